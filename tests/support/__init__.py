@@ -1,0 +1,1 @@
+"""What the tests share: a capture builder, the corpus, and XProf as an oracle."""
