@@ -25,12 +25,23 @@ IDS = {"run_id", "correlation_id", "_p", "_c", "flow", "step_num"}
 ID_STRIDE = 1 << 20
 
 
-def ensure(folder, kind, events=None):
+def ensure(folder, kind):
     """The path of a large capture, which a child process makes if it is not there yet."""
     path = _path(folder, kind)
     if not path.exists():
-        size = ["--events", str(events)] if events else []
-        subprocess.run([sys.executable, __file__, str(folder), kind, *size], check=True)
+        subprocess.run([sys.executable, __file__, str(folder), kind], check=True)
+    return path
+
+
+def small():
+    """A real capture of about 1 MB."""
+    return _in_corpus(REPEATED["tpu"])
+
+
+def _in_corpus(name):
+    path = corpus.ROOT / name / "host0.xplane.pb"
+    if not path.exists():
+        sys.exit(f"{path} is missing. Every input but the CPU capture comes from the corpus.")
     return path
 
 
@@ -83,10 +94,7 @@ def _end_ps(space):
 
 
 def write_repeated(name, events, path):
-    source = corpus.ROOT / name / "host0.xplane.pb"
-    if not source.exists():
-        sys.exit(f"{source} is missing. The TPU and GPU inputs are made from the corpus.")
-    space = xspace.read(source)
+    space = xspace.read(_in_corpus(name))
     repeat(space, math.ceil(events / count_events(space)))
     path.write_bytes(space.SerializeToString())
 
