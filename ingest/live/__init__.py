@@ -1,0 +1,1 @@
+"""Collectors that measure a running JAX program."""

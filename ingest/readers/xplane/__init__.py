@@ -1,0 +1,1 @@
+"""XSpace (`*.xplane.pb`) files, decoded straight from the protobuf wire format."""

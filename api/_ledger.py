@@ -1,0 +1,176 @@
+"""The warehouse as a Python object."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from opledger import _schema, _selects
+from opledger.sql import catalog, queries, runs, warehouse
+from opledger.sql.errors import CaptureError, OpledgerError
+from opledger.sql.queries import Parameters, Query, Table
+from opledger.sql.runs import Description, Run, RunRef
+
+if TYPE_CHECKING:
+    import polars
+
+PathLike = str | os.PathLike[str]
+
+
+def connect(path: PathLike | None = None) -> "Ledger":
+    """The warehouse at `path`, else `$OPLEDGER_DB`, else `./opledger.duckdb`."""
+    return Ledger(path)
+
+
+class Ledger:
+    """A warehouse. It holds the file only during a call, so it never needs closing."""
+
+    def __init__(self, path: PathLike | None = None) -> None:
+        self.path = warehouse.locate(path)
+
+    def __repr__(self) -> str:
+        return f"Ledger({str(self.path)!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Nothing is held between calls."""
+
+    def ingest(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        name: str | None = None,
+        model: str | None = None,
+        device_kind: str | None = None,
+        labels: Mapping[str, object] | None = None,
+        program: str | None = None,
+    ) -> list[Run]:
+        """Stores each capture under `paths` as a run, and returns the runs.
+
+        If some captures cannot be read, the others are stored before CaptureError is raised.
+        """
+        listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        description = Description(name, model, device_kind, program, labels or {})
+        outcomes = list(self._ingest(listed, description))
+        if failures := [str(outcome) for outcome in outcomes if isinstance(outcome, CaptureError)]:
+            raise CaptureError("\n".join(failures))
+        return [outcome for outcome in outcomes if isinstance(outcome, Run)]
+
+    def sql(self, query: str, params: Parameters | None = None) -> "polars.DataFrame":
+        """Runs one read-only query. `params` fill its `?` or `$name` placeholders."""
+        return self._frame(Query(query, params or ()))
+
+    def run(self, run: RunRef = "latest") -> Run:
+        """The run with this name, id or id prefix, or `latest`, or `latest~N`."""
+        with self._reading() as connection:
+            return runs.resolve(connection, run)
+
+    def runs(
+        self,
+        *,
+        model: str | None = None,
+        device_kind: str | None = None,
+        labels: Mapping[str, object] | None = None,
+    ) -> "polars.DataFrame":
+        """The runs, newest first."""
+        return self._frame(_selects.runs(model, device_kind, labels))
+
+    def ops(
+        self,
+        run: RunRef = "latest",
+        *,
+        by: str = "op",
+        idle: bool = True,
+        side: str | None = None,
+        type: str | None = None,
+        name: str | None = None,
+        top: int | None = None,
+    ) -> "polars.DataFrame":
+        """A run's time by op, type, scope, category, hlo or kernel. Filters match substrings."""
+        run_id = self.run(run).run_id
+        return self._frame(
+            _selects.ops(run_id, by, idle=idle, side=side, op_type=type, name=name, top=top)
+        )
+
+    def schema(self, view: str | None = None) -> "polars.DataFrame":
+        """The public views, or one view's columns, with what each means."""
+        return as_frame(self._schema(view))
+
+    def label(
+        self,
+        run: RunRef,
+        labels: Mapping[str, object] | None = None,
+        *,
+        name: str | None = None,
+        model: str | None = None,
+        device_kind: str | None = None,
+    ) -> Run:
+        """Sets a run's labels, or deletes those given as None, and its name, model or device."""
+        found = self.run(run)
+        description = Description(name, model, device_kind, labels=labels or {})
+        with warehouse.writing(self.path) as connection:
+            return Run(found.run_id, runs.describe(connection, found.run_id, description))
+
+    def remove(self, *run: RunRef) -> list[Run]:
+        """Deletes runs: all of them or, if one is unknown, none."""
+        found = self._resolve(run)
+        if found:
+            with warehouse.writing(self.path) as connection:
+                for each in found:
+                    tables = ("_runs", *catalog.RAW_TABLES, *catalog.MODEL_TABLES)
+                    runs.delete_rows(connection, each.run_id, tables)
+        return found
+
+    def rebuild(self, *run: RunRef, program: str | None = None) -> list[Run]:
+        """Computes runs' statistics again from their raw events. With no runs given, all."""
+        from opledger.ingest import loader
+
+        if program is not None and not run:
+            raise OpledgerError("Name the runs that the program applies to.")
+        every = self._table(Query("SELECT run_id, name FROM _runs ORDER BY started_at, run_id"))
+        found = self._resolve(run) if run else [Run(*row) for row in every.rows]
+        for each in found:
+            loader.rebuild(self.path, each, program)
+        return found
+
+    def _reading(self) -> AbstractContextManager[warehouse.Connection]:
+        return warehouse.reading(self.path)
+
+    def _resolve(self, references: Iterable[RunRef]) -> list[Run]:
+        with self._reading() as connection:
+            return list(dict.fromkeys(runs.resolve(connection, each) for each in references))
+
+    def _table(self, query: Query) -> Table:
+        with self._reading() as connection:
+            queries.require_read_only(connection, query.text)
+            return queries.fetch(connection, query)
+
+    def _frame(self, query: Query) -> "polars.DataFrame":
+        with self._reading() as connection:
+            queries.require_read_only(connection, query.text)
+            return queries.fetch_frame(connection, query)
+
+    def _schema(self, view: str | None) -> Table:
+        if view is None:
+            return _schema.views()
+        with self._reading() as connection:
+            return _schema.columns(connection, view)
+
+    def _ingest(
+        self,
+        paths: Iterable[PathLike],
+        description: Description,
+        progress: Callable[[str, float], None] = lambda *_: None,
+    ) -> Iterator[Run | CaptureError]:
+        from opledger.ingest import loader
+
+        return loader.load_paths(self.path, map(os.fspath, paths), description, progress)
+
+
+def as_frame(table: Table) -> "polars.DataFrame":
+    import polars
+
+    return polars.DataFrame(table.rows, table.columns, orient="row", infer_schema_length=None)

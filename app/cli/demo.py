@@ -1,0 +1,69 @@
+"""The `demo` command: a first warehouse, from models profiled on this machine."""
+
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import opledger
+from opledger import Ledger, OpledgerError, Run, _selects
+from opledger.app.cli import options
+from opledger.app.cli.output import Format, Printer, say
+from opledger.sql import runs
+
+if TYPE_CHECKING:
+    from opledger.data.models import Example
+
+_WARM_UP_STEPS, _STEPS = 3, 20
+
+
+def demo(db: options.Db = None) -> None:
+    """Profile three small training steps here, and store and show them.
+
+    Example: opledger demo
+    """
+    ledger, printer = opledger.connect(db), Printer(Format.TABLE)
+    stored = []
+    for run in capture_examples(ledger):
+        stored.append(run)
+        printer.title(f"{run.name}: top ops")
+        top = ledger._table(_selects.ops(run.run_id, idle=False, side="device", top=5))
+        printer.table(top, ["op_name", "self_time_us", "wall_time_us", "device_self_pct"])
+        printer.text()
+    _, base, wider = stored
+    printer.title("Try next")
+    for words in (
+        ["show", base.name],
+        ["ops", wider.name, "--by", "scope", "--no-idle"],
+        ["sql", "SELECT name, step_time_us FROM runs"],
+        ["ingest", "YOUR_LOG_DIR", "--model", "YOUR_MODEL"],
+    ):
+        printer.text("  " + shlex.join(["opledger", *words, *(["--db", str(db)] if db else [])]))
+
+
+def capture_examples(ledger: Ledger) -> Iterator[Run]:
+    from opledger.data import models
+
+    yield _capture(ledger, "convnet", "convnet", models.convnet(), {})
+    for name, widths in (("transformer", (256, 256)), ("transformer-wide", (256, 2048))):
+        labels = {"mlp_widths": ",".join(map(str, widths))}
+        yield _capture(ledger, name, "transformer", models.transformer(widths), labels)
+
+
+def _capture(
+    ledger: Ledger, name: str, model: str, example: "Example", labels: dict[str, str]
+) -> Run:
+    import jax
+
+    with ledger._reading() as connection:
+        name = runs.free_name(connection, f"demo-{name}")
+    say(f"Profiling {name}...")
+    step, (params, *batch) = example
+    for _ in range(_WARM_UP_STEPS):
+        params = step(params, *batch)
+    with opledger.profile(db=ledger, name=name, model=f"demo-{model}", labels=labels) as capture:
+        for number in range(_STEPS):
+            with jax.profiler.StepTraceAnnotation("train", step_num=number):
+                params = step(params, *batch)
+    if capture.run is None:
+        raise OpledgerError(f"The demo could not store its runs in {ledger.path}.")
+    return capture.run

@@ -1,0 +1,162 @@
+"""Decodes one plane's events into the stage, in bounded batches."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opledger.ingest.readers.event_columns import KIND_STATS, MAX_TIME_PS, STAT_COLUMNS
+from opledger.ingest.readers.xplane import kernels
+from opledger.ingest.readers.xplane.native import runner
+from opledger.ingest.readers.xplane.stats import stat_maps
+from opledger.ingest.readers.xplane.wire import Bytes, Ints, Messages, is_done, new_state
+from opledger.ingest.stage import Stage
+from opledger.sql.errors import CaptureError
+
+_BATCH_EVENTS = 1 << 18
+_ROLES = {name: kernels.FIRST_STAT_COLUMN + n for n, name in enumerate(STAT_COLUMNS)}
+_OPTIONAL_COLUMNS = {"occurrences": kernels.OCCURRENCES} | {
+    column: _ROLES[name] for name, column in STAT_COLUMNS.items()
+}
+
+
+@dataclass(frozen=True)
+class Lines:
+    spans: Ints
+    ids: NDArray[np.int32]
+    start_ps: Ints
+
+
+class EventDecoder:
+    """`name_id` maps a metadata id to a stored name; `on_batch` hears how far the file is read."""
+
+    def __init__(
+        self,
+        stage: Stage,
+        data: Bytes,
+        lines: Lines,
+        stat_names: dict[int, str],
+        name_id: Callable[[int], int],
+    ) -> None:
+        self._stage = stage
+        self._data = data
+        self._lines = lines
+        self._stat_names = stat_names
+        self._name_id = name_id
+        self._stat_ids = sorted(stat_names)
+        size = int((lines.spans[:, 1] - lines.spans[:, 0]).sum())
+        capacity = min(_BATCH_EVENTS, size // 2 + 1)
+        self._state = new_state(len(lines.spans), capacity)
+        self._state[kernels.STAT_COUNT] = len(stat_names)
+        self._state[kernels.NUMBER_CAPACITY] = capacity
+        self._out = np.empty((kernels.FIRST_STAT_COLUMN + len(_ROLES), capacity), np.int64)
+        self._numbers = np.empty((capacity, kernels.NUMBER_COLUMNS), np.int64)
+        self._kinds = np.zeros(kernels.KIND_TABLE_SIZE, np.int64)
+        self._arena = np.empty(size + 1, np.uint8)
+        self._first_kind_id = stage.reserve("kind_id", 0)
+        self.bad_times = 0
+
+    def decode(self, on_batch: Callable[[int], None]) -> None:
+        roles = [_role(self._stat_names[stat_id]) for stat_id in self._stat_ids]
+        stats = np.array([*self._stat_ids, *roles, 0], np.int64)
+        spans = np.ascontiguousarray(self._lines.spans)
+        state = self._state
+        done = False
+        while not done:
+            code = runner.call(
+                "decode_events",
+                *(self._data, state, spans, self._out),
+                *(stats, self._numbers, self._kinds, self._arena),
+            )
+            done = is_done(code, state)
+            if state[kernels.ROWS]:
+                self._store_events()
+            elif not done:
+                raise CaptureError(f"has an event with over {_BATCH_EVENTS:,} stats")
+            if done or state[kernels.KINDS] == kernels.MAX_KINDS:
+                self._collect_kinds()
+            on_batch(int(spans[-1, 1] if done else state[kernels.POSITION]))
+
+    def _store_events(self) -> None:
+        count = int(self._state[kernels.ROWS])
+        out = self._out[:, :count]
+        first_id = self._stage.reserve("event_id", count)
+        present = out[kernels.PRESENT]
+        any_present = int(np.bitwise_or.reduce(present))
+        self._zero_bad_times(out[kernels.OFFSET], -MAX_TIME_PS)
+        self._zero_bad_times(out[kernels.DURATION], 0)
+        columns: dict[str, Any] = {
+            "event_id": np.arange(first_id, first_id + count, dtype=np.int32),
+            "line_id": self._lines.ids[out[kernels.LINE]],
+            "kind_id": (out[kernels.KIND] + self._first_kind_id).astype(np.int32),
+            "start_ps": out[kernels.OFFSET] + self._lines.start_ps[out[kernels.LINE]],
+            "duration_ps": out[kernels.DURATION],
+        }
+        for name, column in _OPTIONAL_COLUMNS.items():
+            if any_present >> column & 1:
+                absent = present & (1 << column) == 0
+                if name.endswith("_ps"):
+                    out[column][absent] = 0
+                    self._zero_bad_times(out[column], 0)
+                columns[name] = np.ma.MaskedArray(out[column], absent)
+        self._stage.add_columns("_events", columns)
+        if self._state[kernels.NUMBERS]:
+            self._store_numbers(first_id)
+
+    def _zero_bad_times(self, times: Ints, lowest: int) -> None:
+        if times.min() < lowest or times.max() > MAX_TIME_PS:
+            bad = (times < lowest) | (times > MAX_TIME_PS)
+            self.bad_times += int(bad.sum())
+            times[bad] = 0
+
+    def _store_numbers(self, first_event_id: int) -> None:
+        event, stat, value_field, bits = self._numbers[: self._state[kernels.NUMBERS]].T.copy()
+        variant = 2 * stat + (value_field == kernels.UINT64)
+        stat_ids = np.zeros(2 * len(self._stat_ids), np.int32)
+        new_names = []
+        for index in np.flatnonzero(np.bincount(variant)).tolist():
+            name, is_unsigned = self._stat_names[self._stat_ids[index // 2]], bool(index % 2)
+            stat_id, is_new = self._stage.shared_id("stat_id", (name, is_unsigned))
+            stat_ids[index] = stat_id
+            if is_new:
+                new_names.append({"stat_id": stat_id, "name": name, "is_unsigned": is_unsigned})
+        self._stage.add_rows("_stat_names", new_names)
+        is_real = value_field == kernels.DOUBLE
+        self._stage.add_columns(
+            "_event_stats",
+            {
+                "event_id": (event + first_event_id).astype(np.int32),
+                "stat_id": stat_ids[variant],
+                "int_value": np.ma.MaskedArray(bits, is_real),
+                "real_value": np.ma.MaskedArray(bits.view(np.float64), ~is_real),
+            },
+        )
+
+    def _collect_kinds(self) -> None:
+        """Stores the interned kinds and starts afresh, which keeps the table's size fixed."""
+        count = int(self._state[kernels.KINDS])
+        bounds = self._kinds[kernels.HASH_SLOTS :][: count + 1]
+        kinds = Messages.scan(self._arena, np.column_stack([bounds[:-1], bounds[1:]]))
+        stats, _ = stat_maps(kinds, 4, self._stat_names)
+        self._stage.add_rows(
+            "_event_kinds",
+            [
+                {
+                    "kind_id": self._first_kind_id + n,
+                    "name_id": self._name_id(key),
+                    "stats": stats[n],
+                }
+                for n, key in enumerate(kinds.integers(1).tolist())
+            ],
+        )
+        self._first_kind_id = self._stage.reserve("kind_id", count) + count
+        self._kinds[:] = 0
+        self._state[[kernels.KINDS, kernels.ARENA_USED]] = 0
+
+
+def _role(stat_name: str) -> int:
+    return _ROLES.get(
+        stat_name, kernels.PART_OF_KIND if stat_name in KIND_STATS else kernels.LISTED
+    )

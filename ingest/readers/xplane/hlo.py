@@ -1,0 +1,127 @@
+"""Reads the instructions out of an HloProto."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+# The part of XLA's schema that we read: a field is name:number:type, with * for repeated.
+_SCHEMA = {
+    "Proto": "module:1:Module",
+    "Module": "name:1:string computations:3:*Computation entry_id:6:int64 frames:17:Frames",
+    "Computation": "instructions:2:*Instruction id:5:int64",
+    "Instruction": "name:1:string opcode:2:string shape:3:bytes metadata:7:Metadata "
+    "fusion_kind:11:string window:15:Window target:28:string id:35:int64 "
+    "operand_ids:36:*int64 called_ids:38:*int64",
+    "Shape": "element_type:2:int64 dimensions:3:*int64 tuple_shapes:4:*Shape",
+    "Metadata": "op_type:1:string op_name:2:string file:3:string line:4:int64 frame_id:15:int64",
+    "Frames": "files:1:*string locations:3:*Location frames:4:*Frame",
+    "Location": "file_id:1:int64 line:3:int64",
+    "Frame": "location_id:1:int64",
+    "Window": "dimensions:1:*WindowDimension",
+    "WindowDimension": "window_dilation:5:int64 base_dilation:6:int64",
+}
+_TUPLE = 13
+_ELEMENT_TYPES = {
+    1: "pred", 2: "s8", 3: "s16", 4: "s32", 5: "s64", 6: "u8", 7: "u16", 8: "u32", 9: "u64",
+    10: "f16", 11: "f32", 12: "f64", 14: "opaque", 15: "c64", 16: "bf16", 17: "token", 18: "c128",
+    19: "f8e5m2", 20: "f8e4m3fn", 21: "s4", 22: "u4", 23: "f8e4m3b11fnuz", 24: "f8e5m2fnuz",
+    25: "f8e4m3fnuz", 26: "s2", 27: "u2", 28: "f8e4m3", 29: "f8e3m4", 32: "f4e2m1fn",
+    33: "f8e8m0fnu",
+}  # fmt: skip
+
+
+class HloError(Exception):
+    pass
+
+
+def read_module(proto: bytes, module_id: int) -> list[dict[str, object]]:
+    """Rows for _hlo_instructions."""
+    from google.protobuf.message import DecodeError
+
+    try:
+        return list(_instructions(_message_class("Proto").FromString(proto).module, module_id))
+    except DecodeError as error:
+        raise HloError(str(error)) from error
+
+
+def _instructions(module: Any, module_id: int) -> Iterator[dict[str, object]]:
+    sources = _frame_sources(module.frames)
+    shape_text = cache(lambda blob: _shape_text(_message_class("Shape").FromString(blob)))
+    for computation in module.computations:
+        for instruction in computation.instructions:
+            metadata = instruction.metadata
+            source = f"{metadata.file}:{metadata.line}" if metadata.file else None
+            yield {
+                "module_id": module_id,
+                "computation_id": computation.id,
+                "instruction_id": instruction.id,
+                "name": instruction.name,
+                "opcode": instruction.opcode,
+                "shape": shape_text(instruction.shape),
+                "op_name": metadata.op_name,
+                "op_type": metadata.op_type,
+                "source": source or sources.get(metadata.frame_id),
+                "detail": instruction.fusion_kind or instruction.target or _dilation(instruction),
+                "is_entry": computation.id == module.entry_id,
+                "operand_ids": list(instruction.operand_ids),
+                "called_computation_ids": list(instruction.called_ids),
+            }
+
+
+def _frame_sources(index: Any) -> dict[int, str]:
+    files = dict(enumerate(index.files, 1))
+    locations = {
+        number: f"{files[location.file_id]}:{location.line}"
+        for number, location in enumerate(index.locations, 1)
+        if location.file_id in files
+    }
+    return {
+        number: locations[frame.location_id]
+        for number, frame in enumerate(index.frames, 1)
+        if frame.location_id in locations
+    }
+
+
+def _shape_text(shape: Any) -> str:
+    if shape.element_type == _TUPLE:
+        return f"({', '.join(map(_shape_text, shape.tuple_shapes))})"
+    element = _ELEMENT_TYPES.get(shape.element_type, f"type{shape.element_type}")
+    return f"{element}[{','.join(map(str, shape.dimensions))}]"
+
+
+def _dilation(instruction: Any) -> str | None:
+    if instruction.opcode != "convolution":
+        return None
+    dimensions = instruction.window.dimensions
+    words = ["base-dilated"] * any(d.base_dilation > 1 for d in dimensions)
+    words += ["window-dilated"] * any(d.window_dilation > 1 for d in dimensions)
+    return " ".join(words) or None
+
+
+@cache
+def _message_class(name: str) -> Any:
+    from google.protobuf import message_factory
+
+    return message_factory.GetMessageClass(_pool().FindMessageTypeByName(f"hlo.{name}"))
+
+
+@cache
+def _pool() -> Any:
+    from google.protobuf import descriptor_pb2, descriptor_pool
+
+    field_type = descriptor_pb2.FieldDescriptorProto
+    file = descriptor_pb2.FileDescriptorProto(name="hlo.proto", package="hlo", syntax="proto3")
+    for name, fields in _SCHEMA.items():
+        message = file.message_type.add(name=name)
+        for field in fields.split():
+            field_name, number, kind = field.split(":")
+            added = message.field.add(name=field_name, number=int(number))
+            added.label = field_type.LABEL_REPEATED if "*" in kind else field_type.LABEL_OPTIONAL
+            kind = kind.lstrip("*")
+            if kind in _SCHEMA:
+                added.type, added.type_name = field_type.TYPE_MESSAGE, f".hlo.{kind}"
+            else:
+                added.type = getattr(field_type, f"TYPE_{kind.upper()}")
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return pool

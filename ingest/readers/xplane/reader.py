@@ -1,0 +1,208 @@
+"""Reads an XSpace: one host's planes, lines, names, HLO and events."""
+
+import hashlib
+import mmap
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from opledger.ingest.readers import CaptureFile, Progress
+from opledger.ingest.readers.event_columns import MAX_TIME_PS
+from opledger.ingest.readers.xplane import hlo, kernels
+from opledger.ingest.readers.xplane.events import EventDecoder, Lines
+from opledger.ingest.readers.xplane.native import runner
+from opledger.ingest.readers.xplane.stats import stat_maps
+from opledger.ingest.readers.xplane.wire import Bytes, Ints, Messages, WireError, decode_strings
+from opledger.ingest.stage import Stage
+from opledger.sql.errors import CaptureError
+
+_MAX_TIME_NS = MAX_TIME_PS // 1000
+_REPLACEMENT_CHARACTER = "\ufffd".encode()
+
+
+@dataclass(frozen=True)
+class _Plane:
+    name: str
+    message: Messages
+    stat_names: dict[int, str]
+    stats: dict[str, str]
+    line_spans: Ints
+    lines: Messages
+
+
+def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
+    with file.path.open("rb") as handle:
+        mapped = mmap.mmap(handle.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def on_batch(position: int) -> None:
+        if hasattr(mmap, "MADV_DONTNEED"):
+            mapped.madvise(mmap.MADV_DONTNEED)  # pages already read should not count as our memory
+        progress(position / len(mapped))
+
+    HostReader(stage, file).read_space(np.frombuffer(mapped, np.uint8), on_batch)
+
+
+class HostReader:
+    """Reads one host's capture, which may come as several consecutive spaces."""
+
+    def __init__(self, stage: Stage, file: CaptureFile) -> None:
+        self._stage = stage
+        self._file = file
+        self._host_id: int | None = None
+        self._epoch_ns = 0
+        self._plane_ids: dict[tuple[str, int], int] = {}
+        self._line_ids: dict[tuple[int, int, str, int], int] = {}
+
+    def read_space(self, data: Bytes, on_batch: Callable[[int], None]) -> None:
+        runner.prepare(len(data))
+        space = None
+        try:
+            space = Messages.scan(data, np.array([[0, len(data)]]))
+            self._read_planes(space, on_batch)
+        except WireError as error:
+            raise CaptureError(_diagnose(data, error, at_top_level=space is None)) from error
+
+    def _read_planes(self, space: Messages, on_batch: Callable[[int], None]) -> None:
+        planes = [_open_plane(space.data, span) for span in space.repeated(1)[1]]
+        if not any(plane.name for plane in planes):
+            raise CaptureError("is not a profile: it holds no planes")
+        if self._host_id is None:
+            self._add_host(space, planes)
+        for number, code in ((2, "capture_error"), (3, "capture_warning")):
+            for message in decode_strings(space.data, space.repeated(number)[1]):
+                self._stage.warn(code, f"{self._file.name}: {message}")
+        seen: list[str] = []
+        for plane in planes:
+            self._read_plane(plane, self._plane_id(plane, seen.count(plane.name)), on_batch)
+            seen.append(plane.name)
+
+    def _add_host(self, space: Messages, planes: list[_Plane]) -> None:
+        stats = {key: value for plane in planes for key, value in plane.stats.items()}
+        stated = stats.get("profile_start_time", "")
+        epoch_ns = int(stated) if re.fullmatch(r"[1-9]\d{0,18}", stated, re.ASCII) else 0
+        # Older profilers give lines absolute times, which do not fit in picoseconds.
+        line_times = np.concatenate([plane.lines.integers(3) for plane in planes])
+        if (line_times > _MAX_TIME_NS).any():
+            epoch_ns = self._epoch_ns = int(line_times[line_times > _MAX_TIME_NS].min())
+        names = decode_strings(space.data, space.repeated(4)[1])
+        name = next(filter(None, names), self._file.host)
+        self._host_id = self._stage.add_host(name, epoch_ns if 0 < epoch_ns < 1 << 63 else None)
+
+    def _plane_id(self, plane: _Plane, namesakes: int) -> int:
+        key = (plane.name, namesakes)
+        if key not in self._plane_ids:
+            self._plane_ids[key] = self._stage.reserve("plane_id")
+            row = {"host_id": self._host_id, "name": plane.name, "stats": plane.stats}
+            self._stage.add_rows("_planes", [{"plane_id": self._plane_ids[key], **row}])
+            self._stage.add_properties(
+                {key: value for key, value in plane.stats.items() if key.endswith("_version")}
+            )
+        return self._plane_ids[key]
+
+    def _read_plane(self, plane: _Plane, plane_id: int, on_batch: Callable[[int], None]) -> None:
+        entries = Messages.scan(plane.message.data, plane.message.repeated(4)[1])
+        metadata = entries.nested(2)
+        keys, names, display_names = entries.integers(1).tolist(), *map(metadata.strings, (2, 4))
+        stats, protos = stat_maps(metadata, 5, plane.stat_names)
+        for entry, proto in protos.items():
+            self._add_program(names[entry], stats[entry].get("program_id"), keys[entry], proto)
+        if not plane.lines.count:
+            return
+
+        entry_of = {key: entry for entry, key in enumerate(keys)}
+        name_ids: dict[int, int] = {}
+
+        def name_id(key: int) -> int:
+            if key not in name_ids:
+                name_ids[key] = self._stage.reserve("name_id")
+            return name_ids[key]
+
+        lines = self._add_lines(plane, plane_id)
+        decoder = EventDecoder(self._stage, plane.message.data, lines, plane.stat_names, name_id)
+        decoder.decode(on_batch)
+        self._stage.add_rows(
+            "_event_names",
+            (
+                {"name_id": stored_id, "plane_id": plane_id}
+                | (
+                    {
+                        "name": names[entry],
+                        "display_name": display_names[entry],
+                        "stats": stats[entry],
+                    }
+                    if (entry := entry_of.get(key)) is not None
+                    else {"name": f"(unnamed {key})", "display_name": "", "stats": {}}
+                )
+                for key, stored_id in name_ids.items()
+            ),
+        )
+        if decoder.bad_times:
+            self._stage.warn(
+                "bad_timestamps",
+                f"{self._file.name}: {decoder.bad_times} times on {plane.name} were negative or "
+                "beyond 13 days, and were read as 0.",
+            )
+
+    def _add_lines(self, plane: _Plane, plane_id: int) -> Lines:
+        ids, rows = [], []
+        seen: dict[tuple[int, str], int] = {}
+        for native_id, name, display_name in zip(
+            plane.lines.integers(1).tolist(), *map(plane.lines.strings, (2, 11)), strict=True
+        ):
+            seen[native_id, name] = namesakes = seen.get((native_id, name), -1) + 1
+            key = (plane_id, native_id, name, namesakes)
+            if key not in self._line_ids:
+                self._line_ids[key] = self._stage.reserve("line_id")
+                row = {"plane_id": plane_id, "name": name or display_name, "native_id": native_id}
+                rows.append({"line_id": self._line_ids[key], **row})
+            ids.append(self._line_ids[key])
+        self._stage.add_rows("_lines", rows)
+        times = plane.lines.integers(3)
+        times[times > _MAX_TIME_NS] -= self._epoch_ns
+        if ((times > _MAX_TIME_NS) | (times < -_MAX_TIME_NS)).any():
+            raise CaptureError(f"is damaged: the lines of {plane.name} start over 13 days apart")
+        return Lines(plane.line_spans, np.array(ids, np.int32), times * 1000)
+
+    def _add_program(self, label: str, stated_id: str | None, key: int, proto: bytes) -> None:
+        labelled = re.fullmatch(r"(.*)\((-?\d{1,20})\)", label, re.ASCII | re.DOTALL)
+        name, program_id = (labelled[1], int(labelled[2])) if labelled else (label, key)
+        if stated_id and re.fullmatch(r"-?\d{1,20}", stated_id, re.ASCII):
+            program_id = int(stated_id)
+        program_id %= 1 << 64
+        if not self._stage.shared_id("program", (self._host_id, program_id))[1]:
+            return
+        module_id, is_new = self._stage.shared_id("module_id", hashlib.sha256(proto).digest())
+        try:
+            if is_new:
+                self._stage.add_rows("_hlo_instructions", hlo.read_module(proto, module_id))
+        except hlo.HloError:
+            self._stage.warn("damaged_hlo", f"{self._file.name}: the HLO of {label} is damaged.")
+        row = {"program_id": program_id, "name": name, "module_id": module_id}
+        self._stage.add_rows("_hlo_programs", [{"host_id": self._host_id, **row}])
+
+
+def _open_plane(data: Bytes, span: Ints) -> _Plane:
+    message = Messages.scan(data, span[np.newaxis])
+    entries = Messages.scan(data, message.repeated(5)[1])
+    stat_names = dict(zip(entries.integers(1).tolist(), entries.nested(2).strings(2), strict=True))
+    (stats,), _ = stat_maps(message, 6, stat_names)
+    line_spans = message.repeated(3)[1]
+    lines = Messages.scan(data, line_spans, skip=4)
+    return _Plane(message.strings(2)[0], message, stat_names, stats, line_spans, lines)
+
+
+def _diagnose(data: Bytes, error: WireError, *, at_top_level: bool) -> str:
+    head = data[:4096].tobytes()
+    if head.count(_REPLACEMENT_CHARACTER) >= 3:
+        return (
+            f"is damaged at byte {head.index(_REPLACEMENT_CHARACTER)}: it looks re-encoded as "
+            "UTF-8 text. Copy it again in binary mode"
+        )
+    if at_top_level and error.code != kernels.BAD_TAG and data[error.position] >> 3 in range(1, 5):
+        return (
+            f"is truncated: it ends at byte {len(data):,}, inside the part that starts at byte "
+            f"{error.position:,}. Copy it again, or wait until the profiler has finished writing"
+        )
+    return f"is damaged at byte {error.position:,}: {error}"

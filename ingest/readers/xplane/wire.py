@@ -1,0 +1,95 @@
+"""Reads many protobuf messages of one type at a time, as columns."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opledger.ingest.readers.xplane import kernels
+from opledger.ingest.readers.xplane.native import runner
+
+Bytes = NDArray[np.uint8]
+Ints = NDArray[np.int64]
+
+_FIELDS_PER_CALL = 1 << 15
+_CAUSES = {
+    kernels.BAD_VARINT: "a number is cut off or too long",
+    kernels.BAD_TAG: "a field has an impossible tag",
+    kernels.OVERRUN: "a field runs past the end of its message",
+}
+
+
+class WireError(Exception):
+    def __init__(self, code: int, position: int) -> None:
+        super().__init__(_CAUSES[code])
+        self.code = code
+        self.position = position
+
+
+def new_state(span_count: int, capacity: int) -> Ints:
+    state = np.zeros(kernels.STATE_SIZE, np.int64)
+    state[[kernels.SPAN_COUNT, kernels.POSITION, kernels.CAPACITY]] = span_count, -1, capacity
+    return state
+
+
+def is_done(code: int, state: Ints) -> bool:
+    if code > kernels.FULL:
+        raise WireError(code, int(state[kernels.POSITION]))
+    return code == kernels.DONE
+
+
+@dataclass(frozen=True)
+class Messages:
+    """The top-level fields of `count` messages: one row of `fields` each, in file order."""
+
+    data: Bytes
+    count: int
+    fields: Ints
+
+    @classmethod
+    def scan(cls, data: Bytes, spans: Ints, *, skip: int = 0) -> Self:
+        spans = np.ascontiguousarray(spans, np.int64)
+        state = new_state(len(spans), _FIELDS_PER_CALL)
+        state[kernels.SKIPPED_FIELD] = skip
+        out = np.empty((_FIELDS_PER_CALL, kernels.FIELD_COLUMNS), np.int64)
+        parts = []
+        done = False
+        while not done:
+            done = is_done(runner.call("scan_fields", data, state, spans, out), state)
+            parts.append(out[: state[kernels.ROWS]].copy())
+        return cls(data, len(spans), np.concatenate(parts))
+
+    def rows(self, number: int, wire_type: int = kernels.BYTES) -> Ints:
+        wanted = (self.fields[:, kernels.NUMBER] == number) & (
+            self.fields[:, kernels.WIRE_TYPE] == wire_type
+        )
+        return self.fields[wanted]
+
+    def repeated(self, number: int) -> tuple[Ints, Ints]:
+        """Each occurrence of a length-delimited field: its message, and its span."""
+        rows = self.rows(number)
+        return rows[:, kernels.OWNER], rows[:, kernels.VALUE :]
+
+    def integers(self, number: int) -> Ints:
+        values = np.zeros(self.count, np.int64)
+        rows = self.rows(number, kernels.VARINT)
+        values[rows[:, kernels.OWNER]] = rows[:, kernels.VALUE]
+        return values
+
+    def spans(self, number: int) -> Ints:
+        spans = np.zeros((self.count, 2), np.int64)
+        owners, found = self.repeated(number)
+        spans[owners] = found
+        return spans
+
+    def strings(self, number: int) -> list[str]:
+        return decode_strings(self.data, self.spans(number))
+
+    def nested(self, number: int) -> "Messages":
+        return Messages.scan(self.data, self.spans(number))
+
+
+def decode_strings(data: Bytes, spans: Ints) -> list[str]:
+    view = data.data
+    return [str(view[start:end], "utf-8", "replace") for start, end in spans.tolist()]

@@ -1,0 +1,112 @@
+"""The one model that every reader and collector writes: a run's raw tables, in a scratch DuckDB.
+
+Decoding and the per-run SQL happen here, so the warehouse is locked only to copy the result.
+"""
+
+import json
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from types import TracebackType
+from typing import Any, Self
+
+from opledger.sql import catalog
+from opledger.sql.warehouse import scratch_connection
+
+_ROWS_PER_INSERT = 10_000
+# Beyond this, DuckDB spills to the scratch folder, so any size of capture fits in memory.
+_MEMORY_LIMIT = "1200MB"
+
+
+class Stage:
+    def __init__(self) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="opledger-")
+        self.connection = scratch_connection(
+            temp_directory=self._folder.name, memory_limit=_MEMORY_LIMIT
+        )
+        self.source = "trace"
+        self._counts: Counter[str] = Counter()
+        self._shared_ids: dict[tuple[str, object], int] = {}
+        self._row_types: dict[str, str] = {}
+        self._create_tables()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self.connection.close()
+        self._folder.cleanup()
+
+    def reserve(self, id_column: str, count: int = 1) -> int:
+        """The first of `count` consecutive unused ids."""
+        first = self._counts[id_column]
+        self._counts[id_column] += count
+        return first
+
+    def shared_id(self, id_column: str, content: object) -> tuple[int, bool]:
+        """One id for equal content, and whether this is the first time it is seen."""
+        is_new = (id_column, content) not in self._shared_ids
+        if is_new:
+            self._shared_ids[id_column, content] = self.reserve(id_column)
+        return self._shared_ids[id_column, content], is_new
+
+    def add_rows(self, table: str, rows: Iterable[Mapping[str, object]]) -> None:
+        """Adds rows of plain Python values. A column that a row lacks is NULL."""
+        remaining = iter(rows)
+        while chunk := list(islice(remaining, _ROWS_PER_INSERT)):
+            # JSON is the quickest way in for text and maps that does not import pandas.
+            text = json.dumps(chunk, ensure_ascii=False).encode(errors="replace").decode()
+            self.connection.execute(
+                f"INSERT INTO {table} BY NAME SELECT r.* "
+                f"FROM (SELECT unnest(from_json(?, {self._row_type(table)})) AS r)",
+                [text],
+            )
+
+    def add_columns(self, table: str, columns: Mapping[str, Any]) -> None:
+        """Adds NumPy arrays of one length. Masked values are NULL."""
+        self.connection.register("batch", dict(columns))
+        self.connection.execute(f"INSERT INTO {table} BY NAME FROM batch")
+        self.connection.unregister("batch")
+
+    def add_host(self, name: str, epoch_ns: int | None = None) -> int:
+        """Adds a host, under a numbered name if the run already has one of this name."""
+        host_id = self.reserve("host_id")
+        namesakes = self.reserve(f"host named {name}")
+        unique = f"{name}#{namesakes + 1}" if namesakes else name
+        self.add_rows("_hosts", [{"host_id": host_id, "name": unique, "epoch_ns": epoch_ns}])
+        return host_id
+
+    def add_properties(self, properties: Mapping[str, object]) -> None:
+        self.add_rows(
+            "_properties",
+            (
+                {"key": key, "value": str(value)}
+                for key, value in properties.items()
+                if value is not None and self.shared_id("property", (key, str(value)))[1]
+            ),
+        )
+
+    def warn(self, code: str, message: str) -> None:
+        if self.shared_id("warning", (code, message))[1]:
+            self.add_rows("_reader_warnings", [{"code": code, "message": message}])
+
+    def _row_type(self, table: str) -> str:
+        if table not in self._row_types:
+            relation = self.connection.table(table)
+            types = dict(zip(relation.columns, map(str, relation.types), strict=True))
+            self._row_types[table] = catalog.quote(json.dumps([types]))
+        return self._row_types[table]
+
+    def _create_tables(self) -> None:
+        for script in catalog.scripts("schema").values():
+            self.connection.execute(script)
+        # One run needs no key, and on these tables it would cost memory for every event.
+        self.connection.execute(
+            "ALTER TABLE _events DROP run_key; ALTER TABLE _event_stats DROP run_key"
+        )

@@ -1,0 +1,138 @@
+"""The .sql files that define the warehouse, and the documentation in their headers."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+# Raise these when a release changes the views, or what the per-run models compute.
+VIEWS_VERSION = 1
+MODEL_VERSION = 1
+
+RAW_TABLES = (
+    "_files",
+    "_hosts",
+    "_properties",
+    "_reader_warnings",
+    "_planes",
+    "_lines",
+    "_event_names",
+    "_event_kinds",
+    "_events",
+    "_stat_names",
+    "_event_stats",
+    "_hlo_programs",
+    "_hlo_instructions",
+    "_reported_ops",
+    "_metric_samples",
+    "_timing_samples",
+    "_placements",
+    "_optimizations",
+)
+MODEL_TABLES = (
+    "_ops",
+    "_scopes",
+    "_kernels",
+    "_devices",
+    "_programs",
+    "_steps",
+    "_step_ops",
+    "_compilations",
+    "_step_times",
+    "_summaries",
+    "_model_warnings",
+)
+_NUMBER_KEYED_TABLES = ("_events", "_event_stats", "_step_ops")
+
+_ROOT = Path(__file__).parent
+_DEFINITION = re.compile(r"^CREATE (VIEW|MACRO) (\w+)(\(.*?\))? AS(?: TABLE)?\n", re.MULTILINE)
+_COLUMN_DOC = re.compile(r"^-- (\w+): (.*(?:\n--   .*)*)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class View:
+    """A view, or a table macro if it has parameters."""
+
+    name: str
+    parameters: str
+    select: str
+    description: str
+    column_docs: dict[str, str]
+
+    @property
+    def is_public(self) -> bool:
+        return not self.name.startswith("_")
+
+    def definition(self, *, temporary: bool) -> str:
+        create = "CREATE OR REPLACE TEMP" if temporary else "CREATE OR REPLACE"
+        if self.parameters:
+            return f"{create} MACRO {self.name}{self.parameters} AS TABLE\n{self.select};"
+        return f"{create} VIEW {self.name} AS\n{self.select};"
+
+    def describe(self, column: str) -> str:
+        return self.column_docs.get(column) or _shared_column_docs().get(column, "")
+
+
+def key_column(table: str) -> str:
+    return "run_key" if table in _NUMBER_KEYED_TABLES else "run_id"
+
+
+def key_value(table: str, run_id: str) -> str | int:
+    return run_key(run_id) if table in _NUMBER_KEYED_TABLES else run_id
+
+
+def run_key(run_id: str) -> int:
+    return int(run_id, 16) >> 1
+
+
+def quote(text: str) -> str:
+    """A string literal, for the few statements that take no parameters."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+@cache
+def scripts(folder: str) -> dict[str, str]:
+    """A folder's scripts by name, in the order that their number prefixes give."""
+    return {p.stem: p.read_text("utf-8") for p in sorted((_ROOT / folder).glob("[0-9]*.sql"))}
+
+
+def format_version() -> int:
+    return len(scripts("schema"))
+
+
+@cache
+def views_digest() -> str:
+    text = "".join(scripts("views").values()) + repr(_shared_column_docs())
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+@cache
+def views() -> dict[str, View]:
+    parsed = [_parse_view(text) for text in scripts("views").values()]
+    return {view.name: view for view in parsed}
+
+
+def _parse_view(text: str) -> View:
+    (definition,) = _DEFINITION.finditer(text)
+    header = text[: definition.start()]
+    return View(
+        name=definition[2],
+        parameters=definition[3] or "",
+        select=text[definition.end() :].rstrip().removesuffix(";"),
+        description=_unwrap(header.split("\n--\n")[0]),
+        column_docs=_column_docs(header),
+    )
+
+
+@cache
+def _shared_column_docs() -> dict[str, str]:
+    return _column_docs((_ROOT / "views" / "shared_columns.sql").read_text("utf-8"))
+
+
+def _column_docs(header: str) -> dict[str, str]:
+    return {name: _unwrap(text) for name, text in _COLUMN_DOC.findall(header)}
+
+
+def _unwrap(comment: str) -> str:
+    return " ".join(line.removeprefix("--").strip() for line in comment.strip().splitlines())

@@ -1,0 +1,21 @@
+"""The errors that opledger raises on purpose. Each message is meant for the user."""
+
+
+class OpledgerError(Exception):
+    """Bad input or usage. The command line prints the message and exits with status 2."""
+
+
+class CaptureError(OpledgerError):
+    """A file could not be read as a profile."""
+
+
+class QueryError(OpledgerError):
+    """A query was refused or failed."""
+
+
+class UnknownRunError(OpledgerError):
+    """No run, or more than one, answers to a name."""
+
+
+class WarehouseError(OpledgerError):
+    """The warehouse could not be opened or written."""

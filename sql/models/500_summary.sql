@@ -1,0 +1,38 @@
+-- The run's one row. AMD and older NVIDIA planes carry no product name.
+INSERT INTO _summaries BY NAME
+WITH described AS (
+    SELECT
+        d.platform,
+        d.device_id IN (SELECT a.device_id FROM _devices AS a) AS is_active,
+        CASE
+            WHEN d.platform = 'cpu' THEN 'cpu'
+            ELSE coalesce(
+                p.stats['device_type_string'],
+                p.stats['gpu_device_name'],
+                coalesce(p.stats['device_vendor'] || ' ', '') || 'GPU '
+                || p.stats['compute_cap_major'] || '.' || p.stats['compute_cap_minor']
+                || coalesce(' (' || p.stats['core_count'] || ' cores)', ''),
+                upper(d.platform)
+            )
+        END AS device_kind
+    FROM devices AS d
+    INNER JOIN _planes AS p USING (plane_id)
+),
+
+-- An accelerator that worked says more about a run than the CPU beside it.
+main_device AS (
+    FROM described ORDER BY is_active DESC, platform DESC, device_kind ASC LIMIT 1
+)
+
+SELECT
+    (SELECT platform FROM main_device) AS platform,
+    coalesce(
+        (SELECT min(value) FROM _properties WHERE key = 'device_kind'),
+        (SELECT device_kind FROM main_device)
+    ) AS device_kind,
+    (SELECT count(*) FROM _devices)
+    + (SELECT count(DISTINCT device) FROM _reported_ops WHERE side = 'device') AS device_count,
+    (SELECT count(*) FROM _hosts) AS host_count,
+    (SELECT count(*) FROM _events) AS event_count,
+    (SELECT coalesce(sum(wall_ps), 0) FROM _ops WHERE side = 'device') AS busy_ps,
+    (FROM basis) AS step_basis;

@@ -1,0 +1,106 @@
+"""Runs a read-only query, and turns DuckDB's complaints into advice."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from opledger.sql import catalog
+from opledger.sql.errors import QueryError
+from opledger.sql.runs import suggestion
+from opledger.sql.warehouse import Connection
+
+if TYPE_CHECKING:
+    import polars
+
+Parameters = Sequence[object] | Mapping[str, object]
+
+_EXPLAIN = re.compile(r"\s*EXPLAIN\s+(ANALYZE\s+)?", re.IGNORECASE)
+_MISSING_VIEW = re.compile(r'Table (?:Function )?with name "?([^\s"]+)"? does not exist')
+_MISSING_COLUMN = re.compile(r'(?:Referenced column|does not have a column named) "([^"]+)"')
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    parameters: Parameters = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    """A result as plain Python values, for callers that should not pay for a dataframe."""
+
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+    def records(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+
+def fetch(connection: Connection, query: Query) -> Table:
+    with explained_errors(connection, query.text):
+        result = connection.execute(query.text, query.parameters)
+        return Table([column[0] for column in result.description], result.fetchall())
+
+
+def fetch_frame(connection: Connection, query: Query) -> "polars.DataFrame":
+    with explained_errors(connection, query.text):
+        return connection.execute(query.text, query.parameters).pl()
+
+
+def require_read_only(connection: Connection, text: str) -> None:
+    with explained_errors(connection, text):
+        explained = _EXPLAIN.match(text)
+        statements = connection.extract_statements(text[explained.end() :] if explained else text)
+    # DuckDB expands a PIVOT into temporary types and then the query itself.
+    kinds = [
+        statement.type
+        for statement in statements
+        if not (statement.type == duckdb.StatementType.CREATE and not statement.query)
+    ]
+    if len(kinds) != 1:
+        raise QueryError(f"Give one query at a time; this text holds {len(kinds)}.")
+    if kinds[0] != duckdb.StatementType.SELECT:
+        raise QueryError(f"Queries are read-only: {kinds[0].name} statements are not run.")
+
+
+@contextmanager
+def explained_errors(connection: Connection, text: str) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        raise QueryError(_explain(connection, text, str(error))) from error
+
+
+def view_columns(connection: Connection, view: catalog.View) -> list[tuple[str, str]]:
+    """The name and type of each column."""
+    arguments = re.sub(
+        r"\w+ := [^,)]+|\w+", lambda m: m[0] if ":=" in m[0] else "''", view.parameters
+    )
+    relation = connection.sql(f"FROM {view.name}{arguments}")
+    return [(name, str(kind)) for name, kind in zip(relation.columns, relation.types, strict=True)]
+
+
+def _explain(connection: Connection, text: str, message: str) -> str:
+    public = [view for view in catalog.views().values() if view.is_public]
+    if (missing := _MISSING_VIEW.search(message)) and (
+        hint := suggestion(missing[1].lower(), [view.name + view.parameters for view in public])
+    ):
+        return f"There is no view {missing[1]!r}.{hint}"
+    if missing:
+        return f"There is no view {missing[1]!r}. `opledger schema` lists them."
+    if missing := _MISSING_COLUMN.search(message):
+        words = set(re.findall(r"\w+", text.lower()))
+        columns = [
+            name
+            for view in public
+            if view.name in words
+            for name, _ in view_columns(connection, view)
+            if name != missing[1]
+        ]
+        if hint := suggestion(missing[1].lower(), columns):
+            return f"There is no column {missing[1]!r}.{hint}"
+    return message

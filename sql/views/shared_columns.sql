@@ -1,0 +1,46 @@
+-- Columns that mean the same in every view. A view's own header wins over these.
+--
+-- run_id: The run, as in `runs`.
+-- host: The host's name.
+-- device: The device on its host, such as TPU:0, GPU:3 or CPU:0.
+-- side: Where the op ran: device or host.
+-- kind: op; unattributed, for device work that no framework op can be named for; or idle.
+-- op_name: The framework op, with its scopes. Where there is none, the instruction or kernel.
+-- op_key: The op's name without what recompiling changes. It identifies the op across runs.
+-- op_type: The framework op's type, such as dot_general.
+-- category: The HLO category, such as loop fusion. Without HLO, the op's type.
+-- scope: The named scopes around the op, joined by /, without JAX's transformations.
+-- phase: backward, remat (recomputed for the backward pass), or forward for all other work.
+-- program: The compiled program's name.
+-- program_id: The compiled program's id in the capture.
+-- rank: Position by self time, longest first.
+-- occurrences: How often it ran, added over devices and hosts.
+-- total_time_us: Time including children, in µs.
+-- avg_time_us: Total time per occurrence, in µs.
+-- min_time_us: The shortest occurrence, in µs.
+-- max_time_us: The longest occurrence, in µs.
+-- self_time_us: Time excluding children, in µs. Ops that run side by side each count in full.
+-- avg_self_time_us: Self time per occurrence, in µs.
+-- wall_time_us: Time in µs with each instant split among the innermost ops then running on the
+--   device. It adds up to the busy time, and is 0 for IDLE.
+-- self_pct: Share of the side's self time, idle included, 0-100.
+-- self_pct_no_idle: Share of the side's self time, idle left out, 0-100. NULL for IDLE.
+-- wall_pct: Share of the side's wall time, 0-100.
+-- is_idle: Whether this is the IDLE row.
+-- device_self_pct: Share of the device side's self time, 0-100. 0 for host ops.
+-- device_cumulative_pct: device_self_pct of this op and those ranked above it. 0 for host ops.
+-- host_self_pct: Share of the host side's self time, 0-100. 0 for device ops.
+-- host_cumulative_pct: host_self_pct of this op and those ranked above it. 0 for device ops.
+-- flop_rate_gflops: FLOPs executed per total time, in GFLOP/s. TPU only.
+-- model_flop_rate_gflops: FLOPs that the model needs per total time, in GFLOP/s. TPU only.
+-- memory_bw_gibs: Bytes accessed per total time, in GiB/s. TPU only.
+-- operational_intensity: FLOPs per byte accessed. TPU only.
+-- source: The source file and line that made the op.
+-- name: The run's name.
+-- model: The model that the run was filed under.
+-- device_kind: The kind of device, such as TPU v4.
+-- started_at: When the capture began, in UTC.
+-- labels: The run's labels, as a map: labels['batch'].
+-- step: The annotation's step_num, or else the position from 0.
+-- step_basis: What a step is in this run: step (annotated), execution (of the main program), or
+--   capture (there is none).

@@ -1,0 +1,241 @@
+"""Opens the warehouse file for one operation: creates, checks, upgrades and releases it."""
+
+import logging
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+
+from opledger.sql import catalog
+from opledger.sql.errors import WarehouseError
+from opledger.sql.locking import locked, wait_limit_s
+
+Connection = duckdb.DuckDBPyConnection
+
+log = logging.getLogger("opledger")
+
+# The newest storage format that DuckDB 1.5 reads.
+_STORAGE_VERSION = "v1.4.0"
+_DUCKDB_MAGIC = b"DUCK"
+
+
+def locate(path: str | os.PathLike[str] | None) -> Path:
+    """The real path, so that every link to a warehouse shares its lock."""
+    given = path or os.environ.get("OPLEDGER_DB") or "opledger.duckdb"
+    return Path(given).expanduser().resolve()
+
+
+def scratch_connection(**settings: str) -> Connection:
+    """A private in-memory DuckDB. Files are attached to it, so no settings are ever shared."""
+    connection = duckdb.connect(config={"autoinstall_known_extensions": "false", **settings})
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+@contextmanager
+def reading(path: Path, connection: Connection | None = None) -> Iterator[Connection]:
+    """The warehouse, read-only, as the connection's default catalog. A file that is not there
+    yet reads as an empty warehouse."""
+    if connection is None:
+        with closing(scratch_connection(temp_directory="")) as own, reading(path, own):
+            yield own
+        return
+    if not path.exists():
+        with _attached(connection, Path(":memory:"), "READ_WRITE"):
+            _migrate(connection, 0)
+            _store_views(connection)
+            yield connection
+        return
+    _check_magic(path)
+    with locked(path, exclusive=False), _attached(connection, path, "READ_ONLY"):
+        version, views_are_current = _read_versions(connection, path)
+        if version == catalog.format_version():
+            if not views_are_current:
+                _create_views(connection, temporary=True)
+            yield connection
+            return
+    with writing(path):
+        log.info("Upgrading %s to format version %d.", path, catalog.format_version())
+    with reading(path, connection):
+        yield connection
+
+
+@contextmanager
+def writing(path: Path, connection: Connection | None = None) -> Iterator[Connection]:
+    """One transaction on the warehouse, which becomes the connection's default catalog."""
+    if connection is None:
+        with closing(scratch_connection()) as own, writing(path, own):
+            yield own
+        return
+    try:
+        if path.exists():
+            _check_magic(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with locked(path, exclusive=True):
+            if not path.exists():
+                _create(connection, path)
+            with _attached(connection, path, "READ_WRITE"), _transaction(connection):
+                version, views_are_current = _read_versions(connection, path)
+                if version < catalog.format_version() or not views_are_current:
+                    _migrate(connection, version)
+                    _store_views(connection)
+                yield connection
+    except (
+        OSError,
+        duckdb.IOException,
+        duckdb.TransactionException,
+        duckdb.FatalException,
+    ) as error:
+        raise WarehouseError(f"{path} could not be written: {error}") from error
+
+
+@contextmanager
+def _transaction(connection: Connection) -> Iterator[None]:
+    connection.begin()
+    try:
+        yield
+    except BaseException:
+        with suppress(duckdb.Error):
+            connection.rollback()
+        raise
+    connection.commit()
+
+
+@contextmanager
+def _attached(connection: Connection, path: Path, options: str) -> Iterator[None]:
+    _attach(connection, path, options)
+    try:
+        connection.execute("USE warehouse")
+        yield
+    finally:
+        # A checkpoint that fails here loses nothing: the commit is in the write-ahead log.
+        with suppress(duckdb.Error):
+            connection.execute("USE memory; DETACH warehouse")
+
+
+def _attach(connection: Connection, path: Path, options: str) -> None:
+    limit = wait_limit_s(default=10)
+    deadline = time.monotonic() + limit
+    announced = False
+    while True:
+        try:
+            connection.execute(
+                f"ATTACH {catalog.quote(str(path))} AS warehouse (TYPE duckdb, {options})"
+            )
+            return
+        except duckdb.Error as error:
+            holder = _holder(str(error))
+            if holder is None:
+                raise WarehouseError(f"{path} could not be opened: {error}") from error
+            if time.monotonic() >= deadline:
+                raise WarehouseError(
+                    f"{path} is still held by {holder} after {limit:g} s. Close it there, or "
+                    "set OPLEDGER_LOCK_TIMEOUT to wait longer."
+                ) from error
+            if not announced:
+                log.warning("%s is held by %s. Waiting up to %g s.", path, holder, limit)
+                announced = True
+            time.sleep(0.1)
+
+
+def _holder(message: str) -> str | None:
+    """Who has the file open, if that is what a DuckDB error is about."""
+    if named := re.search(r"(?:held|open) in\s+(.*?\(PID \d+\))", message):
+        return named[1]
+    if "file handle conflict" in message:
+        return "another DuckDB connection in this process"
+    return "another process" if "Could not set lock" in message else None
+
+
+def _check_magic(path: Path) -> None:
+    try:
+        with path.open("rb") as file:
+            head = file.read(12)
+    except OSError as error:
+        raise WarehouseError(f"{path} could not be opened: {error.strerror}.") from error
+    if head[8:] != _DUCKDB_MAGIC:
+        raise _foreign(path, "it is not a DuckDB file" if head else "it is empty")
+
+
+def _foreign(path: Path, cause: str) -> WarehouseError:
+    return WarehouseError(
+        f"{path} is not an opledger warehouse: {cause}. It was left untouched; "
+        "name another file with --db."
+    )
+
+
+def _read_versions(connection: Connection, path: Path) -> tuple[int, bool]:
+    """The file's format version, and whether its views are at least as new as ours."""
+    try:
+        ((version, views_version, digest),) = connection.execute(
+            "SELECT format_version, views_version, views_digest FROM warehouse._format"
+        ).fetchall()
+    except (duckdb.CatalogException, duckdb.BinderException, ValueError) as error:
+        raise _foreign(path, "it holds other tables") from error
+    if version > catalog.format_version():
+        raise WarehouseError(
+            f"{path} was written by a newer opledger (format {version}; this one reads up to "
+            f"{catalog.format_version()}). It was left untouched; upgrade opledger."
+        )
+    return version, views_version > catalog.VIEWS_VERSION or digest == catalog.views_digest()
+
+
+@contextmanager
+def _replacement(connection: Connection, path: Path) -> Iterator[None]:
+    """Builds a warehouse under another name and renames it, so that none is seen half made."""
+    draft = path.with_name(path.name + ".new")
+    leftovers = (draft, draft.with_name(draft.name + ".wal"))
+    try:
+        for leftover in leftovers:
+            leftover.unlink(missing_ok=True)
+        with _attached(connection, draft, f"STORAGE_VERSION '{_STORAGE_VERSION}'"):
+            with _transaction(connection):
+                _migrate(connection, 0)
+                _store_views(connection)
+                yield
+            connection.execute("CHECKPOINT warehouse")
+        path.with_name(path.name + ".wal").unlink(missing_ok=True)
+        draft.replace(path)
+    finally:
+        for leftover in leftovers:
+            leftover.unlink(missing_ok=True)
+
+
+def _create(connection: Connection, path: Path) -> None:
+    with _replacement(connection, path):
+        log.debug("Creating %s", path)
+
+
+def _migrate(connection: Connection, from_version: int) -> None:
+    for script in list(catalog.scripts("schema").values())[from_version:]:
+        connection.execute(script)
+
+
+def _create_views(connection: Connection, *, temporary: bool) -> None:
+    views = catalog.views().values()
+    connection.execute("\n".join(view.definition(temporary=temporary) for view in views))
+
+
+def _store_views(connection: Connection) -> None:
+    _create_views(connection, temporary=False)
+    comments = []
+    for view in catalog.views().values():
+        if not view.is_public:
+            continue
+        target = "MACRO TABLE" if view.parameters else "VIEW"
+        comments.append(f"COMMENT ON {target} {view.name} IS {catalog.quote(view.description)};")
+        if not view.parameters:
+            comments += [
+                f'COMMENT ON COLUMN {view.name}."{column}" IS {catalog.quote(view.describe(column))};'
+                for column in connection.sql(f"FROM {view.name}").columns
+            ]
+    connection.execute("\n".join(comments))
+    connection.execute("DELETE FROM _format")
+    connection.execute(
+        "INSERT INTO _format VALUES (?, ?, ?)",
+        [catalog.format_version(), catalog.VIEWS_VERSION, catalog.views_digest()],
+    )
