@@ -45,24 +45,34 @@ hops AS MATERIALIZED (
     GROUP BY ALL
 ),
 
-link_types AS MATERIALIZED (
-    SELECT DISTINCT line_id, consumer_type FROM hops
+moments AS (
+    SELECT line_id, at_ps FROM origins
+    UNION
+    SELECT from_line_id, from_ps FROM hops
+),
+
+-- What caused each moment: the producer behind the innermost consumer around it.
+causes AS MATERIALIZED (
+    SELECT
+        m.line_id,
+        m.at_ps,
+        arg_max(h.from_line_id, h.start_ps) AS from_line_id,
+        arg_max(h.from_ps, h.start_ps) AS from_ps
+    FROM moments AS m
+    INNER JOIN (SELECT DISTINCT line_id, consumer_type FROM hops) AS t USING (line_id)
+    ASOF INNER JOIN hops AS h
+        ON m.line_id = h.line_id AND t.consumer_type = h.consumer_type AND m.at_ps >= h.start_ps
+    WHERE m.at_ps <= h.end_ps
+    GROUP BY m.line_id, m.at_ps
 ),
 
 walk AS (
     SELECT launch_id, line_id, at_ps, 0 AS depth FROM origins
     UNION ALL
-    SELECT
-        w.launch_id,
-        arg_max(h.from_line_id, h.start_ps),
-        arg_max(h.from_ps, h.start_ps),
-        max(w.depth) + 1
+    SELECT w.launch_id, c.from_line_id, c.from_ps, w.depth + 1
     FROM walk AS w
-    INNER JOIN link_types AS t USING (line_id)
-    ASOF INNER JOIN hops AS h
-        ON w.line_id = h.line_id AND t.consumer_type = h.consumer_type AND w.at_ps >= h.start_ps
-    WHERE w.at_ps <= h.end_ps AND w.depth < 12
-    GROUP BY w.launch_id
+    INNER JOIN causes AS c USING (line_id, at_ps)
+    WHERE w.depth < 12
 ),
 
 dispatched AS (

@@ -30,7 +30,15 @@ SELECT
         (SELECT min(value) FROM _properties WHERE key = 'device_kind'),
         (SELECT device_kind FROM main_device)
     ) AS device_kind,
-    (SELECT count(*) FROM _devices)
+    coalesce(
+        (
+            SELECT nullif(count(DISTINCT o.lane_id), 0)
+            FROM lane_ops AS o
+            INNER JOIN _ops AS named USING (op_id)
+            WHERE named.side = 'device' AND (named.kind = 'op' OR named.hlo_op IS NOT NULL)
+        ),
+        (SELECT count(*) FROM _devices)
+    )
     + (SELECT count(DISTINCT device) FROM _reported_ops WHERE side = 'device') AS device_count,
     (SELECT count(*) FROM _hosts) AS host_count,
     (SELECT count(*) FROM _events) AS event_count,
