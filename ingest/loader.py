@@ -3,6 +3,8 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -69,7 +71,10 @@ def load_capture(
     properties: Mapping[str, object] | None = None,
     progress: Progress = lambda _: None,
 ) -> Run:
-    digests = [_digest(file) for file in capture.files]
+    with ThreadPoolExecutor() as workers:
+        hashing = workers.map(_digest, capture.files)
+        capture.files[0].format.load()  # imported while the files are hashed
+        digests = list(hashing)
     contents = Contents(Counter(digests), Counter(digests))
     match = None
     if path.exists():
@@ -89,7 +94,8 @@ def load_capture(
         stage.add_properties(properties or {})
         modified = datetime.fromtimestamp(capture.files[0].path.stat().st_mtime, UTC)
         try:
-            compute(stage, description.program, modified)
+            with _creating(path):
+                compute(stage, description.program, modified)
         except (duckdb.DataError, duckdb.InvalidInputException) as error:
             raise CaptureError(
                 f"{capture.files[0].shown_as} holds impossible values: {error}. Nothing was stored."
@@ -98,8 +104,18 @@ def load_capture(
         return store(path, stage, contents, capture.name, description)
 
 
+@contextmanager
+def _creating(path: Path) -> Iterator[None]:
+    """Creates a missing warehouse in the background."""
+    with ThreadPoolExecutor(1) as worker:
+        created = worker.submit(warehouse.ensure_exists, path)
+        yield
+        created.result()
+
+
 def compute(stage: Stage, program: str | None, fallback_start: datetime) -> None:
     """Completes a stage whose raw tables are filled."""
+    stage.flush()
     stage.connection.execute(
         """
         INSERT INTO _runs (source, given_program, started_at)

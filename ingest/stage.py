@@ -5,16 +5,18 @@ Decoding and the per-run SQL happen here, so the warehouse is locked only to cop
 
 import json
 import tempfile
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from types import TracebackType
 from typing import Any, Self
 
 from opledger.sql import catalog
-from opledger.sql.warehouse import scratch_connection
+from opledger.sql.warehouse import Connection, scratch_connection
 
 _ROWS_PER_INSERT = 10_000
+_INSERTS_IN_FLIGHT = 2
 # Beyond this, DuckDB spills to the scratch folder, so any size of capture fits in memory.
 _MEMORY_LIMIT = "1200MB"
 
@@ -28,7 +30,9 @@ class Stage:
         self.source = "trace"
         self._counts: Counter[str] = Counter()
         self._shared_ids: dict[tuple[str, object], int] = {}
-        self._row_types: dict[str, str] = {}
+        self._waiting_rows: dict[str, list[Mapping[str, object]]] = defaultdict(list)
+        self._workers = ThreadPoolExecutor(_INSERTS_IN_FLIGHT)
+        self._inserts: deque[Future[None]] = deque()
         self._create_tables()
 
     def __enter__(self) -> Self:
@@ -40,6 +44,7 @@ class Stage:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
+        self._workers.shutdown()
         self.connection.close()
         self._folder.cleanup()
 
@@ -59,20 +64,22 @@ class Stage:
     def add_rows(self, table: str, rows: Iterable[Mapping[str, object]]) -> None:
         """Adds rows of plain Python values. A column that a row lacks is NULL."""
         remaining = iter(rows)
+        waiting = self._waiting_rows[table]
         while chunk := list(islice(remaining, _ROWS_PER_INSERT)):
-            # JSON is the quickest way in for text and maps that does not import pandas.
-            text = json.dumps(chunk, ensure_ascii=False).encode(errors="replace").decode()
-            self.connection.execute(
-                f"INSERT INTO {table} BY NAME SELECT r.* "
-                f"FROM (SELECT unnest(from_json(?, {self._row_type(table)})) AS r)",
-                [text],
-            )
+            waiting += chunk
+            if len(waiting) >= _ROWS_PER_INSERT:
+                self._send_rows(table)
 
     def add_columns(self, table: str, columns: Mapping[str, Any]) -> None:
-        """Adds NumPy arrays of one length. Masked values are NULL."""
-        self.connection.register("batch", dict(columns))
-        self.connection.execute(f"INSERT INTO {table} BY NAME FROM batch")
-        self.connection.unregister("batch")
+        """Adds NumPy arrays of one length, which the caller gives up. Masked values are NULL."""
+        self._send(_insert_columns, table, dict(columns))
+
+    def flush(self) -> None:
+        """Waits until everything that was added is in its table."""
+        for table in self._waiting_rows:
+            self._send_rows(table)
+        while self._inserts:
+            self._inserts.popleft().result()
 
     def add_host(self, name: str, epoch_ns: int | None = None) -> int:
         """Adds a host, under a numbered name if the run already has one of this name."""
@@ -96,17 +103,38 @@ class Stage:
         if self.shared_id("warning", (code, message))[1]:
             self.add_rows("_reader_warnings", [{"code": code, "message": message}])
 
-    def _row_type(self, table: str) -> str:
-        if table not in self._row_types:
-            relation = self.connection.table(table)
-            types = dict(zip(relation.columns, map(str, relation.types), strict=True))
-            self._row_types[table] = catalog.quote(json.dumps([types]))
-        return self._row_types[table]
+    def _send_rows(self, table: str) -> None:
+        if waiting := self._waiting_rows[table]:
+            # JSON is the quickest way in for text and maps that does not import pandas.
+            text = json.dumps(waiting, ensure_ascii=False).encode(errors="replace").decode()
+            waiting.clear()
+            self._send(_insert_json, table, text)
+
+    def _send(self, insert: Callable[[Connection, str, Any], None], table: str, data: Any) -> None:
+        """Inserts in the background, so that the reader can decode the next batch meanwhile."""
+        while len(self._inserts) >= _INSERTS_IN_FLIGHT:
+            self._inserts.popleft().result()
+        self._inserts.append(self._workers.submit(insert, self.connection.cursor(), table, data))
 
     def _create_tables(self) -> None:
+        # DuckDB would checkpoint these scratch tables too, for a tenth of the whole ingest's time.
+        self.connection.execute("SET checkpoint_threshold = '1TB'")
         for script in catalog.scripts("schema").values():
             self.connection.execute(script)
         # One run needs no key, and on these tables it would cost memory for every event.
-        self.connection.execute(
-            "ALTER TABLE _events DROP run_key; ALTER TABLE _event_stats DROP run_key"
-        )
+        for table in catalog.NUMBER_KEYED_TABLES:
+            self.connection.execute(f"ALTER TABLE {table} DROP run_key")
+
+
+def _insert_columns(cursor: Connection, table: str, columns: dict[str, Any]) -> None:
+    with cursor:
+        cursor.register("batch", columns)
+        cursor.execute(f"INSERT INTO {table} BY NAME FROM batch")
+
+
+def _insert_json(cursor: Connection, table: str, text: str) -> None:
+    with cursor:
+        relation = cursor.table(table)
+        types = dict(zip(relation.columns, map(str, relation.types), strict=True))
+        rows = f"from_json(?, {catalog.quote(json.dumps([types]))})"
+        cursor.execute(f"INSERT INTO {table} SELECT r.* FROM (SELECT unnest({rows}) AS r)", [text])

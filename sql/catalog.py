@@ -20,6 +20,7 @@ RAW_TABLES = (
     "_event_names",
     "_event_kinds",
     "_events",
+    "_plain_events",
     "_stat_names",
     "_event_stats",
     "_hlo_programs",
@@ -43,7 +44,7 @@ MODEL_TABLES = (
     "_summaries",
     "_model_warnings",
 )
-_NUMBER_KEYED_TABLES = ("_events", "_event_stats", "_step_ops")
+NUMBER_KEYED_TABLES = ("_events", "_plain_events", "_event_stats", "_step_ops")
 
 _ROOT = Path(__file__).parent
 _DEFINITION = re.compile(r"^CREATE (VIEW|MACRO) (\w+)(\(.*?\))? AS(?: TABLE)?\n", re.MULTILINE)
@@ -75,11 +76,11 @@ class View:
 
 
 def key_column(table: str) -> str:
-    return "run_key" if table in _NUMBER_KEYED_TABLES else "run_id"
+    return "run_key" if table in NUMBER_KEYED_TABLES else "run_id"
 
 
 def key_value(table: str, run_id: str) -> str | int:
-    return run_key(run_id) if table in _NUMBER_KEYED_TABLES else run_id
+    return run_key(run_id) if table in NUMBER_KEYED_TABLES else run_id
 
 
 def run_key(run_id: str) -> int:

@@ -48,23 +48,37 @@ def fetch(connection: Connection, query: Query) -> Table:
 
 def fetch_frame(connection: Connection, query: Query) -> "polars.DataFrame":
     with explained_errors(connection, query.text):
-        return connection.execute(query.text, query.parameters).pl()
+        return connection.sql(query.text, params=query.parameters or None).pl()
 
 
 def require_read_only(connection: Connection, text: str) -> None:
     with explained_errors(connection, text):
         explained = _EXPLAIN.match(text)
         statements = connection.extract_statements(text[explained.end() :] if explained else text)
-    # DuckDB expands a PIVOT into temporary types and then the query itself.
-    kinds = [
-        statement.type
-        for statement in statements
-        if not (statement.type == duckdb.StatementType.CREATE and not statement.query)
-    ]
-    if len(kinds) != 1:
-        raise QueryError(f"Give one query at a time; this text holds {len(kinds)}.")
-    if kinds[0] != duckdb.StatementType.SELECT:
-        raise QueryError(f"Queries are read-only: {kinds[0].name} statements are not run.")
+    kinds = [statement.type.name for statement in statements]
+    if not kinds:
+        raise QueryError("There is no query to run.")
+    # DuckDB expands a PIVOT into several statements, so sqlglot is asked about those.
+    if kinds == ["SELECT"] or ("pivot" in text.lower() and is_one_query(text)):
+        return
+    if len(kinds) > 1:
+        raise QueryError("Give one read-only query at a time.")
+    raise QueryError(f"Queries are read-only: {kinds[0]} statements are not run.")
+
+
+def is_one_query(text: str) -> bool:
+    import sqlglot
+    from sqlglot import exp
+
+    try:
+        parsed = [each for each in sqlglot.parse(text, dialect="duckdb") if each is not None]
+    except sqlglot.errors.SqlglotError:
+        return False
+    return (
+        len(parsed) == 1
+        and isinstance(parsed[0], exp.Query | exp.Pivot)
+        and parsed[0].find(exp.DML, exp.DDL, exp.Command, exp.Into) is None
+    )
 
 
 @contextmanager

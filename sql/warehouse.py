@@ -75,6 +75,7 @@ def writing(path: Path, connection: Connection | None = None) -> Iterator[Connec
         if path.exists():
             _check_magic(path)
         path.parent.mkdir(parents=True, exist_ok=True)
+        connection.execute("RESET checkpoint_threshold")  # a stage has switched checkpoints off
         with locked(path, exclusive=True):
             if not path.exists():
                 _create(connection, path)
@@ -91,6 +92,12 @@ def writing(path: Path, connection: Connection | None = None) -> Iterator[Connec
         duckdb.FatalException,
     ) as error:
         raise WarehouseError(f"{path} could not be written: {error}") from error
+
+
+def ensure_exists(path: Path) -> None:
+    if not path.exists():
+        with writing(path):
+            log.debug("Created %s", path)
 
 
 @contextmanager
@@ -207,7 +214,7 @@ def _replacement(connection: Connection, path: Path) -> Iterator[None]:
 
 def _create(connection: Connection, path: Path) -> None:
     with _replacement(connection, path):
-        log.debug("Creating %s", path)
+        pass
 
 
 def _migrate(connection: Connection, from_version: int) -> None:

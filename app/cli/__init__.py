@@ -3,25 +3,14 @@
 import logging
 import os
 import sys
-from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 import opledger
-from opledger.app.cli import demo, inspect, manage, overview
-from opledger.app.cli.options import Db
+from opledger.app.cli import demo, inspect, manage, options, overview
 from opledger.app.cli.output import say
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
-for command in (
+COMMANDS = (
     demo.demo,
     manage.ingest,
     inspect.runs,
@@ -32,30 +21,29 @@ for command in (
     manage.label,
     manage.rm,
     manage.rebuild,
-):
-    app.command()(command)
+)
+_INTERRUPTED = 130
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"opledger {opledger.__version__}")
-        raise typer.Exit
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
 
-@app.callback()
-def _options(
-    db: Db = None,
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+@click.group(
+    cls=_Commands,
+    commands=COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@options.db_option
+@click.version_option(opledger.__version__, message="opledger %(version)s")
+def cli(db: str | None) -> None:
     """A ledger of where ML programs spend their time.
 
     Start with: opledger ingest logs/ --model gpt && opledger ops latest
+
+    RUN is a run's name, its id or the start of it, latest, or latest~N.
     """
-    if isinstance(db, Path):
-        os.environ["OPLEDGER_DB"] = str(db)
 
 
 class _Messages(logging.Handler):
@@ -69,7 +57,16 @@ def main() -> None:
     log.setLevel(logging.DEBUG if os.environ.get("OPLEDGER_DEBUG") else logging.INFO)
     log.propagate = False
     try:
-        app(prog_name="opledger")
+        cli(prog_name="opledger", standalone_mode=False)
     except opledger.OpledgerError as error:
         say(str(error))
         sys.exit(2)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except (click.Abort, RuntimeError) as error:
+        # DuckDB reports Ctrl-C as a RuntimeError.
+        if not isinstance(error, click.Abort) and "interrupted" not in str(error).lower():
+            raise
+        say("Interrupted. Every run is either stored whole or not at all.")
+        sys.exit(_INTERRUPTED)

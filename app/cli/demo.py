@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import click
+
 import opledger
 from opledger import Ledger, OpledgerError, Run, _selects
 from opledger.app.cli import options
@@ -16,12 +18,14 @@ if TYPE_CHECKING:
 _WARM_UP_STEPS, _STEPS = 3, 20
 
 
-def demo(db: options.Db = None) -> None:
+@click.command()
+@options.with_ledger
+def demo(ledger: Ledger) -> None:
     """Profile three small training steps here, and store and show them.
 
     Example: opledger demo
     """
-    ledger, printer = opledger.connect(db), Printer(Format.TABLE)
+    printer = Printer(Format.TABLE)
     stored = []
     for run in capture_examples(ledger):
         stored.append(run)
@@ -31,13 +35,14 @@ def demo(db: options.Db = None) -> None:
         printer.text()
     _, base, wider = stored
     printer.title("Try next")
+    db = [] if ledger.path == opledger.connect().path else ["--db", str(ledger.path)]
     for words in (
         ["show", base.name],
         ["ops", wider.name, "--by", "scope", "--no-idle"],
         ["sql", "SELECT name, step_time_us FROM runs"],
         ["ingest", "YOUR_LOG_DIR", "--model", "YOUR_MODEL"],
     ):
-        printer.text("  " + shlex.join(["opledger", *words, *(["--db", str(db)] if db else [])]))
+        printer.text("  " + shlex.join(["opledger", *words, *db]))
 
 
 def capture_examples(ledger: Ledger) -> Iterator[Run]:

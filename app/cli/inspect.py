@@ -1,15 +1,13 @@
 """The commands that list runs, ops and views, and run SQL."""
 
 import sys
-from enum import StrEnum
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-import opledger
 from opledger import Ledger, Run, _selects
 from opledger.app.cli import options
-from opledger.app.cli.output import Format, Printer, say
+from opledger.app.cli.output import Printer, say
 from opledger.sql.queries import Query, Table
 
 _ROWS_FOR_PEOPLE = 25
@@ -30,15 +28,6 @@ _SHOWN = {
 }
 
 
-class Grouping(StrEnum):
-    OP = "op"
-    TYPE = "type"
-    SCOPE = "scope"
-    CATEGORY = "category"
-    HLO = "hlo"
-    KERNEL = "kernel"
-
-
 def warnings_of(ledger: Ledger, *runs: Run) -> list[str]:
     rows = ledger._table(
         Query(
@@ -50,20 +39,18 @@ def warnings_of(ledger: Ledger, *runs: Run) -> list[str]:
     return [f"{name}: {message}" if len(runs) > 1 else message for name, message in rows]
 
 
-def runs(
-    model: Annotated[str | None, typer.Option("--model", help="Only this model's runs.")] = None,
-    device_kind: options.DeviceFilter = None,
-    label: options.LabelFilter = None,
-    db: options.Db = None,
-    format: options.OutputFormat = Format.TABLE,
-    pretty: options.Pretty = False,
-) -> None:
+@click.command()
+@click.option("--model", help="Only this model's runs.")
+@options.device_filter
+@options.label_filter
+@options.with_ledger
+@options.with_printer
+def runs(ledger: Ledger, printer: Printer, **filters: Any) -> None:
     """List the runs, newest first.
 
     Example: opledger runs --model gpt --label batch=32
     """
-    ledger, printer = opledger.connect(db), Printer(format, pretty)
-    table = ledger._table(_selects.runs(model, device_kind, options.parse_labels(label)))
+    table = ledger._table(_selects.runs(**filters))
     if not table.rows:
         say(
             f"No such runs in {ledger.path}. Add one with `opledger ingest PATH` or `opledger demo`."
@@ -73,29 +60,29 @@ def runs(
         printer.table(table, [*shown, "step_basis", "warning_count", "labels"])
 
 
+@click.command()
+@options.run
+@click.option("--by", type=click.Choice(list(_SHOWN)), default="op", help="What a row is.")
+@click.option("--idle/--no-idle", default=True, help="Count idle time, or leave it out.")
+@click.option("--side", type=click.Choice(["device", "host"], case_sensitive=False))
+@click.option("--type", "op_type", help="Only op types that contain this.")
+@click.option("--name", help="Only names that contain this.")
+@click.option(
+    "--top",
+    type=click.IntRange(min=0),
+    help="Rows to print; 0 for all. Default: 25 in a table, all in CSV and JSON.",
+)
+@options.with_ledger
+@options.with_printer
 def ops(
-    run: options.RunArgument = "latest",
-    by: Annotated[Grouping, typer.Option("--by", help="What a row is.")] = Grouping.OP,
-    idle: Annotated[bool, typer.Option("--idle/--no-idle", help="Count idle time.")] = True,
-    side: Annotated[str | None, typer.Option("--side", help="device or host.")] = None,
-    type: Annotated[str | None, typer.Option("--type", help="Op types that contain this.")] = None,
-    name: Annotated[str | None, typer.Option("--name", help="Names that contain this.")] = None,
-    top: Annotated[
-        int | None,
-        typer.Option("--top", min=0, help="Rows to print; 0 for all. Default: 25, or all as data."),
-    ] = None,
-    db: options.Db = None,
-    format: options.OutputFormat = Format.TABLE,
-    pretty: options.Pretty = False,
+    ledger: Ledger, printer: Printer, run: str, by: str, top: int | None, **filters: Any
 ) -> None:
     """Show where a run's time went.
 
     Example: opledger ops latest --by scope --no-idle --side device
     """
-    ledger, printer = opledger.connect(db), Printer(format, pretty)
     found = ledger.run(run)
-    query = _selects.ops(found.run_id, by.value, idle=idle, side=side, op_type=type, name=name)
-    print_ops(ledger, query, by.value, top, printer)
+    print_ops(ledger, _selects.ops(found.run_id, by, **filters), by, top, printer)
     printer.warnings(warnings_of(ledger, found))
 
 
@@ -118,28 +105,27 @@ def print_ops(ledger: Ledger, query: Query, by: str, top: int | None, printer: P
         say(f"{len(table.rows) - len(kept):,} more rows; --top 0 shows all.")
 
 
-def sql(
-    query: Annotated[str, typer.Argument(metavar="QUERY", help="One query, or - to read stdin.")],
-    db: options.Db = None,
-    format: options.OutputFormat = Format.TABLE,
-    pretty: options.Pretty = False,
-) -> None:
+@click.command()
+@click.argument("query")
+@options.with_ledger
+@options.with_printer
+def sql(ledger: Ledger, printer: Printer, query: str) -> None:
     """Run one read-only SQL query.
+
+    A QUERY of - is read from stdin.
 
     Example: opledger sql "SELECT name, step_time_us FROM runs"
     """
-    table = opledger.connect(db)._table(Query(sys.stdin.read() if query == "-" else query))
-    Printer(format, pretty).table(table, units=False)
+    printer.table(ledger._table(Query(sys.stdin.read() if query == "-" else query)), units=False)
 
 
-def schema(
-    view: Annotated[str | None, typer.Argument(metavar="[VIEW]", help="Default: list all.")] = None,
-    db: options.Db = None,
-    format: options.OutputFormat = Format.TABLE,
-    pretty: options.Pretty = False,
-) -> None:
+@click.command()
+@click.argument("view", required=False)
+@options.with_ledger
+@options.with_printer
+def schema(ledger: Ledger, printer: Printer, view: str | None) -> None:
     """Describe the views, or one view's columns.
 
     Example: opledger schema framework_op_stats
     """
-    Printer(format, pretty).table(opledger.connect(db)._schema(view), units=False)
+    printer.table(ledger._schema(view), units=False)

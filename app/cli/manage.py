@@ -3,40 +3,37 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-import opledger
 from opledger import CaptureError, Ledger, OpledgerError, Run
 from opledger.app.cli import options
 from opledger.app.cli.inspect import warnings_of
-from opledger.app.cli.output import Format, Printer, say
+from opledger.app.cli.output import Printer, say
 from opledger.sql.queries import Query, Table
 from opledger.sql.runs import Description
 
 _OUTCOMES = {"added": "Stored", "updated": "Updated", "known": "Already stored:"}
 
 
-def ingest(
-    paths: Annotated[
-        list[str], typer.Argument(metavar="PATH...", help="Files, capture folders or log trees.")
-    ],
-    name: options.Name = None,
-    model: options.Model = None,
-    device_kind: options.DeviceKind = None,
-    label: options.Labels = None,
-    program: options.Program = None,
-    db: options.Db = None,
-    format: options.OutputFormat = Format.TABLE,
-    pretty: options.Pretty = False,
-) -> None:
-    """Store profiles. Each capture folder becomes one run.
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@options.name
+@options.model
+@options.device_kind
+@options.labels
+@options.program
+@options.with_ledger
+@options.with_printer
+def ingest(ledger: Ledger, printer: Printer, paths: tuple[str, ...], **described: Any) -> None:
+    """Store profiles: files, capture folders or log trees.
+
+    Each capture folder becomes one run.
 
     Example: opledger ingest logs/ --model gpt --label batch=32
     """
-    ledger = opledger.connect(db)
-    description = Description(name, model, device_kind, program, options.parse_labels(label))
+    description = Description(**described)
     stored, failed = [], False
     with _progress_bar() as progress:
         for outcome in ledger._ingest(paths, description, progress):
@@ -47,8 +44,9 @@ def ingest(
                 say(f"{_OUTCOMES[outcome.status]} {outcome.name} ({outcome.run_id})")
                 stored.append(outcome)
     if stored:
-        _print_stored(ledger, stored, Printer(format, pretty))
-    raise typer.Exit(2 if failed else 0)
+        _print_stored(ledger, stored, printer)
+    if failed:
+        sys.exit(2)
 
 
 def _print_stored(ledger: Ledger, stored: list[Run], printer: Printer) -> None:
@@ -78,58 +76,53 @@ def _progress_bar() -> Iterator[Callable[[str, float], None]]:
         yield lambda name, done: bar.update(task, description=printable(name), completed=done)
 
 
-def label(
-    run: options.RunArgument,
-    labels: Annotated[
-        list[str] | None, typer.Argument(metavar="KEY=VALUE...", help="KEY= deletes the label.")
-    ] = None,
-    name: options.Name = None,
-    model: options.Model = None,
-    device_kind: options.DeviceKind = None,
-    db: options.Db = None,
-) -> None:
+@click.command()
+@click.argument("run")
+@click.argument("labels", metavar="[KEY=VALUE]...", nargs=-1, callback=options.parse_labels)
+@options.name
+@options.model
+@options.device_kind
+@options.with_ledger
+def label(ledger: Ledger, run: str, labels: dict[str, str], **fields: str | None) -> None:
     """Change a run's labels, name, model or device kind.
+
+    KEY= deletes a label.
 
     Example: opledger label latest batch=32 note= --name baseline
     """
-    changes = {key: value or None for key, value in options.parse_labels(labels).items()}
-    if not changes and (name, model, device_kind) == (None, None, None):
+    if not labels and all(value is None for value in fields.values()):
         raise OpledgerError("Nothing to change. Give KEY=VALUE, --name, --model or --device-kind.")
-    changed = opledger.connect(db).label(
-        run, changes, name=name, model=model, device_kind=device_kind
-    )
+    changed = ledger.label(run, {key: value or None for key, value in labels.items()}, **fields)
     say(f"Changed {changed.name}.")
 
 
-def rm(
-    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="The runs to delete.")],
-    yes: options.Yes = False,
-    db: options.Db = None,
-) -> None:
+@click.command()
+@click.argument("runs", metavar="RUN...", nargs=-1, required=True)
+@options.yes
+@options.with_ledger
+def rm(ledger: Ledger, runs: tuple[str, ...], yes: bool) -> None:
     """Delete runs. Their capture files are not touched.
 
     Example: opledger rm latest --yes
     """
-    ledger = opledger.connect(db)
     found = ledger._resolve(runs)
     names = ", ".join(run.name for run in found)
     if not yes:
         say(f"This deletes {names}.")
-        options.confirm("Go ahead?")
+        options.confirm()
     ledger.remove(*found)
     say(f"Deleted {names}.")
 
 
-def rebuild(
-    runs: Annotated[
-        list[str] | None, typer.Argument(metavar="[RUN...]", help="Default: every run.")
-    ] = None,
-    program: options.Program = None,
-    db: options.Db = None,
-) -> None:
-    """Compute statistics again from the stored events, as after an upgrade.
+@click.command()
+@click.argument("runs", metavar="[RUN]...", nargs=-1)
+@options.program
+@options.with_ledger
+def rebuild(ledger: Ledger, runs: tuple[str, ...], program: str | None) -> None:
+    """Compute statistics again from the stored events.
+
+    With no RUN, it rebuilds every run, as is due after some upgrades.
 
     Example: opledger rebuild latest --program jit_train_step
     """
-    rebuilt = opledger.connect(db).rebuild(*runs or (), program=program)
-    say(f"Rebuilt {len(rebuilt)} run(s).")
+    say(f"Rebuilt {len(ledger.rebuild(*runs, program=program))} run(s).")

@@ -1,49 +1,25 @@
 """The arguments and options that several commands share."""
 
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Annotated
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
 
-import typer
+import click
 
+import opledger
 from opledger import OpledgerError
-from opledger.app.cli.output import Format
+from opledger.app.cli.output import Format, Printer
 
-Db = Annotated[
-    Path | None,
-    typer.Option(
-        "--db", metavar="FILE", help="The warehouse. Default: $OPLEDGER_DB, else ./opledger.duckdb."
-    ),
-]
-OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the result.")]
-Pretty = Annotated[bool, typer.Option("--pretty", help="Round CSV and line up its columns.")]
-RunArgument = Annotated[
-    str, typer.Argument(metavar="RUN", help="A run's name or id, latest, or latest~N.")
-]
-Name = Annotated[str | None, typer.Option("--name", help="The run's unique name.")]
-Model = Annotated[str | None, typer.Option("--model", help="The model to file the run under.")]
-DeviceKind = Annotated[
-    str | None, typer.Option("--device-kind", help="The kind of device, if the file does not say.")
-]
-Labels = Annotated[
-    list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="A label. Repeatable.")
-]
-Program = Annotated[
-    str | None, typer.Option("--program", help="The program whose executions are the steps.")
-]
-DeviceFilter = Annotated[
-    str | None, typer.Option("--device-kind", help="Only runs whose device kind contains this.")
-]
-LabelFilter = Annotated[
-    list[str] | None,
-    typer.Option("--label", metavar="KEY=VALUE", help="Only runs with this label. Repeatable."),
-]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+Command = Callable[..., None]
+
+db_option = click.option(
+    "--db", metavar="FILE", help="The warehouse. Default: $OPLEDGER_DB, else ./opledger.duckdb."
+)
 
 
-def parse_labels(pairs: Iterable[str] | None) -> dict[str, str]:
+def parse_labels(_context: object, _parameter: object, pairs: Iterable[str]) -> dict[str, str]:
     labels = {}
-    for pair in pairs or ():
+    for pair in pairs:
         key, equals, value = pair.partition("=")
         if not key or not equals:
             raise OpledgerError(f"{pair!r} is not a label. Write KEY=VALUE.")
@@ -51,10 +27,56 @@ def parse_labels(pairs: Iterable[str] | None) -> dict[str, str]:
     return labels
 
 
-def confirm(question: str) -> None:
+def _labels_option(help: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--label", "labels", metavar="KEY=VALUE", multiple=True, callback=parse_labels, help=help
+    )
+
+
+run = click.argument("run", default="latest")
+name = click.option("--name", help="The run's unique name.")
+model = click.option("--model", help="The model to file the run under.")
+device_kind = click.option("--device-kind", help="The kind of device, if the file does not say.")
+labels = _labels_option("A label. Repeatable.")
+program = click.option("--program", help="The program whose executions are the steps.")
+device_filter = click.option("--device-kind", help="Only runs whose device kind contains this.")
+label_filter = _labels_option("Only runs with this label. Repeatable.")
+yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+
+
+def with_ledger(command: Command) -> Command:
+    """Adds --db, and passes the command a `ledger`."""
+
+    @db_option
+    @functools.wraps(command)
+    def wrapped(db: str | None, **arguments: Any) -> None:
+        before_command = click.get_current_context().find_root().params["db"]
+        command(ledger=opledger.connect(db or before_command), **arguments)
+
+    return wrapped
+
+
+def with_printer(command: Command) -> Command:
+    """Adds --format and --pretty, and passes the command a `printer`."""
+
+    @click.option(
+        "--format",
+        type=click.Choice([each.value for each in Format], case_sensitive=False),
+        default=Format.TABLE.value,
+        help="How to print the result.",
+    )
+    @click.option("--pretty", is_flag=True, help="Round CSV and line up its columns.")
+    @functools.wraps(command)
+    def wrapped(format: str, pretty: bool, **arguments: Any) -> None:
+        command(printer=Printer(Format(format), pretty), **arguments)
+
+    return wrapped
+
+
+def confirm() -> None:
     try:
-        agreed = typer.confirm(question, err=True)
-    except typer.Abort:
+        agreed = click.confirm("Go ahead?", err=True)
+    except click.Abort:
         agreed = False
     if not agreed:
         raise OpledgerError("Nothing was changed. Pass --yes to go ahead without being asked.")

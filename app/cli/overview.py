@@ -1,7 +1,8 @@
 """The `show` command: one run on one screen."""
 
-import opledger
-from opledger import _selects
+import click
+
+from opledger import Ledger, _selects
 from opledger.app import cells
 from opledger.app.cli import options
 from opledger.app.cli.output import Format, Printer
@@ -10,17 +11,15 @@ from opledger.sql.queries import Query
 _TOP_OPS = 8
 
 
-def show(
-    run: options.RunArgument = "latest",
-    db: options.Db = None,
-    format: options.OutputFormat = Format.TABLE,
-    pretty: options.Pretty = False,
-) -> None:
+@click.command()
+@options.run
+@options.with_ledger
+@options.with_printer
+def show(ledger: Ledger, printer: Printer, run: str) -> None:
     """Show a run on one screen.
 
     Example: opledger show latest
     """
-    ledger, printer = opledger.connect(db), Printer(format, pretty)
     run_id = ledger.run(run).run_id
     summary = ledger._table(Query("FROM runs WHERE run_id = ?", [run_id]))
     (facts,) = summary.records()

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -25,6 +26,9 @@ class Format:
     suffixes: tuple[str, ...] = ()
     """A file so named is reported if it cannot be read. Other unknown files are passed over."""
 
+    def load(self) -> ModuleType:
+        return importlib.import_module(f"{__name__}.{self.module}")
+
 
 @dataclass(frozen=True)
 class CaptureFile:
@@ -43,7 +47,7 @@ class CaptureFile:
         return self.name.removesuffix(suffix) or self.name
 
     def read(self, stage: "Stage", progress: Progress) -> None:
-        importlib.import_module(f"{__name__}.{self.format.module}").read(self, stage, progress)
+        self.format.load().read(self, stage, progress)
 
 
 FORMATS = (

@@ -50,7 +50,7 @@ WITH marks AS MATERIALIZED (
         e.start_ps,
         e.start_ps + e.duration_ps AS end_ps,
         k.op_type
-    FROM _events AS e
+    FROM events AS e
     INNER JOIN jax_host_kinds AS k USING (kind_id)
 ),
 

@@ -40,7 +40,7 @@ CREATE TABLE span_limits (lane_id INTEGER, start_ps BIGINT, end_ps BIGINT);
 CREATE TABLE annotated_steps AS
 WITH roots AS (
     SELECT k.host_id, e.event_id, e.line_id, k.name, e.start_ps, e.start_ps + e.duration_ps AS end_ps
-    FROM _events AS e
+    FROM events AS e
     INNER JOIN kinds AS k USING (kind_id)
     WHERE k.platform = 'host' AND (k.stats['_r'] IS NOT NULL OR k.name = 'TraceContext')
     QUALIFY coalesce(

@@ -12,7 +12,7 @@ SELECT
     e.consumer_id,
     k.program,
     k.program_id
-FROM _events AS e
+FROM events AS e
 INNER JOIN lines AS l USING (line_id)
 INNER JOIN devices AS d USING (plane_id)
 INNER JOIN (
@@ -67,7 +67,7 @@ timed AS (
         e.start_ps // o.width_ps AS bucket,
         -- The device's own clock is the exact one.
         e.device_start_ps IS NOT NULL AND e.device_duration_ps IS NOT NULL AS has_device_time
-    FROM _events AS e
+    FROM events AS e
     INNER JOIN ops AS o USING (kind_id)
     INNER JOIN lines AS l USING (line_id)
     WHERE l.name = 'XLA Ops' OR (l.name IN ('Framework Ops', 'Sparse Core Ops') AND NOT o.is_recovered)
@@ -93,7 +93,7 @@ LEFT JOIN buckets AS b
 INSERT INTO launches
 WITH origins AS (
     SELECT l.host_id, e.line_id, e.start_ps, e.producer_id, e.execution_id
-    FROM _events AS e
+    FROM events AS e
     INNER JOIN lines AS l USING (line_id)
     WHERE
         l.platform = 'host' AND (e.producer_id IS NOT NULL OR e.execution_id IS NOT NULL)
@@ -158,7 +158,7 @@ SELECT
         if(k.has_tf_op, e.start_ps + e.duration_ps, NULL),
         if(l.is_marker, coalesce(e.device_start_ps + e.device_duration_ps, e.start_ps + e.duration_ps), NULL)
     )) AS end_ps
-FROM _events AS e
+FROM events AS e
 INNER JOIN marked AS k USING (kind_id)
 INNER JOIN device_lines AS l USING (line_id)
 WHERE k.has_tf_op OR l.is_marker

@@ -9,7 +9,7 @@ WITH calls AS (
         e.correlation_id,
         arg_min(e.line_id, e.start_ps) AS line_id,
         min(e.start_ps) AS start_ps
-    FROM _events AS e
+    FROM events AS e
     INNER JOIN lines AS l USING (line_id)
     WHERE l.platform = 'host' AND e.correlation_id IS NOT NULL
     GROUP BY ALL
@@ -17,7 +17,7 @@ WITH calls AS (
 
 modules AS (
     SELECT e.event_id, e.line_id, e.kind_id, e.start_ps, e.start_ps + e.duration_ps AS end_ps
-    FROM _events AS e
+    FROM events AS e
     WHERE e.kind_id IN (
         SELECT k.kind_id FROM kinds AS k
         WHERE k.platform = 'host' AND ends_with(k.name, ':XLA GPU module')
@@ -46,7 +46,7 @@ SELECT
     c.module_id,
     c.module_kind_id,
     c.module_id IS NULL AND k.program IS NOT NULL AS needs_splitting
-FROM _events AS e
+FROM events AS e
 INNER JOIN lines AS l USING (line_id)
 INNER JOIN kind_ops AS k USING (kind_id)
 LEFT JOIN calls_in_modules AS c USING (host_id, correlation_id)

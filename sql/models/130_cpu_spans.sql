@@ -5,7 +5,7 @@
 CREATE TABLE thunks AS
 WITH ends AS (
     SELECT k.host_id, e.consumer_id AS producer_id, max(e.start_ps) AS end_ps
-    FROM _events AS e
+    FROM events AS e
     INNER JOIN kinds AS k USING (kind_id)
     WHERE starts_with(k.name, 'end: ') AND e.consumer_id IS NOT NULL
     GROUP BY ALL
@@ -27,7 +27,7 @@ SELECT
     launch_key(k.device_id, k.program_key, e.execution_id) AS launch_id,
     e.start_ps,
     greatest(e.start_ps + e.duration_ps, ends.end_ps) AS end_ps
-FROM _events AS e
+FROM events AS e
 INNER JOIN thunk_kinds AS k USING (kind_id)
 LEFT JOIN ends USING (host_id, producer_id);
 
@@ -54,6 +54,7 @@ WITH callers AS (
     FROM thunks AS t
     INNER JOIN kind_ops AS k USING (kind_id)
     WHERE k.is_control_flow AND k.has_hlo
+    QUALIFY row_number() OVER (PARTITION BY call_key, t.start_ps ORDER BY t.end_ps DESC, t.event_id ASC) = 1
 ),
 
 called AS (

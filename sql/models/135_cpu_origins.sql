@@ -14,7 +14,7 @@ FROM (
             e.execution_id,
             e.start_ps,
             e.start_ps + e.duration_ps AS end_ps
-        FROM _events AS e
+        FROM events AS e
         INNER JOIN kinds AS k USING (kind_id)
         WHERE
             regexp_matches(k.name, '^\w+Executable::Execute')
@@ -43,7 +43,7 @@ FROM (
             e.execution_id,
             arg_min(e.line_id, e.start_ps) AS line_id,
             min(e.start_ps) AS start_ps
-        FROM _events AS e
+        FROM events AS e
         INNER JOIN kinds AS k USING (kind_id)
         ANTI JOIN numbered AS n ON n.host_id = k.host_id AND n.execution_id = e.execution_id
         WHERE e.execution_id IS NOT NULL AND (k.platform = 'cpu' OR starts_with(k.name, 'ThunkExecutor'))

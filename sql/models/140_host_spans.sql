@@ -9,7 +9,7 @@ WITH occurrences AS (
         k.op_type = 'dispatch' AS is_dispatch,
         e.start_ps,
         e.start_ps + e.duration_ps AS end_ps
-    FROM _events AS e
+    FROM events AS e
     INNER JOIN kind_ops AS k USING (kind_id)
     WHERE k.side = 'host' AND e.line_id IN (SELECT l.line_id FROM lines AS l)
 ),

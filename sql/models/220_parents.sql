@@ -46,7 +46,7 @@ ASOF INNER JOIN starts AS s
     ON d.lane_id = s.lane_id AND d.start_op_id = s.op_id AND d.start_ps >= s.start_ps;
 
 CREATE TABLE swept_lanes AS
-SELECT lane_id FROM tangled_lanes WHERE lane_id > 0
+SELECT lane_id FROM tangled_lanes
 UNION
 SELECT lane_id FROM flights;
 

@@ -43,7 +43,7 @@ FROM (
     UNION ALL
     SELECT lane_id, op_id, launch_id, gap_start_ps - gap_end_ps FROM gaps
 ) AS c
-INNER JOIN devices AS d ON c.lane_id = d.device_id
+LEFT JOIN devices AS d ON c.lane_id = d.device_id
 GROUP BY c.lane_id, c.op_id, c.launch_id;
 
 -- One row per start or end of an innermost op, with what ran in the time leading up to it.

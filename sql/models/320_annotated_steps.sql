@@ -23,7 +23,7 @@ linked AS MATERIALIZED (
         e.duration_ps,
         e.producer_id,
         e.consumer_id
-    FROM _events AS e
+    FROM events AS e
     INNER JOIN kinds AS k USING (kind_id)
     WHERE
         k.platform = 'host' AND NOT regexp_matches(k.name, '^(end: |ThreadpoolListener)')

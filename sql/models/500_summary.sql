@@ -41,6 +41,6 @@ SELECT
     )
     + (SELECT count(DISTINCT device) FROM _reported_ops WHERE side = 'device') AS device_count,
     (SELECT count(*) FROM _hosts) AS host_count,
-    (SELECT count(*) FROM _events) AS event_count,
+    (SELECT count(*) FROM events) AS event_count,
     (SELECT coalesce(sum(wall_ps), 0) FROM _ops WHERE side = 'device') AS busy_ps,
     (FROM basis) AS step_basis;

@@ -2,7 +2,7 @@
 INSERT INTO _model_warnings BY NAME
 WITH facts AS (
     SELECT
-        (SELECT count(*) FROM _events) AS events,
+        (SELECT count(*) FROM events) AS events,
         (SELECT count(*) FROM devices) AS device_planes,
         (SELECT count(*) FROM _hlo_programs) AS programs,
         (SELECT count(*) FROM _ops WHERE side = 'host' AND kind = 'op') AS host_ops,

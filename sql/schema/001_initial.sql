@@ -5,7 +5,7 @@ CREATE TABLE _format (format_version INTEGER, views_version INTEGER, views_diges
 
 CREATE TABLE _runs (
     run_id VARCHAR,
-    run_key BIGINT,  -- run_id as a number, for the two tables with a row per event
+    run_key BIGINT,  -- run_id as a number, for the tables that grow with the events
     name VARCHAR,
     model VARCHAR,
     source VARCHAR,
@@ -69,6 +69,17 @@ CREATE TABLE _events (
     consumer_id BIGINT,
     device_start_ps BIGINT,
     device_duration_ps BIGINT
+);
+
+-- Events with none of those seven values, which is most, may be stored here instead: a column of
+-- NULLs takes as long to write as any other.
+CREATE TABLE _plain_events (
+    run_key BIGINT,
+    event_id INTEGER,
+    line_id INTEGER,
+    kind_id INTEGER,
+    start_ps BIGINT,
+    duration_ps BIGINT
 );
 
 CREATE TABLE _stat_names (run_id VARCHAR, stat_id INTEGER, name VARCHAR, is_unsigned BOOLEAN);

@@ -75,7 +75,7 @@ SELECT
             list_position(list_transform(numbers.entries, lambda other: other.key), entry.key), i
         ) = i
     ))) AS stats
-FROM _events AS e
+FROM (FROM _events UNION ALL BY NAME FROM _plain_events) AS e
 INNER JOIN kinds AS k ON e.run_key = k.run_key AND e.kind_id = k.kind_id
 INNER JOIN _lines AS l ON k.run_id = l.run_id AND e.line_id = l.line_id
 LEFT JOIN numbers ON k.run_id = numbers.run_id AND e.event_id = numbers.event_id;

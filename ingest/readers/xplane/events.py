@@ -83,27 +83,34 @@ class EventDecoder:
         count = int(self._state[kernels.ROWS])
         out = self._out[:, :count]
         first_id = self._stage.reserve("event_id", count)
-        present = out[kernels.PRESENT]
-        any_present = int(np.bitwise_or.reduce(present))
         self._zero_bad_times(out[kernels.OFFSET], -MAX_TIME_PS)
         self._zero_bad_times(out[kernels.DURATION], 0)
-        columns: dict[str, Any] = {
-            "event_id": np.arange(first_id, first_id + count, dtype=np.int32),
-            "line_id": self._lines.ids[out[kernels.LINE]],
-            "kind_id": (out[kernels.KIND] + self._first_kind_id).astype(np.int32),
-            "start_ps": out[kernels.OFFSET] + self._lines.start_ps[out[kernels.LINE]],
-            "duration_ps": out[kernels.DURATION],
-        }
-        for name, column in _OPTIONAL_COLUMNS.items():
-            if any_present >> column & 1:
-                absent = present & (1 << column) == 0
-                if name.endswith("_ps"):
-                    out[column][absent] = 0
-                    self._zero_bad_times(out[column], 0)
-                columns[name] = np.ma.MaskedArray(out[column], absent)
-        self._stage.add_columns("_events", columns)
+        is_plain = out[kernels.PRESENT] == 0
+        for table, rows in (("_plain_events", is_plain), ("_events", ~is_plain)):
+            if rows.any():
+                self._stage.add_columns(table, self._columns(np.flatnonzero(rows), first_id))
         if self._state[kernels.NUMBERS]:
             self._store_numbers(first_id)
+
+    def _columns(self, rows: Ints, first_id: int) -> dict[str, Any]:
+        lines = self._out[kernels.LINE].take(rows)
+        columns: dict[str, Any] = {
+            "event_id": (rows + first_id).astype(np.int32),
+            "line_id": self._lines.ids.take(lines),
+            "kind_id": (self._out[kernels.KIND].take(rows) + self._first_kind_id).astype(np.int32),
+            "start_ps": self._out[kernels.OFFSET].take(rows) + self._lines.start_ps.take(lines),
+            "duration_ps": self._out[kernels.DURATION].take(rows),
+        }
+        present = self._out[kernels.PRESENT].take(rows)
+        any_present = int(np.bitwise_or.reduce(present))
+        for name, column in _OPTIONAL_COLUMNS.items():
+            if any_present >> column & 1:
+                values, absent = self._out[column].take(rows), present & (1 << column) == 0
+                if name.endswith("_ps"):
+                    values[absent] = 0
+                    self._zero_bad_times(values, 0)
+                columns[name] = np.ma.MaskedArray(values, absent)
+        return columns
 
     def _zero_bad_times(self, times: Ints, lowest: int) -> None:
         if times.min() < lowest or times.max() > MAX_TIME_PS:
