@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from opledger import _schema, _selects
@@ -167,7 +166,9 @@ class Ledger:
     ) -> Iterator[Run | CaptureError]:
         from opledger.ingest import loader
 
-        return loader.load_paths(self.path, map(os.fspath, paths), description, progress)
+        return loader.load_paths(
+            self.path, [os.fspath(each) for each in paths], description, progress
+        )
 
 
 def as_frame(table: Table) -> "polars.DataFrame":

@@ -1,4 +1,4 @@
-"""The one way into the warehouse: stages a run, runs its models, and stores it in one transaction."""
+"""The one way into the warehouse: stages a run, runs its models, and stores it atomically."""
 
 import hashlib
 from collections import Counter
@@ -181,7 +181,8 @@ def rebuild(path: Path, run: Run, program: str | None = None) -> None:
         with warehouse.writing(path, stage.connection) as connection:
             runs.describe(connection, run.run_id, Description(program=program))
             if connection.execute(
-                "SELECT digest FROM _files WHERE run_id = ? EXCEPT ALL SELECT digest FROM memory._files",
+                "SELECT digest FROM _files WHERE run_id = ? "
+                "EXCEPT ALL SELECT digest FROM memory._files",
                 [run.run_id],
             ).fetchall():
                 return  # a late host arrived meanwhile, and its ingest ran the models
@@ -202,8 +203,11 @@ def _replace(connection: Connection, run_id: str, tables: Iterable[str]) -> None
 
 
 def _copy_in(connection: Connection, run_id: str, tables: Iterable[str]) -> None:
+    # In order, the copy would keep the stage's ragged batches, for the checkpoint to rewrite.
+    connection.execute("SET preserve_insertion_order = false")
     filled = connection.execute(
-        "SELECT table_name FROM duckdb_tables() WHERE database_name = 'memory' AND estimated_size > 0"
+        "SELECT table_name FROM duckdb_tables() "
+        "WHERE database_name = 'memory' AND estimated_size > 0"
     ).fetchall()
     for table in tables:
         if (table,) in filled:

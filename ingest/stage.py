@@ -119,8 +119,6 @@ class Stage:
     def _create_tables(self) -> None:
         # DuckDB would checkpoint these scratch tables too, for a tenth of the whole ingest's time.
         self.connection.execute("SET checkpoint_threshold = '1TB'")
-        # In order, the copy to the warehouse keeps our ragged batches, and rewrites them later.
-        self.connection.execute("SET preserve_insertion_order = false")
         for script in catalog.scripts("schema").values():
             self.connection.execute(script)
         # One run needs no key, and on these tables it would cost memory for every event.

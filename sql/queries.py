@@ -48,7 +48,8 @@ def fetch(connection: Connection, query: Query) -> Table:
 
 def fetch_frame(connection: Connection, query: Query) -> "polars.DataFrame":
     with explained_errors(connection, query.text):
-        return connection.sql(query.text, params=query.parameters or None).pl()
+        frame: polars.DataFrame = connection.sql(query.text, params=query.parameters or None).pl()
+    return frame
 
 
 def require_read_only(connection: Connection, text: str) -> None:

@@ -236,10 +236,9 @@ def _store_views(connection: Connection) -> None:
         target = "MACRO TABLE" if view.parameters else "VIEW"
         comments.append(f"COMMENT ON {target} {view.name} IS {catalog.quote(view.description)};")
         if not view.parameters:
-            comments += [
-                f'COMMENT ON COLUMN {view.name}."{column}" IS {catalog.quote(view.describe(column))};'
-                for column in connection.sql(f"FROM {view.name}").columns
-            ]
+            for column in connection.sql(f"FROM {view.name}").columns:
+                text = catalog.quote(view.describe(column))
+                comments.append(f'COMMENT ON COLUMN {view.name}."{column}" IS {text};')
     connection.execute("\n".join(comments))
     connection.execute("DELETE FROM _format")
     connection.execute(

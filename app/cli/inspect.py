@@ -52,9 +52,7 @@ def runs(ledger: Ledger, printer: Printer, **filters: Any) -> None:
     """
     table = ledger._table(_selects.runs(**filters))
     if not table.rows:
-        say(
-            f"No such runs in {ledger.path}. Add one with `opledger ingest PATH` or `opledger demo`."
-        )
+        say(f"No such runs in {ledger.path}. Try `opledger ingest PATH` or `opledger demo`.")
     if table.rows or not printer.is_for_people:
         shown = ["name", "model", "device_kind", "device_count", "started_at", "step_time_us"]
         printer.table(table, [*shown, "step_basis", "warning_count", "labels"])

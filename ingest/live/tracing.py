@@ -115,7 +115,7 @@ def tracing(folder: Path, *, python_tracer: bool = False) -> Iterator[None]:
 def _wait_for_devices() -> None:
     import jax
 
-    for array in jax.live_arrays():
+    for array in jax.live_arrays():  # type: ignore[no-untyped-call]
         try:
             array.block_until_ready()
         except RuntimeError:

@@ -56,7 +56,8 @@ FORMATS = (
         "xplane.reader",
         # A plane: its length, perhaps an id, and a name. The length may be mangled as UTF-8.
         re.compile(
-            rb"\n[\x80-\xff]{0,14}[\0-\x7f](\x08[\x80-\xff]{0,27}[\0-\x7f])?\x12[\1-\x7f](/\w|Task E)"
+            rb"\n[\x80-\xff]{0,14}[\0-\x7f](\x08[\x80-\xff]{0,27}[\0-\x7f])?"
+            rb"\x12[\1-\x7f](/\w|Task E)"
         ),
         (".xplane.pb", ".xspace.pb"),
     ),

@@ -2,10 +2,12 @@
 
 -- Ids arrive signed or unsigned, and TPU program ids exceed 2^63.
 CREATE MACRO as_id(digits) AS
-(try_cast(digits AS HUGEINT) & 18446744073709551615::HUGEINT)::UBIGINT;
+(try_cast(digits AS hugeint) & 18446744073709551615::hugeint)::ubigint;
 
 -- A key for a launch, which may be known only by several numbers together.
-CREATE MACRO launch_key(device, program, number) AS (hash(hash(device, program), number) >> 1)::BIGINT;
+CREATE MACRO launch_key(device, program, number) AS (
+    hash(hash(device, program), number) >> 1
+)::bigint;
 
 CREATE MACRO is_collective(opcode) AS regexp_matches(
     opcode, '^(all-(reduce|gather|to-all)|reduce-scatter|collective-|ragged-all-to-all|send|recv)'
@@ -27,13 +29,13 @@ CREATE MACRO path_parts(op_name) AS list_filter(
         ),
         '/'
     ),
-    lambda part: part NOT IN ('', 'checkpoint', 'rematted_computation', 'closed_call')
+    LAMBDA part: part NOT IN ('', 'checkpoint', 'rematted_computation', 'closed_call')
 );
 
 -- The backward pass of a checkpoint names its scope twice.
-CREATE MACRO without_repeats(parts) AS list_filter(
-    parts, lambda part, i: i = 1 OR i = len(parts) OR part <> parts[i - 1]
-);
+CREATE MACRO without_repeats(parts) AS list_select(parts, list_filter(
+    generate_series(1, len(parts)), LAMBDA i: i = 1 OR i = len(parts) OR parts[i] <> parts[i - 1]
+));
 
 CREATE MACRO phase_of(op_name) AS CASE
     WHEN contains(op_name, 'rematted_computation') THEN 'remat'

@@ -1,5 +1,7 @@
 CREATE VIEW events AS
-FROM _events UNION ALL BY NAME FROM _plain_events;
+FROM _events
+UNION ALL BY NAME
+FROM _plain_events;
 
 -- One row per line that holds original events, with the platform that it belongs to.
 CREATE TABLE lines AS

@@ -18,7 +18,8 @@ named AS (
             ELSE nullif(string_split(k.stats['hlo_op'], '::')[-1], '')
         END AS stated_op,
         -- Inside a CUDA graph only the kernel's name tells: fusion.3 launches fusion_3.
-        k.platform = 'gpu' AND coalesce(starts_with(stated_op, 'command_buffer'), FALSE) AS in_graph,
+        k.platform = 'gpu'
+        AND coalesce(starts_with(stated_op, 'command_buffer'), FALSE) AS in_graph,
         if(in_graph, regexp_replace(k.name, '_(\d+)$', '.\1'), stated_op) AS instruction_name
     FROM kinds AS k
     INNER JOIN devices AS d USING (plane_id, device)
@@ -44,10 +45,10 @@ joined AS (
             WHEN has_hlo THEN i.provenance
             WHEN is_attributed THEN k.tf_op
             ELSE coalesce(
-                nullif(k.stats['name'], '') || ':',
-                nullif(k.stats['level 0'], ''),
-                if(starts_with(k.tf_op, 'XlaModule'), NULL, k.tf_op)
-            )
+                    nullif(k.stats['name'], '') || ':',
+                    nullif(k.stats['level 0'], ''),
+                    if(starts_with(k.tf_op, 'XlaModule'), NULL, k.tf_op)
+                )
         END AS op_string,
         if(has_hlo OR NOT k.in_graph, k.instruction_name, NULL) AS hlo_op,
         -- Without HLO, an instruction's opcode is in its text or, mostly, its name.
@@ -100,8 +101,9 @@ SELECT
         ELSE 'compute'
     END AS activity,
     CASE WHEN ends_with(likely_opcode, '-done') THEN coalesce(
-        started_by,
-        nullif(regexp_extract(name, '%([\w.-]+)\)(,|$)', 1), ''),
-        replace(hlo_op, '-done', '-start')
-    ) END AS started_by
+                started_by,
+                nullif(regexp_extract(name, '%([\w.-]+)\)(,|$)', 1), ''),
+                replace(hlo_op, '-done', '-start')
+            )
+    END AS started_by
 FROM joined;

@@ -19,10 +19,10 @@ SELECT
         WHEN regexp_matches(name, '^(backend_compile|lower_sharding_computation|trace_to_jaxpr)')
             THEN 'compile'
         WHEN regexp_full_match(
-            name,
-            'DevicePut\w*|(batched_)?device_put|shard_args|np\.asarray\(jax\.Array\)'
-            || '|(H2D|D2H|PCIe/Memcpy) Dispatch|\w+::(ToLiteral|BufferFromHostBuffer)'
-        ) THEN 'transfer'
+                name,
+                'DevicePut\w*|(batched_)?device_put|shard_args|np\.asarray\(jax\.Array\)'
+                || '|(H2D|D2H|PCIe/Memcpy) Dispatch|\w+::(ToLiteral|BufferFromHostBuffer)'
+            ) THEN 'transfer'
         WHEN regexp_full_match(name, '\$(callback|debugging)\.py:\d+ (pure|io|debug)_callback_impl')
             THEN 'callback'
         WHEN

@@ -21,8 +21,10 @@ SELECT
     CASE
         WHEN NOT has_colon
             THEN 'Memcpy' || replace(
-                upper(nullif(regexp_extract(op_string, '(?i)^memcpy([hd]to[hd])', 1), '')), 'TO', 'To'
-            )
+                    upper(nullif(regexp_extract(op_string, '(?i)^memcpy([hd]to[hd])', 1), '')),
+                    'TO',
+                    'To'
+                )
         WHEN head = 'Iterator' THEN 'Dataset'
         WHEN
             regexp_full_match(head, '[A-Za-z0-9.][A-Za-z0-9_./>-]*')

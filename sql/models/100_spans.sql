@@ -39,17 +39,18 @@ CREATE TABLE span_limits (lane_id INTEGER, start_ps BIGINT, end_ps BIGINT);
 -- training and evaluation, the most frequent is the step.
 CREATE TABLE annotated_steps AS
 WITH roots AS (
-    SELECT k.host_id, e.event_id, e.line_id, k.name, e.start_ps, e.start_ps + e.duration_ps AS end_ps
+    SELECT
+        k.host_id, e.event_id, e.line_id, k.name, e.start_ps, e.start_ps + e.duration_ps AS end_ps
     FROM events AS e
     INNER JOIN kinds AS k USING (kind_id)
     WHERE k.platform = 'host' AND (k.stats['_r'] IS NOT NULL OR k.name = 'TraceContext')
     QUALIFY coalesce(
-        max(end_ps) OVER (
-            PARTITION BY e.line_id ORDER BY e.start_ps ASC, e.duration_ps DESC, e.event_id ASC
-            ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
-        ) < end_ps,
-        TRUE
-    )
+            max(end_ps) OVER (
+                PARTITION BY e.line_id ORDER BY e.start_ps ASC, e.duration_ps DESC, e.event_id ASC
+                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+            ) < end_ps,
+            TRUE
+        )
 ),
 
 most_frequent AS (

@@ -70,7 +70,8 @@ timed AS (
     FROM events AS e
     INNER JOIN ops AS o USING (kind_id)
     INNER JOIN lines AS l USING (line_id)
-    WHERE l.name = 'XLA Ops' OR (l.name IN ('Framework Ops', 'Sparse Core Ops') AND NOT o.is_recovered)
+    WHERE l.name = 'XLA Ops'
+        OR (l.name IN ('Framework Ops', 'Sparse Core Ops') AND NOT o.is_recovered)
 )
 
 SELECT
@@ -156,7 +157,11 @@ SELECT
     )) AS start_ps,
     max(greatest(
         if(k.has_tf_op, e.start_ps + e.duration_ps, NULL),
-        if(l.is_marker, coalesce(e.device_start_ps + e.device_duration_ps, e.start_ps + e.duration_ps), NULL)
+        if(
+            l.is_marker,
+            coalesce(e.device_start_ps + e.device_duration_ps, e.start_ps + e.duration_ps),
+            NULL
+        )
     )) AS end_ps
 FROM events AS e
 INNER JOIN marked AS k USING (kind_id)

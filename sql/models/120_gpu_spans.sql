@@ -19,9 +19,9 @@ modules AS (
     SELECT e.event_id, e.line_id, e.kind_id, e.start_ps, e.start_ps + e.duration_ps AS end_ps
     FROM events AS e
     WHERE e.kind_id IN (
-        SELECT k.kind_id FROM kinds AS k
-        WHERE k.platform = 'host' AND ends_with(k.name, ':XLA GPU module')
-    )
+            SELECT k.kind_id FROM kinds AS k
+            WHERE k.platform = 'host' AND ends_with(k.name, ':XLA GPU module')
+        )
 ),
 
 calls_in_modules AS (
@@ -79,7 +79,8 @@ kernels AS (
 ranked AS (
     SELECT
         *,
-        launches <= 1.5 * min(launches) OVER (PARTITION BY device_id, program_key, is_entry) AS is_rare
+        launches
+        <= 1.5 * min(launches) OVER (PARTITION BY device_id, program_key, is_entry) AS is_rare
     FROM kernels
 ),
 
@@ -87,9 +88,9 @@ anchors AS (
     SELECT device_id, program_key, op_id, event_name, TRUE AS is_anchor
     FROM ranked
     QUALIFY row_number() OVER (
-        PARTITION BY device_id, program_key
-        ORDER BY is_entry DESC, is_rare DESC, first_ps ASC, op_id ASC
-    ) = 1
+            PARTITION BY device_id, program_key
+            ORDER BY is_entry DESC, is_rare DESC, first_ps ASC, op_id ASC
+        ) = 1
 )
 
 SELECT

@@ -54,7 +54,9 @@ WITH callers AS (
     FROM thunks AS t
     INNER JOIN kind_ops AS k USING (kind_id)
     WHERE k.is_control_flow AND k.has_hlo
-    QUALIFY row_number() OVER (PARTITION BY call_key, t.start_ps ORDER BY t.end_ps DESC, t.event_id ASC) = 1
+    QUALIFY row_number()
+            OVER (PARTITION BY call_key, t.start_ps ORDER BY t.end_ps DESC, t.event_id ASC)
+        = 1
 ),
 
 called AS (
@@ -64,7 +66,11 @@ called AS (
     WHERE k.caller IS NOT NULL
 )
 
-SELECT 2 * parent.event_id::BIGINT, parent.device_id, child.start_ps, least(child.end_ps, parent.end_ps)
+SELECT
+    2 * parent.event_id::BIGINT,
+    parent.device_id,
+    child.start_ps,
+    least(child.end_ps, parent.end_ps)
 FROM called AS child
 ASOF INNER JOIN callers AS parent
     ON child.call_key = parent.call_key AND child.start_ps >= parent.start_ps

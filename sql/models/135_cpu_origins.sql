@@ -15,14 +15,17 @@ FROM (
             e.start_ps,
             e.start_ps + e.duration_ps AS end_ps
         FROM events AS e
-        INNER JOIN kinds AS k USING (kind_id)
-        WHERE
-            regexp_matches(k.name, '^\w+Executable::Execute')
-            AND (e.execution_id IS NOT NULL OR contains(k.name, '::ExecuteHelper'))
+        INNER JOIN (
+            SELECT kind_id, host_id, contains(name, '::ExecuteHelper') AS is_per_device
+            FROM kinds
+            WHERE regexp_matches(name, '^\w+Executable::Execute')
+        ) AS k USING (kind_id)
+        WHERE e.execution_id IS NOT NULL OR k.is_per_device
     ),
 
     numbered AS (
-        SELECT host_id, execution_id, arg_min(line_id, start_ps) AS line_id, min(start_ps) AS start_ps
+        SELECT
+            host_id, execution_id, arg_min(line_id, start_ps) AS line_id, min(start_ps) AS start_ps
         FROM calls
         WHERE execution_id IS NOT NULL
         GROUP BY ALL
@@ -44,9 +47,12 @@ FROM (
             arg_min(e.line_id, e.start_ps) AS line_id,
             min(e.start_ps) AS start_ps
         FROM events AS e
-        INNER JOIN kinds AS k USING (kind_id)
+        INNER JOIN (
+            SELECT kind_id, host_id FROM kinds
+            WHERE platform = 'cpu' OR starts_with(name, 'ThunkExecutor')
+        ) AS k USING (kind_id)
         ANTI JOIN numbered AS n ON n.host_id = k.host_id AND n.execution_id = e.execution_id
-        WHERE e.execution_id IS NOT NULL AND (k.platform = 'cpu' OR starts_with(k.name, 'ThunkExecutor'))
+        WHERE e.execution_id IS NOT NULL
         GROUP BY ALL
     ),
 

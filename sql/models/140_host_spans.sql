@@ -19,9 +19,11 @@ dispatches AS (
     FROM occurrences
     WHERE is_dispatch
     QUALIFY coalesce(
-        lag(end_ps) OVER (PARTITION BY line_id, op_id ORDER BY start_ps, end_ps DESC, event_id) < end_ps,
-        TRUE
-    )
+            lag(end_ps)
+                OVER (PARTITION BY line_id, op_id ORDER BY start_ps ASC, end_ps DESC, event_id ASC)
+            < end_ps,
+            TRUE
+        )
 )
 
 SELECT
@@ -35,4 +37,8 @@ SELECT
     line_id AS track_id,
     start_ps AS order_ps,
     TRUE AS can_contain
-FROM (FROM dispatches UNION ALL FROM occurrences WHERE NOT is_dispatch);
+FROM (
+    FROM dispatches
+    UNION ALL
+    FROM occurrences WHERE NOT is_dispatch
+);

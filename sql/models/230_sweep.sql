@@ -46,40 +46,53 @@ FROM (
 LEFT JOIN devices AS d ON c.lane_id = d.device_id
 GROUP BY c.lane_id, c.op_id, c.launch_id;
 
--- One row per start or end of an innermost op, with what ran in the time leading up to it.
--- The three counts travel in one integer, 21 bits each, as one running sum is faster than three.
-CREATE TABLE sweep AS
+-- One row per stretch in which an op is innermost, or a collective is in flight. The weight counts
+-- ops, computing ops and collectives in 21 bits each, as one running sum is faster than three.
+CREATE VIEW pieces AS
 WITH weights AS (
     SELECT
         op_id,
-        1 + CASE activity WHEN 'compute' THEN 1::BIGINT << 21 WHEN 'communication' THEN 1::BIGINT << 42 ELSE 0 END
-            AS weight
+        CASE activity
+            WHEN 'compute' THEN 1 + (1::BIGINT << 21)
+            WHEN 'communication' THEN 1 + (1::BIGINT << 42)
+            ELSE 1
+        END AS weight
     FROM op_activities
-),
+)
 
-pieces AS (
-    SELECT s.lane_id, s.op_id, s.launch_id, s.start_ps, s.end_ps, w.weight
-    FROM (
-        SELECT lane_id, op_id, launch_id, start_ps, end_ps
-        FROM spans
-        ANTI JOIN parents USING (span_id)
-        WHERE lane_id IN (FROM swept_lanes) AND end_ps > start_ps
-        UNION ALL
-        FROM gaps
-    ) AS s
-    INNER JOIN weights AS w USING (op_id)
+SELECT s.lane_id, s.op_id, s.launch_id, s.start_ps, s.end_ps, w.weight
+FROM (
+    SELECT lane_id, op_id, launch_id, start_ps, end_ps
+    FROM spans
+    ANTI JOIN parents USING (span_id)
+    WHERE lane_id IN (FROM swept_lanes) AND end_ps > start_ps
     UNION ALL
-    SELECT lane_id, NULL, NULL, start_ps, end_ps, 1::BIGINT << 42 FROM flights
-),
+    FROM gaps
+) AS s
+INNER JOIN weights AS w USING (op_id)
+UNION ALL
+SELECT lane_id, NULL, NULL, start_ps, end_ps, 1::BIGINT << 42 FROM flights;
 
-boundaries AS (
+-- The pieces that share time with another. The others have their time to themselves.
+CREATE TABLE crowded AS
+SELECT *
+FROM pieces
+QUALIFY
+    lead(start_ps) OVER (PARTITION BY lane_id ORDER BY start_ps) < end_ps
+    OR start_ps < max(end_ps) OVER (
+        PARTITION BY lane_id ORDER BY start_ps ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+    );
+
+-- One row per start or end of a crowded piece, with what ran in the time leading up to it.
+CREATE TABLE sweep AS
+WITH boundaries AS (
     SELECT
         p.lane_id,
         p.op_id,
         p.launch_id,
         if(side.is_start, p.start_ps, p.end_ps) AS at_ps,
         if(side.is_start, p.weight, -p.weight) AS change
-    FROM pieces AS p
+    FROM crowded AS p
     CROSS JOIN (VALUES (TRUE), (FALSE)) AS side (is_start)
 ),
 
@@ -99,19 +112,37 @@ SELECT
     at_ps,
     change > 0 AS is_start,
     elapsed_ps,
-    (counts & 2097151)::INTEGER AS running_ops,
-    (counts >> 21) & 2097151 > 0 AS is_computing,
-    counts >> 42 > 0 AS is_communicating
+    counts,
+    (counts & 2097151)::INTEGER AS running_ops
 FROM running;
 
 INSERT INTO swept_times
+WITH stretches AS (
+    SELECT lane_id, counts, elapsed_ps FROM sweep
+    UNION ALL
+    SELECT lane_id, weight, end_ps - start_ps FROM pieces
+    UNION ALL
+    SELECT lane_id, weight, start_ps - end_ps FROM crowded
+),
+
+states AS (
+    SELECT
+        lane_id,
+        counts & 2097151 > 0 AS is_busy,
+        (counts >> 21) & 2097151 > 0 AS is_computing,
+        counts >> 42 > 0 AS is_communicating,
+        sum(elapsed_ps) AS time_ps
+    FROM stretches
+    GROUP BY ALL
+)
+
 SELECT
     lane_id,
-    coalesce(sum(elapsed_ps) FILTER (is_computing), 0),
-    coalesce(sum(elapsed_ps) FILTER (is_communicating AND NOT is_computing), 0),
-    coalesce(sum(elapsed_ps) FILTER (is_communicating AND is_computing), 0),
-    coalesce(sum(elapsed_ps) FILTER (running_ops > 0 AND NOT is_communicating AND NOT is_computing), 0)
-FROM sweep
+    sum(if(is_computing, time_ps, 0)),
+    sum(if(is_communicating AND NOT is_computing, time_ps, 0)),
+    sum(if(is_communicating AND is_computing, time_ps, 0)),
+    sum(if(is_busy AND NOT is_communicating AND NOT is_computing, time_ps, 0))
+FROM states
 GROUP BY lane_id;
 
 -- While n ops run, each loses all but 1/n of the time. A running total of that loss, read at a
@@ -126,7 +157,6 @@ WITH losses AS (
         sum(if(running_ops > 1, elapsed_ps - (elapsed_ps + running_ops // 2) // running_ops, 0))
             OVER (PARTITION BY lane_id ORDER BY at_ps) AS lost_ps
     FROM sweep
-    WHERE lane_id IN (SELECT s.lane_id FROM sweep AS s WHERE s.running_ops > 1 AND s.elapsed_ps > 0)
 )
 
 SELECT lane_id, op_id, launch_id, 0 AS self_ps, sum(if(is_start, -lost_ps, lost_ps)) AS wall_ps

@@ -15,7 +15,9 @@ marked AS (
 compiles AS (
     FROM marked
     WHERE op_type = 'compile'
-    QUALIFY coalesce(lag(end_ps) OVER (PARTITION BY lane_id ORDER BY start_ps, span_id) < end_ps, TRUE)
+    QUALIFY coalesce(
+            lag(end_ps) OVER (PARTITION BY lane_id ORDER BY start_ps, span_id) < end_ps, TRUE
+        )
 ),
 
 callers AS (
@@ -29,7 +31,10 @@ callers AS (
 
 -- A function that had been called, and had returned, before it was compiled.
 first_returns AS (
-    SELECT l.host_id, regexp_extract(m.op_name, '\((.*)\)', 1) AS function_name, min(m.end_ps) AS end_ps
+    SELECT
+        l.host_id,
+        regexp_extract(m.op_name, '\((.*)\)', 1) AS function_name,
+        min(m.end_ps) AS end_ps
     FROM marked AS m
     INNER JOIN lines AS l ON l.line_id = -1 - m.lane_id
     WHERE m.op_type = 'dispatch'

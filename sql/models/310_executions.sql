@@ -6,7 +6,8 @@ SELECT
     l.program,
     l.program_id,
     dense_rank() OVER (PARTITION BY d.host_id, l.program ORDER BY l.program_id) AS variant
-FROM (SELECT DISTINCT device_id, program, program_id FROM launch_times WHERE program IS NOT NULL) AS l
+FROM (SELECT DISTINCT device_id, program, program_id FROM launch_times WHERE program IS NOT NULL)
+        AS l
 INNER JOIN devices AS d USING (device_id);
 
 CREATE VIEW program_launches AS
@@ -38,10 +39,11 @@ WITH main_program AS (
     FROM programs AS p
     CROSS JOIN _runs AS r
     WHERE CASE
-        WHEN r.given_program IS NOT NULL
-            THEN r.given_program IN (p.program, p.program_id::VARCHAR) OR p.program = 'jit_' || r.given_program
-        ELSE p.wall_ps >= 0.8 * (SELECT sum(d.busy_ps) FROM _devices AS d)
-    END
+            WHEN r.given_program IS NOT NULL
+                THEN r.given_program IN (p.program, p.program_id::VARCHAR)
+                    OR p.program = 'jit_' || r.given_program
+            ELSE p.wall_ps >= 0.8 * (SELECT sum(d.busy_ps) FROM _devices AS d)
+        END
 ),
 
 numbered AS (
@@ -76,7 +78,8 @@ warmed_up AS (
 ),
 
 compiled AS (
-    SELECT DISTINCT d.device_id, regexp_replace('jit' || c.function_name, '[\W_]', '', 'g') AS program
+    SELECT DISTINCT
+        d.device_id, regexp_replace('jit' || c.function_name, '[\W_]', '', 'g') AS program
     FROM compilations AS c
     INNER JOIN devices AS d USING (host_id)
 )

@@ -40,7 +40,9 @@ hops AS MATERIALIZED (
         min(p.start_ps) AS from_ps
     FROM linked AS c
     INNER JOIN linked AS p
-        ON c.host_id = p.host_id AND c.consumer_type = p.producer_type AND c.consumer_id = p.producer_id
+        ON c.host_id = p.host_id
+            AND c.consumer_type = p.producer_type
+            AND c.consumer_id = p.producer_id
     WHERE c.line_id NOT IN (FROM annotated_lines) AND p.start_ps <= c.start_ps
     GROUP BY ALL
 ),
@@ -116,7 +118,9 @@ timed AS (
         w.*,
         a.step,
         a.name,
-        CASE WHEN lead(position) OVER in_order = position + 1 THEN lead(w.start_ps) OVER in_order END
+        CASE
+            WHEN lead(position) OVER in_order = position + 1 THEN lead(w.start_ps) OVER in_order
+        END
         - w.start_ps AS period_ps,
         c.position IS NOT NULL OR lead(c.position) OVER in_order IS NOT NULL AS compiles
     FROM worked AS w

@@ -3,7 +3,13 @@
 -- correlation as in a first-order autoregression.
 INSERT INTO _step_times BY NAME
 WITH steady AS (
-    SELECT 'step' AS basis, name, step, duration_ps, duration_ps - busy_ps - between_ps AS idle_ps, between_ps
+    SELECT
+        'step' AS basis,
+        name,
+        step,
+        duration_ps,
+        duration_ps - busy_ps - between_ps AS idle_ps,
+        between_ps
     FROM device_steps
     WHERE status = 'steady'
     UNION ALL
@@ -90,7 +96,11 @@ SELECT
     if((FROM basis) = 'step', s.step, e.step) AS step,
     coalesce(s.status = 'steady', FALSE) AS in_steady_step,
     coalesce(e.status = 'steady', FALSE) AS in_steady_execution
-FROM (SELECT l.launch_id, d.step, d.status FROM launch_steps AS l INNER JOIN device_steps AS d USING (device_id, position)) AS s
+FROM (
+    SELECT l.launch_id, d.step, d.status
+    FROM launch_steps AS l
+    INNER JOIN device_steps AS d USING (device_id, position)
+) AS s
 FULL JOIN executions AS e USING (launch_id);
 
 CREATE TABLE step_ops AS

@@ -7,13 +7,13 @@ WITH described AS (
         CASE
             WHEN d.platform = 'cpu' THEN 'cpu'
             ELSE coalesce(
-                p.stats['device_type_string'],
-                p.stats['gpu_device_name'],
-                coalesce(p.stats['device_vendor'] || ' ', '') || 'GPU '
-                || p.stats['compute_cap_major'] || '.' || p.stats['compute_cap_minor']
-                || coalesce(' (' || p.stats['core_count'] || ' cores)', ''),
-                upper(d.platform)
-            )
+                    p.stats['device_type_string'],
+                    p.stats['gpu_device_name'],
+                    coalesce(p.stats['device_vendor'] || ' ', '') || 'GPU '
+                    || p.stats['compute_cap_major'] || '.' || p.stats['compute_cap_minor']
+                    || coalesce(' (' || p.stats['core_count'] || ' cores)', ''),
+                    upper(d.platform)
+                )
         END AS device_kind
     FROM devices AS d
     INNER JOIN _planes AS p USING (plane_id)
@@ -21,7 +21,7 @@ WITH described AS (
 
 -- An accelerator that worked says more about a run than the CPU beside it.
 main_device AS (
-    FROM described ORDER BY is_active DESC, platform DESC, device_kind ASC LIMIT 1
+    SELECT * FROM described ORDER BY is_active DESC, platform DESC, device_kind ASC LIMIT 1
 )
 
 SELECT

@@ -17,7 +17,11 @@
 CREATE VIEW runs AS
 WITH warnings AS (
     SELECT run_id, count(*) AS warning_count
-    FROM (SELECT run_id FROM _reader_warnings UNION ALL SELECT run_id FROM _model_warnings) AS w
+    FROM (
+        SELECT run_id FROM _reader_warnings
+        UNION ALL
+        SELECT run_id FROM _model_warnings
+    ) AS w
     GROUP BY run_id
 )
 

@@ -11,21 +11,26 @@
 -- occurrences: For an event that stands for several, how many.
 -- stats: Its stats and those of its name, as a map of text: stats['hlo_op'].
 CREATE VIEW events AS
-WITH numbers AS (
+WITH number_texts AS (
+    -- A file may repeat a stat on one event, but a map's keys are unique.
     SELECT
         r.run_id,
         s.event_id,
-        list({
-            'key': n.name,
-            'value': coalesce(
-                s.real_value::VARCHAR,
-                if(n.is_unsigned, s.int_value::HUGEINT & 18446744073709551615, s.int_value)::VARCHAR
-            )
-        }) AS entries
+        n.name,
+        max(coalesce(
+            s.real_value::VARCHAR,
+            if(n.is_unsigned, s.int_value::HUGEINT & 18446744073709551615, s.int_value)::VARCHAR
+        )) AS text
     FROM _event_stats AS s
     INNER JOIN _runs AS r ON s.run_key = r.run_key
     INNER JOIN _stat_names AS n ON r.run_id = n.run_id AND s.stat_id = n.stat_id
-    GROUP BY r.run_id, s.event_id
+    GROUP BY ALL
+),
+
+numbers AS (
+    SELECT run_id, event_id, map_from_entries(list_sort(list((name, text)))) AS stats
+    FROM number_texts
+    GROUP BY ALL
 ),
 
 kinds AS (
@@ -62,20 +67,21 @@ SELECT
     e.duration_ps,
     e.occurrences,
     map_concat(k.stats, map_from_entries(list_filter(
-        list_concat(numbers.entries, [
+        [
             { 'key': 'run_id', 'value': e.execution_id::VARCHAR },
             { 'key': 'correlation_id', 'value': e.correlation_id::VARCHAR },
             { 'key': '_p', 'value': e.producer_id::VARCHAR },
             { 'key': '_c', 'value': e.consumer_id::VARCHAR },
             { 'key': 'device_offset_ps', 'value': e.device_start_ps::VARCHAR },
             { 'key': 'device_duration_ps', 'value': e.device_duration_ps::VARCHAR }
-        ]),
-        -- A map's keys are unique, and a file may repeat a stat.
-        lambda entry, i: entry.value IS NOT NULL AND coalesce(
-            list_position(list_transform(numbers.entries, lambda other: other.key), entry.key), i
-        ) = i
-    ))) AS stats
-FROM (FROM _events UNION ALL BY NAME FROM _plain_events) AS e
+        ],
+        LAMBDA entry: entry['value'] IS NOT NULL
+    )), numbers.stats) AS stats
+FROM (
+    FROM _events
+    UNION ALL BY NAME
+    FROM _plain_events
+) AS e
 INNER JOIN kinds AS k ON e.run_key = k.run_key AND e.kind_id = k.kind_id
 INNER JOIN _lines AS l ON k.run_id = l.run_id AND e.line_id = l.line_id
 LEFT JOIN numbers ON k.run_id = numbers.run_id AND e.event_id = numbers.event_id;

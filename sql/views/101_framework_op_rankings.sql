@@ -19,7 +19,9 @@ shares AS (
     FROM both_ways
     WINDOW
         same_side AS (PARTITION BY run_id, with_idle, side),
-        by_time AS (PARTITION BY run_id, with_idle, side ORDER BY self_ps DESC, op_name ASC, kind ASC)
+        by_time AS (
+            PARTITION BY run_id, with_idle, side ORDER BY self_ps DESC, op_name ASC, kind ASC
+        )
 )
 
 SELECT

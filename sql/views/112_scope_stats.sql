@@ -24,11 +24,16 @@ SELECT
     self_ps / 1e6 AS self_time_us,
     wall_ps / 1e6 AS wall_time_us,
     coalesce(100 * (self_ps / nullif(sum(self_ps) OVER same_side, 0)), 0) AS self_pct,
-    if(is_idle, NULL, coalesce(100 * (self_ps / nullif(sum(if(is_idle, 0, self_ps)) OVER same_side, 0)), 0))
+    if(
+        is_idle,
+        NULL,
+        coalesce(100 * (self_ps / nullif(sum(if(is_idle, 0, self_ps)) OVER same_side, 0)), 0)
+    )
         AS self_pct_no_idle,
     subtree_self_ps / 1e6 AS subtree_self_time_us,
     subtree_wall_ps / 1e6 AS subtree_wall_time_us,
-    coalesce(100 * (subtree_wall_ps / nullif(sum(wall_ps) OVER same_side, 0)), 0) AS subtree_wall_pct,
+    coalesce(100 * (subtree_wall_ps / nullif(sum(wall_ps) OVER same_side, 0)), 0)
+        AS subtree_wall_pct,
     forward_ps / 1e6 AS forward_us,
     backward_ps / 1e6 AS backward_us,
     remat_ps / 1e6 AS remat_us,

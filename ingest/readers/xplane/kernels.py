@@ -141,8 +141,12 @@ def intern_kind(state: Any, arena: Any, key_end: int, kinds: Any) -> int:
     digest = 0
     at = start
     while at < key_end:
-        digest = (digest * 1000003 + arena[at]) & 0xFFFFFFFFFF
+        word = arena[at] + 0
         at += 1
+        if at + 2 <= key_end:
+            word |= arena[at] << 8 | arena[at + 1] << 16
+            at += 2
+        digest = (digest * 1000003 + word) & 0xFFFFFFFFFF
     slot = (((digest ^ (digest >> 20)) * 40503) >> 7) & (HASH_SLOTS - 1)
     while kinds[slot]:
         kind: int = kinds[slot] - 1
@@ -154,12 +158,12 @@ def intern_kind(state: Any, arena: Any, key_end: int, kinds: Any) -> int:
             if start + at == key_end:
                 return kind
         slot = (slot + 1) & (HASH_SLOTS - 1)
-    kind = state[KINDS]
-    kinds[slot] = kind + 1
-    kinds[HASH_SLOTS + kind + 1] = key_end
-    state[KINDS] = kind + 1
+    added: int = state[KINDS]
+    kinds[slot] = added + 1
+    kinds[HASH_SLOTS + added + 1] = key_end
+    state[KINDS] = added + 1
     state[ARENA_USED] = key_end
-    return kind
+    return added
 
 
 def read_stat(data: Any, position: int, end: int) -> tuple[int, int, int]:

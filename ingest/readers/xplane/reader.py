@@ -122,22 +122,13 @@ class HostReader:
         lines = self._add_lines(plane, plane_id)
         decoder = EventDecoder(self._stage, plane.message.data, lines, plane.stat_names, name_id)
         decoder.decode(on_batch)
-        self._stage.add_rows(
-            "_event_names",
-            (
-                {"name_id": stored_id, "plane_id": plane_id}
-                | (
-                    {
-                        "name": names[entry],
-                        "display_name": display_names[entry],
-                        "stats": stats[entry],
-                    }
-                    if (entry := entry_of.get(key)) is not None
-                    else {"name": f"(unnamed {key})", "display_name": "", "stats": {}}
-                )
-                for key, stored_id in name_ids.items()
-            ),
-        )
+        rows = []
+        for key, stored_id in name_ids.items():
+            row = {"name": f"(unnamed {key})", "display_name": "", "stats": {}}
+            if (at := entry_of.get(key)) is not None:
+                row = {"name": names[at], "display_name": display_names[at], "stats": stats[at]}
+            rows.append({"name_id": stored_id, "plane_id": plane_id, **row})
+        self._stage.add_rows("_event_names", rows)
         if decoder.bad_times:
             self._stage.warn(
                 "bad_timestamps",

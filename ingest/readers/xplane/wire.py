@@ -64,7 +64,7 @@ class Messages:
         wanted = (self.fields[:, kernels.NUMBER] == number) & (
             self.fields[:, kernels.WIRE_TYPE] == wire_type
         )
-        return self.fields[wanted]
+        return self.fields.compress(wanted, axis=0)
 
     def repeated(self, number: int) -> tuple[Ints, Ints]:
         """Each occurrence of a length-delimited field: its message, and its span."""

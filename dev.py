@@ -1,0 +1,81 @@
+"""Sets up .venv with the tested versions, then runs a task in it. Needs only Python 3.11+.
+
+python3 dev.py demo            profile three small models and show them
+python3 dev.py test [ARG...]   run the tests; arguments go to pytest
+python3 dev.py lint            ruff on all code, mypy on the source, SQLFluff on the SQL
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def run(*arguments: object, cwd: Path = ROOT) -> None:
+    if status := subprocess.call([str(PYTHON), "-m", *map(str, arguments)], cwd=cwd):
+        sys.exit(status)
+
+
+def install(extras: str) -> None:
+    """Installs again only when what is asked for has changed."""
+    wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    stamp = VENV / f"installed-{hashlib.sha256(wanted + extras.encode()).hexdigest()[:12]}"
+    if stamp.exists():
+        return
+    print("Installing into .venv. This takes a few minutes, once.", file=sys.stderr)
+    if not PYTHON.exists():
+        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+    run("pip", "install", "--quiet", "--constraint", "constraints.txt", "--editable", f".{extras}")
+    for old in VENV.glob("installed-*"):
+        old.unlink()
+    stamp.touch()
+
+
+def demo(*arguments: str) -> None:
+    install("")
+    run("opledger", "demo", *arguments, cwd=Path.cwd())
+    print(f"\nThe opledger command is in {PYTHON.parent}: activate .venv to have it on your PATH.")
+
+
+def test(*arguments: str) -> None:
+    install("[dev]")
+    run("pytest", "--numprocesses=auto", "--dist=loadfile", *arguments)
+
+
+def lint() -> None:
+    install("[dev]")
+    run("ruff", "check", ".")
+    run("ruff", "format", "--check", ".")
+    check_types()
+    run("sqlfluff", "lint", "--processes=0", "sql")
+
+
+def check_types() -> None:
+    """mypy cannot follow package-dir, so it gets the folders laid out as they are installed."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    with tempfile.TemporaryDirectory() as tree:
+        for package, folder in project["tool"]["setuptools"]["package-dir"].items():
+            shutil.copytree(ROOT / folder, Path(tree, *package.split(".")), dirs_exist_ok=True)
+        options = ["--config-file", ROOT / "pyproject.toml", "--cache-dir", ROOT / ".mypy_cache"]
+        run("mypy", *options, "opledger", ROOT / "dev.py", cwd=Path(tree))
+
+
+if __name__ == "__main__":
+    task, *rest = sys.argv[1:] or [""]
+    if task == "demo":
+        demo(*rest)
+    elif task == "test":
+        test(*rest)
+    elif task == "lint" and not rest:
+        lint()
+    else:
+        sys.exit(__doc__)

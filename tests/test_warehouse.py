@@ -1,0 +1,114 @@
+"""The file: what it holds for other readers, its versions, and its lock."""
+
+import threading
+import time
+
+import duckdb
+import pytest
+
+import opledger
+from opledger.sql import catalog
+from opledger.sql.locking import locked
+from support.xspace import op, tpu
+
+
+@pytest.fixture
+def stored(db, capture):
+    db.ingest(capture(tpu(op("dot", 0, 10))))
+    return db
+
+
+def tamper(db, script):
+    with duckdb.connect(db.path) as connection:
+        connection.execute(script)
+
+
+def test_plain_duckdb_reads_the_views_and_their_comments(stored):
+    with duckdb.connect(stored.path, read_only=True) as plain:
+        assert plain.sql(
+            "SELECT self_time_us FROM framework_op_stats WHERE kind = 'op'"
+        ).fetchall() == [(10,)]
+        public = "FROM duckdb_columns() WHERE NOT internal AND NOT starts_with(table_name, '_')"
+        comments = plain.sql(f"SELECT table_name, column_name, comment {public}").fetchall()
+    assert len(comments) > 100
+    assert [row for row in comments if not row[2]] == []
+
+
+def test_old_views_are_overlaid_by_a_reader_and_stored_by_a_writer(stored):
+    tamper(
+        stored, "DROP VIEW kernel_stats; UPDATE _format SET views_version = 0, views_digest = ''"
+    )
+    before = stored.path.read_bytes()
+    assert len(stored.sql("FROM kernel_stats")) == 0
+    assert stored.path.read_bytes() == before
+    stored.label("latest", {"a": "1"})
+    tamper(stored, "FROM kernel_stats")
+
+
+def test_a_newer_warehouse_is_refused_untouched(stored):
+    tamper(stored, "UPDATE _format SET format_version = 99")
+    before = stored.path.read_bytes()
+    for action in (stored.runs, lambda: stored.label("latest", {"a": "1"})):
+        with pytest.raises(opledger.WarehouseError, match="newer opledger"):
+            action()
+    assert stored.path.read_bytes() == before
+
+
+@pytest.mark.parametrize("content", [b"", b"name,value\n" * 2000, None])
+def test_a_file_that_is_no_warehouse_is_refused_untouched(db, capture, content):
+    if content is None:
+        tamper(db, "CREATE TABLE mine AS SELECT 1")
+    else:
+        db.path.write_bytes(content)
+    before = db.path.read_bytes()
+    with pytest.raises(opledger.WarehouseError, match="not an opledger warehouse"):
+        db.ingest(capture(tpu(op("dot", 0, 10))))
+    assert db.path.read_bytes() == before
+
+
+def test_a_migration_applies_whole_or_not_at_all(stored, monkeypatch):
+    released = catalog.scripts
+
+    def release_with(migration):
+        monkeypatch.setattr(
+            catalog,
+            "scripts",
+            lambda folder: released(folder) | ({"999": migration} if folder == "schema" else {}),
+        )
+
+    release_with("CREATE TABLE _extra (n INTEGER); SELECT error('the migration broke')")
+    with pytest.raises(Exception, match="the migration broke"):
+        stored.runs()
+    release_with("CREATE TABLE _extra AS SELECT count(*) AS n FROM _runs")
+    assert stored.sql("SELECT n, format_version FROM _extra, _format").rows() == [
+        (1, len(released("schema")) + 1)
+    ]
+
+
+def test_a_waiting_writer_holds_back_new_readers(db_path):
+    order = []
+
+    def enter(name, exclusive):
+        with locked(db_path, exclusive=exclusive):
+            order.append(name)
+
+    threads = [
+        threading.Thread(target=enter, args=args) for args in (("writer", True), ("reader", False))
+    ]
+    with locked(db_path, exclusive=False):
+        for thread in threads:
+            thread.start()
+            time.sleep(0.3)
+        assert order == []
+    for thread in threads:
+        thread.join()
+    assert order == ["writer", "reader"]
+
+
+def test_a_warehouse_opens_where_no_lock_file_can_be_made(stored):
+    lock = stored.path.with_name(stored.path.name + ".lock")
+    lock.unlink()
+    lock.symlink_to("/nonexistent/lock")  # permissions would not stop root
+    assert len(stored.runs()) == 1
+    with pytest.raises(opledger.WarehouseError, match="read-only"):
+        stored.label("latest", {"a": "1"})
