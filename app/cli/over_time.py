@@ -1,0 +1,128 @@
+"""The commands that hold runs against a model's history."""
+
+import sys
+from typing import Any
+
+import click
+
+from opledger import Ledger, _check, _history
+from opledger.app import cells
+from opledger.app.cli import options
+from opledger.app.cli.output import Format, Printer, say
+from opledger.sql import runs
+from opledger.sql.queries import Table
+
+_RUNS_FOR_PEOPLE = 30
+_OP_COLUMNS = ["name", "base_us", "new_us", "delta_us", "change_pct", "status"]
+_FIGURES = ["step_time_us", "baseline_us", "change_pct", "noise_pct", "budget_ms", "basis"]
+
+
+@click.command()
+@click.option("--model", required=True, help="The model whose runs to follow.")
+@click.option("--op", help="Follow this op instead of the step time.")
+@click.option("--scope", help="Follow this scope, with those below it.")
+@click.option("--category", help="Follow this category.")
+@options.device_filter
+@options.label_filter
+@options.with_ledger
+@options.with_printer
+def history(ledger: Ledger, printer: Printer, model: str, **filters: Any) -> None:
+    """Follow a model from run to run, and find lasting shifts.
+
+    Example: opledger history --model gpt --scope attention --label branch=main
+    """
+    with ledger._reading() as connection:
+        found = _history.history(connection, model, **filters)
+    if printer.is_for_people:
+        printer.title(f"{model}: {found.subject}")
+        _print_series(printer, found)
+        for shift in found.shifts:
+            _print_shift(printer, shift)
+        if found.noise_pct is not None:
+            printer.text()
+            printer.text(
+                f"{len(found.shifts) or 'No'} lasting shift{'s' * (len(found.shifts) > 1)} in "
+                f"{len(found.table.rows)} runs. Noise between runs: {found.noise_pct:.1f}%."
+            )
+    else:
+        printer.table(found.table)
+    printer.warnings(found.warnings)
+
+
+def _print_series(printer: Printer, found: _history.History) -> None:
+    records = found.table.records()
+    shown = ["name", "started_at", "step_time_us", "level_us", "labels"]
+    if found.subject != "step time":
+        shown.insert(3, "value_us")
+    rows = [
+        (*(record[column] for column in shown), _note(record))
+        for record in records[-_RUNS_FOR_PEOPLE:]
+    ]
+    printer.table(Table([*shown, "note"], rows), [*shown, "note"])
+    if len(rows) < len(records):
+        say(f"{len(records) - len(rows):,} earlier runs; --format csv shows all.")
+
+
+def _note(record: dict[str, Any]) -> str | None:
+    return "shift" if record["is_change_point"] else "outlier" if record["is_outlier"] else None
+
+
+def _print_shift(printer: Printer, shift: _history.Shift) -> None:
+    change = "" if shift.change_pct is None else f" ({shift.change_pct:+.1f}%)"
+    printer.text()
+    printer.title(
+        f"Shift at {shift.run}: {cells.duration(shift.before_us)} to "
+        f"{cells.duration(shift.after_us)}{change}"
+    )
+    _print_ops(printer, shift.ops, shift.previous_run.name)
+
+
+def _print_ops(printer: Printer, ops: Table, base: str) -> None:
+    if ops.rows:
+        printer.text(f"What moved most since {base}:")
+        printer.text()
+        printer.table(ops, _OP_COLUMNS)
+
+
+@click.command()
+@options.run
+@click.option("--against", metavar="RUN", help="The baseline. Default: the model's recent runs.")
+@click.option("--budget-ms", type=float, metavar="MS", help="Fail if a step takes longer.")
+@options.label_filter
+@options.with_ledger
+@options.with_printer
+def check(ledger: Ledger, printer: Printer, run: str, against: str | None, **limits: Any) -> None:
+    """Exit with 1 if a run is slower than its baseline, or over budget.
+
+    Example: opledger check latest --label branch=main --format markdown
+    """
+    with ledger._reading() as connection:
+        found = runs.resolve(connection, run)
+        base = None if against is None else runs.resolve(connection, against)
+        result = _check.check(connection, found, against=base, **limits)
+    summary = {"run_id": found.run_id, "name": found.name} | {
+        column: getattr(result, column) for column in ("passed", "verdict", *_FIGURES)
+    }
+    table = Table(list(summary), [tuple(summary.values())])
+    if printer.format == Format.JSON:
+        details = {
+            "baseline_runs": [each.name for each in result.baseline_runs],
+            "reasons": result.reasons,
+            "warnings": result.warnings,
+            "ops": result.ops.records(),
+        }
+        printer.json(summary | details)
+    elif printer.is_for_people:
+        printer.title(f"{'Passed' if result.passed else 'Failed'}: {found} ({result.verdict})")
+        for reason in result.reasons:
+            printer.text(reason)
+        printer.text()
+        printer.table(table, _FIGURES)
+        if result.ops.rows:
+            printer.text()
+            _print_ops(printer, result.ops, result.baseline_runs[-1].name)
+    else:
+        printer.table(table)
+    printer.warnings(result.warnings)
+    if not result.passed:
+        sys.exit(1)

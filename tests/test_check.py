@@ -1,0 +1,118 @@
+"""The regression gate."""
+
+import json
+import random
+
+import pytest
+
+from opledger import OpledgerError, _check, _shifts
+from opledger.sql import runs
+from support.histories import add_runs
+from support.xspace import event, host
+
+TRIALS = 2000
+STEADY = [100, 101, 99, 100.5, 99.5, 100]
+
+
+def gate(db, run="latest", against=None, **limits):
+    with db._reading() as connection:
+        base = against and runs.resolve(connection, against)
+        return _check.check(connection, runs.resolve(connection, run), against=base, **limits)
+
+
+@pytest.mark.parametrize(
+    ("is_named", "earlier", "least_caught"),
+    [
+        *((False, earlier, 0.9) for earlier in (3, 5, 10, 20)),
+        *((True, earlier, 0.9) for earlier in (0, 20, 50)),
+        # One baseline run and a roughly known noise cannot reach 90% at 5% false alarms.
+        (True, 5, 0.75),
+        (True, 10, 0.85),
+    ],
+)
+def test_false_alarms_and_catches_with_2_percent_noise(is_named, earlier, least_caught):
+    rng, alarms, caught = random.Random(earlier), 0, 0
+    for _ in range(TRIALS):
+        base, same, slow, *values = (rng.gauss(1, 0.02) for _ in range(earlier + 3))
+        baseline = (
+            _shifts.named_baseline(base, values) if is_named else _shifts.recent_baseline(values)
+        )
+        alarms += baseline.verdict(same, baseline.margin()) == "slower"
+        caught += baseline.verdict(1.1 * slow, baseline.margin()) == "slower"
+    print(f"named={is_named} {earlier=}: {alarms / TRIALS:.1%} false, {caught / TRIALS:.1%} caught")
+    assert alarms <= 0.05 * TRIALS
+    assert caught >= least_caught * TRIALS
+
+
+def test_the_baseline_is_the_earlier_comparable_runs_since_the_last_shift(db):
+    add_runs(db, [200] * 5 + [100, 101, 99, 400, 100, 100])
+    add_runs(db, [50] * 3, device_kind="H100")
+    add_runs(db, [110, 100, 80])
+    result = gate(db, "r14")
+    assert [run.name for run in result.baseline_runs] == ["r5", "r6", "r7", "r9", "r10"]
+    assert (result.passed, result.verdict, result.baseline_us) == (False, "slower", 100)
+    assert [gate(db, name).verdict for name in ("r15", "r16")] == ["no change", "faster"]
+
+
+def test_labels_choose_the_baseline_and_not_the_run(db):
+    add_runs(db, STEADY, labels={"branch": "main"})
+    add_runs(db, [120] * 5, labels={"branch": "slow"})
+    assert gate(db).passed
+    assert not gate(db, labels={"branch": "main"}).passed
+
+
+def test_a_named_baseline_uses_the_noise_between_runs_when_there_is_some(db):
+    add_runs(db, [100, 104], model="new")
+    assumed = gate(db, "r1", "r0")
+    assert assumed.passed
+    assert "is assumed" in assumed.warnings[0]
+    add_runs(db, [*STEADY, 100, 104])
+    assert gate(db, "latest", "latest~1").verdict == "slower"
+    with db._reading() as connection:
+        ids = [runs.resolve(connection, name).run_id for name in ("r0", "r8", "r9")]
+        assert _shifts.run_noise(connection, ids[:1]) is None
+        assert _shifts.run_noise(connection, ids[1:]) == pytest.approx(0.007, abs=0.001)
+
+
+def test_very_noisy_runs_are_inconclusive(db):
+    add_runs(db, [100, 150, 80, 130, 70, 140, 120])
+    result = gate(db)
+    assert (result.passed, result.verdict) == (True, "inconclusive")
+
+
+def test_a_budget_needs_no_history(db, cli):
+    add_runs(db, [2000])
+    assert gate(db, budget_ms=2).verdict == "within budget"
+    result = json.loads(cli("check", "--budget-ms", 1.5, "--format", "json", status=1).stdout)
+    assert (result["passed"], result["verdict"]) == (False, "over budget")
+
+
+def test_nothing_to_judge_is_an_error_and_not_a_verdict(db, cli, capture):
+    add_runs(db, [100, 100])
+    add_runs(db, [100], model=None)
+    add_runs(db, [100], basis="capture")
+    db.ingest(capture(host(event("wait", 0, 1))), name="empty")
+    for arguments, message in [
+        ({"run": "r2"}, "no model"),
+        ({"run": "r3", "budget_ms": 1}, "no step time"),
+        ({"run": "empty"}, "no ops"),
+        ({"run": "r1", "against": "empty"}, "no .*ops"),
+        ({"run": "r1", "against": "r1"}, "its own baseline"),
+        ({"run": "r1", "budget_ms": float("nan")}, "positive number"),
+        ({"run": "nope"}, "no run 'nope'"),
+    ]:
+        with pytest.raises(OpledgerError, match=message):
+            gate(db, **arguments)
+    done = cli("check", "r1", status=2)
+    assert "too short to judge" in done.stderr
+    assert done.stdout == ""
+
+
+def test_markdown_is_a_whole_pull_request_comment(db, cli):
+    add_runs(db, [{"mlp/dot": time - 40, "attention/dot": 40} for time in STEADY])
+    add_runs(db, [{"mlp/dot": 60, "attention/dot": 60}])
+    comment = cli("check", "--format", "markdown", status=1).stdout
+    assert comment.startswith("### Failed: r6 (slower)\n\n+20.0% against the mean of 6 earlier")
+    assert "attention/dot | 40.0 µs | 60.0 µs | +20.0 µs |" in comment
+    assert "mlp/dot" not in comment
+    assert cli("check", "r5").stdout.startswith("Passed: r5 (no change)")
