@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from opledger import _diff, _shifts
 from opledger._selects import Conditions
@@ -12,6 +12,9 @@ from opledger.sql.errors import OpledgerError
 from opledger.sql.queries import Query, Table, fetch
 from opledger.sql.runs import Run, suggestion
 from opledger.sql.warehouse import Connection
+
+if TYPE_CHECKING:
+    import polars
 
 Record = dict[str, Any]
 
@@ -43,6 +46,10 @@ class History:
     noise_pct: float | None
     warnings: list[str]
     query: Query
+
+    @property
+    def rows(self) -> "polars.DataFrame":
+        return self.table.frame()
 
 
 @dataclass(frozen=True)

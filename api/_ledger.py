@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Self
 
-from opledger import _schema, _selects
+from opledger import _check, _compare, _diff, _facts, _history, _schema, _selects
 from opledger.sql import catalog, queries, runs, warehouse
 from opledger.sql.errors import CaptureError, OpledgerError
 from opledger.sql.queries import Parameters, Query, Table
@@ -94,9 +94,57 @@ class Ledger:
             _selects.ops(run_id, by, idle=idle, side=side, op_type=type, name=name, top=top)
         )
 
+    def diff(self, base: RunRef, run: RunRef, *, by: str = "op") -> _diff.Diff:
+        """What changed from `base` to `run`, by op, scope, type or category."""
+        with self._reading() as connection:
+            pair = runs.resolve(connection, base), runs.resolve(connection, run)
+            return _diff.diff(connection, *pair, by=by)
+
+    def compare(self, *run: RunRef) -> _compare.Comparison:
+        """Runs side by side, each with its speed-up against the first."""
+        found = self._resolve(run)
+        with self._reading() as connection:
+            return _compare.compare(connection, found)
+
+    def history(
+        self,
+        model: str,
+        *,
+        op: str | None = None,
+        scope: str | None = None,
+        category: str | None = None,
+        device_kind: str | None = None,
+        labels: Mapping[str, object] | None = None,
+    ) -> _history.History:
+        """A model's step time, or one op, scope or category, over its comparable runs."""
+        with self._reading() as connection:
+            return _history.history(
+                connection,
+                model,
+                op=op,
+                scope=scope,
+                category=category,
+                device_kind=device_kind,
+                labels=labels,
+            )
+
+    def check(
+        self,
+        run: RunRef = "latest",
+        *,
+        against: RunRef | None = None,
+        budget_ms: float | None = None,
+        labels: Mapping[str, object] | None = None,
+    ) -> _check.Check:
+        """Whether a run is slower than a named run or its recent history, or over a budget."""
+        with self._reading() as connection:
+            base = None if against is None else runs.resolve(connection, against)
+            found = runs.resolve(connection, run)
+            return _check.check(connection, found, against=base, budget_ms=budget_ms, labels=labels)
+
     def schema(self, view: str | None = None) -> "polars.DataFrame":
         """The public views, or one view's columns, with what each means."""
-        return as_frame(self._schema(view))
+        return self._schema(view).frame()
 
     def label(
         self,
@@ -142,6 +190,10 @@ class Ledger:
         with self._reading() as connection:
             return list(dict.fromkeys(runs.resolve(connection, each) for each in references))
 
+    def _warnings(self, *run: Run) -> list[str]:
+        with self._reading() as connection:
+            return _facts.run_warnings(connection, run)
+
     def _table(self, query: Query) -> Table:
         with self._reading() as connection:
             queries.require_read_only(connection, query.text)
@@ -169,9 +221,3 @@ class Ledger:
         return loader.load_paths(
             self.path, [os.fspath(each) for each in paths], description, progress
         )
-
-
-def as_frame(table: Table) -> "polars.DataFrame":
-    import polars
-
-    return polars.DataFrame(table.rows, table.columns, orient="row", infer_schema_length=None)

@@ -39,6 +39,11 @@ class Table:
     def records(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
+    def frame(self) -> "polars.DataFrame":
+        import polars
+
+        return polars.DataFrame(self.rows, self.columns, orient="row", infer_schema_length=None)
+
 
 def fetch(connection: Connection, query: Query) -> Table:
     with explained_errors(connection, query.text):

@@ -7,7 +7,7 @@ import sys
 import click
 
 import opledger
-from opledger.app.cli import demo, inspect, manage, options, overview
+from opledger.app.cli import between, demo, inspect, manage, options, over_time, overview
 from opledger.app.cli.output import say
 
 COMMANDS = (
@@ -16,6 +16,10 @@ COMMANDS = (
     inspect.runs,
     overview.show,
     inspect.ops,
+    between.diff,
+    between.compare,
+    over_time.history,
+    over_time.check,
     inspect.sql,
     inspect.schema,
     manage.label,

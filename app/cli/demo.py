@@ -9,6 +9,7 @@ import click
 import opledger
 from opledger import Ledger, OpledgerError, Run, _selects
 from opledger.app.cli import options
+from opledger.app.cli.between import print_diff
 from opledger.app.cli.output import Format, Printer, say
 from opledger.sql import runs
 
@@ -34,11 +35,14 @@ def demo(ledger: Ledger) -> None:
         printer.table(top, ["op_name", "self_time_us", "wall_time_us", "device_self_pct"])
         printer.text()
     _, base, wider = stored
+    print_diff(ledger.diff(base, wider, by="scope"), 5, printer)
+    printer.text()
     printer.title("Try next")
     db = [] if ledger.path == opledger.connect().path else ["--db", str(ledger.path)]
     for words in (
         ["show", base.name],
         ["ops", wider.name, "--by", "scope", "--no-idle"],
+        ["diff", base.name, wider.name],
         ["sql", "SELECT name, step_time_us FROM runs"],
         ["ingest", "YOUR_LOG_DIR", "--model", "YOUR_MODEL"],
     ):

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from opledger import Ledger, Run, _selects
+from opledger import Ledger, _selects
 from opledger.app.cli import options
 from opledger.app.cli.output import Printer, say
 from opledger.sql.queries import Query, Table
@@ -26,17 +26,6 @@ _SHOWN = {
         *("total_time_us", "avg_time_us", "total_pct"),
     ],
 }
-
-
-def warnings_of(ledger: Ledger, *runs: Run) -> list[str]:
-    rows = ledger._table(
-        Query(
-            "SELECT name, message FROM run_warnings JOIN runs USING (run_id) "
-            "WHERE list_contains(?, run_id) ORDER BY name, code, message",
-            [[run.run_id for run in runs]],
-        )
-    ).rows
-    return [f"{name}: {message}" if len(runs) > 1 else message for name, message in rows]
 
 
 @click.command()
@@ -81,7 +70,7 @@ def ops(
     """
     found = ledger.run(run)
     print_ops(ledger, _selects.ops(found.run_id, by, **filters), by, top, printer)
-    printer.warnings(warnings_of(ledger, found))
+    printer.warnings(ledger._warnings(found))
 
 
 def print_ops(ledger: Ledger, query: Query, by: str, top: int | None, printer: Printer) -> None:

@@ -9,7 +9,6 @@ import click
 
 from opledger import CaptureError, Ledger, OpledgerError, Run
 from opledger.app.cli import options
-from opledger.app.cli.inspect import warnings_of
 from opledger.app.cli.output import Printer, say
 from opledger.sql.queries import Query, Table
 from opledger.sql.runs import Description
@@ -57,7 +56,7 @@ def _print_stored(ledger: Ledger, stored: list[Run], printer: Printer) -> None:
     table = Table([*runs.columns, "status"], [(*row, status[row[0]]) for row in runs.rows])
     shown = ["name", "model", "device_kind", "device_count", "event_count", "step_time_us"]
     printer.table(table, shown)
-    printer.warnings(warnings_of(ledger, *stored))
+    printer.warnings(ledger._warnings(*stored))
 
 
 @contextmanager

@@ -1,14 +1,30 @@
 """The `show` command: one run on one screen."""
 
+from typing import Any
+
 import click
 
-from opledger import Ledger, _selects
-from opledger.app import cells
+from opledger import Ledger, _overview
+from opledger.app import cells, phrases
 from opledger.app.cli import options
 from opledger.app.cli.output import Format, Printer
-from opledger.sql.queries import Query
+from opledger.sql.queries import Table
 
-_TOP_OPS = 8
+# Each table's most rows, its view, and its columns.
+_SECTIONS = {
+    "device_time": (
+        8,
+        "device_time",
+        "host device span_us compute_us exposed_communication_us hidden_communication_us copy_us "
+        "idle_us",
+    ),
+    "top_ops": (8, "framework_op_stats", "side op_name occurrences self_time_us wall_time_us"),
+    "compilations": (
+        4,
+        "compilations",
+        "function_name compilations recompiles duration_us in_steps",
+    ),
+}
 
 
 @click.command()
@@ -20,20 +36,49 @@ def show(ledger: Ledger, printer: Printer, run: str) -> None:
 
     Example: opledger show latest
     """
-    run_id = ledger.run(run).run_id
-    summary = ledger._table(Query("FROM runs WHERE run_id = ?", [run_id]))
+    print_overview(ledger, ledger.run(run).run_id, printer)
+
+
+def print_overview(ledger: Ledger, run_id: str, printer: Printer) -> None:
+    with ledger._reading() as connection:
+        tables = _overview.overview(connection, run_id)
+    summary, properties = tables.pop("run"), dict(tables.pop("properties").rows)
     (facts,) = summary.records()
-    properties = dict(ledger._table(_selects.of_run("run_properties", run_id)).rows)
-    warnings = ledger._table(_selects.of_run("run_warnings", run_id))
-    top_ops = ledger._table(_selects.ops(run_id, idle=False, top=_TOP_OPS))
     if printer.format == Format.JSON:
-        parts = {"warnings": warnings.records(), "top_ops": top_ops.records()}
+        parts = {name: table.records() for name, table in tables.items()}
         printer.json({**facts, "properties": properties, **parts})
         return
     if printer.format == Format.CSV:
         printer.table(summary)
     else:
-        printer.title(f"{facts['name']} ({run_id})")
-        printer.text(cells.rounded(properties))
-        printer.table(top_ops, ["side", "op_name", "occurrences", "self_time_us", "wall_time_us"])
-    printer.warnings(message for _, message in warnings.rows)
+        _print_facts(facts, properties, tables, printer)
+        for name, (most, view, columns) in _SECTIONS.items():
+            if rows := tables[name].rows:
+                printer.text()
+                printer.table(Table(tables[name].columns, rows[:most]), columns.split())
+                if len(rows) > most:
+                    printer.text(f"{len(rows) - most} more in the view {view}.")
+    printer.warnings(message for _, message in tables["warnings"].rows)
+
+
+def _print_facts(
+    facts: dict[str, Any], properties: dict[str, str], tables: dict[str, Table], printer: Printer
+) -> None:
+    printer.title(f"{facts['name']} ({facts['run_id']})")
+    parts = (
+        facts["model"],
+        facts["device_kind"] and f"{facts['device_count'] or 1} x {facts['device_kind']}",
+        facts["host_count"] > 1 and f"{facts['host_count']} hosts",
+        f"{cells.rounded(facts['started_at'])} UTC",
+        cells.rounded(facts["labels"]),
+    )
+    printer.text(" · ".join(filter(None, parts)))
+    brief = {k: v for k, v in properties.items() if k != "device_kind" and len(v) < 200}
+    if brief:
+        printer.text(cells.rounded(brief))
+    if facts["step_time_us"] is not None or facts["busy_time_us"]:
+        others = [f"{n} {s}" for s, n in tables["step_counts"].rows if s not in ("steady", "mixed")]
+        printer.text(phrases.step_time(facts) + (f" (not {', '.join(others)})" if others else ""))
+    for row in tables["imbalance"].records():
+        if row["is_straggler"]:
+            printer.text(phrases.straggler(row))

@@ -54,11 +54,12 @@ SELECT
         WHEN i.opcode IN ('copy', 'reshape', 'transpose') THEN 'data formatting'
         WHEN regexp_full_match(
                 i.opcode,
-                'abs|acosh?|add|and|asinh?|atan[2h]|bitcast-convert|cbrt|ceil|clamp|compare|complex'
-                || '|constant|convert|cos(h|ine)|count-leading-zeros|divide|erf|exponential(-minus-one)?'
-                || '|floor|imag|is-finite|log(-plus-one|istic)?|maximum|minimum|multiply|negate|not|or'
-                || '|popcnt|power|real|reduce-precision|remainder|round-nearest-.*|r?sqrt|select'
-                || '|shift-.*|sign|sin[eh]|stochastic-convert|subtract|tanh?|xor'
+                'abs|acosh?|add|and|asinh?|atan[2h]|bitcast-convert|cbrt|ceil|clamp|compare'
+                || '|complex|constant|convert|cos(h|ine)|count-leading-zeros|divide|erf'
+                || '|exponential(-minus-one)?|floor|imag|is-finite|log(-plus-one|istic)?|maximum'
+                || '|minimum|multiply|negate|not|or|popcnt|power|real|reduce-precision|remainder'
+                || '|round-nearest-.*|r?sqrt|select|shift-.*|sign|sin[eh]|stochastic-convert'
+                || '|subtract|tanh?|xor'
             ) THEN 'non-fusion elementwise'
         ELSE i.opcode
     END AS category
@@ -69,6 +70,7 @@ LEFT JOIN _hlo_instructions AS started
     ON
         started.module_id = i.module_id
         AND started.computation_id = i.computation_id
+        AND ends_with(started.opcode, '-start')
         AND started.instruction_id = if(ends_with(i.opcode, '-done'), i.operand_ids[1], NULL)
 LEFT JOIN members AS started_members
     ON started_members.module_id = started.module_id AND started_members.name = started.name

@@ -29,9 +29,11 @@ SELECT
             stats['_src'] IS NULL AND producer_type IS NULL AND consumer_type IS NULL
             AND NOT regexp_matches(
                 name,
-                '^(\$|end: |PJRT_|Wait for |Memory(A|Dea)llocation$|ParseArguments$|Handle (in|out)put'
+                '^(\$|end: |PJRT_|Wait for |Memory(A|Dea)llocation$|ParseArguments$'
+                || '|Handle (in|out)put'
                 || '|AllocateOutput|ExecuteReplicated|(Common|Tfrt)?(PjRt|Tpu|Cpu|Gpu)\w*::'
-                || '|(PythonRefManager|Thread[pP]oolListener|ThunkExecutor|ArrayImpl|xla|tsl|tpu)[:.]'
+                || '|(PythonRefManager|Thread[pP]oolListener|ThunkExecutor|ArrayImpl)[:.]'
+                || '|(xla|tsl|tpu)::'
                 || '|(cu|cuda|hip)[A-Z]|Batched?CopyTo|batched_copy_)'
             )
             THEN 'maybe annotation'

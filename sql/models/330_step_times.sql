@@ -86,8 +86,7 @@ SELECT
     wall_ps,
     wall_ps
 FROM launch_times
-WHERE (FROM basis) = 'capture' AND program IS NOT NULL
-ORDER BY 1, 5;
+WHERE (FROM basis) = 'capture' AND program IS NOT NULL;
 
 -- One row per launch that belongs to a step or an execution of the main program.
 CREATE TABLE launch_roles AS

@@ -76,4 +76,4 @@ SELECT
     coalesce(sum(ancestry.wall_ps) FILTER (phase = 'backward'), 0) AS backward_ps,
     coalesce(sum(ancestry.wall_ps) FILTER (phase = 'remat'), 0) AS remat_ps
 FROM ancestry
-GROUP BY 1, 2, 3, 4, 5;
+GROUP BY ALL;

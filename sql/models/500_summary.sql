@@ -22,6 +22,19 @@ WITH described AS (
 -- An accelerator that worked says more about a run than the CPU beside it.
 main_device AS (
     SELECT * FROM described ORDER BY is_active DESC, platform DESC, device_kind ASC LIMIT 1
+),
+
+inputs AS (
+    SELECT i.shape || if(count(*) > 1, ' x' || count(*), '') AS shapes
+    FROM _hlo_instructions AS i
+    WHERE i.is_entry AND i.opcode = 'parameter' AND i.module_id = (
+        SELECT h.module_id
+        FROM programs AS p
+        INNER JOIN _hlo_programs AS h ON p.program_id = h.program_id AND p.program = h.name
+        ORDER BY p.wall_ps DESC, h.module_id ASC
+        LIMIT 1
+    )
+    GROUP BY i.shape
 )
 
 SELECT
@@ -43,4 +56,5 @@ SELECT
     (SELECT count(*) FROM _hosts) AS host_count,
     (SELECT count(*) FROM events) AS event_count,
     (SELECT coalesce(sum(wall_ps), 0) FROM _ops WHERE side = 'device') AS busy_ps,
-    (FROM basis) AS step_basis;
+    (FROM basis) AS step_basis,
+    (SELECT string_agg(shapes, ', ' ORDER BY shapes) FROM inputs) AS input_shapes;

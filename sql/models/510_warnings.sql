@@ -1,123 +1,102 @@
 -- One row for each thing that makes this run's figures doubtful.
-INSERT INTO _model_warnings BY NAME
-WITH facts AS (
+INSERT INTO _model_warnings (code, message)
+WITH troubles AS (
     SELECT
-        (SELECT count(*) FROM events) AS events,
-        (SELECT count(*) FROM devices) AS device_planes,
-        (SELECT count(*) FROM _hlo_programs) AS programs,
-        (SELECT count(*) FROM _ops WHERE side = 'host' AND kind = 'op') AS host_ops,
-        (SELECT count(*) FROM annotated_steps) AS annotations,
-        (
-            SELECT string_agg(DISTINCT function_name, ', ' ORDER BY function_name)
-            FROM compilations WHERE is_recompile
-        ) AS recompiled,
-        (SELECT (max(epoch_ns) - min(epoch_ns)) // 1000000000 FROM _hosts) AS hosts_apart_s,
-        (SELECT string_agg(DISTINCT program, ', ' ORDER BY program) FROM programs) AS program_names,
-        (SELECT given_program FROM _runs) AS given_program,
-        EXISTS (FROM executions) AS has_main_program,
-        (FROM basis) AS basis,
-        count(*) AS device_ops,
-        sum(wall_ps) AS busy_ps,
-        100 * sum(wall_ps) FILTER (kind = 'unattributed') / nullif(busy_ps, 0) AS unattributed_pct,
-        100 * sum(wall_ps) FILTER (op_id IN (
-            SELECT k.op_id FROM kind_ops AS k
-            WHERE k.hlo_op IS NOT NULL AND NOT k.has_hlo AND k.platform <> 'tpu'
-        )) / nullif(busy_ps, 0) AS no_hlo_pct,
-        100 * sum(wall_ps) FILTER (op_id IN (
-            SELECT k.op_id FROM kind_ops AS k
-            INNER JOIN kinds AS raw USING (kind_id)
-            WHERE k.in_graph OR raw.stats['cuda_graph_exec_id'] IS NOT NULL
-        )) / nullif(busy_ps, 0) AS graph_pct
-    FROM _ops
-    WHERE side = 'device' AND kind <> 'idle'
+        k.op_id,
+        bool_or(k.hlo_op IS NOT NULL AND NOT k.has_hlo AND k.platform <> 'tpu') AS lacks_hlo,
+        bool_or(k.in_graph OR original.stats['cuda_graph_exec_id'] IS NOT NULL) AS in_graph
+    FROM kind_ops AS k
+    INNER JOIN kinds AS original USING (kind_id)
+    GROUP BY k.op_id
+),
+
+work AS (
+    SELECT o.*, t.lacks_hlo, t.in_graph, 100 * o.wall_ps / nullif(s.busy_ps, 0) AS share_pct
+    FROM _ops AS o
+    CROSS JOIN _summaries AS s
+    LEFT JOIN troubles AS t USING (op_id)
+    WHERE o.kind <> 'idle'
+),
+
+facts AS MATERIALIZED (
+    SELECT
+        count(*) FILTER (side = 'device') AS device_ops,
+        count(*) FILTER (side = 'host') AS host_ops,
+        sum(share_pct) FILTER (kind = 'unattributed') AS unattributed_pct,
+        sum(share_pct) FILTER (lacks_hlo) AS no_hlo_pct,
+        sum(share_pct) FILTER (in_graph) AS graph_pct,
+        (SELECT s.event_count FROM _summaries AS s) AS events,
+        EXISTS (FROM devices) AS has_devices
+    FROM work
 )
 
-SELECT w.code, w.message
-FROM (
-    SELECT
-        unnest([
-            {
-                'code': 'empty_device',
-                'message': CASE WHEN device_ops = 0 AND device_planes > 0 THEN
-                        'The devices recorded no ops. Run the program, and block on its result, inside the '
-                        || 'traced region; on a GPU, check that the profiler can load CUPTI or rocprofiler.'
-                END
-            },
-            {
-                'code': 'no_device_ops',
-                'message': CASE WHEN
-                        device_ops = 0 AND device_planes = 0 AND host_ops > 0 AND events > 0
-                        THEN
-                            'Only host ops were recorded. If device work was expected, run it, and block on its '
-                            || 'result, inside the traced region.'
-                END
-            },
-            {
-                'code': 'no_ops',
-                'message': CASE WHEN device_ops = 0 AND device_planes = 0 AND host_ops = 0
-                        AND (SELECT source FROM _runs) = 'trace' THEN
-                        format(
-                            'No XLA or TensorFlow ops were found. The {} events are in the events view.',
-                            events
-                        )
-                END
-            },
-            {
-                'code': 'missing_hlo',
-                'message': CASE WHEN no_hlo_pct > 0 THEN format(
-                            '{:.0f}% of device time has no HLO, so its op names, categories and source lines are '
-                            || 'incomplete. Ingest the .xplane.pb, captured with enable_hlo_proto on.',
-                            no_hlo_pct
-                        )
-                END
-            },
-            {
-                'code': 'unattributed',
-                'message': CASE WHEN unattributed_pct >= 10 THEN format(
-                            '{:.0f}% of device time belongs to no framework op. It is listed under kernel or '
-                            || 'instruction names, with kind ''unattributed''.',
-                            unattributed_pct
-                        )
-                END
-            },
-            {
-                'code': 'cuda_graphs',
-                'message': CASE WHEN graph_pct > 0 THEN format(
-                            '{:.0f}% of device time ran inside CUDA graphs, which hide op names. Capture with '
-                            || 'XLA_FLAGS=--xla_gpu_enable_command_buffer= to see them all.',
-                            graph_pct
-                        )
-                END
-            },
-            {
-                'code': 'recompiled',
-                'message': 'Compiled again during the capture: ' || recompiled
-                || '. The compilations view says when.'
-            },
-            {
-                'code': 'steps_unusable',
-                'message': CASE WHEN annotations > 0 AND device_ops > 0 AND basis <> 'step' THEN
-                        'Steps are annotated, but no two steady steps in a row could be linked to device '
-                        || 'work. Capture at least three steps after the warm-up.'
-                END
-            },
-            {
-                'code': 'unknown_program',
-                'message': CASE WHEN NOT has_main_program THEN
-                        'No program named ' || given_program || ' ran. These did: '
-                        || coalesce(program_names, 'none') || '.'
-                END
-            },
-            {
-                'code': 'hosts_apart',
-                'message': CASE WHEN hosts_apart_s > 600 THEN format(
-                            'The files of this run were captured {} minutes apart. If they are separate '
-                            || 'captures, ingest them one at a time.',
-                            hosts_apart_s // 60
-                        )
-                END
-            }
-        ]) AS w
-    FROM facts
-)
-WHERE w.message IS NOT NULL;
+SELECT
+    'empty_device',
+    'The devices recorded no ops. Run the program, and block on its result, inside the traced '
+    || 'region. On a GPU, check that the profiler can load CUPTI or rocprofiler.'
+FROM facts
+WHERE device_ops = 0 AND has_devices
+UNION ALL
+SELECT
+    'no_device_ops',
+    'Only host ops were recorded. If device work was expected, run it, and block on its result, '
+    || 'inside the traced region.'
+FROM facts
+WHERE device_ops = 0 AND NOT has_devices AND host_ops > 0 AND events > 0
+UNION ALL
+SELECT
+    'no_ops',
+    format('No XLA or TensorFlow ops were found. The {} events are in the events view.', events)
+FROM facts
+WHERE device_ops + host_ops = 0 AND NOT has_devices AND (SELECT source FROM _runs) = 'trace'
+UNION ALL
+SELECT
+    'missing_hlo',
+    format('{:.0f}% of device time has no HLO, so its op names, categories and ', no_hlo_pct)
+    || 'source lines are incomplete. Ingest the .xplane.pb, captured with enable_hlo_proto on.'
+FROM facts
+WHERE no_hlo_pct > 0
+UNION ALL
+SELECT
+    'unattributed',
+    format('{:.0f}% of device time belongs to no framework op. ', unattributed_pct)
+    || 'It is listed under kernel or instruction names, with kind ''unattributed''.'
+FROM facts
+WHERE unattributed_pct >= 10
+UNION ALL
+SELECT
+    'cuda_graphs',
+    format('{:.0f}% of device time ran inside CUDA graphs, which hide op names. ', graph_pct)
+    || 'Capture with XLA_FLAGS=--xla_gpu_enable_command_buffer= to see them all.'
+FROM facts
+WHERE graph_pct > 0
+UNION ALL
+SELECT
+    'steps_unusable',
+    'Steps are annotated, but no two steady steps in a row could be linked to device work. '
+    || 'Capture at least three steps after the warm-up.'
+FROM facts
+WHERE device_ops > 0 AND EXISTS (FROM annotated_steps) AND (FROM basis) <> 'step'
+UNION ALL
+SELECT
+    'recompiled',
+    'Compiled again during the capture: '
+    || string_agg(DISTINCT function_name, ', ' ORDER BY function_name)
+    || '. The compilations view says when.'
+FROM compilations
+WHERE is_recompile
+HAVING count(*) > 0
+UNION ALL
+SELECT
+    'unknown_program',
+    'No program named ' || given_program || ' ran. These did: '
+    || (SELECT coalesce(string_agg(DISTINCT program, ', ' ORDER BY program), 'none') FROM programs)
+FROM _runs
+WHERE given_program IS NOT NULL AND NOT EXISTS (FROM executions)
+UNION ALL
+SELECT
+    'hosts_apart',
+    'The files of this run were captured ' || (max(epoch_ns) - min(epoch_ns)) // 60000000000
+    || ' minutes apart. If they are separate captures, ingest them one at a time.'
+FROM _hosts
+HAVING max(epoch_ns) - min(epoch_ns) > 600000000000;

@@ -294,7 +294,8 @@ CREATE TABLE _summaries (
     host_count INTEGER,
     event_count BIGINT,
     busy_ps BIGINT,
-    step_basis VARCHAR
+    step_basis VARCHAR,
+    input_shapes VARCHAR
 );
 
 CREATE TABLE _model_warnings (run_id VARCHAR, code VARCHAR, message VARCHAR);

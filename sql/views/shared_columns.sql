@@ -44,3 +44,8 @@
 -- step: The annotation's step_num, or else the position from 0.
 -- step_basis: What a step is in this run: step (annotated), execution (of the main program), or
 --   capture (there is none).
+-- base_us: Wall time per step and device in the first run, in µs. 0 if it was added.
+-- new_us: Wall time per step and device in the second run, in µs. 0 if it was removed.
+-- delta_us: new_us less base_us.
+-- change_pct: delta_us as a percentage of base_us. NULL if it was added or removed.
+-- status: matched, added or removed.

@@ -1,0 +1,42 @@
+"""Sentences about runs that the commands and the app both say."""
+
+from typing import Any
+
+from opledger._diff import Diff
+from opledger.app.cells import duration
+
+_PER = {"step": "per step", "execution": "per execution", "capture": "of busy time in all"}
+
+
+def headline(diff: Diff) -> str:
+    margin = "" if diff.uncertainty_pct is None else f" ± {diff.uncertainty_pct:.1f}%"
+    return (
+        f"{diff.verdict.capitalize()}: {duration(diff.base_us)} → {duration(diff.new_us)} "
+        f"{_PER[diff.basis]} ({diff.change_pct:+.1f}%{margin})"
+    )
+
+
+def outside_work(diff: Diff) -> str | None:
+    if not (diff.base_outside_us or diff.new_outside_us):
+        return None
+    return (
+        f"Outside any {diff.basis}, in all: {duration(diff.base_outside_us)} → "
+        f"{duration(diff.new_outside_us)}"
+    )
+
+
+def step_time(run: dict[str, Any]) -> str:
+    """From a row of `runs`."""
+    if run["step_time_us"] is None:
+        return f"No steps found; devices were busy for {duration(run['busy_time_us'])} in all"
+    spread = "" if run["step_stddev_us"] is None else f" ± {duration(run['step_stddev_us'])}"
+    return (
+        f"{duration(run['step_time_us'])}{spread} {_PER[run['step_basis']]} of "
+        f"{run['step_name']}, over {run['steady_steps']} steady"
+    )
+
+
+def straggler(row: dict[str, Any]) -> str:
+    """From a row of `imbalance`."""
+    who = f"{row['device']} of {row['host']}" if row["device"] else f"host {row['host']}"
+    return f"Straggler: {who} computes {row['excess_pct']:.0f}% longer than the others"

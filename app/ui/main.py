@@ -1,0 +1,38 @@
+"""The script that Streamlit runs for each change on a page."""
+
+import streamlit as st
+
+from opledger import OpledgerError
+from opledger.app.ui import links, state, widgets
+
+_STYLE = """<style>
+[data-testid="stMainBlockContainer"] { padding: 4.5rem 2rem 3rem; }
+/* The grid's own export would skip the guard against spreadsheet formulas. */
+[data-testid="stElementToolbarButton"]:has([aria-label="Download as CSV"]) { display: none; }
+</style>"""
+
+
+@st.fragment(run_every=2)
+def _follow_the_warehouse(drawn: object) -> None:
+    if state.version() != drawn:
+        st.rerun()
+
+
+def main() -> None:
+    st.set_page_config(page_title="opledger", layout="wide")
+    st.html(_STYLE)
+    current = st.navigation([links.page(name) for name in links.TITLES], position="top")
+    if current.url_path != "sql":  # where a rerun would repeat the user's query
+        _follow_the_warehouse(state.version())
+    try:
+        if current.url_path not in ("", "sql") and not state.runs():
+            st.info("There are no runs yet.")
+            links.link("runs", "Add the first one")
+        else:
+            current.run()
+    except OpledgerError as error:
+        widgets.error_box(str(error))
+
+
+if __name__ == "__main__":
+    main()

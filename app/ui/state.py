@@ -1,0 +1,60 @@
+"""The app's settings, and its cached way to the warehouse."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import streamlit as st
+
+import opledger
+from opledger import Ledger, _selects
+from opledger.sql.queries import Query, Table, fetch
+from opledger.sql.warehouse import Connection
+
+Result = TypeVar("Result")
+
+READ_ONLY_VARIABLE = "OPLEDGER_UI_READ_ONLY"
+
+
+def ledger() -> Ledger:
+    return opledger.connect()
+
+
+def is_read_only() -> bool:
+    return bool(os.environ.get(READ_ONLY_VARIABLE))
+
+
+def version() -> tuple[object, ...]:
+    """Changes whenever the warehouse does, whichever process wrote it."""
+    path = ledger().path
+    marks: list[object] = [str(path)]
+    for file in (path, path.with_name(path.name + ".wal")):
+        try:
+            status = file.stat()
+        except OSError:
+            continue
+        marks.append((status.st_mtime_ns, status.st_size, status.st_ino))
+    return tuple(marks)
+
+
+def read(function: Callable[..., Result], *arguments: object, **keywords: object) -> Result:
+    """`function(connection, ...)`, remembered until the warehouse changes. Do not alter it."""
+    key = repr((function.__module__, function.__qualname__, arguments, keywords, version()))
+    return cast(
+        Result, _remembered(key, lambda connection: function(connection, *arguments, **keywords))
+    )
+
+
+def table(query: Query) -> Table:
+    return read(fetch, query)
+
+
+def runs() -> list[dict[str, Any]]:
+    """Rows of the view `runs`, newest first."""
+    return table(_selects.runs()).records()
+
+
+@st.cache_resource(max_entries=64, show_spinner=False)
+def _remembered(key: str, _compute: Callable[[Connection], object]) -> object:
+    with ledger()._reading() as connection:
+        return _compute(connection)

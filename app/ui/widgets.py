@@ -1,0 +1,134 @@
+"""Tables and messages. Users' text passes through here, so that it is shown as text."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pyarrow as pa
+import streamlit as st
+
+from opledger.app import cells
+from opledger.sql import catalog
+from opledger.sql.queries import Query, Table
+
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+_ROW_PIXELS, _CHARACTER_PIXELS = 35, 7
+_TIME_UNITS = (("s", 1e6), ("ms", 1e3), ("µs", 1.0), ("ns", 1e-3))
+
+
+def as_text(text: str) -> str:
+    """For a label that Streamlit reads as Markdown. The word joiner keeps it from finding links,
+    emoji and icons in what is left."""
+    escaped = _PUNCTUATION.sub(r"\\\g<0>", cells.printable(text))
+    return re.sub(r"(\\[:@.])", "\u2060\\1", escaped)
+
+
+def error_box(message: str) -> None:
+    st.error("  \n".join(map(as_text, message.splitlines())))
+
+
+def warnings(messages: Iterable[str]) -> None:
+    if lines := [as_text(message) for message in messages]:
+        st.warning("  \n".join(lines))
+
+
+def time_unit(microseconds: Iterable[float | None]) -> tuple[str, float]:
+    """The unit that suits the largest of these times, and its size in µs."""
+    largest = max((abs(value) for value in microseconds if value is not None), default=0)
+    return next((unit for unit in _TIME_UNITS if largest >= unit[1]), ("µs", 1.0))
+
+
+def grid(
+    table: Table,
+    shown: Sequence[str] | None = None,
+    *,
+    view: str | None = None,
+    rows: int = 12,
+    config: dict[str, Any] | None = None,
+    **options: Any,
+) -> Any:
+    """A table with each time column in a fitting unit, and `view`'s documentation as tooltips.
+
+    Columns that hold nothing are left out. `options` go to st.dataframe.
+    """
+    documented = catalog.views().get(view or "")
+    data, columns = {}, {}
+    for name in shown or table.columns:
+        index = table.columns.index(name)
+        values = [row[index] for row in table.rows]
+        if values and all(value is None or value == {} for value in values):
+            continue
+        data[name], columns[name] = _column(name, values, documented and documented.describe(name))
+    return st.dataframe(
+        pa.table(data),
+        hide_index=True,
+        column_config=columns | (config or {}),
+        height=_ROW_PIXELS * (min(max(len(table.rows), 1), rows) + 1) + 3,
+        placeholder="",
+        **options,
+    )
+
+
+def _column(name: str, values: list[Any], help: str | None) -> tuple[Any, Any]:
+    label = cells.heading(name)
+    first = next((value for value in values if value is not None), None)
+    if isinstance(first, float):
+        if size := {"_us": 1.0, "_ms": 1e3}.get(name[-3:]):
+            unit, unit_size = time_unit(value and value * size for value in values)
+            values = [value and value * size / unit_size for value in values]
+            label += f" ({unit})"
+        digits = "%.1f" if name.endswith("_pct") else "%.3f"
+        return values, st.column_config.NumberColumn(label, help=help, format=digits)
+    if isinstance(first, str | dict | list):
+        texts = values if isinstance(first, str) else [cells.rounded(value) for value in values]
+        longest = max(len(label) + 1, *(len(text or "") for text in texts[:200]))
+        width = min(_CHARACTER_PIXELS * longest + 20, 520)
+        return texts, st.column_config.TextColumn(label, help=help, width=width)
+    if isinstance(first, int) and any(value is not None and value >= 1 << 53 for value in values):
+        values = [cells.plain(value) for value in values]  # a browser would round such an id
+    return values, st.column_config.Column(label, help=help)
+
+
+def inline_sql(query: Query) -> str:
+    """The query with its parameters written in, to be pasted elsewhere."""
+    values = list(query.parameters)
+    remaining = iter(values)
+    return re.sub(
+        r"'(?:[^']|'')*'|\?|\$(\d+)",
+        lambda mark: (
+            mark[0]
+            if mark[0].startswith("'")
+            else _literal(values[int(mark[1]) - 1] if mark[1] else next(remaining))
+        ),
+        query.text,
+    )
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_literal, value))}]"
+    if value is None:
+        return "NULL"
+    return str(value) if isinstance(value, int | float) else catalog.quote(str(value))
+
+
+def show_sql(query: Query) -> None:
+    from opledger.app.ui import links
+
+    text = inline_sql(query)
+    with st.popover("SQL", type="tertiary", icon=":material/code:"):
+        st.code(text, language="sql", wrap_lines=True)
+        links.link("sql", "Edit and run", {"query": text})
+
+
+def download(table: Table, file_name: str, *, pretty: bool = False, key: str | None = None) -> None:
+    st.download_button(
+        "Export CSV",
+        lambda: cells.to_csv(table, pretty=pretty),
+        re.sub(r"[^\w.-]+", "_", file_name) + ".csv",
+        "text/csv",
+        key=key,
+        on_click="ignore",
+        type="tertiary",
+        icon=":material/download:",
+    )

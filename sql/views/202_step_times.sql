@@ -1,0 +1,28 @@
+-- One row per run and basis that it can be compared on.
+--
+-- basis: step, execution or capture.
+-- strength: 3 for step, 2 for execution, 1 for capture. Runs are compared on the strongest basis
+--   that they share.
+-- time_us: The mean steady step or execution on one device or, for capture, all busy time, in µs.
+-- steps: The steady steps behind the mean.
+-- stddev_us: Their standard deviation, in µs.
+-- error_us: The standard error of the mean, allowing for neighbouring steps being alike, in µs.
+-- idle_us: The part of an annotated step in which the device ran nothing, in µs.
+-- between_us: The part of an annotated step spent on work dispatched outside any step, in µs.
+-- outside_us: All device work that is in no step or execution, added over devices, in µs.
+CREATE VIEW step_times AS
+SELECT
+    run_id,
+    basis,
+    if(basis = 'step', 3, 2) AS strength,
+    mean_ps / 1e6 AS time_us,
+    steps,
+    stddev_ps / 1e6 AS stddev_us,
+    error_ps / 1e6 AS error_us,
+    idle_ps / 1e6 AS idle_us,
+    between_ps / 1e6 AS between_us,
+    outside_ps / 1e6 AS outside_us
+FROM _step_times
+UNION ALL
+SELECT run_id, 'capture', 1, busy_ps / 1e6, NULL, NULL, NULL, NULL, NULL, NULL
+FROM _summaries;

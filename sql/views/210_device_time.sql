@@ -1,0 +1,27 @@
+-- One row per run and device. Compute, exposed communication, copies and idle are unions of
+-- intervals, each instant going to the first that applies, so they add up to the span.
+--
+-- span_us: From the device's first op to its last, in µs.
+-- compute_us: Time computing, in µs.
+-- exposed_communication_us: Time in collectives while not computing, in µs.
+-- hidden_communication_us: Time in collectives while computing, in µs. It is part of compute_us.
+-- copy_us: Time in copies and nothing else, in µs.
+-- idle_us: Time running nothing, in µs.
+-- idle_pct: idle_us as a share of the span, 0-100.
+CREATE VIEW device_time AS
+WITH parts AS (
+    SELECT *, span_ps - compute_ps - exposed_communication_ps - copy_ps AS idle_ps FROM _devices
+)
+
+SELECT
+    run_id,
+    host,
+    device,
+    span_ps / 1e6 AS span_us,
+    compute_ps / 1e6 AS compute_us,
+    exposed_communication_ps / 1e6 AS exposed_communication_us,
+    hidden_communication_ps / 1e6 AS hidden_communication_us,
+    copy_ps / 1e6 AS copy_us,
+    idle_ps / 1e6 AS idle_us,
+    coalesce(100 * (idle_ps / nullif(span_ps, 0)), 0) AS idle_pct
+FROM parts;

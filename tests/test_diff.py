@@ -1,0 +1,226 @@
+"""Two runs compared, and many side by side."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import opledger
+from support import corpus
+from support.workloads import tpu_executions
+from support.xspace import event, hlo, host, instruction
+
+BASE = [
+    ("fusion.1", "jit(f)/jit(main)/attention/dot_general", 40),
+    ("fusion.2", "jit(f)/jit(main)/mlp/dot_general", 30),
+    ("fusion.3", "jit(f)/jit(main)/mlp/add", 20),
+    ("copy.7", "", 10),
+]
+
+
+@pytest.fixture
+def store(db, capture):
+    def run(body, extra=None, *, steps=4, name=None, **options):
+        trace = tpu_executions([body] * steps, **options)
+        return db.ingest(capture(trace + extra if extra else trace), name=name)[0]
+
+    return run
+
+
+def changed(diff):
+    rows = diff.rows.filter(diff.rows["delta_us"].abs() > 1e-6)
+    return rows.select("name", "delta_us", "status", "matched_by").rows()
+
+
+def assert_adds_up(db, base, run):
+    for by in ("op", "scope", "type", "category"):
+        diff = db.diff(base, run, by=by)
+        assert diff.rows["base_us"].sum() == pytest.approx(diff.base_us)
+        assert diff.rows["new_us"].sum() == pytest.approx(diff.new_us)
+        assert diff.rows["delta_us"].sum() == pytest.approx(diff.new_us - diff.base_us, abs=1e-6)
+
+
+def test_renumbering_and_renaming_change_nothing(db, store):
+    renamed = [
+        (f"{name}{n}", op_name.replace("jit(f)/jit(main)", "jit(step)"), time)
+        for n, (name, op_name, time) in enumerate(BASE)
+    ]
+    diff = db.diff(store(BASE), store(renamed, steps=9, program="jit_step"))
+    assert (diff.verdict, diff.change_pct, changed(diff)) == ("no change", 0, [])
+    assert diff.rows["matched_by"].to_list() == ["op"] * 4
+
+
+def test_fusions_split_or_merged_in_a_scope_change_nothing(db, store):
+    split = [
+        *BASE[:2],
+        ("fusion.8", "jit(f)/mlp/add", 12),
+        ("fusion.9", "jit(f)/mlp/mul", 8),
+        BASE[3],
+    ]
+    merged = [BASE[0], ("fusion.5", "jit(f)/mlp/tanh", 50), BASE[3]]
+    base, others = store(BASE), [store(split), store(merged)]
+    for diff in [db.diff(base, each) for each in others] + [db.diff(each, base) for each in others]:
+        assert (diff.verdict, changed(diff)) == ("no change", [])
+        assert ("mlp", "scope") in diff.rows.select("name", "matched_by").rows()
+
+
+def test_a_fusion_across_scopes_is_matched_through_its_members(db, store):
+    merged = [("fusion.4", "jit(f)/attention/dot_general", 60), BASE[1], BASE[3]]
+    members = hlo(instruction("add.1", op_name="jit(f)/mlp/add", inside="fusion.4"))
+    diff = db.diff(store(BASE), store(merged, members))
+    assert changed(diff) == []
+    assert diff.rows.select("new_us", "matched_by").row(0) == (60, "fusion")
+
+
+def test_a_slower_scope_is_blamed_although_its_fusions_changed(db, store):
+    base, slower = store(BASE), store([BASE[0], ("fusion.5", "jit(f)/mlp/tanh", 80), BASE[3]])
+    for by in ("op", "scope"):
+        diff = db.diff(base, slower, by=by)
+        assert (diff.verdict, changed(diff)) == ("slower", [("mlp", 30, "matched", "scope")])
+    assert db.diff(slower, base).verdict == "faster"
+    assert_adds_up(db, base, slower)
+
+
+def test_a_renamed_scope_falls_back_to_its_category(db, store):
+    diff = db.diff(store(BASE), store([("fusion.1", "jit(f)/attn/dot_general", 45), *BASE[1:]]))
+    assert changed(diff) == [("fusion", 5, "matched", "category")]
+
+
+def test_added_and_removed_ops_have_no_percentage(db, store):
+    diff = db.diff(store(BASE), store([*BASE[:3], ("sort.1", "jit(f)/sort", 25)]))
+    assert changed(diff) == [("jit(f)/sort", 25, "added", None), ("copy.7", -10, "removed", None)]
+    assert diff.rows["change_pct"].to_list()[:2] == [None, None]
+
+
+def test_a_stall_between_annotated_steps_is_idle(db, store):
+    base, stalled = store(BASE, annotated=True), store(BASE, annotated=True, gap=60)
+    assert changed(db.diff(base, stalled)) == [("IDLE", 50, "matched", "idle")]
+    assert_adds_up(db, base, stalled)
+
+
+def test_runs_are_compared_on_the_weaker_basis_with_a_warning(db, store):
+    diff = db.diff(store(BASE, annotated=True), store(BASE, gap=500))
+    assert (diff.basis, diff.base_us, diff.verdict) == ("execution", 100, "no change")
+    assert "different bases" in diff.warnings[0]
+
+
+def test_the_convolution_captures(db, cli):
+    for name in ("legacy", "08"):
+        db.ingest(corpus.xplane(f"amd-jax-conv-{name}"), name=name, labels={"jax": name})
+    diff = json.loads(cli("diff", "legacy", "08", "--format", "json").stdout)
+    assert -10 < diff["change_pct"] < 2
+    assert diff["rows"][0]["name"].endswith("conv_general_dilated")
+    assert {row["matched_by"] for row in diff["rows"]} == {"op"}
+    assert {"property": "label.jax", "base": "legacy", "new": "08"} in diff["differences"]
+    assert any("different numbers of devices" in warning for warning in diff["warnings"])
+    assert db.sql("SELECT count(*) FROM op_diff('legacy', '08')").item() == len(diff["rows"])
+    assert_adds_up(db, "legacy", "08")
+
+
+def test_captures_without_steps_get_no_verdict_unless_they_ran_alike(db):
+    gemm, attention = db.ingest([corpus.xplane("amd-jax-gemm"), corpus.xplane("amd-jax-attention")])
+    assert (db.diff(gemm, attention).basis, db.diff(gemm, attention).verdict) == (
+        "capture",
+        "inconclusive",
+    )
+    assert_adds_up(db, gemm, attention)
+    same = db.diff(attention, attention)
+    assert (same.verdict, changed(same)) == ("no change", [])
+
+
+def test_nothing_to_compare_is_said_plainly(db, store, capture, cli):
+    store(BASE, name="base")
+    db.ingest(capture(host(event("nothing", 0, 5))), name="blank")
+    assert "blank has no timed device ops" in cli("diff", "base", "blank", status=2).stderr
+    assert (
+        "There is no run 'bass'. Did you mean base?" in cli("diff", "bass", "base", status=2).stderr
+    )
+    with pytest.raises(opledger.OpledgerError, match="at least two"):
+        db.compare("base", "base")
+
+
+def test_compare_sets_runs_against_the_first(db, store, cli):
+    halved = [(name, op_name, time / 2) for name, op_name, time in BASE]
+    runs = [store(BASE, name="a"), store(halved, name="b"), store(BASE[:3], name="c")]
+    db.label("b", device_kind="TPU v6")
+    result = db.compare(*runs).to_dict()
+    assert result["common"]["device_count"] == "1"
+    assert [run["properties"]["device_kind"] for run in result["runs"]] == [
+        "TPU v4",
+        "TPU v6",
+        "TPU v4",
+    ]
+    assert [run["speedup"] for run in result["runs"]] == pytest.approx([1, 2, 100 / 90])
+    assert result["runs"][0]["category_pct"] == {"fusion": 90, "copy": 10}
+    assert "2.00x" in cli("compare", "a", "b", "c").stdout
+
+
+CAPTURES = """
+import sys, time
+import jax, opledger
+from opledger.data import models
+
+def capture(name, widths, steps, sleep=0.0):
+    step, (params, *batch) = models.transformer(widths)
+    for _ in range(5):
+        params = step(params, *batch)
+    with opledger.profile(db=sys.argv[1], name=name):
+        started = time.perf_counter()
+        for number in range(steps):
+            with jax.profiler.StepTraceAnnotation("train", step_num=number):
+                params = step(params, *batch)
+            if sleep:
+                jax.block_until_ready(params)
+                time.sleep(sleep)
+        jax.block_until_ready(params)
+        elapsed = time.perf_counter() - started
+    opledger.connect(sys.argv[1]).label(name, {"wall_us": 1e6 * elapsed / steps})
+
+capture("base", (256, 256), 20)
+capture("short", (256, 256), 5)
+capture("heavy", (256, 4096), 20)
+capture("sleepy", (256, 256), 8, sleep=0.2)
+"""
+
+
+@pytest.fixture(scope="module")
+def real(tmp_path_factory):
+    path = tmp_path_factory.mktemp("real") / "ledger.duckdb"
+    subprocess.run([sys.executable, "-c", CAPTURES, path], check=True)
+    return opledger.connect(path)
+
+
+def test_a_heavier_layer_tops_the_diff_of_real_captures(real):
+    assert real.diff("base", "heavy", by="scope").rows["name"][0] == "layer_1/mlp"
+    diff = real.diff("base", "heavy")
+    assert (diff.verdict, diff.rows["scope"][0]) == ("slower", "layer_1/mlp")
+    assert_adds_up(real, "base", "heavy")
+
+
+def test_the_number_of_steps_does_not_enter_a_diff(real):
+    """Whatever else the machine does, the diff must say what the clock said, not 4 times less."""
+    diff = real.diff("base", "short")
+    clock = real.sql("SELECT name, labels['wall_us']::DOUBLE FROM runs").rows()
+    assert diff.new_us / diff.base_us == pytest.approx(
+        dict(clock)["short"] / dict(clock)["base"], rel=0.4
+    )
+    assert set(diff.rows["status"]) == {"matched"}
+
+
+def test_a_real_sleep_shows_as_idle(real):
+    name, delta_us = real.diff("base", "sleepy").rows.select("name", "delta_us").row(0)
+    assert name == "IDLE"
+    assert delta_us > 190_000
+
+
+def test_a_loop_that_blocks_only_at_its_end_has_its_wall_clocks_step_time(real):
+    query = "SELECT step_time_us / labels['wall_us']::DOUBLE FROM runs WHERE name = 'heavy'"
+    assert real.sql(query).item() == pytest.approx(1, rel=0.1)
+
+
+def test_profile_records_versions_but_not_the_environment(real):
+    keys = set(real.sql("SELECT key FROM run_properties")["key"])
+    assert {"jax_version", "python_version", "numpy_version"} <= keys
+    others = {key for key in keys if not key.endswith("_version")}
+    assert others <= {"device_kind", "git_commit", "git_dirty", "xla_flags"}
