@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import opledger
+from support.browser import chromium, open_page, serve  # noqa: F401 (fixtures)
 from support.xspace import write_capture
 
 

@@ -7,7 +7,7 @@ import sys
 import click
 
 import opledger
-from opledger.app.cli import between, demo, inspect, manage, options, over_time, overview
+from opledger.app.cli import between, demo, inspect, manage, options, over_time, overview, ui
 from opledger.app.cli.output import say
 
 COMMANDS = (
@@ -20,6 +20,7 @@ COMMANDS = (
     between.compare,
     over_time.history,
     over_time.check,
+    ui.ui,
     inspect.sql,
     inspect.schema,
     manage.label,

@@ -1,0 +1,119 @@
+"""The `ui` command: serves the Streamlit app."""
+
+import errno
+import ipaddress
+import os
+import socket
+import threading
+import time
+import webbrowser
+from pathlib import Path
+from urllib.parse import urlencode
+
+import click
+
+from opledger import Ledger, OpledgerError
+from opledger.app.cli import options
+from opledger.app.cli.output import say
+
+_SETTINGS = {
+    "browser.gatherUsageStats": False,
+    "client.showErrorDetails": "none",
+    "client.showErrorLinks": False,
+    "client.toolbarMode": "viewer",
+    "global.developmentMode": False,
+    "logger.hideWelcomeMessage": True,
+    "logger.level": "warning",
+    "runner.magicEnabled": False,
+    # A full collection after each click costs more than most pages' queries.
+    "runner.postScriptGC": False,
+    "server.baseUrlPath": "",
+    "server.enableAgentApi": False,
+    "server.fileWatcherType": "none",
+    "server.headless": True,
+    "server.maxUploadSize": 2048,
+    "server.showEmailPrompt": False,
+}
+
+
+@click.command()
+@click.argument("run", required=False)
+@click.option(
+    "--port", metavar="PORT", type=click.IntRange(1, 65535), default=8501, help="Default: 8501."
+)
+@click.option(
+    "--host", metavar="HOST", default="127.0.0.1", help="Where to listen. Default: 127.0.0.1."
+)
+@click.option("--read-only", is_flag=True, help="Allow no uploads and no edits.")
+@click.option("--no-browser", is_flag=True, help="Only print the URL.")
+@options.with_ledger
+def ui(
+    ledger: Ledger, run: str | None, port: int, host: str, read_only: bool, no_browser: bool
+) -> None:
+    """Explore, compare and query runs in a browser.
+
+    With RUN, it opens on that run's ops.
+
+    Example: opledger ui latest --port 8600
+    """
+    ledger._resolve([])  # refuses a file that is no warehouse
+    page = "" if run is None else "ops?" + urlencode({"run": ledger.run(run).name})
+    address = _free_address(host, port)
+    if not address.is_loopback:
+        may = "read every run" if read_only else "read, add and change runs"
+        advice = "" if read_only else " --read-only prevents changes."
+        say(f"The app has no login: anyone who can reach {host}:{port} can {may}.{advice}")
+    near = str(address)
+    if address.is_unspecified:
+        near = "127.0.0.1" if address.version == 4 else "::1"
+    url = f"http://{f'[{near}]' if ':' in near else near}:{port}/{page}"
+
+    from opledger.app.ui import state
+
+    os.environ["OPLEDGER_DB"] = str(ledger.path)
+    os.environ[state.READ_ONLY_VARIABLE] = "1" if read_only else ""
+    settings = _SETTINGS | {"server.address": str(address), "server.port": port}
+    if address.is_loopback:
+        # Otherwise a web site could point its own name at this machine and read the app.
+        settings["server.allowedHosts"] = ["localhost", "127.0.0.1", "::1", near, host]
+    threading.Thread(target=_announce, args=(near, port, url, no_browser), daemon=True).start()
+    _serve(Path(state.__file__).with_name("main.py"), settings)
+
+
+def _free_address(host: str, port: int) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    try:
+        family, *_, where = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        with socket.create_server(where, family=family):  # type: ignore[arg-type]
+            return ipaddress.ip_address(where[0])
+    except (OSError, UnicodeError) as error:
+        code = getattr(error, "errno", None)
+        if code == errno.EADDRINUSE:
+            raise OpledgerError(f"Port {port} is in use. Choose another with --port.") from error
+        raise OpledgerError(f"The app cannot listen on {host}:{port}: {error}") from error
+
+
+def _announce(host: str, port: int, url: str, no_browser: bool) -> None:
+    """Prints the URL once it answers."""
+    while True:
+        try:
+            socket.create_connection((host, port), timeout=1).close()
+            break
+        except OSError:
+            time.sleep(0.05)
+    click.echo(url)
+    say("Press Ctrl-C to stop.")
+    # With no display, a text browser would take over the terminal.
+    if not no_browser and ("SSH_CONNECTION" not in os.environ or "DISPLAY" in os.environ):
+        webbrowser.open(url)
+
+
+def _serve(script: Path, settings: dict[str, object]) -> None:
+    from streamlit import net_util
+    from streamlit.web import bootstrap
+
+    # No setting stops Streamlit from asking a web service for this machine's address, or from
+    # putting the script's folder first on sys.path, where its files would shadow other modules.
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    bootstrap._fix_sys_path = lambda main_script_path: None
+    bootstrap.load_config_options(settings)
+    bootstrap.run(str(script), False, [], settings)

@@ -1,0 +1,151 @@
+"""Serves the app on a warehouse, and drives it in Chromium.
+
+    def test_page(serve, open_page, db_path):
+        page = open_page(serve(db_path) + "ops?run=latest")
+        page.get_by_text("Hide idle").click()
+        settle(page)
+        assert grid_rows(page)[0]["op name"] == ...
+
+To share one server between a module's tests, use `serving` in a fixture of that scope.
+"""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+_FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+]
+_TIMEOUT_MS = 30_000
+
+# A click starts its run a moment later, so the page must stay idle for a while to count as done.
+_SETTLE = """async ([quiet, limit]) => {
+    const start = performance.now();
+    let since = start;
+    while (performance.now() - since < quiet) {
+        if (performance.now() - start > limit) throw new Error("The app did not finish its run.");
+        await new Promise(done => setTimeout(done, 20));
+        const idle = document.querySelector(
+            '[data-test-script-state="notRunning"][data-test-connection-state="CONNECTED"]');
+        const loading = document.querySelector('[data-testid*="Skeleton"], [data-stale="true"]');
+        if (!idle || loading) since = performance.now();
+    }
+}"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(db_path, *arguments, env=None):
+    """Runs `opledger ui` and gives the URL that it printed, which without RUN ends in a slash."""
+    command = [sys.executable, "-m", "opledger", "ui", "--no-browser", "--db", str(db_path)]
+    with subprocess.Popen(
+        [*command, "--port", str(free_port()), *arguments],
+        env=os.environ | (env or {}),
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as server:
+        try:
+            url = server.stdout.readline().strip()
+            assert url.startswith("http://"), "the app did not start"
+            yield url
+        finally:
+            server.kill()
+
+
+@contextmanager
+def launched():
+    """Chromium. Without it the test is skipped, except in CI."""
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=path, args=_FLAGS) as browser,
+    ):
+        yield browser
+
+
+def new_page(browser, url, *, dark=False):
+    """A laptop's window on `url`, once the app has drawn it."""
+    page = browser.new_page(
+        viewport={"width": 1440, "height": 900}, color_scheme="dark" if dark else "light"
+    )
+    page.set_default_timeout(_TIMEOUT_MS)
+    page.goto(url)
+    page.get_by_test_id("stElementContainer").first.wait_for(state="attached")
+    settle(page)
+    return page
+
+
+def settle(page, quiet_ms=400):
+    """Waits until the app has finished a run, and fails if it shows an exception."""
+    page.evaluate(_SETTLE, [quiet_ms, _TIMEOUT_MS])
+    assert page.get_by_test_id("stException").all_inner_texts() == []
+
+
+def grid_cells(page, index=0):
+    """The headings and rows of the nth visible st.dataframe, as far as they are scrolled into
+    view. Numbers are unformatted text."""
+    grid = page.locator('[data-testid="stDataFrame"]:visible').nth(index)
+    table = grid.locator("table[role=grid]")
+    table.locator("th").first.wait_for(state="attached")
+    headings, *rows = table.evaluate(
+        "table => [...table.rows].map(row => [...row.cells].map(cell => cell.textContent))"
+    )
+    return headings, rows
+
+
+def grid_rows(page, index=0):
+    """The same rows, each as a dict by heading."""
+    headings, rows = grid_cells(page, index)
+    return [dict(zip(headings, row, strict=False)) for row in rows]
+
+
+def downloaded(page, button):
+    """Clicks a download button and returns the file's text."""
+    with page.expect_download() as download:
+        button.click()
+    return download.value.path().read_text("utf-8")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    with launched() as browser:
+        yield browser
+
+
+@pytest.fixture
+def serve():
+    """`serving`, until the test ends."""
+    with ExitStack() as servers:
+        yield lambda *arguments, **options: servers.enter_context(serving(*arguments, **options))
+
+
+@pytest.fixture
+def open_page(chromium):
+    """`new_page`. The test fails if it leaves an exception on a page."""
+    pages = []
+
+    def open(url, *, dark=False):
+        pages.append(new_page(chromium, url, dark=dark))
+        return pages[-1]
+
+    yield open
+    shown = []
+    for page in pages:
+        if not page.is_closed():
+            shown += page.get_by_test_id("stException").all_inner_texts()
+            page.close()
+    assert shown == []
