@@ -19,14 +19,15 @@ WITH chosen AS (SELECT unnest($1) AS run_id, generate_subscripts($1, 1) AS posit
 SELECT
     r.run_id, r.name, r.step_time_us, r.step_basis, r.busy_time_us,
     arg_max(t.basis, t.strength) AS speedup_basis,
-    CASE WHEN speedup_basis <> 'capture' OR r.step_basis = 'capture' AND first.step_basis = 'capture'
+    CASE WHEN speedup_basis <> 'capture' OR r.step_basis = first.step_basis
         THEN nullif(arg_max(f.time_us / nullif(t.time_us, 0), t.strength), 0) END AS speedup
 FROM chosen AS c
 JOIN runs AS r USING (run_id)
 JOIN step_times AS t USING (run_id)
 JOIN step_times AS f ON f.run_id = $1[1] AND f.basis = t.basis
 JOIN runs AS first ON first.run_id = $1[1]
-GROUP BY c.position, first.step_basis, r.run_id, r.name, r.step_time_us, r.step_basis, r.busy_time_us
+GROUP BY c.position, first.step_basis, r.run_id, r.name,
+    r.step_time_us, r.step_basis, r.busy_time_us
 ORDER BY c.position"""
 
 _CATEGORIES = """\
@@ -78,11 +79,7 @@ def compare(connection: Connection, runs: Sequence[Run]) -> Comparison:
     table = fetch(connection, query)
     warnings = [
         f"{row['name']} has no steps in common with {runs[0].name}, so "
-        + (
-            "it has no speed-up."
-            if row["speedup"] is None
-            else "its speed-up is of total busy time."
-        )
+        + ("it has no speed-up." if row["speedup"] is None else "total busy times are compared.")
         for row in table.records()[1:]
         if row["speedup_basis"] == "capture"
     ]

@@ -61,7 +61,7 @@ def diff(connection: Connection, base: Run, run: Run, *, by: str = "op") -> Diff
     for each, time_us in ((base, headline["base_us"]), (run, headline["new_us"])):
         if not time_us:
             raise OpledgerError(
-                f"{each.name} has no timed device ops to compare. `opledger show` says what it holds."
+                f"{each.name} has no timed device ops to compare. See `opledger show`."
             )
     warnings = _facts.comparability_warnings(connection, [base, run], headline["basis"])
     uncertainty = None

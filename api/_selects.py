@@ -61,6 +61,10 @@ def runs(
 ) -> Query:
     where = Conditions()
     where.add_run_filters(model, device_kind, labels)
+    return runs_where(where)
+
+
+def runs_where(where: Conditions) -> Query:
     return Query(
         f"SELECT *\nFROM runs\nWHERE {where}\nORDER BY started_at DESC, ingested_at DESC, run_id",
         where.parameters,

@@ -3,7 +3,7 @@
 from typing import Any
 
 from opledger._diff import Diff
-from opledger.app.cells import duration
+from opledger.app.cells import duration, rounded
 
 _PER = {"step": "per step", "execution": "per execution", "capture": "of busy time in all"}
 
@@ -23,6 +23,18 @@ def outside_work(diff: Diff) -> str | None:
         f"Outside any {diff.basis}, in all: {duration(diff.base_outside_us)} → "
         f"{duration(diff.new_outside_us)}"
     )
+
+
+def identity(run: dict[str, Any]) -> str:
+    """From a row of `runs`."""
+    parts = (
+        run["model"],
+        run["device_kind"] and f"{run['device_count'] or 1} x {run['device_kind']}",
+        run["host_count"] > 1 and f"{run['host_count']} hosts",
+        f"{rounded(run['started_at'])} UTC",
+        rounded(run["labels"]),
+    )
+    return " · ".join(filter(None, parts))
 
 
 def step_time(run: dict[str, Any]) -> str:

@@ -65,14 +65,7 @@ def _print_facts(
     facts: dict[str, Any], properties: dict[str, str], tables: dict[str, Table], printer: Printer
 ) -> None:
     printer.title(f"{facts['name']} ({facts['run_id']})")
-    parts = (
-        facts["model"],
-        facts["device_kind"] and f"{facts['device_count'] or 1} x {facts['device_kind']}",
-        facts["host_count"] > 1 and f"{facts['host_count']} hosts",
-        f"{cells.rounded(facts['started_at'])} UTC",
-        cells.rounded(facts["labels"]),
-    )
-    printer.text(" · ".join(filter(None, parts)))
+    printer.text(phrases.identity(facts))
     brief = {k: v for k, v in properties.items() if k != "device_kind" and len(v) < 200}
     if brief:
         printer.text(cells.rounded(brief))

@@ -1,7 +1,7 @@
 """Tables and messages. Users' text passes through here, so that it is shown as text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -121,10 +121,16 @@ def show_sql(query: Query) -> None:
         links.link("sql", "Edit and run", {"query": text})
 
 
-def download(table: Table, file_name: str, *, pretty: bool = False, key: str | None = None) -> None:
+def download(
+    table: Table | Callable[[], Table],
+    file_name: str,
+    *,
+    pretty: bool = False,
+    key: str | None = None,
+) -> None:
     st.download_button(
         "Export CSV",
-        lambda: cells.to_csv(table, pretty=pretty),
+        lambda: cells.to_csv(table() if callable(table) else table, pretty=pretty),
         re.sub(r"[^\w.-]+", "_", file_name) + ".csv",
         "text/csv",
         key=key,

@@ -1,0 +1,32 @@
+"""The Op stats page: one run, from several angles."""
+
+import streamlit as st
+
+from opledger import _facts
+from opledger.app import phrases
+from opledger.app.ui import links, state, widgets
+from opledger.app.ui.screens import ops_devices, ops_scopes, ops_summary, ops_table
+
+_TABS = {
+    "Ops": ops_table.render,
+    "Summary": ops_summary.render,
+    "Scopes": ops_scopes.render,
+    "HLO": ops_table.render_hlo,
+    "Kernels": ops_table.render_kernels,
+    "Steps": ops_devices.render_steps,
+    "Devices": ops_devices.render_devices,
+}
+
+
+def render() -> None:
+    picker, about = st.columns([1, 2], vertical_alignment="bottom")
+    with picker:
+        run = links.pick_run("Run", "run")
+    facts = next(row for row in state.runs() if row["run_id"] == run.run_id)
+    about.text(f"{phrases.identity(facts)}\n{phrases.step_time(facts)}")
+    widgets.warnings(state.read(_facts.run_warnings, [run]))
+    tabs = st.tabs(list(_TABS), key="tab", bind="query-params", on_change="rerun")
+    for tab, draw in zip(tabs, _TABS.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw(run)

@@ -1,0 +1,99 @@
+"""A run's steps, and what each device did with its time."""
+
+import altair as alt
+import streamlit as st
+
+from opledger import Run, _explore, _overview, _selects
+from opledger.app import cells, phrases
+from opledger.app.ui import charts, state, widgets
+from opledger.sql.queries import Query
+
+_STATUS_COLOURS = {
+    "steady": charts.BLUE,
+    "warmup": charts.ORANGE,
+    "compile": charts.RED,
+    "cut": charts.GREY,
+    "mixed": charts.PURPLE,
+}
+_PARTS = ("compute", "exposed_communication", "copy", "idle")
+_MOST_BARS = 32
+
+
+def render_steps(run: Run) -> None:
+    query = _explore.step_series(run.run_id)
+    if points := state.table(query).records():
+        unit, size = widgets.time_unit(point["max_us"] for point in points)
+        for point in points:
+            point |= {key: point[f"{key}_us"] / size for key in ("duration", "min", "max")}
+            point["time"] = cells.duration(point["duration_us"])
+        seen = [status for status in _STATUS_COLOURS if any(p["status"] == status for p in points)]
+        scale = alt.Scale(domain=seen, range=[_STATUS_COLOURS[status] for status in seen])
+        base = alt.Chart().encode(
+            x=alt.X(
+                "step:Q", scale=alt.Scale(zero=False, padding=12), axis=alt.Axis(tickMinStep=1)
+            ),
+            color=alt.Color("status:N", scale=scale, title=None),
+            tooltip=["step:Q", "time:N", "status:N"],
+        )
+        means = base.mark_circle(size=50, opacity=1).encode(y=alt.Y("duration:Q", title=unit))
+        ranges = base.mark_rule().encode(y="min:Q", y2="max:Q")
+        st.markdown("**Step time**, with the range across devices")
+        charts.draw(alt.layer(ranges, means, height=280), points)
+        widgets.show_sql(query)
+    else:
+        st.info("This run has no annotated steps and no program executions.")
+    _section(
+        "Programs",
+        "program_stats",
+        _selects.of_run("program_stats", run.run_id, "wall_time_us DESC"),
+    )
+    _section(
+        "Compilations", "compilations", _selects.of_run("compilations", run.run_id, "start_us")
+    )
+
+
+def render_devices(run: Run) -> None:
+    queries = _overview.queries(run.run_id)
+    devices = state.table(queries["device_time"]).records()[:_MOST_BARS]
+    if not devices:
+        st.info("This run has no device timeline.")
+        return
+    imbalance = state.table(queries["imbalance"]).records()
+    widgets.warnings(phrases.straggler(row) for row in imbalance if row["is_straggler"])
+    unit, size = widgets.time_unit(row["span_us"] for row in devices)
+    several_hosts = len({row["host"] for row in devices}) > 1
+    bars = [
+        {
+            "device": f"{row['host']} {row['device']}" if several_hosts else row["device"],
+            "part": part.replace("_", " "),
+            "order": order,
+            "size": row[f"{part}_us"] / size,
+            "time": cells.duration(row[f"{part}_us"]),
+        }
+        for row in devices
+        for order, part in enumerate(_PARTS)
+    ]
+    chart = (
+        alt.Chart(height=28 * len(devices) + 110)
+        .mark_bar()
+        .encode(
+            x=alt.X("size:Q", title=unit),
+            y=alt.Y("device:N", sort=None, title=None),
+            color=alt.Color(
+                "part:N", scale=charts.colour_scale(b["part"] for b in bars), title=None
+            ),
+            order="order:Q",
+            tooltip=["device:N", "part:N", "time:N"],
+        )
+    )
+    charts.draw(chart, bars)
+    _section("Each device's span", "device_time", queries["device_time"])
+    if len(devices) > 1:
+        _section("Imbalance", "imbalance", queries["imbalance"])
+
+
+def _section(title: str, view: str, query: Query) -> None:
+    if (table := state.table(query)).rows:
+        st.markdown(f"**{title}**")
+        widgets.grid(table, view=view, rows=8)
+        widgets.show_sql(query)

@@ -1,0 +1,74 @@
+"""A run's self time as pies and summary tables."""
+
+import altair as alt
+import streamlit as st
+
+from opledger import Run, _explore, _selects
+from opledger.app import cells
+from opledger.app.ui import charts, state, widgets
+from opledger.app.ui.screens.ops_table import idle_toggle
+from opledger.sql.queries import Query
+
+_SLICES = 8
+_GROUPINGS = {"Op type": "type", "HLO category": "category"}
+_LEGEND_CHARACTERS = 60
+
+
+def render(run: Run) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        label = st.segmented_control(
+            "Categories",
+            list(_GROUPINGS),
+            default="Op type",
+            required=True,
+            key="categories",
+            bind="query-params",
+            label_visibility="collapsed",
+        )
+        idle = idle_toggle()
+    by = _GROUPINGS[label]
+    grouping = _selects.GROUPINGS[by]
+    for column, side in zip(st.columns(2), ("device", "host"), strict=True):
+        with column:
+            st.markdown(f"**Self time on the {side}**")
+            if _pie(_explore.slices(run.run_id, by, side, idle=idle, top=_SLICES)):
+                query = _selects.ops(run.run_id, by, idle=idle, side=side)
+                shown = [grouping.name_column, "occurrences", "self_time_us", "self_pct"]
+                widgets.grid(state.table(query), shown, view=grouping.view, rows=6)
+                widgets.show_sql(query)
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        top = st.number_input("Top ops", 1, 20, 10, key="top", bind="query-params", width=140)
+        of = st.selectbox(
+            "On the", ("device", "host"), key="top_side", bind="query-params", width=140
+        )
+    _pie(_explore.slices(run.run_id, "op", of, idle=idle, top=top), height=max(260, 20 * top))
+
+
+def _pie(query: Query, height: int = 220) -> bool:
+    slices = state.table(query).records()
+    if not slices:
+        st.caption("No time was recorded here.")
+        return False
+    for row in slices:
+        name = row["name"]
+        short = name if len(name) <= _LEGEND_CHARACTERS else "…" + name[-_LEGEND_CHARACTERS:]
+        row["label"] = f"{row['self_pct']:.1f}%  {short}"
+        row["time"] = cells.duration(row["self_time_us"])
+    scale = alt.Scale(
+        domain=[row["label"] for row in slices],
+        range=[charts.colour(row["name"]) for row in slices],
+    )
+    legend = alt.Legend(title=None, labelLimit=460, orient="right")
+    chart = (
+        alt.Chart(height=height)
+        .mark_arc(innerRadius=45, padAngle=0.01)
+        .encode(
+            theta="self_pct:Q",
+            order="place:Q",
+            color=alt.Color("label:N", scale=scale, legend=legend),
+            tooltip=["name:N", "time:N"],
+        )
+    )
+    charts.draw(chart, slices)
+    return True
