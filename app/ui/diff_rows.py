@@ -1,0 +1,76 @@
+"""A diff's rows, as a table and as a waterfall."""
+
+import altair as alt
+
+from opledger.app import cells
+from opledger.app.ui import charts, widgets
+from opledger.sql.queries import Table
+
+_COLUMNS = ["name", "base_us", "new_us", "delta_us", "change_pct", "status", "matched_by"]
+_IN_TABLE, _IN_CHART = 72, 64
+TEXT_COLOUR = "#7d838c"  # legible on both themes
+
+
+def shorten(name: str, length: int) -> str:
+    """Drops the start, as it is the end that tells one op from another."""
+    name = cells.printable(name)
+    return name if len(name) <= length else "…" + name[1 - length :]
+
+
+def table(rows: Table) -> None:
+    index = rows.columns.index("name")
+    has_long_names = any(len(row[index]) > _IN_TABLE for row in rows.rows)
+    columns = [*rows.columns, "name"]
+    columns[index] = "full_name"
+    widgets.grid(
+        Table(columns, [(*row, shorten(row[index], _IN_TABLE)) for row in rows.rows]),
+        _COLUMNS + ["full_name"] * has_long_names,
+        view="op_diff",
+    )
+
+
+def waterfall(bars: Table) -> None:
+    """From the rows of `_chart_queries.waterfall`."""
+    rows = bars.records()
+    unit, size = widgets.time_unit(row["to_us"] for row in rows)
+    for row in rows:
+        if row["row_count"] > 1:
+            row["name"] = f"All {row['row_count']:,} other changes"
+        row["kind"] = "more time" if row["delta_us"] > 0 else "less time"
+    net = rows[-1]["to_us"]
+    rows.append({"name": "Net change", "kind": "net", "from_us": 0, "to_us": net, "delta_us": net})
+    records = [
+        {
+            # Numbered, because two rows may read the same.
+            "row": f"{number:02} {shorten(row['name'], _IN_CHART)}",
+            "name": row["name"],
+            "kind": row["kind"],
+            "change": cells.duration(row["delta_us"], signed=True),
+            "from": row["from_us"] / size,
+            "to": row["to_us"] / size,
+            "right": max(row["from_us"], row["to_us"]) / size,
+        }
+        for number, row in enumerate(rows)
+    ]
+    axis = alt.Axis(labelExpr="slice(datum.value, 3)", labelLimit=460, labelOverlap=False)
+    base = alt.Chart().encode(
+        y=alt.Y("row:N", title=None, axis=axis), tooltip=["name:N", "change:N"]
+    )
+    title = f"Running change from the base ({unit})"
+    colours = alt.Scale(
+        domain=["more time", "less time", "net"], range=[charts.RED, charts.GREEN, charts.BLUE]
+    )
+    blocks = base.mark_bar(minBandSize=1).encode(
+        x=alt.X(
+            "from:Q",
+            title=title,
+            scale=alt.Scale(padding=70, nice=False),
+            axis=alt.Axis(tickCount=8, grid=True),
+        ),
+        x2="to:Q",
+        color=alt.Color("kind:N", scale=colours, legend=None),
+    )
+    values = base.mark_text(align="left", dx=5, color=TEXT_COLOUR).encode(
+        x=alt.X("right:Q", title=title), text="change:N"
+    )
+    charts.draw(alt.layer(blocks, values, height=24 * len(records) + 70), records)

@@ -1,0 +1,73 @@
+"""A history's values, levels and change points."""
+
+import altair as alt
+
+from opledger._history import History
+from opledger.app import cells
+from opledger.app.ui import charts, links, widgets
+
+_KINDS = {"run": charts.BLUE, "change point": charts.RED, "outlier": charts.ORANGE}
+
+
+def draw(history: History) -> None:
+    rows = history.table.records()
+    if any(row["value_us"] is None for row in rows):
+        return  # the history's warning says why
+    unit, size = widgets.time_unit(row["value_us"] for row in rows)
+    diffs = {
+        shift.run.name: links.url(
+            "compare", {"base": shift.previous_run.name, "run": shift.run.name}
+        )
+        for shift in history.shifts
+    }
+    records = [
+        {
+            "run": row["name"],
+            "started": cells.rounded(row["started_at"]),
+            "labels": cells.rounded(row["labels"]),
+            "time": cells.duration(row["value_us"]),
+            "value": row["value_us"] / size,
+            "level": row["level_us"] and row["level_us"] / size,
+            "kind": "change point"
+            if row["is_change_point"]
+            else "outlier"
+            if row["is_outlier"]
+            else "run",
+            "diff": diffs.get(row["name"], ""),
+        }
+        for row in rows
+    ]
+    title = ("Step time" if history.subject == "step time" else "Time per step") + f" ({unit})"
+    names = alt.Axis(labelAngle=0, labelOverlap="greedy", labelSeparation=24, labelLimit=200)
+    base = alt.Chart().encode(
+        x=alt.X(
+            "run:O",
+            title="Runs, oldest first",
+            axis=names,
+            scale=alt.Scale(type="point", domain=[row["name"] for row in rows]),
+        )
+    )
+    value = alt.Y("value:Q", title=title, scale=alt.Scale(zero=False, padding=16))
+    colours = alt.Scale(domain=list(_KINDS), range=list(_KINDS.values()))
+    points = base.encode(
+        y=value,
+        color=alt.Color(
+            "kind:N",
+            scale=colours,
+            legend=alt.Legend(title=None, orient="top") if history.noise_pct is not None else None,
+        ),
+        tooltip=["run:N", "time:N", "started:N", "labels:N"],
+    )
+    is_change = "datum.kind == 'change point'"
+    layers = [
+        base.mark_line(color=charts.BLUE, opacity=0.35, strokeWidth=1).encode(y=value),
+        base.mark_line(color=charts.GREY, interpolate="step-after")
+        .encode(y=alt.Y("level:Q", title=title))
+        .transform_filter("isValid(datum.level)"),
+        base.mark_rule(color=charts.RED, strokeDash=[4, 4]).transform_filter(is_change),
+        points.mark_circle(size=50 if len(rows) < 100 else 20, opacity=1),
+        points.mark_circle(size=170, opacity=1, cursor="pointer")
+        .encode(href="diff:N")
+        .transform_filter(is_change),
+    ]
+    charts.draw(alt.layer(*layers, height=340), records)

@@ -1,0 +1,163 @@
+"""The History page: a model's step time, or one part of it, from run to run."""
+
+from typing import Any
+
+import streamlit as st
+
+from opledger import _chart_queries, _history
+from opledger._selects import Conditions
+from opledger.app import cells
+from opledger.app.ui import choices, diff_rows, history_chart, links, state, widgets
+from opledger.sql.queries import Table
+
+_PARTS = ("op", "scope", "category")
+_WHOLE = "step time"
+_PARTS_OFFERED, _SHIFTS_SHOWN = 100, 10
+_RUN_COLUMNS = [
+    *("name", "started_at", "value_us", "level_us", "is_change_point", "is_outlier"),
+    *("labels", "warning_count"),
+]
+_HOW_TO_FILE = "`opledger ingest PATH --model NAME` files a run under one, even if it is stored."
+
+
+def render() -> None:
+    runs = state.runs()
+    models = list(dict.fromkeys(row["model"] for row in runs if row["model"] is not None))
+    if not models:
+        st.info(f"A history follows the runs of one model, and no run has a model. {_HOW_TO_FILE}")
+        return
+    if not st.query_params.get("model"):
+        st.query_params["model"] = models[0]
+    model = st.query_params["model"]
+    columns = st.columns([2, 2, 2, 2.4])
+    with columns[0]:
+        known = model if model in models else None
+        choices.choose(st.selectbox, "Model", models, known, _switch_model)
+    own = [row for row in runs if row["model"] == model]
+    with columns[1]:
+        device = _pick_device(own)
+    with columns[2]:
+        labels = _pick_labels(own)
+    with columns[3]:
+        kind = next((kind for kind in _PARTS if kind in st.query_params), _WHOLE)
+        choices.choose(
+            st.segmented_control, "Follow", [_WHOLE, *_PARTS], kind, _follow, required=True
+        )
+    part = {}
+    if kind != _WHOLE:
+        where = Conditions()
+        where.add_run_filters(model, device, labels)
+        part[kind] = _pick_part(kind, where)
+    result = state.read(_history.history, model, device_kind=device, labels=labels, **part)
+
+    widgets.warnings(result.warnings)
+    history_chart.draw(result)
+    _shifts(result, kind)
+    _runs(result, model)
+    if unfiled := sum(row["model"] is None for row in runs):
+        st.caption(f"{unfiled:,} run(s) have no model, so are in no history. {_HOW_TO_FILE}")
+
+
+def _switch_model(model: str) -> None:
+    choices.forget("device", "label", *_PARTS)
+    st.query_params["model"] = model
+
+
+def _follow(kind: str) -> None:
+    choices.forget(*_PARTS)
+    if kind != _WHOLE:
+        st.query_params[kind] = ""
+
+
+def _pick_device(runs: list[dict[str, Any]]) -> str | None:
+    device = st.query_params.get("device") or None
+    kinds = sorted(filter(None, {device, *(row["device_kind"] for row in runs)}))
+    choices.choose(
+        st.selectbox,
+        "Device",
+        kinds,
+        device,
+        lambda new: st.query_params.update(device=new) if new else choices.forget("device"),
+        index=None,
+        placeholder="The newest run's",
+    )
+    return device
+
+
+def _pick_labels(runs: list[dict[str, Any]]) -> dict[str, str]:
+    chosen = list(dict.fromkeys(filter(None, st.query_params.get_all("label"))))
+    known = {f"{key}={value}" for row in runs for key, value in (row["labels"] or {}).items()}
+    choices.choose(
+        st.multiselect,
+        "Labels",
+        sorted(known.union(chosen)),
+        chosen,
+        # A run has one value per key, so the later choice replaces the earlier.
+        lambda new: st.query_params.update(
+            label=list({x.partition("=")[0]: x for x in new}.values())
+        ),
+        placeholder="Any",
+    )
+    return {key: value for key, _, value in (label.partition("=") for label in chosen)}
+
+
+def _pick_part(kind: str, runs: Conditions) -> str:
+    """A search and a short list, as a model may have too many ops for a list of them all."""
+    search, picker = st.columns([2, 6.4])
+    text = search.text_input(
+        "Find", key=f"find {kind}", placeholder="Part of a name", on_change=_follow, args=(kind,)
+    )
+    found = state.table(_chart_queries.parts(kind, runs, text, _PARTS_OFFERED))
+    names = [name for (name,) in found.rows]
+    if not st.query_params[kind]:
+        if not names:
+            st.info(
+                f"These runs have no {kind}" + (" whose name holds that text." if text else ".")
+            )
+            st.stop()
+        st.query_params[kind] = names[0]
+    chosen = st.query_params[kind]
+    with picker:
+        choices.choose(
+            st.selectbox,
+            kind.capitalize(),
+            names if chosen in names else [chosen, *names],
+            chosen,
+            lambda new: st.query_params.update({kind: new}),
+            help=f"Lists the {_PARTS_OFFERED} that take most time. Find reaches the others.",
+        )
+    return chosen
+
+
+def _shifts(result: _history.History, kind: str) -> None:
+    if result.noise_pct is None:
+        return
+    count = f"{len(result.shifts)} change point(s)" if result.shifts else "No change point"
+    st.markdown(
+        f"**{count}** in {len(result.table.rows):,} runs, "
+        f"which vary by {result.noise_pct:.1f}% around their level."
+    )
+    for shift in result.shifts[::-1][:_SHIFTS_SHOWN]:
+        change = "" if shift.change_pct is None else f" ({shift.change_pct:+.1f}%)"
+        pair: links.Parameters = {"base": shift.previous_run.name, "run": shift.run.name}
+        with st.container(border=True):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.text(
+                    f"{'Slower' if shift.after_us > shift.before_us else 'Faster'} from "
+                    f"{cells.printable(shift.run.name)}: {cells.duration(shift.before_us)} → "
+                    f"{cells.duration(shift.after_us)}{change}"
+                )
+                by: links.Parameters = {"by": kind} if kind in ("scope", "category") else {}
+                links.link("compare", "Open the diff", pair | by)
+            if shift.ops.rows:
+                diff_rows.table(shift.ops)
+    if len(result.shifts) > _SHIFTS_SHOWN:
+        st.caption(f"These are the newest {_SHIFTS_SHOWN}. In the chart, each opens its diff.")
+
+
+def _runs(result: _history.History, model: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**Runs, newest first**")
+        widgets.show_sql(result.query)
+        widgets.download(result.table, f"{model}_history")
+    widgets.grid(Table(result.table.columns, result.table.rows[::-1]), _RUN_COLUMNS)
