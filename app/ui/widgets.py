@@ -1,6 +1,7 @@
 """Tables and messages. Users' text passes through here, so that it is shown as text."""
 
 import re
+import statistics
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -12,7 +13,8 @@ from opledger.sql import catalog
 from opledger.sql.queries import Query, Table
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
-_ROW_PIXELS, _CHARACTER_PIXELS = 35, 7
+_ROW_PIXELS, _CHARACTER_PIXELS, _MOST_CHARACTERS = 35, 6.6, 62
+_PATH_COLUMNS = {"op_name", "scope", "source"}
 _TIME_UNITS = (("s", 1e6), ("ms", 1e3), ("µs", 1.0), ("ns", 1e-3))
 
 
@@ -30,6 +32,11 @@ def error_box(message: str) -> None:
 def warnings(messages: Iterable[str]) -> None:
     if lines := [as_text(message) for message in messages]:
         st.warning("  \n".join(lines))
+
+
+def shortened(path: str) -> str:
+    """Keeps the end of a long path, which is the part that tells ops apart."""
+    return path if len(path) <= _MOST_CHARACTERS else f"{path[:10]}…{path[11 - _MOST_CHARACTERS :]}"
 
 
 def time_unit(microseconds: Iterable[float | None]) -> tuple[str, float]:
@@ -59,6 +66,9 @@ def grid(
         if values and all(value is None or value == {} for value in values):
             continue
         data[name], columns[name] = _column(name, values, documented and documented.describe(name))
+    for name in _PATH_COLUMNS & data.keys():
+        if (short := [text and shortened(text) for text in data[name]]) != data[name]:
+            data[name], data[f"{cells.heading(name)} in full"] = short, data[name]
     return st.dataframe(
         pa.table(data),
         hide_index=True,
@@ -74,7 +84,9 @@ def _column(name: str, values: list[Any], help: str | None) -> tuple[Any, Any]:
     first = next((value for value in values if value is not None), None)
     if isinstance(first, float):
         if size := {"_us": 1.0, "_ms": 1e3}.get(name[-3:]):
-            unit, unit_size = time_unit(value and value * size for value in values)
+            # A typical row sets the unit, so that one large row does not round the rest to 0.
+            leading = [abs(value) * size for value in values[:20] if value]
+            unit, unit_size = time_unit([statistics.median_low(leading or [0])])
             values = [value and value * size / unit_size for value in values]
             label += f" ({unit})"
         digits = "%.1f" if name.endswith("_pct") else "%.3f"
@@ -82,7 +94,7 @@ def _column(name: str, values: list[Any], help: str | None) -> tuple[Any, Any]:
     if isinstance(first, str | dict | list):
         texts = values if isinstance(first, str) else [cells.rounded(value) for value in values]
         longest = max(len(label) + 1, *(len(text or "") for text in texts[:200]))
-        width = min(_CHARACTER_PIXELS * longest + 20, 520)
+        width = round(_CHARACTER_PIXELS * min(longest, _MOST_CHARACTERS)) + 24
         return texts, st.column_config.TextColumn(label, help=help, width=width)
     if isinstance(first, int) and any(value is not None and value >= 1 << 53 for value in values):
         values = [cells.plain(value) for value in values]  # a browser would round such an id

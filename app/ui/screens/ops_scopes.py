@@ -7,7 +7,7 @@ from opledger import Run, _explore, _selects
 from opledger.app import cells
 from opledger.app.ui import charts, state, widgets
 
-_ROW_PIXELS = 34
+_ROW_PIXELS = 44
 # A bar of one percent holds about this many characters at laptop width.
 _CHARACTERS_PER_PCT = 1.6
 _MOST_ROWS = 1000

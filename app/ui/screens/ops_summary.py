@@ -11,7 +11,6 @@ from opledger.sql.queries import Query
 
 _SLICES = 8
 _GROUPINGS = {"Op type": "type", "HLO category": "category"}
-_LEGEND_CHARACTERS = 60
 
 
 def render(run: Run) -> None:
@@ -51,9 +50,7 @@ def _pie(query: Query, height: int = 220) -> bool:
         st.caption("No time was recorded here.")
         return False
     for row in slices:
-        name = row["name"]
-        short = name if len(name) <= _LEGEND_CHARACTERS else "…" + name[-_LEGEND_CHARACTERS:]
-        row["label"] = f"{row['self_pct']:.1f}%  {short}"
+        row["label"] = f"{row['self_pct']:.1f}%  {widgets.shortened(row['name'])}"
         row["time"] = cells.duration(row["self_time_us"])
     scale = alt.Scale(
         domain=[row["label"] for row in slices],

@@ -17,6 +17,11 @@ _HLO_COLUMNS = [
     *("self_pct", "avg_time_us", "shape", "source", "program", "fusion_members"),
     *("model_flop_rate_gflops", "memory_bw_gibs", "operational_intensity"),
 ]
+_KERNEL_COLUMNS = [
+    *("rank", "kernel_name", "op_name", "occurrences", "total_time_us", "total_pct", "avg_time_us"),
+    *("min_time_us", "max_time_us", "grid", "block", "registers_per_thread"),
+    *("shared_memory_bytes", "occupancy_pct"),
+]
 
 
 def idle_toggle() -> bool:
@@ -90,16 +95,16 @@ def render_hlo(run: Run) -> None:
 
 
 def render_kernels(run: Run) -> None:
-    _render_plain(run, "kernel", None, "No kernel matches. Only GPU runs have any.")
+    _render_plain(run, "kernel", _KERNEL_COLUMNS, "No kernel matches. Only GPU runs have any.")
 
 
-def _render_plain(run: Run, by: str, shown: list[str] | None, when_empty: str) -> None:
+def _render_plain(run: Run, by: str, shown: list[str], when_empty: str) -> None:
     query = _selects.ops(run.run_id, by, name=search("Name"))
     table = state.table(_explore.first_rows(query, _MOST_ROWS))
     if not table.rows:
         st.info(when_empty)
         return
-    widgets.grid(table, shown or table.columns[1:-1], view=_selects.GROUPINGS[by].view, rows=13)
+    widgets.grid(table, shown, view=_selects.GROUPINGS[by].view, rows=13)
     _footer(query, table, f"{run.name}-{by}", "")
 
 
