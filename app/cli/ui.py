@@ -4,6 +4,7 @@ import errno
 import ipaddress
 import os
 import socket
+import sys
 import threading
 import time
 import webbrowser
@@ -111,9 +112,10 @@ def _serve(script: Path, settings: dict[str, object]) -> None:
     from streamlit import net_util
     from streamlit.web import bootstrap
 
-    # No setting stops Streamlit from asking a web service for this machine's address, or from
-    # putting the script's folder first on sys.path, where its files would shadow other modules.
+    # No setting stops Streamlit from asking a web service for this machine's address.
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None
-    bootstrap._fix_sys_path = lambda main_script_path: None
+    # Streamlit puts the script's folder first on sys.path, at the start and then on each run
+    # that finds it missing. Last, its files shadow no other module.
+    bootstrap._fix_sys_path = lambda main_script_path: sys.path.append(str(script.parent))
     bootstrap.load_config_options(settings)
     bootstrap.run(str(script), False, [], settings)

@@ -1,0 +1,60 @@
+"""What the app's child processes run: one job, given as JSON on stdin and answered on stdout."""
+
+import faulthandler
+import json
+import sys
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from opledger.sql import sandbox
+from opledger.sql.errors import CaptureError, OpledgerError
+from opledger.sql.runs import Description
+
+_MAX_MESSAGE = 4000
+
+
+def query(path: Path, text: str, limits: dict[str, Any]) -> object:
+    bounds = sandbox.Limits(**limits)
+    # If the app dies, nobody is left to stop this process and free the warehouse.
+    faulthandler.dump_traceback_later(bounds.seconds + 2, exit=True)
+    if sys.platform == "linux":
+        import resource
+
+        # DuckDB's own limit does not count everything, such as the text that a function builds.
+        most = (2 * bounds.memory_mb + 512) << 20
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        if hard == resource.RLIM_INFINITY or most < hard:
+            resource.setrlimit(resource.RLIMIT_DATA, (most, most))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    return vars(sandbox.run(path, text, bounds))
+
+
+def ingest(path: Path, shown_as: dict[str, str], name: str | None, model: str | None) -> object:
+    """Stores one folder's files as a run. `shown_as` has the user's name for each path."""
+    from opledger.ingest import discovery, loader
+
+    description = Description(name, model)
+    stored = []
+    for capture in discovery.find_captures(map(Path, shown_as)):
+        if isinstance(capture, CaptureError):
+            raise capture
+        files = [replace(file, shown_as=shown_as[str(file.path)]) for file in capture.files]
+        named = discovery.Capture(files[0].host, tuple(sorted(files, key=lambda file: file.name)))
+        stored.append(asdict(loader.load_capture(path, named, description)))
+    return stored
+
+
+def main() -> None:
+    request = json.load(sys.stdin)
+    job, path = request.pop("job"), Path(request.pop("path"))
+    try:
+        reply = {"result": (query if job == "query" else ingest)(path, **request)}
+    except OpledgerError as error:
+        reply = {"error": str(error)[:_MAX_MESSAGE]}
+    # On a line of its own, whatever a library has printed.
+    print("\n" + json.dumps(reply))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,172 @@
+"""Runs users' SQL, uploads and the demo in child processes, which can be killed or can crash."""
+
+import json
+import os
+import re
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from opledger import CaptureError, OpledgerError, Run
+from opledger.app import cells
+from opledger.app.ui import state
+from opledger.sql.errors import QueryError
+from opledger.sql.sandbox import Answer, Limits
+
+LIMITS = Limits()
+
+# -P keeps files in the current folder from shadowing modules.
+_PYTHON = (sys.executable, "-P", "-m")
+_QUERY_VARIABLE = re.compile(r"PYTHON\w+|\w*LD_LIBRARY_PATH|HOME|APPDATA|SYSTEMROOT|TZ")
+_POLL_S = 0.1
+# How long a query may run before it gives way, so that a quick one is not run twice.
+_GRACE_S = 1.0
+_query_slots = threading.Semaphore(4)
+
+
+class _WriterWaits(Exception):
+    pass
+
+
+def run_query(
+    text: str, limits: Limits = LIMITS, progress: Callable[[float], object] = lambda _: None
+) -> Answer:
+    """One query in the sandbox. `progress` is told the seconds so far, and may raise to cancel.
+
+    A waiting writer holds back every page, so the query gives way to it and then starts again.
+    """
+    path = state.ledger().path
+    request = {"job": "query", "path": str(path), "text": text, "limits": asdict(limits)}
+    env = {key: value for key, value in os.environ.items() if _QUERY_VARIABLE.fullmatch(key)}
+    env["OPENBLAS_NUM_THREADS"] = "1"  # each thread's buffer would count as the query's memory
+    started = attempted = time.monotonic()
+    advice = "Narrow it, or use `opledger sql`, which has no limit."
+
+    def keep_time() -> None:
+        elapsed = time.monotonic() - started
+        if elapsed > limits.seconds:
+            raise QueryError(
+                f"The query was stopped at its limit of {limits.seconds:g} s. {advice}"
+            )
+        progress(elapsed)
+
+    def watch() -> None:
+        keep_time()
+        if time.monotonic() - attempted > _GRACE_S and _writer_is_waiting(path):
+            raise _WriterWaits
+
+    while not _query_slots.acquire(timeout=_POLL_S):
+        keep_time()
+    try:
+        while True:
+            attempted = time.monotonic()
+            try:
+                reply = _ask(request, env, watch)
+                break
+            except _WriterWaits:
+                advice = "It had to start again after a change to the warehouse; try once more."
+                while _writer_is_waiting(path):
+                    keep_time()
+                    time.sleep(_POLL_S)
+    finally:
+        _query_slots.release()
+    if "result" not in reply:
+        crashed = f"The query crashed, most likely at its {limits.memory_mb:,} MB of memory."
+        raise QueryError(reply.get("error", crashed))
+    return Answer(**reply["result"])
+
+
+def ingest_upload(
+    files: list[tuple[str, bytes]], *, name: str | None = None, model: str | None = None
+) -> list[Run]:
+    """Stores the files, each a name and its content, as the hosts of one run."""
+    _require_writable()
+    if not files:
+        raise CaptureError("Choose a file to upload.")
+    with tempfile.TemporaryDirectory(prefix="opledger-upload-") as scratch:
+        shown_as = {}
+        for number, (given, content) in enumerate(files):
+            file = Path(scratch, f"{number:06}")  # the user's name never reaches the disk
+            shown_as[str(file)] = _base_name(given)
+            try:
+                file.write_bytes(content)
+            except OSError as error:
+                message = f"{_base_name(given)} could not be received: {error.strerror}."
+                raise CaptureError(message) from error
+        request = {"job": "ingest", "path": str(state.ledger().path), "shown_as": shown_as}
+        reply = _ask(request | {"name": name or None, "model": model or None})
+    if "result" in reply:
+        return [Run(**run) for run in reply["result"]]
+    names = ", ".join(shown_as.values())
+    message = reply.get("error", f"Reading {names} crashed. `opledger ingest` shows more.")
+    for path, shown in shown_as.items():
+        message = message.replace(path, shown)
+    raise CaptureError(message)
+
+
+def run_demo() -> None:
+    _require_writable()
+    done = subprocess.run(
+        [*_PYTHON, "opledger", "demo", "--db", str(state.ledger().path)],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if done.returncode:
+        last_line = done.stderr.strip().rpartition("\n")[2]
+        raise OpledgerError(f"The demo failed. {last_line}")
+
+
+def _require_writable() -> None:
+    if state.is_read_only():
+        raise OpledgerError("The app was started with --read-only.")
+
+
+def _base_name(given: str) -> str:
+    base = cells.printable(re.split(r"[/\\]", given)[-1]).strip()[-200:]
+    return base if base.strip(".") else "upload"
+
+
+def _ask(
+    request: dict[str, Any],
+    env: dict[str, str] | None = None,
+    watch: Callable[[], None] = lambda: None,
+) -> dict[str, Any]:
+    """A child's reply, which is empty if it crashed. If `watch` raises, the child is killed."""
+    with tempfile.TemporaryFile() as stdin:
+        stdin.write(json.dumps(request).encode())
+        stdin.seek(0)
+        child = subprocess.Popen(
+            [*_PYTHON, "opledger.app.ui.child"], stdin=stdin, stdout=subprocess.PIPE, env=env
+        )
+    with child:
+        try:
+            while True:
+                try:
+                    output, _ = child.communicate(timeout=_POLL_S)
+                    break
+                except subprocess.TimeoutExpired:
+                    watch()
+        finally:
+            child.kill()
+    return {} if child.returncode else dict(json.loads(output.splitlines()[-1]))
+
+
+def _writer_is_waiting(warehouse: Path) -> bool:
+    """Whether the lock file turns a new reader away."""
+    lock_file = warehouse.with_name(warehouse.name + ".lock")
+    try:
+        with closing(sqlite3.connect(f"{lock_file.as_uri()}?mode=rw", timeout=0, uri=True)) as lock:
+            lock.execute("SELECT count(*) FROM sqlite_master").fetchall()
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False
