@@ -5,7 +5,6 @@ from typing import Any
 import streamlit as st
 
 from opledger import Run, _explore, _selects
-from opledger.app import cells
 from opledger.app.ui import state, widgets
 from opledger.app.ui.screens import ops_detail
 from opledger.sql.queries import Query, Table
@@ -42,9 +41,7 @@ def render(run: Run) -> None:
     ):
         with column:
             filters[argument] = search(label)
-    sort = columns[3].selectbox(
-        "Sort by", _explore.SORT_COLUMNS, key="sort", bind="query-params", format_func=cells.heading
-    )
+    sort = columns[3].selectbox("Sort by", _explore.SORT_COLUMNS, key="sort", bind="query-params")
     descending = columns[4].toggle("Descending", key="descending", bind="query-params")
     with columns[5]:
         idle = idle_toggle()

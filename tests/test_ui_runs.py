@@ -1,0 +1,186 @@
+"""The Runs and Op stats pages, in Chromium, on real captures."""
+
+import csv
+import itertools
+import shutil
+
+import pytest
+
+import opledger
+from support import corpus
+from support.browser import downloaded, grid_cells, grid_rows, serving, settle
+from support.xspace import op, tpu
+
+HOSTILE = "**b** <img src=x> [a](http://127.0.0.1:9/) :smile: $x$"
+
+
+@pytest.fixture(scope="module")
+def warehouse(tmp_path_factory):
+    db = opledger.connect(tmp_path_factory.mktemp("ui") / "ledger.duckdb")
+    db.ingest(corpus.xplane("tpu-v6e-inference"), name="tpu", model="offload", labels={"team": "a"})
+    db.ingest(corpus.xplane("amd-jax-conv-legacy"), name="legacy", model="conv")
+    db.ingest(corpus.xplane("amd-jax-conv-08"), name="gpu", model="conv")
+    return db
+
+
+@pytest.fixture(scope="module")
+def url(warehouse):
+    with serving(warehouse.path) as address:
+        yield address
+
+
+def fill(page, label, text):
+    page.get_by_role("textbox", name=label, exact=True).fill(text)
+    page.keyboard.press("Enter")
+    settle(page)
+
+
+def click_grid(page, x, row):
+    """Row -1 is the heading."""
+    box = page.get_by_test_id("stDataFrame").first.bounding_box()
+    page.mouse.move(box["x"] + x, box["y"] + 35 * (row + 1.5))
+    page.wait_for_timeout(200)
+    page.mouse.click(box["x"] + x, box["y"] + 35 * (row + 1.5), delay=50)
+    settle(page, 800)
+
+
+def column(page, heading):
+    return [row[heading] for row in grid_rows(page)]
+
+
+def exported(page):
+    text = downloaded(page, page.get_by_role("button", name="Export CSV"))
+    return list(csv.DictReader(text.splitlines()))
+
+
+def test_runs_are_searched_filtered_and_picked(open_page, url):
+    page = open_page(url)
+    assert column(page, "name") == ["gpu", "legacy", "tpu"]
+    fill(page, "Search", "CONV")
+    assert column(page, "name") == ["gpu", "legacy"]
+    click_grid(page, 16, 0)
+    click_grid(page, 16, 1)
+    assert page.get_by_text("belongs to no framework op").is_visible()
+    page.get_by_role("link", name="See what changed").click()
+    page.wait_for_url("**/compare?*base=legacy*")
+    for query, names in (("label=team%3Da", ["tpu"]), ("since=2026-01-01&model=conv", ["gpu"])):
+        assert column(open_page(f"{url}?{query}"), "name") == names
+
+
+def test_the_cumulative_column_follows_the_sort_and_the_url_keeps_it(open_page, url):
+    page = open_page(url + "ops?run=tpu&side=device")
+    page.set_viewport_size({"width": 2600, "height": 900})
+    settle(page)
+    assert column(page, "op name")[0] == "copy-done.4"
+    click_grid(page, 330, -1)
+    assert "sort=op_name" in page.url
+    again = open_page(page.url)
+    for each in (page, again):
+        assert column(each, "op name") == sorted(column(each, "op name"))
+    for shares, totals in (
+        (column(page, "device self %"), column(page, "device cumulative %")),
+        zip(
+            *((r["device_self_pct"], r["device_cumulative_pct"]) for r in exported(page)),
+            strict=True,
+        ),
+    ):
+        running = list(itertools.accumulate(map(float, shares)))
+        assert list(map(float, totals)) == pytest.approx(running)
+    assert running[-1] == pytest.approx(100)
+
+
+def test_ops_are_filtered_and_exported_with_or_without_idle(open_page, url):
+    page = open_page(url + "ops?run=gpu")
+    assert column(page, "op name")[0] == "IDLE"
+    page.get_by_text("Include idle").click()
+    settle(page)
+    assert "IDLE" not in column(page, "op name")
+    fill(page, "Name", "CONV_GEN")
+    (row,) = exported(page)
+    assert float(row["self_time_us"]) == pytest.approx(26875.756)
+    assert float(row["device_self_pct"]) > 90
+    page.get_by_text("Pretty-print").click()
+    settle(page)
+    assert " 26875.756," in downloaded(page, page.get_by_role("button", name="Export CSV"))
+
+
+def test_an_op_shows_its_instructions_and_leads_to_its_history(open_page, url):
+    page = open_page(url + "ops?run=gpu&idle=false")
+    assert [row["hlo op"] for row in grid_rows(page, 1)] == [
+        "input_transpose_fusion",
+        "cudnn-conv.1",
+    ]
+    click_grid(page, 330, 2)
+    assert page.get_by_test_id("stCode").first.inner_text().strip() == column(page, "op name")[2]
+    page.get_by_role("link", name="Look for shifts").click()
+    page.wait_for_url("**/history?*model=conv*")
+
+
+@pytest.mark.parametrize(
+    ("tab", "charts", "heading"),
+    [
+        ("Summary", 3, "op type"),
+        ("Scopes", 1, "scope"),
+        ("HLO", 0, "hlo op"),
+        ("Kernels", 0, "kernel name"),
+        ("Steps", 1, "executions"),
+        ("Devices", 1, "compute (ms)"),
+    ],
+)
+def test_each_tab_draws(open_page, url, tab, charts, heading):
+    page = open_page(f"{url}ops?run=gpu&tab={tab}")
+    headings, rows = grid_cells(page)
+    assert heading in headings
+    assert rows
+    assert page.get_by_test_id("stVegaLiteChart").count() == charts
+
+
+def test_an_unknown_run_is_a_message(open_page, url):
+    assert open_page(url + "ops?run=gpv").get_by_text("Did you mean gpu?").is_visible()
+
+
+def test_an_empty_warehouse_takes_uploads_and_sees_new_runs(open_page, serve, db, capture):
+    page = open_page(serve(db.path))
+    assert page.get_by_role("button", name="Run the demo").is_visible()
+
+    def upload(name, content):
+        page.locator("input[type=file]").set_input_files(
+            {"name": name, "mimeType": "", "buffer": content}
+        )
+        settle(page, 1000)
+        page.get_by_role("button", name="Store").click()
+        settle(page)
+
+    upload("**notes**.txt", b"hello")
+    assert "**notes**" in page.get_by_test_id("stAlert").inner_text()
+    assert "is not a profile" in page.get_by_test_id("stAlert").inner_text()
+    upload("small.xplane.pb", corpus.xplane("tpu-v4-matmul-1").read_bytes())
+    assert column(page, "name") == ["small"]
+    db.ingest(capture(tpu(op("dot", 0, 1))), name="from elsewhere")
+    page.locator("td", has_text="from elsewhere").wait_for(state="attached")
+
+
+def test_labels_are_edited_unless_read_only(open_page, serve, warehouse, db):
+    shutil.copy(warehouse.path, db.path)
+    page = open_page(serve(db.path) + "?search=offload")
+    click_grid(page, 16, 0)
+    page.get_by_role("textbox", name="Labels").fill("batch = 32")
+    page.get_by_role("button", name="Save").click()
+    settle(page)
+    assert db.sql("SELECT labels::VARCHAR FROM runs WHERE name = 'tpu'").item() == "{batch=32}"
+
+    page = open_page(serve(db.path, "--read-only"))
+    click_grid(page, 16, 0)
+    assert page.get_by_role("link", name="Open its op stats").is_visible()
+    assert page.get_by_text("Upload a capture").count() + page.get_by_text("Save").count() == 0
+
+
+def test_users_text_is_shown_as_text(open_page, serve, db, capture):
+    trace = tpu(op("dot", 0, 5, op_name="=1+1")).but(warnings=(HOSTILE,))
+    db.ingest(capture(trace), name=HOSTILE, labels={"note": HOSTILE})
+    page = open_page(serve(db.path) + "ops")
+    main = page.get_by_test_id("stMainBlockContainer")
+    assert HOSTILE in page.get_by_test_id("stAlert").inner_text().replace("\u2060", "")
+    assert f"note={HOSTILE}" in main.inner_text()
+    assert main.locator("img, .katex, a[href*=':9/']").count() == 0
+    assert exported(page)[0]["op_name"] == "'=1+1"
