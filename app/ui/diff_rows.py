@@ -8,7 +8,7 @@ from opledger.sql.queries import Table
 
 _COLUMNS = ["name", "base_us", "new_us", "delta_us", "change_pct", "status", "matched_by"]
 _IN_TABLE, _IN_CHART = 72, 64
-TEXT_COLOUR = "#7d838c"  # legible on both themes
+TEXT_COLOUR = "#848a93"  # legible on both themes
 
 
 def shorten(name: str, length: int) -> str:
@@ -70,7 +70,7 @@ def waterfall(bars: Table) -> None:
         x2="to:Q",
         color=alt.Color("kind:N", scale=colours, legend=None),
     )
-    values = base.mark_text(align="left", dx=5, color=TEXT_COLOUR).encode(
+    values = base.mark_text(align="left", dx=5, fontSize=12, color=TEXT_COLOUR).encode(
         x=alt.X("right:Q", title=title), text="change:N"
     )
     charts.draw(alt.layer(blocks, values, height=24 * len(records) + 70), records)

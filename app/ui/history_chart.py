@@ -47,7 +47,7 @@ def draw(history: History) -> None:
             scale=alt.Scale(type="point", domain=[row["name"] for row in rows]),
         )
     )
-    value = alt.Y("value:Q", title=title, scale=alt.Scale(zero=False, padding=16))
+    value = alt.Y("value:Q", title=title, scale=alt.Scale(zero=False))
     colours = alt.Scale(domain=list(_KINDS), range=list(_KINDS.values()))
     points = base.encode(
         y=value,

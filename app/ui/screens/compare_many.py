@@ -92,7 +92,9 @@ def _step_times(result: _compare.Comparison) -> None:
         y=_run_axis(result),
     )
     bars = base.mark_bar(color=charts.BLUE)
-    texts = base.mark_text(align="left", dx=5, color=diff_rows.TEXT_COLOUR).encode(text="text:N")
+    texts = base.mark_text(align="left", dx=5, fontSize=12, color=diff_rows.TEXT_COLOUR).encode(
+        text="text:N"
+    )
     charts.draw(alt.layer(bars, texts, height=30 * len(records) + 70), records)
 
 
@@ -112,7 +114,7 @@ def _shares(result: _compare.Comparison) -> None:
         .encode(
             x=alt.X(
                 "share:Q",
-                title="% of device time; the rest is idle",
+                title="% of the devices' busy time",
                 scale=alt.Scale(domain=[0, 100]),
             ),
             y=_run_axis(result),

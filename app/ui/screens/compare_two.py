@@ -23,7 +23,7 @@ def render(pickers: DeltaGenerator) -> None:
     )
     result = state.read(_diff.diff, base, run, by=by)
 
-    headline = widgets.as_text(phrases.headline(result))
+    headline = phrases.headline(result)  # figures and fixed words, so safe as Markdown
     colour = _VERDICT_COLOURS.get(result.verdict)
     st.subheader(f":{colour}[{headline}]" if colour else headline, anchor=False)
     if outside := phrases.outside_work(result):

@@ -13,11 +13,8 @@ from opledger.sql.queries import Table
 _PARTS = ("op", "scope", "category")
 _WHOLE = "step time"
 _PARTS_OFFERED, _SHIFTS_SHOWN = 100, 10
-_RUN_COLUMNS = [
-    *("name", "started_at", "value_us", "level_us", "is_change_point", "is_outlier"),
-    *("labels", "warning_count"),
-]
-_HOW_TO_FILE = "`opledger ingest PATH --model NAME` files a run under one, even if it is stored."
+_JUDGEMENTS = ["level_us", "is_change_point", "is_outlier"]
+_HOW_TO_FILE = "Tick a run on the Runs page to give it one, or ingest with `--model NAME`."
 
 
 def render() -> None:
@@ -132,7 +129,7 @@ def _pick_part(kind: str, runs: Conditions) -> str:
 def _shifts(result: _history.History, kind: str) -> None:
     if result.noise_pct is None:
         return
-    count = f"{len(result.shifts)} change point(s)" if result.shifts else "No change point"
+    count = f"{len(result.shifts) or 'No'} change point{'s' * (len(result.shifts) > 1)}"
     st.markdown(
         f"**{count}** in {len(result.table.rows):,} runs, "
         f"which vary by {result.noise_pct:.1f}% around their level."
@@ -160,4 +157,8 @@ def _runs(result: _history.History, model: str) -> None:
         st.markdown("**Runs, newest first**")
         widgets.show_sql(result.query)
         widgets.download(result.table, f"{model}_history")
-    widgets.grid(Table(result.table.columns, result.table.rows[::-1]), _RUN_COLUMNS)
+    judgements = [] if result.noise_pct is None else _JUDGEMENTS
+    widgets.grid(
+        Table(result.table.columns, result.table.rows[::-1]),
+        ["name", "started_at", "value_us", *judgements, "labels", "warning_count"],
+    )
