@@ -1,0 +1,150 @@
+"""Times each page of the app in Chromium, on 200 runs whose newest two have 20,000 distinct ops.
+
+    python tests/benchmarks/app.py FOLDER [--repeats N] [--only PAGE...]
+
+FOLDER caches the warehouse. The server is started once, and every time is taken in the browser.
+
+First draw: from the start of loading the page's URL until the script has ended, a table has rows
+and every chart has marks. The browser has the app's scripts cached, and the server has shown the
+page before, but its cache of query results is emptied each time.
+
+Filter: from the key press or click until the script has ended and a table's rows are the new ones.
+
+The first visit, which also pays for the server's imports and the browser's downloads, is listed
+apart. The exit status is 1 if a median misses its target.
+"""
+
+import argparse
+import os
+import statistics
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+import fleets
+import measure
+
+from support import browser
+
+RUNS, LARGE_RUNS, OPS, LARGE_OPS = 200, 2, 2_000, 20_000
+DRAW_TARGET, FILTER_TARGET = 2.0, 1.0
+_SQL = "SELECT op_name, self_time_us FROM framework_op_stats JOIN runs USING (run_id) "
+
+
+@dataclass(frozen=True)
+class Case:
+    """Typing `text` in the field `label` must bring `answer` onto the first row of a table."""
+
+    path: str
+    label: str
+    text: str
+    answer: str
+    button: str | None = None
+
+
+CASES = {
+    "runs": Case("", "Search", "run-17", "run-17"),
+    "ops": Case("ops", "Name", "layer_77/", "layer_77/"),
+    "compare": Case("compare", "Name", "layer_77/", "layer_77/"),
+    "history": Case("history?model=gpt&op=decoder/layer_0/mlp/up/add", "Find", "layer_77/", ""),
+    "sql": Case(
+        "sql",
+        "Query",
+        _SQL + "WHERE name = 'run-199' AND op_name LIKE '%layer_77/%' ORDER BY 2 DESC",
+        "layer_77/",
+        button="Run",
+    ),
+}
+
+# Installed before the page's own scripts. It notes when the page first looks finished.
+_WATCH = """
+const firstRows = () => [...document.querySelectorAll("table[role=grid]")]
+    .map(table => table.querySelector("tbody tr")?.textContent).filter(Boolean);
+const isDrawn = () => document.querySelector('[data-test-script-state="notRunning"]')
+    && firstRows().length
+    && !document.querySelector('[data-testid*="Skeleton"]')
+    && [...document.querySelectorAll('[data-testid="stVegaLiteChart"]')]
+        .every(chart => !chart.checkVisibility() || chart.querySelector(".role-mark *, canvas"));
+const when = test => new Promise(done => {
+    const poll = () => test() ? done(performance.now()) : setTimeout(poll, 10);
+    poll();
+});
+when(isDrawn).then(now => window.drawnMs = now);
+window.watchFilter = (event, answer) => addEventListener(event, start => {
+    const before = firstRows();
+    when(() => isDrawn() && firstRows().some(row => !before.includes(row) && row.includes(answer)))
+        .then(now => window.filteredMs = now - start.timeStamp);
+}, {once: true, capture: true});
+"""
+
+
+def ensure_warehouse(folder):
+    path = folder / "app.duckdb"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        partial = folder / "app-partial.duckdb"
+        partial.unlink(missing_ok=True)
+        fleets.add_fleet(partial, RUNS - LARGE_RUNS, OPS, slower_from=RUNS // 2)
+        fleets.add_fleet(partial, LARGE_RUNS, LARGE_OPS, first=RUNS - LARGE_RUNS)
+        partial.rename(path)
+    return path
+
+
+def visit(page, url, case, warehouse):
+    """The seconds to the first draw, and to the filter's answer."""
+    page.goto("about:blank")
+    os.utime(warehouse)  # the app forgets its results when the file changes
+    page.goto(url + case.path, wait_until="commit")
+    drawn = page.wait_for_function("window.drawnMs", polling=200).json_value()
+    browser.settle(page)
+    page.get_by_label(case.label, exact=True).locator("visible=true").first.fill(case.text)
+    browser.settle(page)
+    event = "pointerdown" if case.button else "keydown"
+    page.evaluate("given => watchFilter(...given)", [event, case.answer])
+    if case.button:
+        page.get_by_role("button", name=case.button, exact=True).click()
+    else:
+        page.keyboard.press("Enter")
+    filtered = page.wait_for_function("window.filteredMs", polling=200).json_value()
+    browser.settle(page)
+    return drawn / 1e3, filtered / 1e3
+
+
+def summary(seconds):
+    return f"{statistics.median(seconds):.2f} s ({min(seconds):.2f} to {max(seconds):.2f})"
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    arguments = parser.parse_args()
+    warehouse = ensure_warehouse(arguments.folder)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # users have compiled bytecode
+    rows, missed = [], []
+    with browser.serving(warehouse) as url, browser.launched() as chromium:
+        print(f"{measure.describe_machine('streamlit', 'duckdb')}, Chromium {chromium.version}")
+        page = chromium.new_page(viewport={"width": 1440, "height": 900})
+        page.add_init_script(_WATCH)
+        for name in arguments.only:
+            first, *later = (
+                visit(page, url, CASES[name], warehouse) for _ in range(1 + arguments.repeats)
+            )
+            draws, filters = zip(*later, strict=True)
+            rows.append([name, summary(draws), summary(filters), f"{first[0]:.2f} s"])
+            if statistics.median(draws) >= DRAW_TARGET:
+                missed.append(f"{name} takes over {DRAW_TARGET:g} s to draw")
+            if statistics.median(filters) >= FILTER_TARGET:
+                missed.append(f"{name} takes over {FILTER_TARGET:g} s to filter")
+    measure.print_table(["Page", "First draw", "Filter", "First visit"], rows)
+    print(f"\nMedians of {arguments.repeats}, with the range.")
+    sys.exit("Missed: " + "; ".join(missed) if missed else 0)
+
+
+if __name__ == "__main__":
+    main()
