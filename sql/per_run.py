@@ -19,6 +19,7 @@ _CONDITIONS = {
     "containers": "FROM overlapped WHERE is_container",
     "sweep": "FROM swept_lanes",
     "reported": "FROM _reported_ops",
+    "reports": "FROM _runs WHERE source <> 'trace'",
 }
 
 

@@ -66,7 +66,9 @@ def _print_facts(
 ) -> None:
     printer.title(f"{facts['name']} ({facts['run_id']})")
     printer.text(phrases.identity(facts))
-    brief = {k: v for k, v in properties.items() if k != "device_kind" and len(v) < 200}
+    brief = {
+        k: v for k, v in properties.items() if k != "device_kind" and not k.startswith("report.")
+    }
     if brief:
         printer.text(cells.rounded(brief))
     if facts["step_time_us"] is not None or facts["busy_time_us"]:

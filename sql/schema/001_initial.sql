@@ -145,6 +145,7 @@ CREATE TABLE _placements (
     source VARCHAR
 );
 
+-- The row at position -1 is the overall result.
 CREATE TABLE _optimizations (
     run_id VARCHAR,
     position INTEGER,

@@ -10,7 +10,8 @@
 -- step_name: The step annotation, or the main program.
 -- busy_time_us: Time in which devices ran ops, added over devices, in µs.
 -- platform: tpu, gpu or cpu.
--- source: What the run came from: trace for a profiler's capture.
+-- source: What the run came from: trace (a profiler's capture), unfused (op by op), benchmark,
+--   plan, optimize, or another tool's report: tvm, coreml, blade or xprof_csv.
 -- event_count: Events in the capture.
 -- warning_count: Rows in run_warnings.
 -- ingested_at: When the run was first stored, in UTC.

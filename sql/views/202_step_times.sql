@@ -3,6 +3,8 @@
 -- basis: step, execution or capture.
 -- strength: 3 for step, 2 for execution, 1 for capture. Runs are compared on the strongest basis
 --   that they share.
+-- step_name: The annotation or program; predict for a performance report, whose time is the
+--   median prediction.
 -- time_us: The mean steady step or execution on one device or, for capture, all busy time, in µs.
 -- steps: The steady steps behind the mean.
 -- stddev_us: Their standard deviation, in µs.
@@ -15,6 +17,7 @@ SELECT
     run_id,
     basis,
     if(basis = 'step', 3, 2) AS strength,
+    name AS step_name,
     mean_ps / 1e6 AS time_us,
     steps,
     stddev_ps / 1e6 AS stddev_us,
@@ -24,5 +27,5 @@ SELECT
     outside_ps / 1e6 AS outside_us
 FROM _step_times
 UNION ALL
-SELECT run_id, 'capture', 1, busy_ps / 1e6, NULL, NULL, NULL, NULL, NULL, NULL
+SELECT run_id, 'capture', 1, NULL, busy_ps / 1e6, NULL, NULL, NULL, NULL, NULL, NULL
 FROM _summaries;

@@ -23,7 +23,8 @@ facts AS (
     UNION ALL
     SELECT run_id, 'input_shapes', input_shapes FROM _summaries
     UNION ALL
-    SELECT run_id, key, value FROM run_properties WHERE key <> 'device_kind'
+    SELECT run_id, key, value FROM run_properties
+    WHERE key <> 'device_kind' AND NOT starts_with(key, 'report.')
     UNION ALL
     SELECT l.run_id, 'label.' || l.entry.key, l.entry.value FROM labelled AS l
 )

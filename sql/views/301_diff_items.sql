@@ -12,7 +12,7 @@ sides AS (
 ),
 
 rest AS (
-    SELECT s.is_new, t.idle_us, t.between_us
+    SELECT s.is_new, t.step_name, t.idle_us, t.between_us
     FROM sides AS s
     INNER JOIN step_times AS t ON s.run_id = t.run_id AND s.basis = t.basis
 ),
@@ -38,7 +38,11 @@ items AS (
     UNION ALL
     SELECT is_new, FALSE, label, label, label, label, label, NULL, time_us
     FROM (
-        SELECT is_new, 'IDLE' AS label, idle_us AS time_us FROM rest
+        SELECT
+            is_new,
+            if(step_name = 'predict', '(outside ops)', 'IDLE') AS label,
+            idle_us AS time_us
+        FROM rest
         UNION ALL
         SELECT is_new, '(between steps)', nullif(between_us, 0) FROM rest
     ) AS r

@@ -1,0 +1,19 @@
+-- One row per run, op and metric that a collector gave.
+--
+-- metric: The metric's name.
+-- kind: duration (in µs), percent or count, which add up over calls; ratio, which is averaged; or
+--   text.
+-- value: The aggregate. NULL for text.
+-- text: For text, its value if all calls agree.
+-- calls: The calls that gave the metric.
+CREATE VIEW op_metrics AS
+SELECT
+    run_id,
+    op_name,
+    metric,
+    kind,
+    if(kind = 'ratio', avg(s.value), sum(s.value)) AS value,
+    if(min(s.text) = max(s.text), min(s.text), NULL) AS text,
+    count(*) AS calls
+FROM _metric_samples AS s
+GROUP BY run_id, op_name, metric, kind;
