@@ -17,6 +17,12 @@ from opledger.sql.errors import (
 from opledger.sql.runs import Run
 
 if TYPE_CHECKING:
+    from opledger._benchmark import benchmark
+    from opledger._optimize import optimize
+    from opledger._plan import plan
+    from opledger.ingest.live.collectors import Metric, register_collector
+    from opledger.ingest.live.op_by_op import profile_ops
+    from opledger.ingest.live.timers import Timer, register_timer
     from opledger.ingest.live.tracing import Capture, profile
 
 __version__ = "0.1.0"
@@ -24,19 +30,35 @@ __all__ = [
     "Capture",
     "CaptureError",
     "Ledger",
+    "Metric",
     "OpledgerError",
     "QueryError",
     "Run",
+    "Timer",
     "UnknownRunError",
     "WarehouseError",
+    "benchmark",
     "connect",
+    "optimize",
+    "plan",
     "profile",
+    "profile_ops",
+    "register_collector",
+    "register_timer",
 ]
 
 # Imported on first use, so that a query loads nothing that measures.
 _LAZY = {
     "Capture": "opledger.ingest.live.tracing",
     "profile": "opledger.ingest.live.tracing",
+    "Timer": "opledger.ingest.live.timers",
+    "register_timer": "opledger.ingest.live.timers",
+    "Metric": "opledger.ingest.live.collectors",
+    "register_collector": "opledger.ingest.live.collectors",
+    "profile_ops": "opledger.ingest.live.op_by_op",
+    "benchmark": "opledger._benchmark",
+    "plan": "opledger._plan",
+    "optimize": "opledger._optimize",
 }
 
 

@@ -46,7 +46,9 @@ def test_the_view_reference_is_current(db, capture):
 
 
 def commands(group, prefix="opledger"):
-    for name, command in group.commands.items():
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
         if isinstance(command, click.Group):
             yield from commands(command, f"{prefix} {name}")
         else:

@@ -1,5 +1,6 @@
 """The `opledger` command."""
 
+import importlib
 import logging
 import os
 import sys
@@ -7,37 +8,49 @@ import sys
 import click
 
 import opledger
-from opledger.app.cli import between, demo, inspect, manage, options, over_time, overview, ui
+from opledger.app.cli import options
 from opledger.app.cli.output import say
+from opledger.sql.runs import suggestion
 
-COMMANDS = (
-    demo.demo,
-    manage.ingest,
-    inspect.runs,
-    overview.show,
-    inspect.ops,
-    between.diff,
-    between.compare,
-    over_time.history,
-    over_time.check,
-    ui.ui,
-    inspect.sql,
-    inspect.schema,
-    manage.label,
-    manage.rm,
-    manage.rebuild,
-)
+# Each command and its module, which is imported only when the command is used.
+COMMANDS = {
+    "demo": "demo",
+    "ingest": "manage",
+    "runs": "inspect",
+    "show": "overview",
+    "ops": "inspect",
+    "diff": "between",
+    "compare": "between",
+    "history": "over_time",
+    "check": "over_time",
+    "sql": "inspect",
+    "schema": "inspect",
+    "ui": "ui",
+    "record": "record",
+    "bench": "bench",
+    "plan": "plan",
+    "optimize": "optimize",
+    "label": "manage",
+    "rm": "manage",
+    "rebuild": "manage",
+}
 _INTERRUPTED = 130
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command:
+        if name not in COMMANDS:
+            ctx.fail(f"There is no command {name!r}.{suggestion(name, COMMANDS)}")
+        module = importlib.import_module(f"{__name__}.{COMMANDS[name]}")
+        command: click.Command = getattr(module, name)
+        return command
 
 
 @click.group(
     cls=_Commands,
-    commands=COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @options.db_option
