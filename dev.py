@@ -2,6 +2,7 @@
 
 python3 dev.py demo            profile three small models and show them
 python3 dev.py test [ARG...]   run the tests; arguments go to pytest
+python3.13 dev.py test-newest  run the tests of live measuring on the newest JAX
 python3 dev.py lint            ruff on all code, mypy on the source, SQLFluff on the SQL
 """
 
@@ -18,10 +19,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+LIVE_TESTS = ("timer", "collectors", "benchmark", "plan", "optimize", "record", "profile")
 
 
-def run(*arguments: object, cwd: Path = ROOT) -> None:
-    if status := subprocess.call([str(PYTHON), "-m", *map(str, arguments)], cwd=cwd):
+def run(*arguments: object, cwd: Path = ROOT, python: Path = PYTHON) -> None:
+    if status := subprocess.call([str(python), "-m", *map(str, arguments)], cwd=cwd):
         sys.exit(status)
 
 
@@ -51,6 +53,15 @@ def test(*arguments: str) -> None:
     run("pytest", "--numprocesses=auto", "--dist=loadfile", *arguments)
 
 
+def test_newest() -> None:
+    """In an environment of its own, with nothing pinned."""
+    with tempfile.TemporaryDirectory() as folder:
+        venv.create(folder, with_pip=True)
+        python = Path(folder, PYTHON.relative_to(VENV))
+        run("pip", "install", "--quiet", "--editable", ".", "pytest", python=python)
+        run("pytest", *(f"tests/test_{name}.py" for name in LIVE_TESTS), python=python)
+
+
 def lint() -> None:
     install("[dev]")
     run("ruff", "check", ".")
@@ -75,6 +86,8 @@ if __name__ == "__main__":
         demo(*rest)
     elif task == "test":
         test(*rest)
+    elif task == "test-newest" and not rest:
+        test_newest()
     elif task == "lint" and not rest:
         lint()
     else:

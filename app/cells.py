@@ -14,8 +14,8 @@ from opledger.sql.queries import Table
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$@#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[\w+-]+:)")
 _FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r\n]")
-_UNITS = (("s", 1e6), ("ms", 1e3), ("µs", 1.0), ("ns", 1e-3))
-_MICROSECONDS_PER = {"_us": 1.0, "_ms": 1e3}
+TIME_UNITS = (("s", 1e6), ("ms", 1e3), ("µs", 1.0), ("ns", 1e-3))
+MICROSECONDS_PER = {"_us": 1.0, "_ms": 1e3}
 
 
 def duration(microseconds: float | None, *, signed: bool = False) -> str:
@@ -24,7 +24,7 @@ def duration(microseconds: float | None, *, signed: bool = False) -> str:
         return ""
     if abs(microseconds) < 5e-7 or not math.isfinite(microseconds):
         return f"{abs(microseconds):.0f}"
-    unit, size = next((u for u in _UNITS if abs(microseconds) >= 0.9995 * u[1]), _UNITS[-1])
+    unit, size = next((u for u in TIME_UNITS if abs(microseconds) >= 0.9995 * u[1]), TIME_UNITS[-1])
     value = microseconds / size
     digits = 0 if abs(value) >= 99.95 else 1 if abs(value) >= 9.995 else 2
     return f"{value:{'+' if signed else ''},.{digits}f} {unit}"
@@ -39,7 +39,7 @@ def readable(column: str, value: Any) -> str:
     """A value as a person wants it, given the unit in its column's name."""
     if isinstance(value, float | int) and not isinstance(value, bool):
         signed = column.startswith(("delta", "change"))
-        if scale := _MICROSECONDS_PER.get(column[-3:]):
+        if scale := MICROSECONDS_PER.get(column[-3:]):
             return duration(value * scale, signed=signed)
         if column.endswith("_pct"):
             return f"{value:{'+' if signed else ''}.1f}"

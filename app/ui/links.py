@@ -1,7 +1,7 @@
 """The pages, and the ways from one to another. What a page shows is in its URL."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 from urllib.parse import urlencode
 
@@ -16,6 +16,7 @@ TITLES = {
     "ops": "Op stats",
     "compare": "Compare",
     "history": "History",
+    "reports": "Reports",
     "sql": "SQL",
 }
 
@@ -39,15 +40,23 @@ def url(name: str, parameters: Parameters) -> str:
     return f"./{name}?{urlencode(parameters, doseq=True)}"
 
 
-def pick_run(label: str, key: str, *, default: str = "latest") -> Run:
+def pick_run(
+    label: str, key: str, *, default: str = "latest", among: Container[str] | None = None
+) -> Run:
     """A run picker that keeps its choice in the URL, where any form of RUN is understood.
 
     The URL always names the run, so that a link still means it after newer runs arrive.
     """
-    known = {row["name"]: Run(row["run_id"], row["name"]) for row in state.runs()}
+    known = {
+        row["name"]: Run(row["run_id"], row["name"])
+        for row in state.runs()
+        if among is None or row["name"] in among
+    }
     widget = f"picked {key}"
     try:
         wanted = state.read(runs.resolve, st.query_params.get(key, default)).name
+        if wanted not in known:
+            raise OpledgerError(f"{wanted} has nothing to show on this page.")
     except OpledgerError as error:
         from opledger.app.ui.widgets import error_box
 

@@ -15,14 +15,13 @@ from opledger.sql.queries import Query, Table
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _ROW_PIXELS, _CHARACTER_PIXELS, _MOST_CHARACTERS = 35, 6.6, 62
 _PATH_COLUMNS = {"op_name", "scope", "source"}
-_TIME_UNITS = (("s", 1e6), ("ms", 1e3), ("µs", 1.0), ("ns", 1e-3))
 
 
 def as_text(text: str) -> str:
     """For a label that Streamlit reads as Markdown. The word joiner keeps it from finding links,
     emoji and icons in what is left."""
     escaped = _PUNCTUATION.sub(r"\\\g<0>", cells.printable(text))
-    return re.sub(r"(\\[:@.])", "\u2060\\1", escaped)
+    return re.sub(r"(\\[:@.])(?=[\w\\])(?!\d+\b)", "\u2060\\1", escaped)
 
 
 def error_box(message: str) -> None:
@@ -42,7 +41,7 @@ def shortened(path: str) -> str:
 def time_unit(microseconds: Iterable[float | None]) -> tuple[str, float]:
     """The unit that suits the largest of these times, and its size in µs."""
     largest = max((abs(value) for value in microseconds if value is not None), default=0)
-    return next((unit for unit in _TIME_UNITS if largest >= unit[1]), ("µs", 1.0))
+    return next((unit for unit in cells.TIME_UNITS if largest >= unit[1]), ("µs", 1.0))
 
 
 def grid(
@@ -59,13 +58,15 @@ def grid(
     Columns that hold nothing are left out. `options` go to st.dataframe.
     """
     documented = catalog.views().get(view or "")
+    time_scale = _table_time_unit(table, shown or table.columns)
     data, columns = {}, {}
     for name in shown or table.columns:
         index = table.columns.index(name)
         values = [row[index] for row in table.rows]
         if values and all(value is None or value == {} for value in values):
             continue
-        data[name], columns[name] = _column(name, values, documented and documented.describe(name))
+        help = documented.describe(name) if documented else None
+        data[name], columns[name] = _column(name, values, help, time_scale)
     for name in _PATH_COLUMNS & data.keys():
         if (short := [text and shortened(text) for text in data[name]]) != data[name]:
             data[name], data[f"{cells.heading(name)} in full"] = short, data[name]
@@ -79,14 +80,29 @@ def grid(
     )
 
 
-def _column(name: str, values: list[Any], help: str | None) -> tuple[Any, Any]:
+def _table_time_unit(table: Table, shown: Sequence[str]) -> tuple[str, float]:
+    """One unit for all columns. Typical cells set it, so that one large cell cannot round the
+    rest to 0, but it is never so small that the largest needs more than seven digits."""
+    times = [
+        abs(value) * cells.MICROSECONDS_PER[name[-3:]]
+        for row in table.rows[:20]
+        for name, value in zip(table.columns, row, strict=True)
+        if name in shown
+        and name[-3:] in cells.MICROSECONDS_PER
+        and isinstance(value, float)
+        and value
+    ] or [0]
+    return time_unit([10 * statistics.median_low(times), max(times) / 1e4])
+
+
+def _column(
+    name: str, values: list[Any], help: str | None, time_scale: tuple[str, float]
+) -> tuple[Any, Any]:
     label = cells.heading(name)
     first = next((value for value in values if value is not None), None)
     if isinstance(first, float):
-        if size := {"_us": 1.0, "_ms": 1e3}.get(name[-3:]):
-            # A typical row sets the unit, so that one large row does not round the rest to 0.
-            leading = [abs(value) * size for value in values[:20] if value]
-            unit, unit_size = time_unit([statistics.median_low(leading or [0])])
+        if size := cells.MICROSECONDS_PER.get(name[-3:]):
+            unit, unit_size = time_scale
             values = [value and value * size / unit_size for value in values]
             label += f" ({unit})"
         digits = "%.1f" if name.endswith("_pct") else "%.3f"
