@@ -1,0 +1,62 @@
+"""Tells whether a changed function still gives the original's outputs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+_NUMBERS = (bool, int, float, complex)
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """A result copied to the host, where no later call can donate or overwrite it."""
+
+    tree: Any
+    leaves: dict[str, Any]
+
+    @classmethod
+    def of(cls, result: Any) -> "Outputs":
+        paths, tree = jax.tree_util.tree_flatten_with_path(result)
+        names = (f"output{jax.tree_util.keystr(path)}" for path, _ in paths)
+        return cls(tree, dict(zip(names, (_on_host(leaf) for _, leaf in paths), strict=True)))
+
+    def difference(self, other: "Outputs", rtol: float, atol: float) -> str | None:
+        """The first way in which `other` departs from these, in words."""
+        if other.tree != self.tree:
+            return "the outputs have another structure"
+        for (name, expected), got in zip(self.leaves.items(), other.leaves.values(), strict=True):
+            if found := _difference(expected, got, rtol, atol):
+                return f"{name} {found}"
+        return None
+
+
+def _on_host(leaf: Any) -> Any:
+    if isinstance(leaf, jax.Array) and jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key):
+        leaf = jax.random.key_data(leaf)
+    return np.array(leaf) if isinstance(leaf, jax.Array | np.ndarray | np.generic) else leaf
+
+
+def _difference(expected: Any, got: Any, rtol: float, atol: float) -> str | None:
+    if isinstance(expected, _NUMBERS) or isinstance(got, _NUMBERS):
+        # jit returns a Python number as an array, of JAX's width.
+        expected, got = np.asarray(expected), np.asarray(got)
+        if expected.dtype.kind == got.dtype.kind:
+            wider = np.promote_types(expected.dtype, got.dtype)
+            expected, got = expected.astype(wider), got.astype(wider)
+    if not (isinstance(expected, np.ndarray) and isinstance(got, np.ndarray)):
+        return None if type(got) is type(expected) and got == expected else "differs"
+    if (got.dtype, got.shape) != (expected.dtype, expected.shape):
+        return f"is {got.dtype}{list(got.shape)}, not {expected.dtype}{list(expected.shape)}"
+    if not jnp.issubdtype(expected.dtype, jnp.inexact):
+        wrong = np.count_nonzero(got != expected)
+        return f"differs in {wrong:,} of {got.size:,} values" if wrong else None
+    wide = np.complex128 if expected.dtype.kind == "c" else np.float64
+    expected, got = expected.astype(wide), got.astype(wide)
+    far = ~np.isclose(got, expected, rtol=rtol, atol=atol, equal_nan=True)
+    if not far.any():
+        return None
+    worst = np.abs(got[far] - expected[far]).max()
+    return f"is off by up to {worst:.3g} (rtol={rtol:g}, atol={atol:g})"
