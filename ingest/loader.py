@@ -70,7 +70,9 @@ def load_capture(
     *,
     properties: Mapping[str, object] | None = None,
     progress: Progress = lambda _: None,
+    extend: Callable[[Stage], None] = lambda _: None,
 ) -> Run:
+    """`extend` adds what a live collector knows beyond the files."""
     with ThreadPoolExecutor() as workers:
         hashing = workers.map(_digest, capture.files)
         capture.files[0].format.load()  # imported while the files are hashed
@@ -92,6 +94,7 @@ def load_capture(
             row = {"name": file.name, "format": file.format.name, "digest": digest}
             stage.add_rows("_files", [{**row, "size": file.path.stat().st_size, "is_read": True}])
         stage.add_properties(properties or {})
+        extend(stage)
         modified = datetime.fromtimestamp(capture.files[0].path.stat().st_mtime, UTC)
         try:
             with _creating(path):

@@ -5,7 +5,8 @@ import os
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -14,6 +15,9 @@ from typing import Protocol
 
 from opledger.ingest import discovery, loader
 from opledger.ingest.live.environment import describe_environment
+from opledger.ingest.live.measured import add_timings
+from opledger.ingest.live.timers import Timer, collecting_regions, wait_for
+from opledger.ingest.stage import Stage
 from opledger.sql import runs, warehouse
 from opledger.sql.errors import OpledgerError
 from opledger.sql.runs import Description, Run
@@ -64,13 +68,11 @@ def profile(
     if name is not None and path.exists():
         with warehouse.reading(path) as connection:
             runs.check_name_is_free(connection, name, "")
-    if log_dir is not None:
-        Path(log_dir).mkdir(parents=True, exist_ok=True)
-    stamp = datetime.now().strftime("%Y_%m_%d_%H_%M_%S")
-    folder = Path(tempfile.mkdtemp(prefix=f"opledger-{stamp}-", dir=log_dir))
+    folder = new_folder(log_dir)
     capture = Capture(path=folder)
+    default_name = f"{model or 'profile'}-{stamp()}"
     try:
-        with tracing(folder, python_tracer=python_tracer):
+        with collecting_regions() as regions, tracing(folder, python_tracer=python_tracer):
             yield capture
     except BaseException:
         if any(folder.iterdir()):
@@ -78,56 +80,105 @@ def profile(
         else:
             folder.rmdir()
         raise
+    capture.run = store_or_keep(
+        folder, path, description, default_name, lambda stage: add_regions(stage, regions)
+    )
+    if capture.run and log_dir is None:
+        shutil.rmtree(folder, ignore_errors=True)
+        capture.path = None
+
+
+def stamp() -> str:
+    return datetime.now().strftime("%Y_%m_%d_%H_%M_%S")
+
+
+def new_folder(log_dir: str | os.PathLike[str] | None) -> Path:
     try:
-        capture.run = _store(folder, path, description, f"{model or 'profile'}-{stamp}")
-    except Exception as error:
-        _say_kept(
-            f"The profile was not stored: {str(error).rstrip('.')}", folder, path, description
-        )
-    else:
-        if log_dir is None:
-            shutil.rmtree(folder, ignore_errors=True)
-            capture.path = None
+        if log_dir is not None:
+            Path(log_dir).mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix=f"opledger-{stamp()}-", dir=log_dir)).absolute()
+    except OSError as error:
+        raise OpledgerError(
+            f"A capture cannot be written to {error.filename}: {error.strerror}."
+        ) from error
 
 
 @contextmanager
 def tracing(folder: Path, *, python_tracer: bool = False) -> Iterator[None]:
     """Traces exactly the work that the block dispatches, whether or not it waits for it."""
+    wait_for_devices()
+    start_tracing(folder, python_tracer=python_tracer)
+    try:
+        yield
+        wait_for_devices()
+    finally:
+        stop_tracing(folder)
+
+
+def start_tracing(folder: Path, *, python_tracer: bool = False) -> None:
     import jax
 
     options = jax.profiler.ProfileOptions()
     options.python_tracer_level = int(python_tracer)
-    _wait_for_devices()
     try:
         jax.profiler.start_trace(folder, profiler_options=options)
     except RuntimeError as error:
         raise OpledgerError(f"The profiler could not start: {error}") from error
-    try:
-        yield
-        _wait_for_devices()
-    finally:
-        try:
-            jax.profiler.stop_trace()  # type: ignore[no-untyped-call]
-        except Exception as error:
-            log.warning("The profiler could not write its capture to %s: %s", folder, error)
 
 
-def _wait_for_devices() -> None:
+def stop_tracing(folder: Path) -> None:
     import jax
 
-    for array in jax.live_arrays():  # type: ignore[no-untyped-call]
+    try:
+        jax.profiler.stop_trace()  # type: ignore[no-untyped-call]
+    except Exception as error:
+        log.warning("The profiler could not write its capture to %s: %s", folder, error)
+
+
+def wait_for_devices() -> None:
+    import jax
+
+    wait_for(jax.live_arrays())  # type: ignore[no-untyped-call]
+
+
+def add_regions(stage: Stage, regions: list[Timer]) -> None:
+    samples = defaultdict(list)
+    for timer in regions:
         try:
-            array.block_until_ready()
-        except RuntimeError:
-            continue  # donated meanwhile, or failed, which its owner will hear about
+            samples[timer.name].append(timer.elapsed_ns())
+        except Exception as error:
+            stage.warn("region_lost", f"A use of the timer {timer.name!r} is left out. {error}")
+    for name, times in samples.items():
+        add_timings(stage, f"region:{name}", times)
 
 
-def _store(folder: Path, path: Path, description: Description, default_name: str) -> Run:
+def capture_in(folder: Path) -> discovery.Capture:
     (found,) = discovery.find_captures([folder])
     if not isinstance(found, discovery.Capture):
         raise found
-    named = replace(found, name=default_name)
-    return loader.load_capture(path, named, description, properties=describe_environment())
+    return found
+
+
+def store_or_keep(
+    folder: Path,
+    path: Path,
+    description: Description,
+    default_name: str,
+    extend: Callable[[Stage], None],
+) -> Run | None:
+    """Stores the folder's capture or, failing that, says how to store it later."""
+    try:
+        named = replace(capture_in(folder), name=default_name)
+        facts = describe_environment()
+        return loader.load_capture(path, named, description, properties=facts, extend=extend)
+    except Exception as error:
+        _say_kept(
+            f"The profile was not stored: {str(error).rstrip('.')}", folder, path, description
+        )
+        return None
+    except KeyboardInterrupt:
+        _say_kept("Storing was interrupted", folder, path, description)
+        raise
 
 
 def _say_kept(what: str, folder: Path, path: Path, description: Description) -> None:

@@ -1,0 +1,49 @@
+"""The command that profiles an unchanged script."""
+
+import sys
+from typing import Any
+
+import click
+
+from opledger import Ledger
+from opledger.app.cli import options
+from opledger.ingest.live.recording import record_script
+from opledger.sql.runs import Description
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("script")
+@click.argument("arguments", metavar="[ARG]...", nargs=-1, type=click.UNPROCESSED)
+@click.option("--after", metavar="SECONDS", default=0.0, help="Start this long into the script.")
+@click.option("--duration", metavar="SECONDS", type=float, help="Stop tracing after this long.")
+@click.option("--log-dir", metavar="DIR", help="Keep the capture under this folder.")
+@options.name
+@options.model
+@options.labels
+@options.program
+@options.with_ledger
+def record(
+    ledger: Ledger,
+    script: str,
+    arguments: tuple[str, ...],
+    after: float,
+    duration: float | None,
+    log_dir: str | None,
+    **described: Any,
+) -> None:
+    """Run a Python script, and store its profile.
+
+    Everything after SCRIPT goes to the script. The exit status is the script's.
+
+    Example: opledger record --model gpt --after 30 --duration 5 train.py --batch 32
+    """
+    status = record_script(
+        script,
+        arguments,
+        ledger.path,
+        Description(**described),
+        after=after,
+        duration=duration,
+        log_dir=log_dir,
+    )
+    sys.exit(status)
