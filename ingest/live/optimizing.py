@@ -67,6 +67,9 @@ class Search:
 
     def run(self, own: Mapping[str, Transform], platform: str, args: tuple[Any, ...]) -> Outcome:
         changes = list_changes(own, platform, args, list(self._expected.leaves.values()))
+        if self._limits.donate:
+            # It wins more often than the other built-in changes, so a short budget must reach it.
+            changes.insert(1 + len(own), changes.pop())
         names = [change.name for change in changes]
         if clashes := [name for name in own if names.count(name) > 1]:
             raise OpledgerError(f"A built-in change is named {clashes[0]!r}. Rename yours.")
@@ -86,9 +89,13 @@ class Search:
         times = races.race(pair, self._stand_ins, self._end - monotonic())
         before, after = median(times[0]) / 1e6, median(times[-1]) / 1e6
         kept = [step["name"] for step in steps if step["status"] == "effective"]
-        overall = {"baseline": before, "optimized": after, "speedup": before / after}
-        overall["status"] = "effective" if kept else "ineffective"
-        overall["reason"] = f"Kept: {', '.join(kept) or 'nothing'}."
+        overall = {
+            "baseline": before,
+            "optimized": after,
+            "speedup": before / after,
+            "status": "effective" if kept else "ineffective",
+            "reason": f"Kept: {', '.join(kept) or 'nothing'}.",
+        }
         return Outcome(self._best, steps, overall, times[-1], self._doubts)
 
     def _try(self, change: Change, args: tuple[Any, ...], seconds: float) -> dict[str, Any]:

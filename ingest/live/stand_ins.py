@@ -31,7 +31,7 @@ class StandIns:
         """The last arguments again, with those that were donated replaced."""
         for index in self.donated():
             self._copies[index] = self._stand_in(self._originals[index])
-        return self._tree.unflatten(self._copies)
+        return jax.tree.unflatten(self._tree, self._copies)
 
     def donated(self) -> list[int]:
         """The leaves of the last arguments that are gone."""
