@@ -11,6 +11,7 @@ from jax.experimental.compilation_cache import compilation_cache
 
 import opledger
 from opledger import OpledgerError
+from opledger.ingest.live import benchmarking
 
 QUICK = {"budget_s": 0.05}
 
@@ -100,7 +101,10 @@ def test_loads_are_cache_hits_and_the_users_cache_is_left_alone(db, tmp_path):
     assert db.runs()["step_time_us"].item() == pytest.approx(1000 * report.time_ms(), rel=1e-3)
 
 
-def test_a_program_that_cannot_be_cached_has_no_load_time(db):
+def test_without_a_cache_hit_there_is_no_load_time(db, monkeypatch):
+    # Newer JAX caches even this program.
+    monkeypatch.setitem(benchmarking._CACHE_EVERYTHING, "jax_enable_compilation_cache", False)
+
     def on_host(x):
         return jax.pure_callback(np.sin, jax.ShapeDtypeStruct(x.shape, x.dtype), x)
 

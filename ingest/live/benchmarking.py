@@ -121,7 +121,7 @@ class _Session:
                 else:
                     self._warnings["not_cached"] = (
                         f"JAX did not load {self.name} from its compilation cache, so there is no "
-                        "cached load time. Programs with host callbacks are never cached."
+                        "cached load time. Some versions cannot cache programs with host callbacks."
                     )
         return compiled
 
