@@ -42,7 +42,7 @@ def trace(function: Callable[..., Any], arguments: Sequence[Any]) -> Program:
 
     def flat(*values: Any) -> Any:
         traced = dict(zip(arrays, values, strict=True))
-        return function(*tree.unflatten([traced.get(n, leaf) for n, leaf in enumerate(leaves)]))
+        return function(*jax.tree.unflatten(tree, [traced.get(n, x) for n, x in enumerate(leaves)]))
 
     flat.__name__ = flat.__qualname__ = name
     try:
