@@ -115,7 +115,7 @@ def fetch(connection: Connection, text: str, limits: Limits) -> Answer:
 
 
 def _fetch(connection: Connection, text: str, limits: Limits) -> Answer:
-    relation = connection.sql(text)
+    relation = connection.sql(_unterminated(text))
     if relation is None:
         raise QueryError("That statement gives no rows.")
     types = [str(kind) for kind in relation.types]
@@ -124,15 +124,25 @@ def _fetch(connection: Connection, text: str, limits: Limits) -> Answer:
         f"#{place}" if _JSON_TYPE.fullmatch(kind) else f"#{place}::VARCHAR"
         for place, kind in enumerate(types, 1)
     )
-    result = relation.limit(limits.rows + 1).project(portable)
-    rows: list[list[Any]] = []
-    size, cut_at = 0, None
-    while cut_at is None and (row := result.fetchone()) is not None:
+    rows = relation.limit(limits.rows + 1).project(portable).fetchall()
+    cut_at = f"{limits.rows:,} rows" if len(rows) > limits.rows else None
+    kept, size = [], 0
+    for row in rows[: limits.rows]:
         size += len(json.dumps(row))
-        if len(rows) == limits.rows:
-            cut_at = f"{limits.rows:,} rows"
-        elif size > limits.result_mb << 20:
+        if size > limits.result_mb << 20:
             cut_at = f"{limits.result_mb} MB"
-        else:
-            rows.append(list(row))
-    return Answer(relation.columns, types, rows, cut_at)
+            break
+        kept.append(list(row))
+    return Answer(relation.columns, types, kept, cut_at)
+
+
+def _unterminated(text: str) -> str:
+    """Less the closing semicolons, as the text becomes a subquery."""
+    import sqlglot
+
+    with suppress(sqlglot.errors.SqlglotError):
+        for token in reversed(sqlglot.tokenize(text, dialect="duckdb")):
+            if token.token_type.name != "SEMICOLON":
+                break
+            text = text[: token.start]
+    return text

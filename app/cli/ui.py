@@ -84,7 +84,7 @@ def ui(
 def _free_address(host: str, port: int) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
     try:
         family, *_, where = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
-        with socket.create_server(where, family=family):  # type: ignore[arg-type]
+        with socket.create_server(where, family=family):
             return ipaddress.ip_address(where[0])
     except (OSError, UnicodeError) as error:
         code = getattr(error, "errno", None)
@@ -113,7 +113,7 @@ def _serve(script: Path, settings: dict[str, object]) -> None:
     from streamlit.web import bootstrap
 
     # No setting stops Streamlit from asking a web service for this machine's address.
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
     # Streamlit puts the script's folder first on sys.path, at the start and then on each run
     # that finds it missing. Last, its files shadow no other module.
     bootstrap._fix_sys_path = lambda main_script_path: sys.path.append(str(script.parent))

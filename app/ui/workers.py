@@ -79,7 +79,7 @@ def run_query(
     finally:
         _query_slots.release()
     if "result" not in reply:
-        crashed = f"The query crashed, most likely at its {limits.memory_mb:,} MB of memory."
+        crashed = "The query crashed, perhaps for lack of memory. The app's terminal may say more."
         raise QueryError(reply.get("error", crashed))
     return Answer(**reply["result"])
 

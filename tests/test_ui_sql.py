@@ -1,0 +1,82 @@
+"""The `ui` command and the SQL page, in Chromium."""
+
+import socket
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+import pytest
+
+import opledger
+from opledger.data import cookbook
+from support import corpus
+from support.browser import downloaded, grid_cells, grid_rows, serving, settle
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    db = opledger.connect(tmp_path_factory.mktemp("sql") / "ledger.duckdb")
+    db.ingest(corpus.folder("tpu-v4-matmul-26"), name="tpu", model="matmul")
+    db.ingest(corpus.folder("amd-jax-gemm"), name="gpu", model="gemm")
+    with serving(db.path) as url:
+        yield url + "sql"
+
+
+def run(page, text):
+    page.get_by_role("textbox", name="Query").fill(text)
+    page.get_by_role("button", name="Run", exact=True).click()
+    settle(page)
+
+
+def test_a_query_is_run_charted_exported_and_kept_in_the_url(app, open_page):
+    page = open_page(app)
+    assert {row["name"] for row in grid_rows(page)} == {"tpu", "gpu"}
+    assert page.get_by_text("Limits: 30 s").is_visible()
+    run(page, "SELECT '=' || name AS n, -1.50 AS n FROM runs ORDER BY 1")
+    expected = (["n", "n (2)"], [["=gpu", "-1.5"], ["=tpu", "-1.5"]])
+    assert grid_cells(page) == expected
+    export = page.get_by_role("button", name="Export CSV")
+    assert downloaded(page, export) == "n,n\n'=gpu,-1.50\n'=tpu,-1.50\n"
+    page.get_by_role("tab", name="Chart").click()
+    page.locator(".mark-rect path").nth(1).wait_for()
+    assert grid_cells(open_page(page.url)) == expected
+
+
+def test_the_schema_and_examples_are_at_hand(app, open_page):
+    page = open_page(app)
+    assert page.locator("code", has_text="step_basis").first.is_visible()
+    recipe = cookbook.recipes()[0]
+    page.get_by_role("tab", name="Examples").click()
+    page.get_by_role("button", name=recipe.title).click()
+    settle(page)
+    assert page.get_by_role("textbox", name="Query").input_value() == recipe.sql
+    assert parse_qs(urlsplit(page.url).query)["query"] == [recipe.sql]
+    assert {row["model"] for row in grid_rows(page)} >= {"matmul"}
+
+
+def test_odd_results_and_bad_queries_are_explained(app, open_page):
+    page = open_page(f"{app}?{urlencode({'query': 'FROM test_all_types()'})}")
+    assert len(grid_rows(page)) == 3
+    for text, message in (
+        ("FROM runs WHERE false", "0 rows"),
+        ("FROM range(20000)", "cut at 10,000 rows"),
+        ("SELECT nmae FROM runs", "There is no column"),
+        ("SELECT FROM WHERE", "Parser Error"),
+        ("DROP VIEW runs", "read-only: DROP"),
+        ("FROM read_csv('absent.csv')", "cannot use files"),
+        ("SELECT error('**bold** <b>b</b>')", "Error: **bold** <b>b</b>"),
+    ):
+        run(page, text)
+        assert message in page.inner_text("body").replace("\u2060", ""), text
+
+
+def test_the_command_prints_a_runs_url(db, serve):
+    db.ingest(corpus.folder("tpu-v4-matmul-1"), name="a b")
+    url = urlsplit(serve(db.path, "latest"))
+    assert (url.hostname, url.path, url.query) == ("127.0.0.1", "/ops", "run=a+b")
+
+
+def test_the_command_refuses_a_busy_port_and_an_unknown_run(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "is in use" in cli("ui", "--port", taken.getsockname()[1], status=2).stderr
+    refusal = cli("ui", "nope", "--no-browser", status=2).stderr
+    assert "run" in refusal
+    assert "Traceback" not in refusal
