@@ -46,6 +46,7 @@ class Ledger:
         device_kind: str | None = None,
         labels: Mapping[str, object] | None = None,
         program: str | None = None,
+        join_within_s: float = 0,
     ) -> list[Run]:
         """Stores each capture under `paths` as a run, and returns the runs.
 
@@ -53,7 +54,7 @@ class Ledger:
         """
         listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         description = Description(name, model, device_kind, program, labels or {})
-        outcomes = list(self._ingest(listed, description))
+        outcomes = list(self._ingest(listed, description, join_within_s=join_within_s))
         if failures := [str(outcome) for outcome in outcomes if isinstance(outcome, CaptureError)]:
             raise CaptureError("\n".join(failures))
         return [outcome for outcome in outcomes if isinstance(outcome, Run)]
@@ -215,9 +216,9 @@ class Ledger:
         paths: Iterable[PathLike],
         description: Description,
         progress: Callable[[str, float], None] = lambda *_: None,
+        join_within_s: float = 0,
     ) -> Iterator[Run | CaptureError]:
         from opledger.ingest import loader
 
-        return loader.load_paths(
-            self.path, [os.fspath(each) for each in paths], description, progress
-        )
+        locations = [os.fspath(each) for each in paths]
+        return loader.load_paths(self.path, locations, description, progress, join_within_s)

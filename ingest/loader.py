@@ -1,6 +1,7 @@
 """The one way into the warehouse: stages a run, runs its models, and stores it atomically."""
 
 import hashlib
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,8 @@ from pathlib import Path
 import duckdb
 
 from opledger.ingest.discovery import Capture, find_captures
-from opledger.ingest.readers import CaptureFile, Progress
+from opledger.ingest.readers import CaptureFile, Progress, Role
+from opledger.ingest.sources import Source, gather
 from opledger.ingest.stage import Stage
 from opledger.sql import catalog, runs, warehouse
 from opledger.sql.errors import CaptureError, OpledgerError
@@ -38,12 +40,25 @@ class Contents:
 
 def load_paths(
     path: Path,
-    inputs: Iterable[str],
+    inputs: Iterable[str | Source],
     description: Description,
     progress: Callable[[str, float], None] = lambda *_: None,
+    join_within_s: float = 0,
 ) -> Iterator[Run | CaptureError]:
     """Stores each capture in turn. One that cannot be read does not stop the others."""
-    found = list(find_captures(map(Path, inputs)))
+    with tempfile.TemporaryDirectory(prefix="opledger-") as scratch:
+        gathered = list(gather(inputs, Path(scratch)))
+        yield from (each for each in gathered if isinstance(each, CaptureError))
+        files = [each for each in gathered if isinstance(each, Source)]
+        yield from _load_each(path, find_captures(files, join_within_s), description, progress)
+
+
+def _load_each(
+    path: Path,
+    found: list[Capture | CaptureError],
+    description: Description,
+    progress: Callable[[str, float], None],
+) -> Iterator[Run | CaptureError]:
     captures = [each for each in found if isinstance(each, Capture)]
     if description.name is not None and len(captures) > 1:
         raise OpledgerError(
@@ -73,11 +88,16 @@ def load_capture(
     extend: Callable[[Stage], None] = lambda _: None,
 ) -> Run:
     """`extend` adds what a live collector knows beyond the files."""
+    first = capture.files[0]
+    if first.format.role == Role.EXPORT:
+        with _blaming(first):
+            restored: Run = first.format.load().restore(path, first, description)
+        return restored
     with ThreadPoolExecutor() as workers:
-        hashing = workers.map(_digest, capture.files)
-        capture.files[0].format.load()  # imported while the files are hashed
+        hashing = workers.map(_digest, capture.files + capture.copies)
+        first.format.load()  # imported while the files are hashed
         digests = list(hashing)
-    contents = Contents(Counter(digests), Counter(digests))
+    contents = Contents(Counter(digests[: len(capture.files)]), Counter(digests))
     match = None
     if path.exists():
         with warehouse.reading(path) as connection:
@@ -89,20 +109,12 @@ def load_capture(
         return redescribe(path, match, description)
 
     with Stage() as stage:
-        for done, (file, digest) in enumerate(zip(capture.files, digests, strict=True)):
-            _read(file, stage, _scaled(progress, done, len(digests)))
-            row = {"name": file.name, "format": file.format.name, "digest": digest}
-            stage.add_rows("_files", [{**row, "size": file.path.stat().st_size, "is_read": True}])
+        _read_files(capture, digests, stage, progress)
         stage.add_properties(properties or {})
         extend(stage)
         modified = datetime.fromtimestamp(capture.files[0].path.stat().st_mtime, UTC)
-        try:
-            with _creating(path):
-                compute(stage, description.program, modified)
-        except (duckdb.DataError, duckdb.InvalidInputException) as error:
-            raise CaptureError(
-                f"{capture.files[0].shown_as} holds impossible values: {error}. Nothing was stored."
-            ) from error
+        with _creating(path), _blaming(first):
+            compute(stage, description.program, modified)
         progress(0.85)
         return store(path, stage, contents, capture.name, description)
 
@@ -251,18 +263,50 @@ def _given_program(connection: Connection, run: Run) -> str | None:
 
 
 def _digest(file: CaptureFile) -> str:
-    try:
+    """Gzip does not change a capture's identity. A JSON trace is hashed as it is, as the profiler
+    writes one beside every capture and gunzipping it would be wasted."""
+    with _blaming(file):
+        if file.is_gzipped and file.format.role != Role.TRACE:
+            digest = hashlib.sha256()
+            for chunk in file.chunks():
+                digest.update(chunk)
+            return digest.hexdigest()
         with file.path.open("rb") as handle:
             return hashlib.file_digest(handle, "sha256").hexdigest()
-    except OSError as error:
-        raise CaptureError(f"{file.shown_as} cannot be read: {error.strerror}.") from error
 
 
-def _read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
+def _read_files(capture: Capture, digests: list[str], stage: Stage, progress: Progress) -> None:
+    for done, (file, digest) in enumerate(
+        zip(capture.files + capture.copies, digests, strict=True)
+    ):
+        is_read = done < len(capture.files)
+        with _blaming(file):
+            if is_read:
+                file.read(stage, _scaled(progress, done, len(capture.files)))
+                stage.flush()
+            row = {"name": file.name, "format": file.format.name, "digest": digest}
+            stage.add_rows(
+                "_files", [{**row, "size": file.path.stat().st_size, "is_read": is_read}]
+            )
+    for code, message in capture.warnings:
+        stage.warn(code, message)
+
+
+@contextmanager
+def _blaming(file: CaptureFile) -> Iterator[None]:
+    """Readers say what is wrong; this says with which file."""
     try:
-        file.read(stage, progress)
+        yield
     except CaptureError as error:
         raise CaptureError(f"{file.shown_as} {error}. Nothing was stored.") from error
+    except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        raise CaptureError(
+            f"{file.shown_as} could not be read: {error}. Nothing was stored."
+        ) from error
+    except (duckdb.DataError, duckdb.InvalidInputException) as error:
+        raise CaptureError(
+            f"{file.shown_as} holds impossible values: {error}. Nothing was stored."
+        ) from error
 
 
 def _scaled(progress: Progress, done: int, total: int) -> Callable[[float], None]:

@@ -69,3 +69,19 @@ def cli(db_path, tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def s3():
+    """A local S3 server with one bucket: its filesystem, and the environment that leads to it."""
+    import s3fs
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    endpoint = "http://{}:{}".format(*server.get_host_and_port())
+    system = s3fs.S3FileSystem(key="test", secret="test", endpoint_url=endpoint)
+    system.mkdir("bucket")
+    keys = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
+    yield system, {**keys, "FSSPEC_S3_ENDPOINT_URL": endpoint, "AWS_EC2_METADATA_DISABLED": "true"}
+    server.stop()

@@ -30,6 +30,7 @@ COMMANDS = {
     "bench": "bench",
     "plan": "plan",
     "optimize": "optimize",
+    "export": "export",
     "label": "manage",
     "rm": "manage",
     "rebuild": "manage",

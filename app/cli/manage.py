@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
@@ -23,29 +23,71 @@ _OUTCOMES = {"added": "Stored", "updated": "Updated", "known": "Already stored:"
 @options.device_kind
 @options.labels
 @options.program
+@click.option(
+    "--join-within",
+    metavar="SECONDS",
+    type=click.FloatRange(min=0),
+    default=0,
+    help="Make one run of different hosts in timestamp folders this close together.",
+)
+@click.option("--watch", is_flag=True, help="Keep storing new captures, until Ctrl-C.")
 @options.with_ledger
 @options.with_printer
-def ingest(ledger: Ledger, printer: Printer, paths: tuple[str, ...], **described: Any) -> None:
-    """Store profiles: files, capture folders or log trees.
+def ingest(
+    ledger: Ledger,
+    printer: Printer,
+    paths: tuple[str, ...],
+    join_within: float,
+    watch: bool,
+    **described: Any,
+) -> None:
+    """Store profiles: files, folders, archives or URLs.
 
     Each capture folder becomes one run.
 
     Example: opledger ingest logs/ --model gpt --label batch=32
     """
     description = Description(**described)
+    if watch:
+        _watch(ledger, paths, description, join_within, printer)
+        return
     stored, failed = [], False
     with _progress_bar() as progress:
-        for outcome in ledger._ingest(paths, description, progress):
+        for outcome in ledger._ingest(paths, description, progress, join_within):
             if isinstance(outcome, CaptureError):
                 say(str(outcome))
                 failed = True
             else:
-                say(f"{_OUTCOMES[outcome.status]} {outcome.name} ({outcome.run_id})")
+                _announce(outcome)
                 stored.append(outcome)
     if stored:
         _print_stored(ledger, stored, printer)
     if failed:
         sys.exit(2)
+
+
+def _announce(run: Run) -> None:
+    say(f"{_OUTCOMES[run.status]} {run.name} ({run.run_id})")
+
+
+def _watch(
+    ledger: Ledger,
+    paths: tuple[str, ...],
+    description: Description,
+    join_within: float,
+    printer: Printer,
+) -> None:
+    from opledger.ingest.watching import Watcher
+
+    watcher = Watcher(ledger.path, paths, description, join_within)
+    with suppress(KeyboardInterrupt):
+        say(f"Watching {', '.join(paths)}. Press Ctrl-C to stop.")
+        for outcome in watcher.follow():
+            if isinstance(outcome, Run):
+                _announce(outcome)
+                printer.warnings(ledger._warnings(outcome))
+            else:
+                say(str(outcome))
 
 
 def _print_stored(ledger: Ledger, stored: list[Run], printer: Printer) -> None:

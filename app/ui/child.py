@@ -3,7 +3,6 @@
 import faulthandler
 import json
 import sys
-from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,17 +31,14 @@ def query(path: Path, text: str, limits: dict[str, Any]) -> object:
 
 def ingest(path: Path, shown_as: dict[str, str], name: str | None, model: str | None) -> object:
     """Stores one folder's files as a run. `shown_as` has the user's name for each path."""
-    from opledger.ingest import discovery, loader
+    from opledger.ingest import loader
+    from opledger.ingest.sources import Source
 
-    description = Description(name, model)
-    stored = []
-    for capture in discovery.find_captures(map(Path, shown_as)):
-        if isinstance(capture, CaptureError):
-            raise capture
-        files = [replace(file, shown_as=shown_as[str(file.path)]) for file in capture.files]
-        named = discovery.Capture(files[0].host, tuple(sorted(files, key=lambda file: file.name)))
-        stored.append(asdict(loader.load_capture(path, named, description)))
-    return stored
+    files = [Source(Path(file), shown, is_named=True) for file, shown in shown_as.items()]
+    outcomes = list(loader.load_paths(path, files, Description(name, model)))
+    if failures := [str(each) for each in outcomes if isinstance(each, CaptureError)]:
+        raise CaptureError("\n".join(failures))
+    return [vars(run) for run in outcomes]
 
 
 def main() -> None:

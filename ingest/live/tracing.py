@@ -13,7 +13,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
-from opledger.ingest import discovery, loader
+from opledger.ingest import discovery, loader, sources
 from opledger.ingest.live.environment import describe_environment
 from opledger.ingest.live.measured import add_timings
 from opledger.ingest.live.timers import Timer, collecting_regions, wait_for
@@ -153,7 +153,7 @@ def add_regions(stage: Stage, regions: list[Timer]) -> None:
 
 
 def capture_in(folder: Path) -> discovery.Capture:
-    (found,) = discovery.find_captures([folder])
+    (found,) = discovery.find_captures(sources.wanted_among(sources.walk(folder)))
     if not isinstance(found, discovery.Capture):
         raise found
     return found

@@ -3,6 +3,7 @@
 import hashlib
 import mmap
 import re
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -33,7 +34,10 @@ class _Plane:
 
 
 def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
-    with file.path.open("rb") as handle:
+    with tempfile.TemporaryFile() if file.is_gzipped else file.path.open("rb") as handle:
+        if file.is_gzipped:
+            handle.writelines(file.chunks())
+            handle.flush()
         mapped = mmap.mmap(handle.fileno(), 0, access=mmap.ACCESS_READ)
 
     def on_batch(position: int) -> None:
