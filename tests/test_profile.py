@@ -3,6 +3,7 @@
 import shlex
 import subprocess
 
+import jax
 import jax.numpy as jnp
 import pytest
 
@@ -49,3 +50,11 @@ def test_the_blocks_own_error_comes_through(db, tmp_path):
         print(1 / 0)
     assert capture.run is None
     assert list(capture.path.rglob("*.xplane.pb"))
+
+
+def test_work_whose_result_is_dropped_is_still_traced(db):
+    square, x = jax.jit(lambda a: a @ a @ a), jnp.ones((800, 800))
+    square(x).block_until_ready()
+    with opledger.profile(db=db):
+        square(x)
+    assert "dot_general" in db.ops(side="device")["op_type"]

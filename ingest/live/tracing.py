@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -23,6 +24,8 @@ from opledger.sql.errors import OpledgerError
 from opledger.sql.runs import Description, Run
 
 log = logging.getLogger("opledger")
+
+_QUIET_S, _MOST_QUIET_WAIT_S = 0.025, 3.0
 
 
 class _HasPath(Protocol):
