@@ -19,6 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+OLD_DUCKDB = VENV / "duckdb-1.5"  # the oldest that must be able to read a warehouse
 LIVE_TESTS = ("timer", "collectors", "benchmark", "plan", "optimize", "record", "profile")
 
 
@@ -50,6 +51,8 @@ def demo(*arguments: str) -> None:
 
 def test(*arguments: str) -> None:
     install("[dev]")
+    if not OLD_DUCKDB.exists():
+        run("pip", "install", "--quiet", "--target", OLD_DUCKDB, "duckdb==1.5.6")
     run("pytest", "--numprocesses=auto", "--dist=loadfile", *arguments)
 
 

@@ -1,8 +1,10 @@
 """The warehouse as a Python object."""
 
 import os
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from opledger import _check, _compare, _diff, _facts, _history, _schema, _selects
@@ -146,6 +148,17 @@ class Ledger:
     def schema(self, view: str | None = None) -> "polars.DataFrame":
         """The public views, or one view's columns, with what each means."""
         return self._schema(view).frame()
+
+    def export(self, run: RunRef, to: PathLike, *, format: str | None = None) -> Path:
+        """Writes a portable `run`, or a `perfetto` trace: the default for .json and .json.gz."""
+        from opledger import _export
+
+        with (
+            tempfile.TemporaryDirectory(prefix="opledger-") as spill,
+            warehouse.scratch_connection(temp_directory=spill, memory_limit="1500MB") as scratch,
+            warehouse.reading(self.path, scratch) as connection,
+        ):
+            return _export.export(connection, runs.resolve(connection, run), to, format)
 
     def label(
         self,

@@ -1,0 +1,26 @@
+"""The command that writes a run to a file."""
+
+import click
+
+from opledger import Ledger
+from opledger.app.cli import options
+from opledger.app.cli.output import say
+
+
+@click.command()
+@options.run
+@click.option("--to", required=True, metavar="FILE", help="The file to write.")
+@click.option(
+    "--as",
+    "format",
+    type=click.Choice(["run", "perfetto"], case_sensitive=False),
+    help="Default: perfetto for a .json or .json.gz file, else run.",
+)
+@options.with_ledger
+def export(ledger: Ledger, run: str, to: str, format: str | None) -> None:
+    """Write a run as a portable file, or as a trace for Perfetto.
+
+    Example: opledger export latest --to baseline.opledger
+    """
+    found = ledger.run(run)
+    say(f"Wrote {found.name} to {ledger.export(found, to, format=format)}.")

@@ -1,0 +1,148 @@
+"""Restores a portable run: a zip of a manifest and the run's tables as Parquet."""
+
+import json
+import lzma
+import re
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import duckdb
+
+from opledger.ingest import limits, loader
+from opledger.ingest.readers import CaptureFile
+from opledger.sql import catalog, run_files, runs, warehouse
+from opledger.sql.errors import CaptureError
+from opledger.sql.runs import Description, Run
+from opledger.sql.warehouse import Connection
+
+MANIFEST = "opledger-run.json"
+_MANIFEST_BYTES = 1 << 16
+# RuntimeError is a password or an unknown compression, and ValueError a broken name or offset.
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
+
+
+def restore(path: Path, file: CaptureFile, description: Description) -> Run:
+    with (
+        tempfile.TemporaryDirectory(prefix="opledger-") as folder,
+        closing(
+            warehouse.scratch_connection(temp_directory=folder, memory_limit="1200MB")
+        ) as scratch,
+    ):
+        run_id = _load(file, scratch, Path(folder))
+        run = _store(path, scratch, run_id, description)
+    if description.program is not None:
+        loader.rebuild(path, run, description.program)
+    return run
+
+
+def _load(file: CaptureFile, scratch: Connection, folder: Path) -> str:
+    """Fills the scratch tables, and returns the run's id."""
+    try:
+        with zipfile.ZipFile(_gunzipped(file, folder)) as archive:
+            version, run_id, names = _read_manifest(archive)
+            tables = run_files.create_tables(scratch, version)
+            unpacked = sum(member.file_size for member in archive.infolist())
+            limits.check_expansion(unpacked, file.path.stat().st_size)
+            _unpack(archive, names, tables, folder)
+    except _ZIP_ERRORS as error:
+        raise CaptureError(f"is damaged or truncated: it cannot be unzipped ({error})") from error
+    try:
+        run_files.read(scratch, tables, folder, version)
+    except duckdb.OutOfMemoryException:
+        raise
+    except duckdb.Error as error:
+        cause = str(error).splitlines()[0].replace(f"{folder}/", "")
+        raise CaptureError(f"is damaged: its tables cannot be read ({cause})") from error
+    described = scratch.execute("SELECT run_id, trim(name) <> '' FROM _runs LIMIT 2").fetchall()
+    if described != [(run_id, True)]:
+        raise CaptureError(f"is damaged: its tables do not describe run {run_id}")
+    return run_id
+
+
+def _gunzipped(file: CaptureFile, folder: Path) -> Path:
+    if not file.is_gzipped:
+        return file.path
+    with (folder / "run.zip").open("wb") as plain:
+        plain.writelines(file.chunks())
+    return folder / "run.zip"
+
+
+def _read_manifest(archive: zipfile.ZipFile) -> tuple[int, str, list[object]]:
+    """The format version, the run's id, and the members that must be there."""
+    if MANIFEST not in archive.namelist():
+        raise CaptureError(f"is not an exported run: it has no {MANIFEST}")
+    with archive.open(MANIFEST) as member:
+        text = member.read(_MANIFEST_BYTES)
+    try:
+        manifest = json.loads(text)
+    except (ValueError, RecursionError):
+        manifest = None
+    match manifest:
+        case {"format_version": int(version)} if version > catalog.format_version():
+            raise CaptureError(
+                f"was written by a newer opledger (format {version}; this one reads up to "
+                f"{catalog.format_version()}). Upgrade opledger"
+            )
+        case {"format_version": int(version), "run_id": str(run_id), "files": list(names)} if (
+            version > 0 and re.fullmatch("[0-9a-f]{16}", run_id)
+        ):
+            return version, run_id, names
+    raise CaptureError(
+        f"is not an exported run: its {MANIFEST} does not give a format version, run id and files"
+    )
+
+
+def _unpack(archive: zipfile.ZipFile, names: list[object], tables: list[str], folder: Path) -> None:
+    """Only names made from our own schema reach the disk."""
+    ours = [run_files.file_name(table) for table in tables]
+    for name in names:
+        if name not in ours:
+            raise CaptureError(f"is damaged: it lists {name!r:.80}, which is no table of a run")
+        if name not in archive.namelist():
+            raise CaptureError(f"is damaged: it lacks {name}")
+    for name in ours:
+        if name in names:
+            with archive.open(name) as member, (folder / name).open("wb") as copy:
+                shutil.copyfileobj(member, copy)
+
+
+def _store(path: Path, scratch: Connection, run_id: str, description: Description) -> Run:
+    ((name, is_pruned),) = scratch.execute("SELECT name, is_pruned FROM _runs").fetchall()
+    if is_pruned and description.program is not None:
+        raise CaptureError("has no events left, so its program cannot be changed")
+    files = scratch.execute("SELECT digest, is_read FROM _files").fetchall()
+    contents = loader.Contents(
+        Counter(digest for digest, is_read in files if is_read),
+        Counter(digest for digest, _ in files),
+    )
+    tables = catalog.RAW_TABLES + catalog.MODEL_TABLES
+    with warehouse.writing(path, scratch) as connection:
+        same_id = connection.execute("SELECT run_id, name FROM _runs WHERE run_id = ?", [run_id])
+        stored = [Run(*row) for row in same_id.fetchall()]
+        run = loader._find_match(connection, contents) or next(iter(stored), None)
+        if run is None:
+            run = Run(run_id, runs.free_name(connection, name), "added")
+            connection.execute(
+                "INSERT INTO _runs BY NAME "
+                "SELECT * REPLACE (? AS name, ? AS run_key) FROM memory._runs",
+                [run.name, catalog.run_key(run_id)],
+            )
+            loader._copy_in(connection, run_id, tables)
+        elif run.status == "updated" and is_pruned:
+            run = replace(run, status="known")  # taking its hosts would cost the stored events
+        elif run.status == "updated":
+            loader._replace(connection, run.run_id, tables)
+            connection.execute(
+                "UPDATE _runs SET (model_version, given_program) = "
+                "(e.model_version, e.given_program) FROM memory._runs AS e WHERE _runs.run_id = ?",
+                [run.run_id],
+            )
+        # The program is stored by the rebuild that makes it true.
+        described = runs.describe(connection, run.run_id, replace(description, program=None))
+        return replace(run, name=described)

@@ -1,0 +1,53 @@
+"""One run's rows as a folder of Parquet files, one for each table that has any."""
+
+import glob
+from pathlib import Path
+
+from opledger.sql import catalog
+from opledger.sql.warehouse import Connection
+
+TABLES = ("_runs", *catalog.RAW_TABLES, *catalog.MODEL_TABLES)
+
+
+def file_name(table: str) -> str:
+    """Without the underscore, as Spark takes such a file for a hidden one."""
+    return f"{table.removeprefix('_')}.parquet"
+
+
+def write(connection: Connection, run_id: str, folder: Path) -> list[Path]:
+    """Writes from an open warehouse into a folder that exists, and returns the files."""
+    written = []
+    for table in TABLES:
+        rows = f"FROM {table} WHERE {catalog.key_column(table)} = ?"
+        key = [catalog.key_value(table, run_id)]
+        if connection.execute(f"SELECT 1 {rows} LIMIT 1", key).fetchall():
+            path = folder / file_name(table)
+            connection.execute(
+                f"COPY ({rows}) TO {catalog.quote(str(path))} "
+                "(FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2)",
+                key,
+            )
+            written.append(path)
+    return written
+
+
+def create_tables(scratch: Connection, format_version: int) -> list[str]:
+    """Gives an empty DuckDB the tables of that format, and returns those that hold runs."""
+    for script in list(catalog.scripts("schema").values())[:format_version]:
+        scratch.execute(script)
+    rows = scratch.execute(
+        "SELECT table_name FROM duckdb_tables() WHERE table_name <> '_format' ORDER BY 1"
+    )
+    return [table for (table,) in rows.fetchall()]
+
+
+def read(scratch: Connection, tables: list[str], folder: Path, format_version: int) -> None:
+    """Fills the tables from `create_tables`, then migrates them to the current format."""
+    for table in tables:
+        if (path := folder / file_name(table)).exists():
+            scratch.execute(
+                f"INSERT INTO {table} BY NAME FROM read_parquet(?, hive_partitioning = false)",
+                [glob.escape(str(path))],
+            )
+    for script in list(catalog.scripts("schema").values())[format_version:]:
+        scratch.execute(script)
