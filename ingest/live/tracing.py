@@ -114,6 +114,7 @@ def tracing(folder: Path, *, python_tracer: bool = False) -> Iterator[None]:
     try:
         yield
         wait_for_devices()
+        _wait_until_quiet()
     finally:
         stop_tracing(folder)
 
@@ -142,6 +143,17 @@ def wait_for_devices() -> None:
     import jax
 
     wait_for(jax.live_arrays())  # type: ignore[no-untyped-call]
+
+
+def _wait_until_quiet() -> None:
+    """Work whose result was dropped cannot be blocked on, but on the CPU it can be seen running."""
+    import jax
+
+    for _ in range(round(_MOST_QUIET_WAIT_S / _QUIET_S) if jax.default_backend() == "cpu" else 0):
+        before = time.process_time()
+        time.sleep(_QUIET_S)
+        if time.process_time() - before < _QUIET_S / 10:
+            return
 
 
 def add_regions(stage: Stage, regions: list[Timer]) -> None:
