@@ -113,7 +113,7 @@ FORMATS = (
         "coreml",
         Role.REPORT,
         "coreml",
-        rb'(?i)\s*\{.*"(deviceResults|deviceResultVersion|modelMetadata)"\s*:',
+        rb'(?i)[^{]{0,500}\{.*"(deviceResults|deviceResultVersion|modelMetadata)"\s*:',
         (".mlperf/report.json",),
     ),
     Format(
@@ -127,13 +127,15 @@ FORMATS = (
         Role.REPORT,
         "tvm",
         rb'(?i)[^{]{0,500}\{(.*"device_metrics"\s*:|\s*"calls"\s*:\s*\[)'
-        rb"|(?=.{0,2000}\bName\b).{0,2000}(Duration \(us\)|Argument Shapes)",
+        rb"|(.{0,2000}?[\r\n])?(?=([^\r\n]{0,2000}[,;\t|])?[ \"]*Name(\"?[ ]*[,;\t|\r\n]|  ))"
+        rb"[^\r\n]{0,2000}(Duration[ _]?\((u|\xc2\xb5)s\)|Argument[ _]Shapes)",
     ),
     Format(
         "xprof_csv",
         Role.REPORT,
         "xprof_csv",
-        rb"(?i).{0,2000}(Host/device|host_or_device).{0,200}occurrences",
+        rb"(?i)(.{0,2000}?[\r\n])?(?=[^\r\n]{0,2000}occurrences)"
+        rb"([^\r\n]{0,2000}[,;\t|])?[ \"]*host( ?/ ?|[ _]or[ _])device[ \"]*[,;\t|\r\n]",
     ),
 )
 
