@@ -1,7 +1,6 @@
 """The one way into the warehouse: stages a run, runs its models, and stores it atomically."""
 
 import hashlib
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +14,7 @@ import duckdb
 from opledger.ingest.discovery import Capture, find_captures
 from opledger.ingest.readers import CaptureFile, Progress, Role
 from opledger.ingest.sources import Source, gather
-from opledger.ingest.stage import Stage
+from opledger.ingest.stage import Stage, scratch_folder
 from opledger.sql import catalog, runs, warehouse
 from opledger.sql.errors import CaptureError, OpledgerError
 from opledger.sql.per_run import run_models
@@ -46,7 +45,7 @@ def load_paths(
     join_within_s: float = 0,
 ) -> Iterator[Run | CaptureError]:
     """Stores each capture in turn. One that cannot be read does not stop the others."""
-    with tempfile.TemporaryDirectory(prefix="opledger-") as scratch:
+    with scratch_folder() as scratch:
         gathered = list(gather(inputs, Path(scratch)))
         yield from (each for each in gathered if isinstance(each, CaptureError))
         files = [each for each in gathered if isinstance(each, Source)]

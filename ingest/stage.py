@@ -13,6 +13,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from opledger.sql import catalog
+from opledger.sql.errors import OpledgerError
 from opledger.sql.warehouse import Connection, scratch_connection
 
 _ROWS_PER_INSERT = 10_000
@@ -21,9 +22,18 @@ _INSERTS_IN_FLIGHT = 2
 _MEMORY_LIMIT = "1200MB"
 
 
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    try:
+        return tempfile.TemporaryDirectory(prefix="opledger-")
+    except OSError as error:
+        raise OpledgerError(
+            f"There is no room for scratch files: {error.strerror}. Free some disk, or set TMPDIR."
+        ) from error
+
+
 class Stage:
     def __init__(self) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="opledger-")
+        self._folder = scratch_folder()
         self.connection = scratch_connection(
             temp_directory=self._folder.name, memory_limit=_MEMORY_LIMIT
         )
