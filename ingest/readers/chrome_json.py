@@ -1,0 +1,153 @@
+"""Streams the records of a Chrome trace's JSON, holding only a little of the text at a time."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from opledger.sql.errors import CaptureError
+
+MAX_NESTING = 100
+MAX_VALUE_CHARACTERS = 256 << 20
+TOO_DEEP = f"is nested too deeply: the limit is {MAX_NESTING} levels"
+
+_SPACE = re.compile(r"[ \t\r\n]*")
+_LAST_GAP = re.compile(r".*(\})[ \t\r\n]*,[ \t\r\n]*\{", re.DOTALL)
+# A number, keyword or escape that is cut in two fails no further than this from the cut.
+_TOKEN_CHARACTERS = 16
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def records(chunks: Iterator[bytes]) -> Iterator[list[Any]]:
+    """The items of the event list, in batches."""
+    scanner = _Scanner(_decode(chunks))
+    if scanner.take("["):
+        yield from scanner.items(may_stay_open=True)
+    else:
+        scanner.expect("{")
+        has_events = False
+        while not scanner.take("}"):
+            key = scanner.value()
+            scanner.expect(":")
+            if key == "traceEvents":
+                has_events = True
+                scanner.expect("[")
+                yield from scanner.items(may_stay_open=False)
+            else:
+                scanner.value()
+            if scanner.peek() != "}":
+                scanner.expect(",")
+        if not has_events:
+            raise CaptureError("is not a trace: it has no traceEvents list")
+    if scanner.peek():
+        raise scanner.damaged("more text follows the trace")
+
+
+def _decode(chunks: Iterator[bytes]) -> Iterator[str]:
+    head = b""
+    while len(head) < 4 and (chunk := next(chunks, b"")):
+        head += chunk
+    decoder = codecs.getincrementaldecoder(json.detect_encoding(head))("replace")
+    yield decoder.decode(head)
+    yield from map(decoder.decode, chunks)
+    yield decoder.decode(b"", final=True)
+
+
+class _Scanner:
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces = pieces
+        self._text = ""
+        self._at = 0
+        self._dropped = 0
+
+    def peek(self) -> str:
+        """The next character that is not a space, or nothing at the end of the file."""
+        while True:
+            if space := _SPACE.match(self._text, self._at):
+                self._at = space.end()
+            if self._at < len(self._text) or not self._read_more():
+                return self._text[self._at : self._at + 1]
+
+    def take(self, character: str) -> bool:
+        found = self.peek() == character
+        self._at += found
+        return found
+
+    def expect(self, character: str) -> None:
+        if not self.take(character):
+            raise self.damaged(f"expected '{character}'") if self.peek() else self._truncated()
+
+    def value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                near_end = len(self._text) - error.pos <= _TOKEN_CHARACTERS
+                if not near_end and not error.msg.startswith("Unterminated"):
+                    self._at = error.pos
+                    raise self.damaged(f"it is not JSON there ({error.msg})") from error
+                if not self._read_more():
+                    raise self._truncated() from error
+            except RecursionError as error:
+                raise CaptureError(TOO_DEEP) from error
+            except ValueError as error:
+                raise self.damaged("a number is too long") from error
+            else:
+                if len(self._text) - end > _TOKEN_CHARACTERS or not self._read_more():
+                    self._at = end
+                    return value
+
+    def items(self, *, may_stay_open: bool) -> Iterator[list[Any]]:
+        tried_at = -1
+        while not self.take("]"):
+            if may_stay_open and not self.peek():
+                return
+            batch = None
+            if tried_at != self._dropped:
+                tried_at = self._dropped
+                batch = self._whole_items()
+            yield batch or [self.value()]
+            if self.peek() not in ("]", ""):
+                self.expect(",")
+
+    def _whole_items(self) -> Any:
+        """All the complete items at hand in one call, which is much faster than one by one.
+
+        The guess at where the last one ends is safe: a wrong one never gives valid JSON.
+        """
+        if gap := _LAST_GAP.match(self._text, self._at):
+            try:
+                items = _DECODER.decode(f"[{self._text[self._at : gap.end(1)]}]")
+            except (ValueError, RecursionError):
+                return None
+            self._at = gap.end(1)
+            return items
+        return None
+
+    def _read_more(self) -> bool:
+        """At least doubles what is at hand, so that a long value is parsed only a few times."""
+        kept = len(self._text) - self._at
+        if kept > MAX_VALUE_CHARACTERS:
+            raise CaptureError(f"holds a JSON value of over {MAX_VALUE_CHARACTERS >> 20} MiB")
+        pieces, size = [], 0
+        for piece in self._pieces:
+            pieces.append(piece)
+            size += len(piece)
+            if size > min(kept, MAX_VALUE_CHARACTERS - kept):
+                break
+        if size:
+            self._text = "".join([self._text[self._at :], *pieces])
+            self._dropped += self._at
+            self._at = 0
+        return size > 0
+
+    def damaged(self, cause: str) -> CaptureError:
+        return CaptureError(f"is damaged at character {self._dropped + self._at:,}: {cause}")
+
+    def _truncated(self) -> CaptureError:
+        return CaptureError(
+            f"is truncated: its JSON breaks off after {self._dropped + len(self._text):,} "
+            "characters. Copy it again, or wait until the profiler has finished writing"
+        )
