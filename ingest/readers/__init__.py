@@ -146,6 +146,8 @@ def recognise(head: bytes) -> Format | None:
     elif re.match(rb"([\t-~]\0){8}|(\0[\t-~]){8}", head):
         head = head.replace(b"\0", b"")  # UTF-16 without its mark
     head = head.removeprefix(codecs.BOM_UTF8)
+    if b"\0" not in head and not head.startswith(b"\n"):  # text, copied from a terminal or page
+        head = re.sub(rb"\x1b\[[\d;]*m", b"", head).replace(b"\xc2\xa0", b" ")
     return next((each for each in FORMATS if re.match(each.signature, head, re.DOTALL)), None)
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _PHASES = ("compile", "load", "predict")
 _APPLE_EPOCH_S = 978_307_200  # 2001-01-01 UTC
-_COMPUTE_UNITS = {"0": "cpu", "1": "cpu, gpu", "2": "all", "3": "cpu, neural_engine"}
+_COMPUTE_UNITS = {0: "cpu", 1: "cpu, gpu", 2: "all", 3: "cpu, neural_engine"}
 
 
 def read(file: CaptureFile, stage: "Stage", progress: Progress) -> None:
@@ -32,17 +32,22 @@ def read(file: CaptureFile, stage: "Stage", progress: Progress) -> None:
     if not placements:
         stage.warn("no_placement", "The report lists no ML Program ops, so it gives only timings.")
     device, model = part(report, "deviceInfo", dict), part(report, "modelMetadata", dict)
-    size = member(model, "size")
+    units = _whole(report, "computeUnit")
     properties = {
         "device_kind": part(device, "modelName", str),
         "os": part(device, "osNameAndVersionWithoutBuildNumber", str),
-        "compute_units": _COMPUTE_UNITS.get(str(member(report, "computeUnit"))),
+        "compute_units": None if units is None else _COMPUTE_UNITS.get(units),
         "model_file": re.split(r"[/\\]", part(model, "fileName", str).rstrip("/"))[-1],
         "model_type": part(model, "modelType", str),
-        "model_bytes": size if isinstance(size, int) else None,
+        "model_bytes": _whole(model, "size"),
     }
     stage.add_properties({key: value for key, value in properties.items() if value})
     stage.add_host("device", _start_ns(results))
+
+
+def _whole(parent: object, name: str) -> int | None:
+    value, where = member(parent, name), f"`{name}`"
+    return None if value is None else saved_text.count(json_number(value, where), where)
 
 
 def _start_ns(results: dict[str, Any]) -> int | None:
@@ -54,8 +59,7 @@ def _start_ns(results: dict[str, Any]) -> int | None:
 
 
 def _samples(results: dict[str, Any]) -> Iterator[dict[str, object]]:
-    loads = member(part(results, "perfRunConfig", dict), "loadCount") or 0
-    loads_per_round = saved_text.count(json_number(loads, "`loadCount`"), "`loadCount`")
+    loads_per_round = _whole(part(results, "perfRunConfig", dict), "loadCount")
     taken: Counter[str] = Counter()
     for timed in _PHASES:
         for at, value in enumerate(part(part(results, timed, dict), "samples", list)):
@@ -79,8 +83,8 @@ def _placements(results: dict[str, Any]) -> Iterator[dict[str, object]]:
                 raise CaptureError("is damaged: an operation has no `operatorName`")
             if op_type.lower() == "const" and not usage:
                 continue
-            outputs = part(op, "outputs", list)
-            name = prefix + ((outputs and part(outputs[0], "name", str)) or op_type)
+            output = next(iter(part(op, "outputs", list)), None)
+            name = prefix + (part(output, "name", str) or op_type)
             preferred = member(usage, "preferred")
             yield {
                 "op_name": name,

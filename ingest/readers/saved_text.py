@@ -19,6 +19,7 @@ MAX_NESTING = 100
 _LINES_BEFORE_HEADER = 100
 _MAX_INTEGER = 2**63 - 1
 _STRING_OR_COMMENT = re.compile(r'("[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?)|//[^\n]*')
+_FENCE_OR_COLOUR = re.compile(r"^```\w*$|\x1b\[[\d;]*m", re.MULTILINE)
 _GROUP_MARKS = " '\u2019\u00a0\u202f\u2009"
 _NOTATIONS = {
     point: re.compile(
@@ -50,7 +51,8 @@ def text_of(file: CaptureFile, progress: Progress) -> str:
         raise CaptureError(
             f"is not {encoding.upper()} text at line {line}. Save it as UTF-8"
         ) from error
-    return re.sub(r"\r+\n|\r", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
+    text = re.sub(r"\r+\n|\r", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
+    return _FENCE_OR_COLOUR.sub("", text)
 
 
 def json_object(text: str) -> dict[str, Any]:
@@ -230,7 +232,8 @@ def csv_table(text: str, is_header: Callable[[set[str]], bool]) -> Table | None:
 def _records(stream: io.StringIO, delimiter: str, above: int) -> Iterator[tuple[int, list[str]]]:
     # Strict parsing notices a cut inside quotes, but would refuse spaces after them.
     lines = (
-        re.sub(rf'" +(?=[{delimiter}]|$)', '"', line) if '" ' in line else line for line in stream
+        re.sub(rf'(?<!")" +(?=[{delimiter}]|$)', '"', line) if '" ' in line else line
+        for line in stream
     )
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:

@@ -15,7 +15,9 @@ _NAME, _DURATION, _COUNT, _DEVICE = "Name", "Duration (us)", "Count", "Device"
 _SHAPES, _PERCENT = "Argument Shapes", "Percent"
 _BUILT_IN = {
     **dict.fromkeys((_NAME, _DEVICE, _SHAPES), "text"),
-    **{_DURATION: "duration", _COUNT: "count", _PERCENT: "percent"},
+    _DURATION: "duration",
+    _COUNT: "count",
+    _PERCENT: "percent",
 }
 # CSV and tables do not say a metric's kind.
 _KNOWN_KINDS = {
@@ -28,7 +30,7 @@ _SPELLINGS = {plain(name): name for name in _KNOWN_KINDS}
 _JSON_KINDS = {"microseconds": "duration", "string": "text"} | {
     kind: kind for kind in ("percent", "count", "ratio")
 }
-_CELL = re.compile(r"\S+(?: \S+)*|\S")
+_CELL = re.compile(r"\S+(?: \S+)*")
 
 
 class _Metric(NamedTuple):
@@ -53,9 +55,9 @@ def read(file: CaptureFile, stage: "Stage", progress: Progress) -> None:
     if re.match(r'[^{]*\{\s*"', text) and re.search(r'(?i)"calls"\s*:|"device_metrics"\s*:', text):
         report = _from_json(saved_text.json_object(text))
     elif table := saved_text.csv_table(text, _is_header):
-        report = _Report(_calls(table, stage), {}, {})
+        report = _from_table(table, stage)
     else:
-        report = _from_printed(text.split("\n"), stage)
+        report = _from_printed(text.replace("\u00a0", " ").split("\n"), stage)
     if not report.calls:
         raise CaptureError("lists no calls")
     for where, call in report.calls.items():
@@ -164,10 +166,11 @@ def _calls(table: Table, stage: "Stage") -> dict[str, _Call]:
         kind = _KNOWN_KINDS.get(name)
         if kind is None:
             values = [notation.parse(cell, f"{where}'s {name}") for where, cell in cells.items()]
-            if (kind := _guess_kind(name, values)) != "text":
+            kind = _guess_kind(name, values)
+            if any(value is not None for value in values):
                 stage.warn(
                     "guessed_metric",
-                    f"{name} is taken to be a {kind}. Only TVM's JSON says a metric's kind.",
+                    f"{name} is read as the kind {kind}. Only TVM's JSON says a metric's kind.",
                 )
         for where, cell in cells.items():
             if kind == "text":
@@ -203,30 +206,35 @@ def _from_printed(lines: list[str], stage: "Stage") -> _Report:
             "is not a TVM report: no line of headings has Name and Duration (us), apart from each "
             "other by a delimiter or two spaces"
         )
-    rows, rule = {}, len(lines)
+    rows = {}
     for at, line in numbered:
         if line.strip().lower() == "configuration":
             break
-        if line.strip("- "):
-            rows[at] = _sliced(at, line, header)
+        rows[at] = _sliced(at, line, header)
+    report = _from_table(Table(headings, rows), stage)
+    if len(report.calls) == len(rows):
+        stage.warn("no_totals", "The table has no Sum or Total row, so it may be cut short.")
+    return report._replace(configuration=dict(_configuration(numbered)))
+
+
+def _from_table(table: Table, stage: "Stage") -> _Report:
+    """Sets the rule, Sum and Total apart, which a table saved as CSV has too."""
+    calls, totals, sums, is_below = {}, {}, None, False
+    for where, call in _calls(table, stage).items():
+        name = _text(call, _NAME)
+        if re.fullmatch("-+", name):
+            is_below = True
+        elif name.lower() == "total":
+            totals[_text(call, _DEVICE)] = call
+        elif name == "Sum" or (is_below and name.lower() == "sum"):  # `sum` is an op
+            sums = call
+        elif is_below:
+            raise CaptureError(f"is damaged: {where}, below the rule, is not Sum or Total")
         else:
-            rule = min(rule, at)
-    calls = _calls(Table(headings, rows), stage)
-    totals, sums = {}, None
-    for at in rows:
-        name = _text(calls[f"line {at}"], _NAME).lower()
-        if name == "total":
-            total = calls.pop(f"line {at}")
-            totals[_text(total, _DEVICE)] = total
-        elif at > rule:
-            if name != "sum" or sums is not None:
-                raise CaptureError(f"is damaged: line {at}, below the rule, is not Sum or Total")
-            sums = calls.pop(f"line {at}")
+            calls[where] = call
     if sums is not None:
         _check_sum(calls, sums)
-    elif not totals:
-        stage.warn("no_totals", "The table has no Sum or Total row, so it may be cut short.")
-    return _Report(calls, totals, dict(_configuration(numbered)))
+    return _Report(calls, totals, {})
 
 
 def _sliced(at: int, line: str, header: str) -> list[str]:
@@ -236,9 +244,9 @@ def _sliced(at: int, line: str, header: str) -> list[str]:
     if len(others) + 1 == len(ends):
         return [first[0], *(cell[0] for cell in others)]
     row = [first[0]] + [""] * (len(ends) - 1)
+    by_bytes = any(cell.end() not in ends for cell in others)  # TVM pads by bytes
     for cell in others:
-        # TVM pads by bytes.
-        end = len(line[: cell.end()].encode(errors="replace"))
+        end = len(line[: cell.end()].encode()) if by_bytes else cell.end()
         if end not in ends[1:]:
             raise CaptureError(f"is damaged: line {at}'s {quoted(cell[0])} is under no heading")
         row[ends.index(end)] = cell[0]

@@ -40,6 +40,8 @@ def read(file: CaptureFile, stage: "Stage", progress: Progress) -> None:
             raise CaptureError(
                 f"is damaged: line {line} has {saved_text.quoted(side)} in place of Host or Device"
             )
+        if not op_name and not op_type:
+            raise CaptureError(f"is damaged: line {line} names no op")
         if op_type.upper() == op_name.upper() == "IDLE":
             op_type = op_name = "IDLE"
         op: dict[str, object] = {"side": side.lower(), "op_type": op_type, "op_name": op_name}

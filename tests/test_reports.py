@@ -1,0 +1,331 @@
+"""Other tools' reports: what they become, however they were saved."""
+
+import csv
+import io
+import json
+import random
+from collections import defaultdict
+from datetime import datetime
+
+import duckdb
+import pytest
+
+from opledger.ingest.readers import HEAD_BYTES, CaptureFile, recognise
+from opledger.sql.errors import CaptureError
+from support import corpus
+
+TVM_JSON = json.dumps(
+    {
+        "calls": [
+            {
+                "Name": {"string": name},
+                "Duration (us)": {"microseconds": time},
+                "Device": {"string": "cuda0"},
+                "Count": {"count": 1},
+                "Misses": {"count": 1200},
+            }
+            for name, time in [("dense1", 1250.5), ("dense1", 1000), ("relu", 8.25)]
+        ],
+        "device_metrics": {"cuda0": {"Duration (us)": {"microseconds": 2300}}},
+        "configuration": {"Executor": {"string": "VM"}},
+    },
+    indent=1,
+)
+TVM_CSV = """\
+Count,Device,Duration (us),Misses,Name
+1,"cuda0",1250.5,1200,"dense1"
+1,"cuda0",1e+03,1200,"dense1"
+1,"cuda0",8.25,1200,"relu"
+"""
+TVM_TABLE = """\
+Name    Duration (us)  Percent  Device  Count  Misses
+dense1       2,250.50    97.85   cuda0      2   2,400
+relu             8.25     0.36   cuda0      1   1,200
+----------
+Sum          2,258.75    98.21              3   3,600
+Total        2,300.00            cuda0      1
+
+Configuration
+-------------
+Executor: VM
+"""
+XPROF = """\
+Host/device,Operation Type,Operation Name,#Occurrences,Total time (us),Total self-time (us)
+Device,IDLE,IDLE,0.0,500.0,500.0
+Device,dot,jit(f)/dot,2000.0,1750.25,1500.0
+Host,,"load, parse",1.0,3.5,3.5
+"""
+BLADE = """\
+Report: {
+  "hardware_context": {"device_type": "gpu", "microarchitecture": "A10"}, // \u786c\u4ef6 "a"
+  "diagnosis": {"model": "oss://bucket/net.pb"},
+  "optimizations": [
+    {"name": "Prune", "status": "effective", "speedup": "na", "pre_run": "na", "post_run": "na"},
+    {"name": "Half", "status": "effective", "speedup": "1.50", "pre_run": "1.5 s",
+     "post_run": "1000.00 ms"}
+  ],
+  "overall": {"baseline": "1600.00 ms", "optimized": "800.00 ms", "speedup": "2.00"}
+}
+"""
+PRIVATE = {"serialNumber": "SN7Q4XZ", "deviceID": "ID-55AA-77", "displayName": "Robins phone"}
+CPU, ENGINE = ({"deviceType": {unit: {}}} for unit in ("cpu", "neuralEngine"))
+LOOP = {
+    "operatorName": "while_loop",
+    "outputs": [{"name": "loop"}],
+    "deviceUsage": {"supported": [CPU]},
+    "blocks": [
+        {
+            "operations": [
+                {"operatorName": "const", "outputs": [{"name": "w"}]},
+                {
+                    "operatorName": "ios17.conv",
+                    "outputs": [{"name": "conv"}],
+                    "cost": {"weight": 0.75},
+                    "deviceUsage": {"preferred": ENGINE, "supported": [CPU, ENGINE]},
+                },
+            ]
+        }
+    ],
+}
+COREML = json.dumps(
+    {
+        "deviceInfo": {"modelName": "iPad Air", **PRIVATE},
+        "modelMetadata": {"fileName": "net", "modelUrl": "file:///Users/robin/net.mlpackage"},
+        "deviceResults": {
+            "perfRunConfig": {"loadCount": 2},
+            "load": {"startTime": 86400, "samples": [2.0, 0.02, 1.0, 0.04]},
+            "predict": {"samples": [0.009, 0.003, 0.004]},
+            "availableComputeDevices": [CPU, ENGINE],
+            "modelStructure": {
+                "program": {"_0": {"functions": {"main": {"block": {"operations": [LOOP]}}}}}
+            },
+        },
+    }
+)
+SAMPLES = {
+    "tvm-json": TVM_JSON,
+    "tvm-csv": TVM_CSV,
+    "tvm-table": TVM_TABLE,
+    "xprof": XPROF,
+    "blade": BLADE,
+    "coreml": COREML,
+}
+each_sample = pytest.mark.parametrize("text", SAMPLES.values(), ids=SAMPLES)
+
+
+class Recorder:
+    """Takes a stage's place, as a real one costs half a second."""
+
+    def __init__(self):
+        self.tables = defaultdict(list)
+
+    def add_rows(self, table, rows):
+        self.tables[table] += rows
+
+    def add_properties(self, properties):
+        self.tables["properties"] += properties.items()
+
+    def add_host(self, name, epoch_ns):
+        self.tables["hosts"].append((name, epoch_ns))
+
+    def warn(self, code, message):
+        self.tables["warnings"].append(code)
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(content):
+        path = tmp_path / "saved"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def read(save):
+    def run(content, format=None):
+        path, stage = save(content), Recorder()
+        format = format or recognise(path.read_bytes()[:HEAD_BYTES])
+        CaptureFile(path, format, path.name).read(stage, lambda _: None)
+        return stage.tables
+
+    return run
+
+
+@pytest.mark.parametrize("text", [TVM_JSON, TVM_CSV, TVM_TABLE], ids=["json", "csv", "table"])
+def test_each_form_of_a_tvm_report_gives_the_same_ops(db, save, text):
+    db.ingest(save(text))
+    assert db.sql("SELECT source, device_kind FROM runs").rows() == [("tvm", "cuda")]
+    assert db.sql(
+        "SELECT op_name, op_type, occurrences, self_time_us FROM framework_op_stats ORDER BY rank"
+    ).rows() == [("dense1", "dense", 2, 2250.5), ("relu", "relu", 1, 8.25)]
+    assert db.sql("SELECT op_name, metric, kind, value FROM op_metrics ORDER BY ALL").rows() == [
+        ("dense1", "Misses", "count", 2400),
+        ("relu", "Misses", "count", 1200),
+    ]
+
+
+def test_the_forms_that_tvm_itself_wrote_agree(read):
+    for name in ("report.json", "report.csv", "report.table.txt"):
+        ops = read((corpus.folder("tvm-toy") / name).read_bytes())["_reported_ops"]
+        assert sum(op["occurrences"] for op in ops) == 4
+        assert sum(op["self_ps"] for op in ops) == pytest.approx(1211287.34e6, rel=1e-5)
+
+
+def test_a_spreadsheets_sum_and_total_are_not_ops(read):
+    found = read("Name;Duration (us)\nsum;2,5\n----------;\nSum;2,5\nTotal;3\n")
+    assert [(op["op_name"], op["self_ps"]) for op in found["_reported_ops"]] == [("sum", 2_500_000)]
+
+
+def test_a_table_without_durations_keeps_its_metrics(read):
+    found = read("Name   Argument Shapes  perf::CYCLES\nrelu        float32[4]        12,000,500\n")
+    assert [row["value"] for row in found["_metric_samples"]] == [12_000_500]
+    assert "no_durations" in found["warnings"]
+
+
+def test_xprof_csv_gives_ops_and_idle_time(db, save):
+    db.ingest(save(XPROF))
+    assert db.sql(
+        "SELECT side, kind, op_name, occurrences, total_time_us, self_time_us "
+        "FROM framework_op_stats ORDER BY side, op_name"
+    ).rows() == [
+        ("device", "idle", "IDLE", 0, 500, 500),
+        ("device", "op", "jit(f)/dot", 2000, 1750.25, 1500),
+        ("host", "op", "load, parse", 1, 3.5, 3.5),
+    ]
+
+
+@pytest.mark.parametrize("name", corpus.VALID)
+def test_both_of_xprofs_own_layouts_are_read_whole(read, name):
+    folder = corpus.folder(name) / "expected"
+    text = (folder / "framework_op_stats.csv").read_text()
+    found = read(text)
+    assert found == read((folder / "framework_op_stats_export.csv").read_text())
+    assert [op["self_ps"] / 1e6 for op in found["_reported_ops"]] == pytest.approx(
+        [float(row["total_self_time"]) for row in csv.DictReader(io.StringIO(text))], abs=1e-6
+    )
+
+
+def test_blade_report(db, save):
+    db.ingest(save(BLADE))
+    assert db.sql("SELECT source, device_kind FROM runs").rows() == [("blade", "A10")]
+    assert db.sql(
+        "SELECT name, speedup, pre_run_ms, post_run_ms FROM optimizations ORDER BY position"
+    ).rows() == [("Prune", None, None, None), ("Half", 1.5, 1500, 1000)]
+    assert db.sql("SELECT baseline_ms, speedup FROM optimization_totals").rows() == [(1600, 2)]
+    assert db.sql("SELECT phase, time_ms FROM timing_samples").rows() == [("predict", 800)]
+
+
+def test_blade_figures_in_other_notations(read):
+    commas = BLADE.replace("1600.00", "1.600,00").replace(".00", ",00").replace('"1.5', '"1,5')
+    assert read(commas) == read(BLADE.replace("1600.00 ms", "1,600.00MS")) == read(BLADE)
+    assert ("report.diagnosis.model", "oss://bucket/net.pb") in read(BLADE)["properties"]
+    assert read(BLADE.replace("1.5 s", "quick"))["warnings"] == ["unread_figure"]
+
+
+def test_core_ml_report(db, save):
+    db.ingest(save(COREML))
+    assert db.sql("SELECT source, device_kind, started_at FROM runs").rows() == [
+        ("coreml", "iPad Air", datetime(2001, 1, 2))
+    ]
+    assert db.sql("SELECT phase, samples, median_ms FROM timing_stats ORDER BY ALL").rows() == [
+        ("load", 2, 30),
+        ("load_uncached", 2, 1500),
+        ("predict", 3, 4),
+    ]
+    assert db.sql(
+        "SELECT op_name, preferred, supported, cost_weight FROM op_placement ORDER BY position"
+    ).rows() == [
+        ("loop", None, ["cpu"], None),
+        ("conv", "neural_engine", ["cpu", "neural_engine"], 0.75),
+    ]
+
+
+def test_core_ml_identifiers_never_reach_the_warehouse(db, db_path, save):
+    db.ingest(save(COREML))
+    with duckdb.connect(db_path, read_only=True) as connection:
+        tables = connection.sql("SELECT table_name FROM duckdb_tables()").fetchall()
+        rows = str([connection.sql(f"FROM {table}").fetchall() for (table,) in tables])
+    stored = b"".join(path.read_bytes() for path in db_path.parent.glob(f"{db_path.name}*"))
+    assert "iPad Air" in rows
+    for secret in (*PRIVATE.values(), "Users/robin"):
+        assert secret not in rows
+        assert secret.encode() not in stored
+
+
+@each_sample
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.encode("utf-16-be"),
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace("\n", "\n\n"),
+        lambda text: "Profile of Tuesday, by name\n\n" + text,
+        lambda text: f"```text\n\x1b[1m{text}\x1b[0m\n```\n",
+    ],
+    ids=["bom", "utf-16", "utf-16-unmarked", "crlf", "cr", "blank-rows", "title", "pasted"],
+)
+def test_resaving_changes_nothing(read, text, resave):
+    assert read(resave(text)) == read(text)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "DEVICE;dot;jit(f)/dot;2.000;1.750,25;1.500",
+        "device;dot;jit(f)/dot;2,000;1,750.25;1,500",
+        "Device;dot;jit(f)/dot;2\u202f000;1 750,25;1,5E+03",
+    ],
+)
+def test_one_number_settles_the_decimal_mark_of_the_rest(read, row):
+    header = XPROF.partition("\n")[0].upper().replace(",", ";")
+    found = read(f"{header}\n;;;;;\n{row}\n")
+    assert found["_reported_ops"] == read(XPROF)["_reported_ops"][1:2]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("Name;Duration (us)\nrelu;1.250\n", "line 2.* may be 1.25 or 1250"),
+        ('Name,Duration (us)\nrelu,"1,250"\n', "line 2.* may be 1250 or 1.25"),
+        ("Name;Duration (us)\na;1,5\nb;2.5\nc;1.250\n", "line 4.* both 2.5 and 1,5"),
+        ("Name,Duration (us)\nrelu,1,250.5\n", "line 2 has 3 cells under 2"),
+        ("Name,Duration (us)\nrelu,-1\n", "not a possible time"),
+        ("Name,Duration (us)\ncaf\u00e9,1\n".encode("cp1252"), "not UTF-8 text at line 2"),
+        ("Name,Duration (us)\n", "no calls"),
+        (TVM_TABLE.replace("  8.25", "108.25"), "its Sum is 2258.75"),
+        (TVM_TABLE * 2, "second report"),
+        (TVM_JSON[:-9], "truncated"),
+        (TVM_JSON * 2, "more text after the report"),
+        (TVM_JSON.replace("8.25", "NaN"), "call 3.* not a number"),
+        (XPROF.replace("Total time (us)", "Total time (ms)"), "no column named 'Total time"),
+        (XPROF * 2, "lists 'IDLE' again"),
+        (COREML.replace("0.75", "75"), "not a share"),
+        (COREML.replace("86400", "[" * 150 + "]" * 150), "nested too deeply"),
+        (COREML.replace("86400", "[" * 200_000), "nested too deeply"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_doubtful_file_is_refused_with_the_cause(read, content, message):
+    with pytest.raises(CaptureError, match=message):
+        read(content)
+
+
+@each_sample
+def test_a_mutated_file_is_read_or_refused(read, text):
+    chance, clean, refused = random.Random(6), text.encode(), 0
+    pieces = [*(bytes([byte]) for byte in b'",;\n\0\xff{}[]-.0 '), b"e999", b"null", b"[]", b""]
+    for _ in range(300):
+        data = bytearray(clean)
+        for _ in range(chance.randint(1, 3)):
+            at = chance.randrange(len(data))
+            data[at : at + chance.choice([0, 1, 1, 8])] = chance.choice(pieces)
+        try:
+            json.dumps(read(bytes(data), recognise(clean)), allow_nan=False)
+        except CaptureError:
+            refused += 1
+    assert 0 < refused < 300
