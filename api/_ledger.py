@@ -231,7 +231,7 @@ class Ledger:
         progress: Callable[[str, float], None] = lambda *_: None,
         join_within_s: float = 0,
     ) -> Iterator[Run | CaptureError]:
-        from opledger.ingest import loader
+        from opledger.ingest import trees
 
         locations = [os.fspath(each) for each in paths]
-        return loader.load_paths(self.path, locations, description, progress, join_within_s)
+        return trees.load_paths(self.path, locations, description, progress, join_within_s)

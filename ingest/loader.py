@@ -11,12 +11,11 @@ from pathlib import Path
 
 import duckdb
 
-from opledger.ingest.discovery import Capture, find_captures
+from opledger.ingest.discovery import Capture
 from opledger.ingest.readers import CaptureFile, Progress, Role
-from opledger.ingest.sources import Source, gather
-from opledger.ingest.stage import Stage, scratch_folder
+from opledger.ingest.stage import Stage
 from opledger.sql import catalog, runs, warehouse
-from opledger.sql.errors import CaptureError, OpledgerError
+from opledger.sql.errors import CaptureError
 from opledger.sql.per_run import run_models
 from opledger.sql.runs import Description, Run
 from opledger.sql.warehouse import Connection
@@ -37,46 +36,6 @@ class Contents:
         return hashlib.sha256("".join(sorted(self.read.elements())).encode()).hexdigest()[:16]
 
 
-def load_paths(
-    path: Path,
-    inputs: Iterable[str | Source],
-    description: Description,
-    progress: Callable[[str, float], None] = lambda *_: None,
-    join_within_s: float = 0,
-) -> Iterator[Run | CaptureError]:
-    """Stores each capture in turn. One that cannot be read does not stop the others."""
-    with scratch_folder() as scratch:
-        gathered = list(gather(inputs, Path(scratch)))
-        yield from (each for each in gathered if isinstance(each, CaptureError))
-        files = [each for each in gathered if isinstance(each, Source)]
-        yield from _load_each(path, find_captures(files, join_within_s), description, progress)
-
-
-def _load_each(
-    path: Path,
-    found: list[Capture | CaptureError],
-    description: Description,
-    progress: Callable[[str, float], None],
-) -> Iterator[Run | CaptureError]:
-    captures = [each for each in found if isinstance(each, Capture)]
-    if description.name is not None and len(captures) > 1:
-        raise OpledgerError(
-            f"A name fits one run, but there are {len(captures)} captures here. Ingest them one "
-            "at a time, or tell them apart with a model and labels. Nothing was stored."
-        )
-    yield from (each for each in found if isinstance(each, CaptureError))
-    for done, capture in enumerate(captures):
-
-        def report(fraction: float, done: int = done, name: str = capture.name) -> None:
-            progress(name, (done + fraction) / len(captures))
-
-        report(0)
-        try:
-            yield load_capture(path, capture, description, progress=report)
-        except CaptureError as error:
-            yield error
-
-
 def load_capture(
     path: Path,
     capture: Capture,
@@ -93,14 +52,14 @@ def load_capture(
             restored: Run = first.format.load().restore(path, first, description)
         return restored
     with ThreadPoolExecutor() as workers:
-        hashing = workers.map(_digest, capture.files + capture.copies)
+        hashing = workers.map(digest_of, capture.files + capture.copies)
         first.format.load()  # imported while the files are hashed
         digests = list(hashing)
     contents = Contents(Counter(digests[: len(capture.files)]), Counter(digests))
     match = None
     if path.exists():
         with warehouse.reading(path) as connection:
-            match = _find_match(connection, contents)
+            match = find_match(connection, contents)
             runs.check_name_is_free(connection, description.name, match.run_id if match else "")
             if match and description.program is None and match.status == "updated":
                 description = replace(description, program=_given_program(connection, match))
@@ -108,12 +67,11 @@ def load_capture(
         return redescribe(path, match, description)
 
     with Stage() as stage:
-        _read_files(capture, digests, stage, progress)
+        read_files(capture, digests, stage, progress)
         stage.add_properties(properties or {})
         extend(stage)
-        modified = datetime.fromtimestamp(capture.files[0].path.stat().st_mtime, UTC)
         with _creating(path), _blaming(first):
-            compute(stage, description.program, modified)
+            compute(stage, description.program, modified_at(capture))
         progress(0.85)
         return store(path, stage, contents, capture.name, description)
 
@@ -129,13 +87,29 @@ def _creating(path: Path) -> Iterator[None]:
 
 def compute(stage: Stage, program: str | None, fallback_start: datetime) -> None:
     """Completes a stage whose raw tables are filled."""
+    add_run_row(stage, program, fallback_start)
+    compute_all(stage)
+
+
+def modified_at(capture: Capture) -> datetime:
+    return datetime.fromtimestamp(capture.files[0].path.stat().st_mtime, UTC)
+
+
+def add_run_row(stage: Stage, program: str | None, fallback_start: datetime) -> None:
+    started_at = fallback_start.astimezone(UTC).replace(tzinfo=None).isoformat()
+    stage.add_rows(
+        "_runs", [{"source": stage.source, "given_program": program, "started_at": started_at}]
+    )
+
+
+def compute_all(stage: Stage) -> None:
     stage.flush()
     stage.connection.execute(
         """
-        INSERT INTO _runs (source, given_program, started_at)
-        SELECT ?, ?, coalesce(make_timestamp(min(epoch_ns) // 1000), ?) FROM _hosts
-        """,
-        [stage.source, program, fallback_start.astimezone(UTC).replace(tzinfo=None)],
+        UPDATE _runs SET started_at = make_timestamp(first.epoch_ns // 1000)
+        FROM (SELECT run_id, min(epoch_ns) AS epoch_ns FROM _hosts GROUP BY run_id) AS first
+        WHERE _runs.run_id = first.run_id AND first.epoch_ns IS NOT NULL
+        """
     )
     run_models(stage.connection)
 
@@ -145,7 +119,7 @@ def store(
 ) -> Run:
     with warehouse.writing(path, stage.connection) as connection:
         # Asked again under the lock, as another process may have stored the run meanwhile.
-        run = _find_match(connection, contents)
+        run = find_match(connection, contents)
         if run is None:
             run = Run(contents.run_id, runs.free_name(connection, default_name), "added")
             connection.execute(
@@ -161,9 +135,9 @@ def store(
                     *(datetime.now(UTC).replace(tzinfo=None), catalog.MODEL_VERSION),
                 ],
             )
-            _copy_in(connection, run.run_id, catalog.RAW_TABLES + catalog.MODEL_TABLES)
+            copy_in(connection, run.run_id, catalog.RAW_TABLES + catalog.MODEL_TABLES)
         elif run.status == "updated":
-            _replace(connection, run.run_id, catalog.RAW_TABLES + catalog.MODEL_TABLES)
+            replace_rows(connection, run.run_id, catalog.RAW_TABLES + catalog.MODEL_TABLES)
         return replace(run, name=runs.describe(connection, run.run_id, description))
 
 
@@ -185,7 +159,7 @@ def rebuild(path: Path, run: Run, program: str | None = None) -> None:
                 key = catalog.key_column(table)
                 connection.execute(
                     f"INSERT INTO memory.{table} BY NAME "
-                    f"SELECT * EXCLUDE ({key}) FROM warehouse.{table} WHERE {key} = ?",
+                    f"SELECT COLUMNS(lambda c: c <> 'run_key') FROM warehouse.{table} WHERE {key} = ?",
                     [catalog.key_value(table, run.run_id)],
                 )
         stage.connection.execute(
@@ -200,12 +174,12 @@ def rebuild(path: Path, run: Run, program: str | None = None) -> None:
                 [run.run_id],
             ).fetchall():
                 return  # a late host arrived meanwhile, and its ingest ran the models
-            _replace(connection, run.run_id, catalog.MODEL_TABLES)
+            replace_rows(connection, run.run_id, catalog.MODEL_TABLES)
 
 
-def _replace(connection: Connection, run_id: str, tables: Iterable[str]) -> None:
+def replace_rows(connection: Connection, run_id: str, tables: Iterable[str]) -> None:
     runs.delete_rows(connection, run_id, tables)
-    _copy_in(connection, run_id, tables)
+    copy_in(connection, run_id, tables)
     connection.execute(
         """
         UPDATE _runs
@@ -216,24 +190,28 @@ def _replace(connection: Connection, run_id: str, tables: Iterable[str]) -> None
     )
 
 
-def _copy_in(connection: Connection, run_id: str, tables: Iterable[str]) -> None:
+def copy_in(connection: Connection, run_id: str, tables: Iterable[str]) -> None:
     # In order, the copy would keep the stage's ragged batches, for the checkpoint to rewrite.
     connection.execute("SET preserve_insertion_order = false")
+    for table in filled_tables(connection, tables):
+        key = catalog.key_column(table)
+        connection.execute(
+            f"INSERT INTO warehouse.{table} BY NAME "
+            f"SELECT ? AS {key}, COLUMNS(lambda c: c <> '{key}') FROM memory.{table}",
+            [catalog.key_value(table, run_id)],
+        )
+
+
+def filled_tables(connection: Connection, tables: Iterable[str]) -> list[str]:
+    """Those that hold rows in the stage."""
     filled = connection.execute(
         "SELECT table_name FROM duckdb_tables() "
         "WHERE database_name = 'memory' AND estimated_size > 0"
     ).fetchall()
-    for table in tables:
-        if (table,) in filled:
-            key = catalog.key_column(table)
-            connection.execute(
-                f"INSERT INTO warehouse.{table} BY NAME "
-                f"SELECT ? AS {key}, COLUMNS(lambda c: c <> '{key}') FROM memory.{table}",
-                [catalog.key_value(table, run_id)],
-            )
+    return [table for table in tables if (table,) in filled]
 
 
-def _find_match(connection: Connection, contents: Contents) -> Run | None:
+def find_match(connection: Connection, contents: Contents) -> Run | None:
     """The stored run that has all of this content (known), or that this adds to (updated)."""
     rows = connection.execute(
         """
@@ -261,7 +239,7 @@ def _given_program(connection: Connection, run: Run) -> str | None:
     return program
 
 
-def _digest(file: CaptureFile) -> str:
+def digest_of(file: CaptureFile) -> str:
     """Gzip does not change a capture's identity. A JSON trace is hashed as it is, as the profiler
     writes one beside every capture and gunzipping it would be wasted."""
     with _blaming(file):
@@ -274,7 +252,7 @@ def _digest(file: CaptureFile) -> str:
             return hashlib.file_digest(handle, "sha256").hexdigest()
 
 
-def _read_files(capture: Capture, digests: list[str], stage: Stage, progress: Progress) -> None:
+def read_files(capture: Capture, digests: list[str], stage: Stage, progress: Progress) -> None:
     for done, (file, digest) in enumerate(
         zip(capture.files + capture.copies, digests, strict=True)
     ):
@@ -282,7 +260,6 @@ def _read_files(capture: Capture, digests: list[str], stage: Stage, progress: Pr
         with _blaming(file):
             if is_read:
                 file.read(stage, _scaled(progress, done, len(capture.files)))
-                stage.flush()
             row = {"name": file.name, "format": file.format.name, "digest": digest}
             stage.add_rows(
                 "_files", [{**row, "size": file.path.stat().st_size, "is_read": is_read}]

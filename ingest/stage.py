@@ -17,6 +17,7 @@ from opledger.sql.errors import OpledgerError
 from opledger.sql.warehouse import Connection, scratch_connection
 
 _ROWS_PER_INSERT = 10_000
+_SMALL_BATCHES_PER_INSERT = 100
 _INSERTS_IN_FLIGHT = 2
 # Beyond this, DuckDB spills to the scratch folder, so any size of capture fits in memory.
 _MEMORY_LIMIT = "1200MB"
@@ -38,6 +39,8 @@ class Stage:
             temp_directory=self._folder.name, memory_limit=_MEMORY_LIMIT
         )
         self.source = "trace"
+        self.run_id = "staged"
+        self._waiting_columns: dict[tuple[str, ...], list[Mapping[str, Any]]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
         self._shared_ids: dict[tuple[str, object], int] = {}
         self._waiting_rows: dict[str, list[Mapping[str, object]]] = defaultdict(list)
@@ -54,9 +57,17 @@ class Stage:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._workers.shutdown()
         self.connection.close()
         self._folder.cleanup()
+
+    def begin_run(self, run_id: str) -> None:
+        """What is added from now on belongs to another run."""
+        self.run_id = run_id
+        self._shared_ids.clear()
 
     def reserve(self, id_column: str, count: int = 1) -> int:
         """The first of `count` consecutive unused ids."""
@@ -76,25 +87,34 @@ class Stage:
         remaining = iter(rows)
         waiting = self._waiting_rows[table]
         while chunk := list(islice(remaining, _ROWS_PER_INSERT)):
-            waiting += chunk
+            waiting += [{**row, "run_id": self.run_id} for row in chunk]
             if len(waiting) >= _ROWS_PER_INSERT:
                 self._send_rows(table)
 
     def add_columns(self, table: str, columns: Mapping[str, Any]) -> None:
         """Adds NumPy arrays of one length, which the caller gives up. Masked values are NULL."""
-        self._send(_insert_columns, table, dict(columns))
+        if len(next(iter(columns.values()))) >= _ROWS_PER_INSERT:
+            self._send(_insert_columns, table, [columns])
+            return
+        waiting = self._waiting_columns[table, *columns]
+        waiting.append(columns)
+        if len(waiting) >= _SMALL_BATCHES_PER_INSERT:
+            self._send(_insert_columns, table, self._waiting_columns.pop((table, *columns)))
 
     def flush(self) -> None:
         """Waits until everything that was added is in its table."""
         for table in self._waiting_rows:
             self._send_rows(table)
+        while self._waiting_columns:
+            (table, *_), batches = self._waiting_columns.popitem()
+            self._send(_insert_columns, table, batches)
         while self._inserts:
             self._inserts.popleft().result()
 
     def add_host(self, name: str, epoch_ns: int | None = None) -> int:
         """Adds a host, under a numbered name if the run already has one of this name."""
         host_id = self.reserve("host_id")
-        namesakes = self.reserve(f"host named {name}")
+        namesakes = self.reserve(f"host named {name} in {self.run_id}")
         unique = f"{name}#{namesakes + 1}" if namesakes else name
         self.add_rows("_hosts", [{"host_id": host_id, "name": unique, "epoch_ns": epoch_ns}])
         return host_id
@@ -136,7 +156,15 @@ class Stage:
             self.connection.execute(f"ALTER TABLE {table} DROP run_key")
 
 
-def _insert_columns(cursor: Connection, table: str, columns: dict[str, Any]) -> None:
+def _insert_columns(cursor: Connection, table: str, batches: list[Mapping[str, Any]]) -> None:
+    import numpy as np
+
+    columns = dict(batches[0])
+    if len(batches) > 1:
+        for name in columns:
+            arrays = [batch[name] for batch in batches]
+            is_masked = any(isinstance(array, np.ma.MaskedArray) for array in arrays)
+            columns[name] = (np.ma if is_masked else np).concatenate(arrays)
     with cursor:
         cursor.register("batch", columns)
         cursor.execute(f"INSERT INTO {table} BY NAME FROM batch")

@@ -91,12 +91,21 @@ def check_name_is_free(connection: Connection, name: str | None, run_id: str) ->
 
 def free_name(connection: Connection, wanted: str) -> str:
     rows = connection.execute("SELECT name FROM _runs WHERE starts_with(name, ?)", [wanted])
-    taken = {name for (name,) in rows.fetchall()}
+    return name_not_among({name for (name,) in rows.fetchall()}, wanted)
+
+
+def name_not_among(taken: set[str], wanted: str) -> str:
     name, copy = wanted, 1
     while name in taken or _LATEST.fullmatch(name):
         copy += 1
         name = f"{wanted}-{copy}"
     return name
+
+
+def label_lists(labels: Mapping[str, object]) -> tuple[list[str], list[str]]:
+    """The keys, sorted, and the values, as text. Labels of None are left out."""
+    pairs = sorted((str(key), str(value)) for key, value in labels.items() if value is not None)
+    return [key for key, _ in pairs], [value for _, value in pairs]
 
 
 def describe(connection: Connection, run_id: str, description: Description) -> str:
@@ -108,9 +117,6 @@ def describe(connection: Connection, run_id: str, description: Description) -> s
     if not rows:
         raise UnknownRunError(f"Run {run_id} was removed while this command ran.")
     name = description.name or str(rows[0][0])
-    merged = {**(rows[0][1] or {}), **description.labels}
-    labels = {str(key): str(value) for key, value in merged.items() if value is not None}
-    keys = sorted(labels)
     connection.execute(
         """
         UPDATE _runs SET
@@ -126,8 +132,7 @@ def describe(connection: Connection, run_id: str, description: Description) -> s
             description.model,
             description.device_kind,
             description.program,
-            keys,
-            [labels[key] for key in keys],
+            *label_lists({**(rows[0][1] or {}), **description.labels}),
             run_id,
         ],
     )

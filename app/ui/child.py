@@ -31,11 +31,11 @@ def query(path: Path, text: str, limits: dict[str, Any]) -> object:
 
 def ingest(path: Path, shown_as: dict[str, str], name: str | None, model: str | None) -> object:
     """Stores one folder's files as a run. `shown_as` has the user's name for each path."""
-    from opledger.ingest import loader
+    from opledger.ingest import trees
     from opledger.ingest.sources import Source
 
     files = [Source(Path(file), shown, is_named=True) for file, shown in shown_as.items()]
-    outcomes = list(loader.load_paths(path, files, Description(name, model)))
+    outcomes = list(trees.load_paths(path, files, Description(name, model)))
     if failures := [str(each) for each in outcomes if isinstance(each, CaptureError)]:
         raise CaptureError("\n".join(failures))
     return [vars(run) for run in outcomes]

@@ -98,7 +98,9 @@ def pair_end_markers(timeline: Timeline) -> tuple[list[int], list[int]]:
             begun[place] = (row, line_id, start_ps + duration_ps)
             continue
         for candidate, (_, its_line_id, end_ps) in begun.items():
-            if (its_line_id == line_id and start_ps <= end_ps) or (place is None and start_ps > end_ps):
+            if (its_line_id == line_id and start_ps <= end_ps) or (
+                place is None and start_ps > end_ps
+            ):
                 place = candidate
         if place := place or next(iter(begun), None):
             thunks.append(begun.pop(place)[0])

@@ -1,3 +1,4 @@
+-- A stage may hold several runs. All ids but program_id are unique across them.
 CREATE VIEW events AS
 FROM _events
 UNION ALL BY NAME
@@ -26,6 +27,7 @@ WHERE
 -- once per kind, so that the passes over events see only integers.
 CREATE TABLE kinds AS
 SELECT
+    k.run_id,
     k.kind_id,
     p.plane_id,
     p.host_id,
@@ -57,17 +59,18 @@ INNER JOIN _planes AS p USING (plane_id);
 -- One row per device. Ops on one device, or on one host thread, share a lane.
 CREATE TABLE devices AS
 WITH found AS (
-    SELECT host_id, plane_id, replace(name, '/device:', '') AS device
+    SELECT run_id, host_id, plane_id, replace(name, '/device:', '') AS device
     FROM _planes
     WHERE regexp_full_match(name, '/device:[TG]PU:\d+')
     UNION
-    SELECT host_id, plane_id, device
+    SELECT run_id, host_id, plane_id, device
     FROM kinds
     WHERE platform = 'cpu'
 )
 
 SELECT
     (row_number() OVER (ORDER BY host_id, length(device), device, plane_id))::INTEGER AS device_id,
+    run_id,
     host_id,
     plane_id,
     device,

@@ -65,6 +65,10 @@ WITH labelled AS (
 
 SELECT
     *,
-    (dense_rank() OVER (ORDER BY side, op_name, kind, is_recovered, program_id, program, unit))
-    ::INTEGER AS op_id
-FROM labelled;
+    (
+        dense_rank() OVER (
+            ORDER BY run_id, side, op_name, kind, is_recovered, program_id, program, unit
+        )
+    )::INTEGER AS op_id
+FROM labelled
+INNER JOIN (SELECT kind_id, run_id FROM kinds) USING (kind_id);

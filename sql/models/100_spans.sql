@@ -40,7 +40,8 @@ CREATE TABLE span_limits (lane_id INTEGER, start_ps BIGINT, end_ps BIGINT);
 CREATE TABLE annotated_steps AS
 WITH roots AS (
     SELECT
-        k.host_id, e.event_id, e.line_id, k.name, e.start_ps, e.start_ps + e.duration_ps AS end_ps
+        k.run_id, k.host_id, e.event_id, e.line_id, k.name,
+        e.start_ps, e.start_ps + e.duration_ps AS end_ps
     FROM events AS e
     INNER JOIN kinds AS k USING (kind_id)
     WHERE k.platform = 'host' AND (k.stats['_r'] IS NOT NULL OR k.name = 'TraceContext')
@@ -54,7 +55,10 @@ WITH roots AS (
 ),
 
 most_frequent AS (
-    SELECT name FROM roots GROUP BY name ORDER BY count(*) DESC, name ASC LIMIT 1
+    SELECT run_id, name
+    FROM roots
+    GROUP BY run_id, name
+    QUALIFY row_number() OVER (PARTITION BY run_id ORDER BY count(*) DESC, name ASC) = 1
 ),
 
 numbers AS (
@@ -75,5 +79,5 @@ SELECT
         position - 1
     ) AS step
 FROM roots AS r
-LEFT JOIN numbers AS n USING (event_id)
-WHERE r.name IN (FROM most_frequent);
+SEMI JOIN most_frequent USING (run_id, name)
+LEFT JOIN numbers AS n USING (event_id);

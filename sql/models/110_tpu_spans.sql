@@ -98,7 +98,7 @@ WITH origins AS (
     INNER JOIN lines AS l USING (line_id)
     WHERE
         l.platform = 'host' AND (e.producer_id IS NOT NULL OR e.execution_id IS NOT NULL)
-        AND EXISTS (FROM annotated_steps)
+        AND l.host_id IN (SELECT a.host_id FROM annotated_steps AS a)
 ),
 
 by_link AS (

@@ -17,6 +17,7 @@ WITH totals AS (
 launched AS (
     SELECT
         t.*,
+        k.run_id,
         k.name AS kernel_name,
         if(o.op_string IS NULL, '', o.op_name) AS op_name,
         ' ' || regexp_replace(k.stats['kernel_details'], '\s', ' ', 'g') AS details
@@ -27,6 +28,7 @@ launched AS (
 )
 
 SELECT
+    run_id,
     kernel_name,
     op_name,
     coalesce(nullif(regexp_extract(details, ' grid:(\S+)', 1), ''), '1,1,1') AS grid,

@@ -56,6 +56,7 @@ FULL JOIN span_limits AS l USING (lane_id);
 
 INSERT INTO _devices BY NAME
 SELECT
+    d.run_id,
     d.device_id,
     h.name AS host,
     d.device,
@@ -83,8 +84,9 @@ WHERE lane_id > 0;
 
 -- One row per launch that ran ops.
 CREATE TABLE launch_times AS
-SELECT l.*, t.* EXCLUDE (launch_id)
+SELECT d.run_id, l.*, t.* EXCLUDE (launch_id)
 FROM launches AS l
+INNER JOIN devices AS d USING (device_id)
 INNER JOIN (
     SELECT
         launch_id,

@@ -55,6 +55,6 @@ LEFT JOIN first_returns AS r USING (host_id, function_name)
 ASOF LEFT JOIN annotated_steps AS a ON l.host_id = a.host_id AND c.start_ps >= a.start_ps;
 
 INSERT INTO _compilations BY NAME
-SELECT c.* EXCLUDE (host_id), h.name AS host
+SELECT c.* EXCLUDE (host_id), h.run_id, h.name AS host
 FROM compilations AS c
 INNER JOIN _hosts AS h USING (host_id);

@@ -20,6 +20,7 @@ INNER JOIN program_keys AS k
 
 CREATE TABLE programs AS
 SELECT
+    run_id,
     program,
     variant,
     min(program_id) AS program_id,
@@ -27,27 +28,32 @@ SELECT
     count(DISTINCT device_id) AS device_count,
     sum(wall_ps) AS wall_ps
 FROM program_launches
-GROUP BY program, variant;
+GROUP BY run_id, program, variant;
 
 INSERT INTO _programs BY NAME SELECT * EXCLUDE (variant) FROM programs;
+
+CREATE VIEW busy_times AS
+SELECT run_id, sum(busy_ps) AS busy_ps FROM _devices GROUP BY run_id;
 
 -- One row per execution of the main program: the one that the user named, or else the one that
 -- holds at least 80% of the busy time.
 CREATE TABLE executions AS
 WITH main_program AS (
-    SELECT p.program, p.variant
+    SELECT run_id, p.program, p.variant
     FROM programs AS p
-    CROSS JOIN _runs AS r
+    INNER JOIN _runs AS r USING (run_id)
+    INNER JOIN busy_times AS b USING (run_id)
     WHERE CASE
             WHEN r.given_program IS NOT NULL
                 THEN r.given_program IN (p.program, p.program_id::VARCHAR)
                     OR p.program = 'jit_' || r.given_program
-            ELSE p.wall_ps >= 0.8 * (SELECT sum(d.busy_ps) FROM _devices AS d)
+            ELSE p.wall_ps >= 0.8 * b.busy_ps
         END
 ),
 
 numbered AS (
     SELECT
+        l.run_id,
         l.launch_id,
         l.device_id,
         l.program,
@@ -56,7 +62,7 @@ numbered AS (
         l.span_count,
         row_number() OVER (PARTITION BY l.device_id ORDER BY l.start_ps, l.launch_id) - 1 AS step
     FROM program_launches AS l
-    SEMI JOIN main_program USING (program, variant)
+    SEMI JOIN main_program USING (run_id, program, variant)
 ),
 
 usual AS (
@@ -102,6 +108,7 @@ LEFT JOIN compiled AS c
 CREATE TABLE launch_steps (launch_id BIGINT, device_id INTEGER, position BIGINT);
 
 CREATE TABLE device_steps (
+    run_id VARCHAR,
     device_id INTEGER,
     position BIGINT,
     step BIGINT,

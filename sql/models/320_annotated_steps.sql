@@ -116,6 +116,7 @@ compiled AS (
 timed AS (
     SELECT
         w.*,
+        a.run_id,
         a.step,
         a.name,
         CASE
@@ -154,6 +155,7 @@ in_between AS (
 )
 
 SELECT
+    t.run_id,
     t.device_id,
     t.position,
     t.step,

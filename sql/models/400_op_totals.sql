@@ -24,6 +24,7 @@ SELECT
     t.* EXCLUDE (spread_ps),
     -- Rounded to a nanosecond, as parallel sums of squares differ in their last digits.
     if(t.min_ps = t.max_ps, 0, round(t.spread_ps, -3)) AS stddev_ps,
+    d.run_id,
     d.side,
     d.kind,
     d.op_name,
@@ -49,29 +50,36 @@ SELECT
     d.flops * t.occurrences AS flops,
     d.model_flops * t.occurrences AS model_flops,
     d.bytes_accessed * t.occurrences AS bytes_accessed,
-    m.step_wall_ps,
-    m.execution_wall_ps
+    m.in_steps_ps / steps.device_steps AS step_wall_ps,
+    m.in_executions_ps / executed.device_steps AS execution_wall_ps
 FROM totals AS t
 INNER JOIN described AS d USING (op_id)
-LEFT JOIN op_step_means AS m USING (op_id);
+LEFT JOIN op_steady_times AS m USING (op_id)
+LEFT JOIN step_means AS steps ON d.run_id = steps.run_id AND steps.basis = 'step'
+LEFT JOIN step_means AS executed ON d.run_id = executed.run_id AND executed.basis = 'execution';
 
 -- As in XProf, a lane is idle for its span less its ops' self time, and even an empty one
 -- gives its side a row.
 INSERT INTO _ops BY NAME
-WITH idle AS (
-    SELECT
-        if(lane_id > 0, 'device', 'host') AS side,
-        greatest(span_ps - coalesce(self_ps, 0), 0) AS idle_ps
-    FROM lanes
+WITH every_lane AS (
+    SELECT run_id, 'device' AS side, device_id AS lane_id FROM devices
     UNION ALL
-    SELECT 'device', 0 FROM devices
+    SELECT h.run_id, 'host', -1 - l.line_id
+    FROM lines AS l
+    INNER JOIN _hosts AS h USING (host_id)
+    WHERE l.platform = 'host'
+),
+
+idle AS (
+    SELECT run_id, side, greatest(span_ps - coalesce(self_ps, 0), 0) AS idle_ps
+    FROM every_lane
+    LEFT JOIN lanes USING (lane_id)
     UNION ALL
-    SELECT 'host', 0 FROM lines WHERE platform = 'host'
-    UNION ALL
-    SELECT side, self_ps FROM _reported_ops WHERE op_name = 'IDLE' AND op_type = 'IDLE'
+    SELECT run_id, side, self_ps FROM _reported_ops WHERE op_name = 'IDLE' AND op_type = 'IDLE'
 )
 
 SELECT
+    run_id,
     if(side = 'device', -1, -2) AS op_id,
     side,
     'idle' AS kind,
@@ -86,4 +94,4 @@ SELECT
     sum(idle_ps) AS self_ps,
     0 AS wall_ps
 FROM idle
-GROUP BY side;
+GROUP BY run_id, side;

@@ -4,6 +4,7 @@
 INSERT INTO op_totals BY NAME
 SELECT
     1000000000 + row_number() OVER (ORDER BY side, op_name, op_type) AS op_id,
+    run_id,
     side,
     'op' AS kind,
     op_name,
@@ -21,4 +22,4 @@ SELECT
     max(total_ps // nullif(occurrences, 0)) AS max_ps
 FROM _reported_ops
 WHERE NOT (op_name = 'IDLE' AND op_type = 'IDLE')
-GROUP BY side, op_name, op_type;
+GROUP BY run_id, side, op_name, op_type;

@@ -1,11 +1,13 @@
 -- when: reports
 
+-- A report is always alone in its stage.
+
 -- A report of one pass over a model is one execution.
 UPDATE op_totals SET execution_wall_ps = wall_ps
 WHERE side = 'device' AND (SELECT source FROM _runs) IN ('tvm', 'unfused');
 
-INSERT INTO _step_times (basis, name, steps, mean_ps, outside_ps)
-SELECT 'execution', 'one pass', 1, sum(execution_wall_ps), 0
+INSERT INTO _step_times (run_id, basis, name, steps, mean_ps, outside_ps)
+SELECT min(run_id), 'execution', 'one pass', 1, sum(execution_wall_ps), 0
 FROM op_totals
 WHERE (SELECT source FROM _runs) IN ('tvm', 'unfused')
 HAVING sum(execution_wall_ps) IS NOT NULL;
@@ -18,6 +20,7 @@ WHERE basis = 'step' AND EXISTS (FROM _timing_samples WHERE phase = 'predict');
 INSERT INTO _step_times BY NAME
 WITH predictions AS (
     SELECT
+        min(run_id) AS run_id,
         count(*) AS steps,
         median(duration_ps) AS mean_ps,
         -- From the median absolute deviation, so that a slow first call does not count.
@@ -36,5 +39,3 @@ SELECT
     0 AS outside_ps
 FROM predictions
 WHERE steps > 0;
-
-UPDATE basis SET basis = (SELECT coalesce(max(t.basis), 'capture') FROM _step_times AS t);

@@ -45,6 +45,7 @@ ORDER BY t.op_id;
 INSERT INTO _scopes BY NAME
 WITH framework_ops AS (
     SELECT
+        run_id,
         side,
         scope,
         phase,
@@ -53,7 +54,7 @@ WITH framework_ops AS (
         sum(self_ps) AS self_ps,
         sum(wall_ps) AS wall_ps
     FROM _ops
-    GROUP BY side, scope, phase, kind, op_name
+    GROUP BY run_id, side, scope, phase, kind, op_name
 ),
 
 ancestry AS (
@@ -62,6 +63,7 @@ ancestry AS (
 )
 
 SELECT
+    run_id,
     side,
     array_to_string(parts[:depth], '/') AS scope,
     nullif(array_to_string(parts[:depth - 1], '/'), '') AS parent_scope,

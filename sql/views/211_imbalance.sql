@@ -15,8 +15,9 @@ WITH step_counts AS (
     GROUP BY run_id, device_id
 ),
 
+-- In whole picoseconds, which add up the same in any order.
 devices AS (
-    SELECT d.run_id, d.host, d.device, d.compute_ps / 1e6 / coalesce(c.steps, 1) AS compute_us
+    SELECT d.run_id, d.host, d.device, round(d.compute_ps / coalesce(c.steps, 1)) AS work_ps
     FROM _devices AS d
     INNER JOIN _summaries AS s ON d.run_id = s.run_id
     LEFT JOIN step_counts AS c ON d.run_id = c.run_id AND d.device_id = c.device_id
@@ -24,16 +25,16 @@ devices AS (
 ),
 
 workers AS (
-    SELECT run_id, 'device' AS level, host, device, compute_us FROM devices
+    SELECT run_id, 'device' AS level, host, device, work_ps FROM devices
     UNION ALL
-    SELECT run_id, 'host', host, NULL, avg(compute_us) FROM devices GROUP BY run_id, host
+    SELECT run_id, 'host', host, NULL, round(avg(work_ps)) FROM devices GROUP BY run_id, host
 ),
 
 compared AS (
     SELECT
         *,
-        max(compute_us) OVER peers AS most_us,
-        (sum(compute_us) OVER peers - compute_us) / nullif(count(*) OVER peers - 1, 0) AS others_us
+        max(work_ps) OVER peers AS most_ps,
+        (sum(work_ps) OVER peers - work_ps) / nullif(count(*) OVER peers - 1, 0) AS others_ps
     FROM workers
     WINDOW peers AS (PARTITION BY run_id, level)
 )
@@ -43,7 +44,7 @@ SELECT
     level,
     host,
     device,
-    compute_us,
-    100 * (compute_us / others_us - 1) AS excess_pct,
-    coalesce(compute_us = most_us AND compute_us >= 1.05 * others_us, FALSE) AS is_straggler
+    work_ps / 1e6 AS compute_us,
+    100 * (work_ps / others_ps - 1) AS excess_pct,
+    coalesce(work_ps = most_ps AND work_ps >= 1.05 * others_ps, FALSE) AS is_straggler
 FROM compared;

@@ -1,0 +1,45 @@
+"""Stores everything under the paths that the user gave."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+from opledger.ingest import batches, loader
+from opledger.ingest.discovery import Capture, find_captures
+from opledger.ingest.sources import Source, gather
+from opledger.ingest.stage import scratch_folder
+from opledger.sql.errors import CaptureError, OpledgerError
+from opledger.sql.runs import Description, Run
+
+
+def load_paths(
+    path: Path,
+    inputs: Iterable[str | Source],
+    description: Description,
+    progress: Callable[[str, float], None] = lambda *_: None,
+    join_within_s: float = 0,
+) -> Iterator[Run | CaptureError]:
+    """Stores each capture. One that cannot be read does not stop the others."""
+    with scratch_folder() as scratch:
+        gathered = list(gather(inputs, Path(scratch)))
+        found = find_captures(
+            [each for each in gathered if isinstance(each, Source)], join_within_s
+        )
+        captures = [each for each in found if isinstance(each, Capture)]
+        if description.name is not None and len(captures) > 1:
+            raise OpledgerError(
+                f"A name fits one run, but there are {len(captures)} captures here. Ingest them "
+                "one at a time, or tell them apart with a model and labels. Nothing was stored."
+            )
+        yield from (each for each in (*gathered, *found) if isinstance(each, CaptureError))
+
+        def report(capture: Capture, done: int, fraction: float) -> None:
+            progress(capture.name, (done + fraction) / len(captures))
+
+        for done, (capture, run) in enumerate(batches.load_small(path, captures, description)):
+            report(capture, done, 0)
+            try:
+                on_progress = partial(report, capture, done)
+                yield run or loader.load_capture(path, capture, description, progress=on_progress)
+            except CaptureError as error:
+                yield error
