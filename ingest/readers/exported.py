@@ -125,7 +125,7 @@ def _store(path: Path, scratch: Connection, run_id: str, description: Descriptio
     with warehouse.writing(path, scratch) as connection:
         same_id = connection.execute("SELECT run_id, name FROM _runs WHERE run_id = ?", [run_id])
         stored = [Run(*row) for row in same_id.fetchall()]
-        run = loader._find_match(connection, contents) or next(iter(stored), None)
+        run = loader.find_match(connection, contents) or next(iter(stored), None)
         if run is None:
             run = Run(run_id, runs.free_name(connection, name), "added")
             connection.execute(
@@ -133,11 +133,11 @@ def _store(path: Path, scratch: Connection, run_id: str, description: Descriptio
                 "SELECT * REPLACE (? AS name, ? AS run_key) FROM memory._runs",
                 [run.name, catalog.run_key(run_id)],
             )
-            loader._copy_in(connection, run_id, tables)
+            loader.copy_in(connection, run_id, tables)
         elif run.status == "updated" and is_pruned:
             run = replace(run, status="known")  # taking its hosts would cost the stored events
         elif run.status == "updated":
-            loader._replace(connection, run.run_id, tables)
+            loader.replace_rows(connection, run.run_id, tables)
             connection.execute(
                 "UPDATE _runs SET (model_version, given_program) = "
                 "(e.model_version, e.given_program) FROM memory._runs AS e WHERE _runs.run_id = ?",
