@@ -19,7 +19,10 @@ WITH number_texts AS (
         n.name,
         max(coalesce(
             s.real_value::VARCHAR,
-            if(n.is_unsigned, s.int_value::HUGEINT & 18446744073709551615, s.int_value)::VARCHAR
+            CASE
+                WHEN n.is_unsigned THEN s.int_value::HUGEINT & 18446744073709551615
+                ELSE s.int_value
+            END::VARCHAR
         )) AS text
     FROM _event_stats AS s
     INNER JOIN _runs AS r ON s.run_key = r.run_key

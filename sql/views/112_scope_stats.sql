@@ -24,12 +24,12 @@ SELECT
     self_ps / 1e6 AS self_time_us,
     wall_ps / 1e6 AS wall_time_us,
     coalesce(100 * (self_ps / nullif(sum(self_ps) OVER same_side, 0)), 0) AS self_pct,
-    if(
-        is_idle,
-        NULL,
-        coalesce(100 * (self_ps / nullif(sum(if(is_idle, 0, self_ps)) OVER same_side, 0)), 0)
-    )
-        AS self_pct_no_idle,
+    CASE
+        WHEN is_idle THEN NULL
+        ELSE coalesce(100 * (
+            self_ps / nullif(sum(CASE WHEN is_idle THEN 0 ELSE self_ps END) OVER same_side, 0)
+        ), 0)
+    END AS self_pct_no_idle,
     subtree_self_ps / 1e6 AS subtree_self_time_us,
     subtree_wall_ps / 1e6 AS subtree_wall_time_us,
     coalesce(100 * (subtree_wall_ps / nullif(sum(wall_ps) OVER same_side, 0)), 0)

@@ -16,7 +16,7 @@ CREATE VIEW step_times AS
 SELECT
     run_id,
     basis,
-    if(basis = 'step', 3, 2) AS strength,
+    CASE WHEN basis = 'step' THEN 3 ELSE 2 END AS strength,
     name AS step_name,
     mean_ps / 1e6 AS time_us,
     steps,

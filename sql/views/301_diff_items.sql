@@ -40,7 +40,7 @@ items AS (
     FROM (
         SELECT
             is_new,
-            if(step_name = 'predict', '(outside ops)', 'IDLE') AS label,
+            CASE WHEN step_name = 'predict' THEN '(outside ops)' ELSE 'IDLE' END AS label,
             idle_us AS time_us
         FROM rest
         UNION ALL
@@ -48,6 +48,9 @@ items AS (
     ) AS r
 )
 
-SELECT *, if(is_new, NULL, time_us) AS base_us, if(is_new, time_us, NULL) AS new_us
+SELECT
+    *,
+    CASE WHEN is_new THEN NULL ELSE time_us END AS base_us,
+    CASE WHEN is_new THEN time_us END AS new_us
 FROM items
 WHERE time_us IS NOT NULL;

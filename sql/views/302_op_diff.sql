@@ -13,7 +13,7 @@ keys AS (
     SELECT
         op_key,
         bool_and(is_op) AS is_op,
-        coalesce(min(if(is_new, op_name, NULL)), min(op_name)) AS op_name,
+        coalesce(min(CASE WHEN is_new THEN op_name END), min(op_name)) AS op_name,
         min(scope) AS scope,
         min(category) AS category,
         sum(base_us) AS base_us,
@@ -31,7 +31,7 @@ holders AS (
     SELECT k.op_key, m.op_key AS holder_key
     FROM keys AS k
     INNER JOIN members AS m ON k.op_key = m.member_key AND k.op_key <> m.op_key
-    WHERE if(m.is_new, k.new_us, k.base_us) IS NULL
+    WHERE CASE WHEN m.is_new THEN k.new_us ELSE k.base_us END IS NULL
     QUALIFY row_number() OVER (PARTITION BY k.op_key ORDER BY m.time_us DESC, m.op_key ASC) = 1
 ),
 
@@ -51,8 +51,8 @@ fused AS (
     SELECT
         group_key,
         bool_and(is_op) AS is_op,
-        coalesce(min(if(op_key = group_key, op_name, NULL)), min(op_name)) AS op_name,
-        coalesce(min(if(op_key = group_key, scope, NULL)), min(scope)) AS scope,
+        coalesce(min(CASE WHEN op_key = group_key THEN op_name END), min(op_name)) AS op_name,
+        coalesce(min(CASE WHEN op_key = group_key THEN scope END), min(scope)) AS scope,
         min(category) AS category,
         count(*) > 1 AS is_fused,
         sum(base_us) AS base_us,
@@ -66,8 +66,8 @@ fused AS (
 leftovers AS (
     SELECT
         *,
-        coalesce(sum(if(is_unmatched, base_us, NULL)) OVER in_scope, 0) AS gone_us,
-        coalesce(sum(if(is_unmatched, new_us, NULL)) OVER in_scope, 0) AS come_us
+        coalesce(sum(CASE WHEN is_unmatched THEN base_us END) OVER in_scope, 0) AS gone_us,
+        coalesce(sum(CASE WHEN is_unmatched THEN new_us END) OVER in_scope, 0) AS come_us
     FROM fused
     WINDOW in_scope AS (PARTITION BY scope)
 ),
@@ -84,8 +84,12 @@ scoped AS (
         *,
         CASE
             WHEN
-                abs(come_us - gone_us + sum(if(is_opposed, delta_us, 0)) OVER (PARTITION BY scope))
-                < if(scope = '(top level)', 0.02, 0.2) * greatest(come_us, gone_us)
+                abs(
+                    come_us - gone_us
+                    + sum(CASE WHEN is_opposed THEN delta_us ELSE 0 END) OVER (PARTITION BY scope)
+                )
+                < CASE WHEN scope = '(top level)' THEN 0.02 ELSE 0.2 END
+                * greatest(come_us, gone_us)
                 THEN is_unmatched OR is_opposed
             ELSE is_unmatched AND gone_us > 0 AND come_us > 0 AND scope <> '(top level)'
         END AS is_by_scope
@@ -96,8 +100,8 @@ categorised AS (
     SELECT
         *,
         is_unmatched AND NOT is_by_scope
-        AND count(if(is_unmatched AND NOT is_by_scope, base_us, NULL)) OVER in_category > 0
-        AND count(if(is_unmatched AND NOT is_by_scope, new_us, NULL)) OVER in_category > 0
+        AND count(CASE WHEN is_unmatched AND NOT is_by_scope THEN base_us END) OVER in_category > 0
+        AND count(CASE WHEN is_unmatched AND NOT is_by_scope THEN new_us END) OVER in_category > 0
             AS is_by_category
     FROM scoped
     WINDOW in_category AS (PARTITION BY category)
@@ -114,7 +118,7 @@ named AS (
             WHEN is_fused THEN 'fusion'
             ELSE 'op'
         END AS matched_by,
-        if(is_by_category, NULL, scope) AS scope,
+        CASE WHEN is_by_category THEN NULL ELSE scope END AS scope,
         base_us,
         new_us
     FROM categorised

@@ -12,8 +12,8 @@ SELECT
     op_name,
     metric,
     kind,
-    if(kind = 'ratio', avg(s.value), sum(s.value)) AS value,
-    if(min(s.text) = max(s.text), min(s.text), NULL) AS text,
+    CASE WHEN kind = 'ratio' THEN avg(s.value) ELSE sum(s.value) END AS value,
+    CASE WHEN min(s.text) = max(s.text) THEN min(s.text) END AS text,
     count(*) AS calls
 FROM _metric_samples AS s
 GROUP BY run_id, op_name, metric, kind;

@@ -13,11 +13,13 @@ SELECT
     p.op_name,
     p.op_type,
     p.preferred,
-    list_sort(list_filter(map_keys(p.support), lambda unit: p.support[unit] = 'supported'))
+    list_sort(list_filter(map_keys(p.support), LAMBDA unit: p.support[unit] = 'supported'))
         AS supported,
     -- Another tool's report already holds shares.
-    if(r.source = 'plan', p.cost / nullif(sum(p.cost) OVER (PARTITION BY p.run_id), 0), p.cost)
-        AS cost_weight,
+    CASE
+        WHEN r.source = 'plan' THEN p.cost / nullif(sum(p.cost) OVER (PARTITION BY p.run_id), 0)
+        ELSE p.cost
+    END AS cost_weight,
     p.flops,
     p.bytes_accessed,
     p.source
