@@ -1,0 +1,66 @@
+"""Makes the samples in tests/data for a new format: `cd tests && python -m support.released`.
+
+A released format's samples are never made again, as every later release must open them as they are.
+"""
+
+import gzip
+import tempfile
+from pathlib import Path
+
+import opledger
+from opledger.ingest import loader
+from opledger.ingest.discovery import find_captures
+from opledger.ingest.live.measured import add_timings
+from opledger.ingest.sources import gather
+from opledger.sql import catalog
+from opledger.sql.runs import Description
+from support.workloads import gpu_executions, tpu_executions
+from support.xspace import START_NS, write_capture
+
+DATA = Path(__file__).parents[1] / "data"
+
+
+def add_measurements(stage):
+    add_timings(stage, "predict", [1e6, 2e6, 6e6])
+    stage.add_properties({"jax_version": "0.0.1"})
+    metric = {"op_name": "jit(f)/tanh", "metric": "cycles", "kind": "count"}
+    stage.add_rows("_metric_samples", [metric | {"value": 100}, metric | {"value": 150}])
+    placed = {"position": 0, "op_name": "jit(f)/tanh", "op_type": "tanh", "preferred": "gpu"}
+    support = {"cpu": "supported", "gpu": "supported", "tpu": "unsupported"}
+    stage.add_rows("_placements", [placed | {"support": support, "cost": 0.25}])
+    faster = {"status": "effective", "speedup": 2.0, "pre_run_ms": 4.0, "post_run_ms": 2.0}
+    stage.add_rows(
+        "_optimizations",
+        [faster | {"position": 0, "name": "bf16"}, faster | {"position": -1, "name": "overall"}],
+    )
+
+
+def fill(db, folder):
+    """Three runs with steps, a day apart. `slower` also has one of each live measurement."""
+    plan = [
+        ("base", tpu_executions, 60),
+        ("slower", tpu_executions, 80),
+        ("gpu", gpu_executions, 20),
+    ]
+    for day, (name, make, dot_us) in enumerate(plan):
+        body = [("dot", "jit(f)/mlp/dot_general", dot_us), ("tanh", "jit(f)/tanh", 30)]
+        trace = make([body] * 4, annotated=True).but(start_ns=START_NS + day * 86400 * 10**9)
+        files = gather([str(write_capture(folder / name, trace))], folder)
+        (capture,) = find_captures(list(files), 0)
+        description = Description(name, "gpt", labels={"batch": "32", "note": "größer, 'so'"})
+        extend = add_measurements if name == "slower" else lambda _: None
+        loader.load_capture(db.path, capture, description, extend=extend)
+
+
+def main():
+    stem = f"format-{catalog.format_version()}"
+    with tempfile.TemporaryDirectory() as folder:
+        db = opledger.connect(Path(folder, "sample.duckdb"))
+        fill(db, Path(folder))
+        with (DATA / f"{stem}.duckdb.gz").open("xb") as sample:
+            sample.write(gzip.compress(db.path.read_bytes(), mtime=0))
+        db.export("slower", DATA / f"{stem}.opledger")
+
+
+if __name__ == "__main__":
+    main()
