@@ -186,16 +186,47 @@ class Ledger:
         return found
 
     def rebuild(self, *run: RunRef, program: str | None = None) -> list[Run]:
-        """Computes runs' statistics again from their raw events. With no runs given, all."""
+        """Computes runs' statistics again from their raw events. With no runs given, all.
+
+        Pruned runs keep their statistics, and are not among those returned.
+        """
         from opledger.ingest import loader
 
         if program is not None and not run:
             raise OpledgerError("Name the runs that the program applies to.")
         every = self._table(Query("SELECT run_id, name FROM _runs ORDER BY started_at, run_id"))
         found = self._resolve(run) if run else [Run(*row) for row in every.rows]
-        for each in found:
-            loader.rebuild(self.path, each, program)
-        return found
+        return [each for each in found if loader.rebuild(self.path, each, program)]
+
+    def prune(
+        self,
+        *run: RunRef,
+        older_than_days: float | None = None,
+        keep: int | None = None,
+        model: str | None = None,
+    ) -> list[Run]:
+        """Drops the events of these runs, or else of old ones, and gives the space back."""
+        rows = self._prunable(run, older_than_days, keep, model).rows
+        chosen = [Run(run_id, name) for run_id, name, *_ in rows]
+        self._prune(chosen)
+        return chosen
+
+    def _prunable(
+        self,
+        run: Iterable[RunRef],
+        older_than_days: float | None,
+        keep: int | None,
+        model: str | None,
+    ) -> Table:
+        run_ids = [each.run_id for each in self._resolve(run)]
+        return self._table(_selects.prunable(run_ids, older_than_days, keep, model))
+
+    def _prune(self, chosen: list[Run]) -> None:
+        from opledger.sql import pruning
+
+        if self.path.exists():
+            pruning.drop_events(self.path, chosen)
+            pruning.compact(self.path)
 
     def _reading(self) -> AbstractContextManager[warehouse.Connection]:
         return warehouse.reading(self.path)

@@ -71,6 +71,27 @@ def runs_where(where: Conditions) -> Query:
     )
 
 
+def prunable(
+    run_ids: list[str], older_than_days: float | None, keep: int | None, model: str | None
+) -> Query:
+    """The runs with events that meet every condition given. With none, those over 30 days old."""
+    if not run_ids and older_than_days is None and keep is None:
+        older_than_days = 30
+    where = Conditions()
+    where.add("list_contains(?, run_id)", run_ids or None)
+    where.add("model = ?", model)
+    where.add("newness > ?", keep)
+    where.add("epoch(started_at) < epoch(now()) - 86400 * ?", older_than_days)
+    return Query(
+        "SELECT run_id, name, model, started_at, event_count FROM (\n"
+        "    SELECT *, row_number() OVER (\n"
+        "        PARTITION BY model ORDER BY started_at DESC, ingested_at DESC\n"
+        "    ) AS newness FROM runs\n"
+        f") WHERE event_count > 0 AND NOT is_pruned AND {where} ORDER BY started_at",
+        where.parameters,
+    )
+
+
 def of_run(view: str, run_id: str, order: str = "ALL") -> Query:
     return Query(
         f"SELECT * EXCLUDE (run_id)\nFROM {view}\nWHERE run_id = ?\nORDER BY {order}", [run_id]

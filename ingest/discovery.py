@@ -75,8 +75,9 @@ def _captures_in(folder: str, sources: list[Source]) -> Iterator[Capture | Captu
             yield CaptureError(f"{str(error).rstrip('.')}. Nothing was stored.")
             continue
         if file.format.role not in _TIMELINES:
-            is_bare = file.name == "report.json" and (parent := PurePath(folder).name)
-            yield Capture(stem(parent if is_bare else file.name), (file,), folder=folder)
+            parent = stem(PurePath(folder).name)
+            name = parent if parent and file.name.startswith("report.") else file.host
+            yield Capture(name, (file,), folder=folder)
             continue
         timelines.append(file)
         if file.format.role == Role.CAPTURE and (json := _json_beside(source, sources)):

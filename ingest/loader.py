@@ -15,7 +15,7 @@ from opledger.ingest.discovery import Capture
 from opledger.ingest.readers import CaptureFile, Progress, Role
 from opledger.ingest.stage import Stage
 from opledger.sql import catalog, runs, warehouse
-from opledger.sql.errors import CaptureError
+from opledger.sql.errors import CaptureError, OpledgerError
 from opledger.sql.per_run import run_models
 from opledger.sql.runs import Description, Run
 from opledger.sql.warehouse import Connection
@@ -150,8 +150,8 @@ def redescribe(path: Path, run: Run, description: Description) -> Run:
         return replace(run, name=runs.describe(connection, run.run_id, description))
 
 
-def rebuild(path: Path, run: Run, program: str | None = None) -> None:
-    """Computes a run's model tables again from its raw ones."""
+def rebuild(path: Path, run: Run, program: str | None = None) -> bool:
+    """Computes a run's model tables again from its raw ones, unless it was pruned."""
     with Stage() as stage:
         with warehouse.reading(path, stage.connection) as connection:
             runs.resolve(connection, run)
@@ -162,6 +162,10 @@ def rebuild(path: Path, run: Run, program: str | None = None) -> None:
                     f"SELECT COLUMNS(lambda c: c <> 'run_key') FROM warehouse.{table} WHERE {key} = ?",
                     [catalog.key_value(table, run.run_id)],
                 )
+        if stage.connection.execute("FROM _runs WHERE is_pruned").fetchall():
+            if program is not None:
+                raise OpledgerError(f"{run.name} was pruned, so its steps cannot be found again.")
+            return False
         stage.connection.execute(
             "UPDATE _runs SET given_program = coalesce(?, given_program)", [program]
         )
@@ -173,20 +177,22 @@ def rebuild(path: Path, run: Run, program: str | None = None) -> None:
                 "EXCEPT ALL SELECT digest FROM memory._files",
                 [run.run_id],
             ).fetchall():
-                return  # a late host arrived meanwhile, and its ingest ran the models
+                return True  # a late host arrived meanwhile, and its ingest ran the models
             replace_rows(connection, run.run_id, catalog.MODEL_TABLES)
+    return True
 
 
-def replace_rows(connection: Connection, run_id: str, tables: Iterable[str]) -> None:
+def replace_rows(connection: Connection, run_id: str, tables: tuple[str, ...]) -> None:
     runs.delete_rows(connection, run_id, tables)
     copy_in(connection, run_id, tables)
     connection.execute(
         """
         UPDATE _runs
-        SET model_version = ?, is_pruned = false, started_at = (SELECT started_at FROM memory._runs)
+        SET model_version = ?, is_pruned = is_pruned AND ?,
+            started_at = (SELECT started_at FROM memory._runs)
         WHERE run_id = ?
         """,
-        [catalog.MODEL_VERSION, run_id],
+        [catalog.MODEL_VERSION, "_events" not in tables, run_id],
     )
 
 

@@ -140,8 +140,12 @@ def describe(connection: Connection, run_id: str, description: Description) -> s
 
 
 def delete_rows(connection: Connection, run_id: str, tables: Iterable[str]) -> None:
-    for table in tables:
+    delete_rows_of(connection, [run_id], tables)
+
+
+def delete_rows_of(connection: Connection, run_ids: list[str], tables: Iterable[str]) -> None:
+    for table in tables if run_ids else ():
         connection.execute(
-            f"DELETE FROM {table} WHERE {catalog.key_column(table)} = ?",
-            [catalog.key_value(table, run_id)],
+            f"DELETE FROM {table} WHERE {catalog.key_column(table)} IN (SELECT unnest(?))",
+            [[catalog.key_value(table, run_id) for run_id in run_ids]],
         )

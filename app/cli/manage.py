@@ -167,3 +167,46 @@ def rebuild(ledger: Ledger, runs: tuple[str, ...], program: str | None) -> None:
     Example: opledger rebuild latest --program jit_train_step
     """
     say(f"Rebuilt {len(ledger.rebuild(*runs, program=program))} run(s).")
+
+
+@click.command()
+@click.argument("runs", metavar="[RUN]...", nargs=-1)
+@click.option(
+    "--older-than",
+    metavar="DAYS",
+    type=click.FloatRange(min=0),
+    help="Only runs captured longer ago. With no RUN or --keep, the default is 30.",
+)
+@click.option("--keep", type=click.IntRange(min=0), help="Spare each model's newest N runs.")
+@click.option("--model", help="Only this model's runs.")
+@options.yes
+@options.with_ledger
+def prune(
+    ledger: Ledger,
+    runs: tuple[str, ...],
+    older_than: float | None,
+    keep: int | None,
+    model: str | None,
+    yes: bool,
+) -> None:
+    """Drop old runs' raw events, and give the disk space back.
+
+    Their statistics stay. Space left by `rm` is given back too.
+
+    Example: opledger prune --older-than 90 --keep 10
+    """
+    rows = ledger._prunable(runs, older_than, keep, model).records()
+    chosen = [Run(row["run_id"], row["name"]) for row in rows]
+    if chosen:
+        events = sum(row["event_count"] for row in rows)
+        say(f"This drops the {events:,} events of {', '.join(map(str, chosen))}.")
+        say("Their statistics stay, but can no longer be rebuilt.")
+        if not yes:
+            options.confirm()
+    before = _megabytes(ledger)
+    ledger._prune(chosen)
+    say(f"Pruned {len(chosen)} run(s). The file went from {before} to {_megabytes(ledger)}.")
+
+
+def _megabytes(ledger: Ledger) -> str:
+    return f"{ledger.path.stat().st_size / 1e6 if ledger.path.exists() else 0:,.1f} MB"

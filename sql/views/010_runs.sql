@@ -15,6 +15,7 @@
 -- event_count: Events in the capture.
 -- warning_count: Rows in run_warnings.
 -- ingested_at: When the run was first stored, in UTC.
+-- is_pruned: Whether `prune` has dropped its events.
 CREATE VIEW runs AS
 WITH warnings AS (
     SELECT run_id, count(*) AS warning_count
@@ -45,7 +46,8 @@ SELECT
     r.source,
     s.event_count,
     coalesce(w.warning_count, 0) AS warning_count,
-    r.ingested_at
+    r.ingested_at,
+    r.is_pruned
 FROM _runs AS r
 INNER JOIN _summaries AS s ON r.run_id = s.run_id
 LEFT JOIN _step_times AS t ON r.run_id = t.run_id AND s.step_basis = t.basis

@@ -1,0 +1,64 @@
+"""Drops runs' raw events, and gives the disk space back."""
+
+import shutil
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+
+import duckdb
+
+from opledger.sql import catalog, runs, warehouse
+from opledger.sql.errors import WarehouseError
+from opledger.sql.locking import locked
+from opledger.sql.runs import Run
+
+# The raw tables that no view but `events` reads.
+EVENT_TABLES = (
+    *("_events", "_plain_events", "_event_stats", "_event_kinds", "_event_names", "_stat_names"),
+    *("_lines", "_hlo_instructions"),
+)
+
+
+def drop_events(path: Path, chosen: Iterable[Run]) -> None:
+    run_ids = [run.run_id for run in chosen]
+    with warehouse.writing(path) as connection:
+        runs.delete_rows_of(connection, run_ids, EVENT_TABLES)
+        connection.execute(
+            "UPDATE _runs SET is_pruned = true WHERE run_id IN (SELECT unnest(?::VARCHAR[]))",
+            [run_ids],
+        )
+
+
+def compact(path: Path) -> None:
+    """DuckDB reuses the space of deleted rows but never returns it, so the file is copied."""
+    draft = path.with_name(path.name + ".new")
+    leftovers = (draft, draft.with_name(draft.name + ".wal"))
+    with locked(path, exclusive=True):
+        try:
+            for leftover in leftovers:
+                leftover.unlink(missing_ok=True)
+            _copy(path, draft)
+            shutil.copymode(path, draft)
+            draft.replace(path)
+        except (OSError, duckdb.Error) as error:
+            raise WarehouseError(
+                f"{path} could not be compacted, and is as it was: {error}. Compacting needs room "
+                "for a copy; run `opledger prune` again when there is some."
+            ) from error
+        finally:
+            for leftover in leftovers:
+                leftover.unlink(missing_ok=True)
+
+
+def _copy(path: Path, draft: Path) -> None:
+    with closing(warehouse.scratch_connection()) as connection:
+        connection.execute(
+            f"""
+            ATTACH {catalog.quote(str(path))} AS old (TYPE duckdb);
+            CHECKPOINT old;
+            ATTACH {catalog.quote(str(draft))} AS new (STORAGE_VERSION '{warehouse._STORAGE_VERSION}');
+            USE new;
+            COPY FROM DATABASE old TO new;
+            CHECKPOINT new;
+            """
+        )

@@ -1,0 +1,56 @@
+"""Dropping old runs' events."""
+
+import duckdb
+import pytest
+
+import opledger
+from support import corpus
+from support.xspace import op, tpu
+
+
+def statistics(db):
+    views = [
+        view for view in db.schema()["view"] if "(" not in view and view not in ("events", "runs")
+    ]
+    return {view: db.sql(f"FROM {view} ORDER BY ALL").rows() for view in views}
+
+
+def pruned(db):
+    return db.sql("SELECT name FROM runs WHERE is_pruned ORDER BY name")["name"].to_list()
+
+
+def test_pruning_keeps_the_statistics_and_frees_the_space(db, cli):
+    db.ingest(corpus.xplane(corpus.TENSORFLOW), name="large")
+    db.ingest(corpus.xplane("amd-jax-gemm"), name="kept")
+    with duckdb.connect(db.path) as plain:
+        plain.execute("CREATE TABLE notes AS SELECT 'mine' AS note")
+    before, size = statistics(db), db.path.stat().st_size
+
+    assert "large" in cli("prune", "large", status=2).stderr
+    assert pruned(db) == []
+    cli("prune", "large", input="y\n")
+
+    assert pruned(db) == ["large"]
+    assert db.path.stat().st_size < 0.8 * size
+    assert (
+        db.sql("SELECT DISTINCT r.name FROM events JOIN runs AS r USING (run_id)").item() == "kept"
+    )
+    assert [run.name for run in db.rebuild()] == ["kept"]
+    assert statistics(db) == before
+    assert db.sql("FROM notes").item() == "mine"
+    assert (
+        db.sql("SELECT count(comment) FROM duckdb_columns() WHERE table_name = 'runs'").item() > 10
+    )
+    with pytest.raises(opledger.OpledgerError, match="was pruned"):
+        db.rebuild("large", program="jit_f")
+
+
+def test_old_runs_are_chosen_by_age_and_count(db, capture):
+    for day, (name, model) in enumerate([("a1", "a"), ("b1", "b"), ("a2", "a"), ("a3", "a")]):
+        trace = tpu(op("dot", 0, 1)).but(start_ns=(1_600_000_000 + 86400 * day) * 10**9)
+        db.ingest(capture(trace), name=name, model=model)
+    db.ingest(capture(tpu(op("dot", 0, 2)).but(start_ns=None)), name="today", model="a")
+    assert [run.name for run in db.prune(keep=3)] == ["a1"]
+    assert [run.name for run in db.prune(model="b")] == ["b1"]
+    db.prune()
+    assert pruned(db) == ["a1", "a2", "a3", "b1"]
