@@ -11,7 +11,7 @@ from opledger.ingest.stage import Stage
 from opledger.sql.errors import CaptureError
 from support import corpus
 
-EVENTS = "SELECT name, start_us, duration_us FROM events ORDER BY start_us, name"
+EVENTS = "SELECT name, start_ps / 1e6, duration_ps / 1e6 FROM events ORDER BY start_ps, name"
 OPS = "SELECT hlo_op, occurrences, total_time_us FROM hlo_op_stats ORDER BY ALL"
 
 

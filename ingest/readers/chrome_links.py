@@ -39,19 +39,19 @@ class Timeline:
 
 
 def assign_tpu_programs(timeline: Timeline) -> None:
-    """Gives each TPU op the program id of the module that it starts in."""
+    """Gives each TPU op the name and program id of the module that it starts in."""
     kinds = timeline.kinds
     ops: dict[int, list[int]] = defaultdict(list)
-    programs: dict[int, dict[int, str]] = defaultdict(dict)
+    programs: dict[int, dict[int, dict[str, str]]] = defaultdict(dict)
     for number, kind in enumerate(kinds):
         if not kind.line.plane.startswith("/device:TPU"):
             continue
         if kind.line.name == "XLA Ops" and "program_id" not in kind.stats:
             ops[kind.line.plane_id].append(number)
         elif kind.line.name == "XLA Modules" and (
-            stated := re.search(r"\((-?[0-9]{1,20})\)$", kind.name)
+            stated := re.fullmatch(r"(.*)\((-?[0-9]{1,20})\)", kind.name)
         ):
-            programs[kind.line.plane_id][number] = stated[1]
+            programs[kind.line.plane_id][number] = {"hlo_module": stated[1], "program_id": stated[2]}
     for plane_id, program_of in programs.items():
         modules, rows = timeline.in_order(list(program_of)), timeline.in_order(ops[plane_id])
         latest = np.searchsorted(timeline.start_ps[modules], timeline.start_ps[rows], "right") - 1
@@ -66,7 +66,7 @@ def assign_tpu_programs(timeline: Timeline) -> None:
         for pair in pairs.tolist():
             op = kinds[pair >> 32]
             # The models ask only whether an op has a symbol id.
-            ids = {"program_id": program_of[pair & 0xFFFFFFFF], "symbol_id": "-1"}
+            ids = program_of[pair & 0xFFFFFFFF] | {"symbol_id": "-1"}
             kinds.append(replace(op, stats=ids | op.stats))
 
 
