@@ -33,7 +33,9 @@ COMMANDS = {
     "export": "export",
     "label": "manage",
     "rm": "manage",
+    "prune": "manage",
     "rebuild": "manage",
+    "lake": "lake",
 }
 _INTERRUPTED = 130
 
