@@ -9,33 +9,14 @@ from opledger.ingest import limits
 from opledger.ingest.readers import HEAD_BYTES, claimed_by
 from opledger.ingest.sources import Source, is_wanted, scratch_file
 from opledger.sql.errors import CaptureError
+from opledger.sql.lake_folder import filesystem
 
-_EXTRAS = {"gs": "gcs", "gcs": "gcs", "s3": "s3", "s3a": "s3", "http": "http", "https": "http"}
 # Looking inside a remote file costs a request, so in a tree only these are looked into.
 _WORTH_A_LOOK = (".pb", ".json", ".gz", ".csv", ".txt", ".riegeli")
 
 
-def filesystem(url: str) -> tuple[Any, str]:
-    """The fsspec filesystem for a URL, and the path on it."""
-    import fsspec
-
-    protocol = url.partition("://")[0].lower()
-    try:
-        system, path = fsspec.core.url_to_fs(url, skip_instance_cache=True)
-    except ImportError as error:
-        fix = (
-            f"Install opledger with its [{_EXTRAS[protocol]}] extra."
-            if protocol in _EXTRAS
-            else error
-        )
-        raise CaptureError(f"{url} needs a package that is not installed. {fix}") from error
-    except ValueError as error:
-        raise CaptureError(f"{url} cannot be opened: {error}.") from error
-    return system, path
-
-
 def download(url: str, scratch: Path) -> list[Source]:
-    system, root = filesystem(url)
+    system, root = filesystem(url, CaptureError)
     # A signed URL's query is a secret, and no part of the file's name.
     shown = url.partition("?")[0].rstrip("/")
     try:

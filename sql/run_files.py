@@ -1,6 +1,7 @@
 """One run's rows as a folder of Parquet files, one for each table that has any."""
 
 import glob
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from opledger.sql import catalog
@@ -14,21 +15,27 @@ def file_name(table: str) -> str:
     return f"{table.removeprefix('_')}.parquet"
 
 
-def write(connection: Connection, run_id: str, folder: Path) -> list[Path]:
+def write(
+    connection: Connection, run_id: str, folder: Path, tables: Iterable[str] = TABLES
+) -> list[Path]:
     """Writes from an open warehouse into a folder that exists, and returns the files."""
     written = []
-    for table in TABLES:
+    for table in tables:
         rows = f"FROM {table} WHERE {catalog.key_column(table)} = ?"
         key = [catalog.key_value(table, run_id)]
         if connection.execute(f"SELECT 1 {rows} LIMIT 1", key).fetchall():
             path = folder / file_name(table)
-            connection.execute(
-                f"COPY ({rows}) TO {catalog.quote(str(path))} "
-                "(FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2)",
-                key,
-            )
+            copy(connection, rows, path, key)
             written.append(path)
     return written
+
+
+def copy(connection: Connection, select: str, path: Path, values: Sequence[object] = ()) -> None:
+    connection.execute(
+        f"COPY ({select}) TO {catalog.quote(str(path))} "
+        "(FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2)",
+        values,
+    )
 
 
 def create_tables(scratch: Connection, format_version: int) -> list[str]:
