@@ -26,8 +26,8 @@ SELECT
     CASE
         WHEN is_idle THEN NULL
         ELSE coalesce(100 * (
-            self_ps / nullif(sum(CASE WHEN is_idle THEN 0 ELSE self_ps END) OVER same_side, 0)
-        ), 0)
+                self_ps / nullif(sum(CASE WHEN is_idle THEN 0 ELSE self_ps END) OVER same_side, 0)
+            ), 0)
     END AS self_pct_no_idle,
     coalesce(100 * (wall_ps / nullif(sum(wall_ps) OVER same_side, 0)), 0) AS wall_pct,
     is_idle

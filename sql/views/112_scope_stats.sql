@@ -27,8 +27,8 @@ SELECT
     CASE
         WHEN is_idle THEN NULL
         ELSE coalesce(100 * (
-            self_ps / nullif(sum(CASE WHEN is_idle THEN 0 ELSE self_ps END) OVER same_side, 0)
-        ), 0)
+                self_ps / nullif(sum(CASE WHEN is_idle THEN 0 ELSE self_ps END) OVER same_side, 0)
+            ), 0)
     END AS self_pct_no_idle,
     subtree_self_ps / 1e6 AS subtree_self_time_us,
     subtree_wall_ps / 1e6 AS subtree_wall_time_us,
