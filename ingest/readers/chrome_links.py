@@ -51,7 +51,10 @@ def assign_tpu_programs(timeline: Timeline) -> None:
         elif kind.line.name == "XLA Modules" and (
             stated := re.fullmatch(r"(.*)\((-?[0-9]{1,20})\)", kind.name)
         ):
-            programs[kind.line.plane_id][number] = {"hlo_module": stated[1], "program_id": stated[2]}
+            programs[kind.line.plane_id][number] = {
+                "hlo_module": stated[1],
+                "program_id": stated[2],
+            }
     for plane_id, program_of in programs.items():
         modules, rows = timeline.in_order(list(program_of)), timeline.in_order(ops[plane_id])
         latest = np.searchsorted(timeline.start_ps[modules], timeline.start_ps[rows], "right") - 1
