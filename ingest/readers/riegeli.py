@@ -91,7 +91,8 @@ def _split(data: memoryview, count: int, decoded_size: int) -> list[memoryview]:
     length, rest = _varint(data[1:])
     sizes = _unpack(data[0], rest[:length], 10 * count)
     values = _unpack(data[0], rest[length:], decoded_size)
-    records, end = [], 0
+    records: list[memoryview] = []
+    end = 0
     while sizes and len(records) <= count:
         size, sizes = _varint(sizes)
         records.append(values[end : end + size])
