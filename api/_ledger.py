@@ -218,6 +218,7 @@ class Ledger:
         keep: int | None,
         model: str | None,
     ) -> Table:
+        warehouse.refuse_lake(self.path)
         run_ids = [each.run_id for each in self._resolve(run)]
         return self._table(_selects.prunable(run_ids, older_than_days, keep, model))
 
