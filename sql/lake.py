@@ -91,6 +91,10 @@ class Lake:
     def has_run(self, run_id: str) -> bool:
         return self._manifest(run_id) is not None
 
+    def name_of(self, run_id: str) -> str | None:
+        manifest = self._manifest(run_id)
+        return manifest.name if manifest else None
+
     def version(self) -> str:
         """Changes whenever a run is added or updated."""
         return _digest(repr(sorted(self.folder.listing("manifest").items())).encode())

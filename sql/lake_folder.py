@@ -79,8 +79,7 @@ class Folder:
             try:
                 if self.is_remote:
                     return bytes(self.system.cat_file(self._remote(name)))
-                with open(self.address(name), "rb") as file:
-                    return file.read()
+                return Path(self.address(name)).read_bytes()
             except FileNotFoundError:
                 return None
 

@@ -69,7 +69,7 @@ def confined(path: Path, limits: Limits) -> Iterator[Connection]:
         threads=str(min(os.cpu_count() or 1, 4)),
         allow_persistent_secrets="false",
     )
-    with closing(own), warehouse.reading(path, own) as connection:
+    with closing(own), warehouse.reading(path, own, confined=True) as connection:
         connection.execute(_CONFINEMENT)
         yield connection
 

@@ -23,10 +23,41 @@ _STORAGE_VERSION = "v1.4.0"
 _DUCKDB_MAGIC = b"DUCK"
 
 
+class _Url(type(Path())):  # type: ignore[misc]
+    """A remote lake, which goes wherever a warehouse's path does."""
+
+    def __str__(self) -> str:
+        return str(super().__str__()).replace(":/", "://", 1)
+
+    def exists(self, **_: object) -> bool:
+        return True  # if it does not, opening it says so
+
+
 def locate(path: str | os.PathLike[str] | None) -> Path:
     """The real path, so that every link to a warehouse shares its lock."""
     given = path or os.environ.get("OPLEDGER_DB") or "opledger.duckdb"
-    return Path(given).expanduser().resolve()
+    given = os.fspath(given).removeprefix("file://")
+    return _Url(given) if re.match(r"\w+://", given) else Path(given).expanduser().resolve()
+
+
+def is_remote(path: Path) -> bool:
+    return isinstance(path, _Url)
+
+
+def is_lake(path: Path) -> bool:
+    """Whether it can only be a lake, if anything."""
+    return is_remote(path) or path.is_dir()
+
+
+def refuse_lake(path: Path) -> None:
+    if is_lake(path):
+        from opledger.sql.lake import Lake
+
+        Lake(str(path)).check()
+        raise WarehouseError(
+            f"{path} is a lake, which --db can only read. Change a warehouse and run "
+            "`opledger lake export`, or add captures with `opledger lake ingest`."
+        )
 
 
 def scratch_connection(**settings: str) -> Connection:
@@ -37,12 +68,24 @@ def scratch_connection(**settings: str) -> Connection:
 
 
 @contextmanager
-def reading(path: Path, connection: Connection | None = None) -> Iterator[Connection]:
-    """The warehouse, read-only, as the connection's default catalog. A file that is not there
-    yet reads as an empty warehouse."""
+def reading(
+    path: Path, connection: Connection | None = None, *, confined: bool = False
+) -> Iterator[Connection]:
+    """The warehouse or lake, read-only, as the connection's default catalog. A file that is not
+    there yet reads as an empty warehouse. `confined` says that file access will be shut off."""
     if connection is None:
         with closing(scratch_connection(temp_directory="")) as own, reading(path, own):
             yield own
+        return
+    if is_lake(path):
+        from opledger.sql import lake, lake_tables
+
+        with _attached(connection, Path(":memory:"), "READ_WRITE"):
+            # Views are made over the empty tables, as binding each to the files would be slow.
+            _migrate(connection, 0)
+            _create_views(connection, temporary=False)
+            with lake_tables.substituted(connection, lake.Lake(str(path)), confined=confined):
+                yield connection
         return
     if not path.exists():
         with _attached(connection, Path(":memory:"), "READ_WRITE"):
@@ -71,6 +114,7 @@ def writing(path: Path, connection: Connection | None = None) -> Iterator[Connec
         with closing(scratch_connection()) as own, writing(path, own):
             yield own
         return
+    refuse_lake(path)
     try:
         if path.exists():
             _check_magic(path)

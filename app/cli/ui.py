@@ -16,6 +16,7 @@ import click
 from opledger import Ledger, OpledgerError
 from opledger.app.cli import options
 from opledger.app.cli.output import say
+from opledger.sql.warehouse import is_lake
 
 _SETTINGS = {
     "browser.gatherUsageStats": False,
@@ -58,6 +59,7 @@ def ui(
     Example: opledger ui latest --port 8600
     """
     ledger._resolve([])  # refuses a file that is no warehouse
+    read_only = read_only or is_lake(ledger.path)
     page = "" if run is None else "ops?" + urlencode({"run": ledger.run(run).name})
     address = _free_address(host, port)
     if not address.is_loopback:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from opledger.sql import sandbox
+from opledger.sql import sandbox, warehouse
 from opledger.sql.errors import CaptureError, OpledgerError
 from opledger.sql.runs import Description
 
@@ -43,7 +43,7 @@ def ingest(path: Path, shown_as: dict[str, str], name: str | None, model: str | 
 
 def main() -> None:
     request = json.load(sys.stdin)
-    job, path = request.pop("job"), Path(request.pop("path"))
+    job, path = request.pop("job"), warehouse.locate(request.pop("path"))
     try:
         reply = {"result": (query if job == "query" else ingest)(path, **request)}
     except OpledgerError as error:

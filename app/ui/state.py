@@ -8,8 +8,9 @@ import streamlit as st
 
 import opledger
 from opledger import Ledger, _selects
+from opledger.sql.lake import Lake
 from opledger.sql.queries import Query, Table, fetch
-from opledger.sql.warehouse import Connection
+from opledger.sql.warehouse import Connection, is_lake
 
 Result = TypeVar("Result")
 
@@ -21,12 +22,14 @@ def ledger() -> Ledger:
 
 
 def is_read_only() -> bool:
-    return bool(os.environ.get(READ_ONLY_VARIABLE))
+    return bool(os.environ.get(READ_ONLY_VARIABLE)) or is_lake(ledger().path)
 
 
 def version() -> tuple[object, ...]:
     """Changes whenever the warehouse does, whichever process wrote it."""
     path = ledger().path
+    if is_lake(path):
+        return (str(path), _lake_version(str(path)))
     marks: list[object] = [str(path)]
     for file in (path, path.with_name(path.name + ".wal")):
         try:
@@ -52,6 +55,12 @@ def table(query: Query) -> Table:
 def runs() -> list[dict[str, Any]]:
     """Rows of the view `runs`, newest first."""
     return table(_selects.runs()).records()
+
+
+@st.cache_resource(ttl=1, show_spinner=False)
+def _lake_version(location: str) -> str:
+    """Kept for a moment, as it lists every run and a page asks many times."""
+    return Lake(location).version()
 
 
 @st.cache_resource(max_entries=64, show_spinner=False)

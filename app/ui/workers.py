@@ -20,12 +20,15 @@ from opledger.app import cells
 from opledger.app.ui import state
 from opledger.sql.errors import QueryError
 from opledger.sql.sandbox import Answer, Limits
+from opledger.sql.warehouse import is_lake, is_remote
 
 LIMITS = Limits()
 
 # -P keeps files in the current folder from shadowing modules.
 _PYTHON = (sys.executable, "-P", "-m")
 _QUERY_VARIABLE = re.compile(r"PYTHON\w+|\w*LD_LIBRARY_PATH|HOME|APPDATA|SYSTEMROOT|TZ")
+# What a remote lake's filesystem needs. The query itself cannot read the environment.
+_STORAGE_VARIABLE = re.compile(r"(?i)(AWS|FSSPEC|GOOGLE|GCSFS|AZURE|SSL_CERT)_\w+|\w+_PROXY")
 _POLL_S = 0.1
 # How long a query may run before it gives way, so that a quick one is not run twice.
 _GRACE_S = 1.0
@@ -46,6 +49,8 @@ def run_query(
     path = state.ledger().path
     request = {"job": "query", "path": str(path), "text": text, "limits": asdict(limits)}
     env = {key: value for key, value in os.environ.items() if _QUERY_VARIABLE.fullmatch(key)}
+    if is_remote(path):
+        env |= {key: value for key, value in os.environ.items() if _STORAGE_VARIABLE.fullmatch(key)}
     env["OPENBLAS_NUM_THREADS"] = "1"  # each thread's buffer would count as the query's memory
     started = attempted = time.monotonic()
     advice = "Narrow it, or use `opledger sql`, which has no limit."
@@ -128,7 +133,7 @@ def run_demo() -> None:
 
 def _require_writable() -> None:
     if state.is_read_only():
-        raise OpledgerError("The app was started with --read-only.")
+        raise OpledgerError("The app was started with --read-only, or on a lake.")
 
 
 def _base_name(given: str) -> str:
@@ -163,6 +168,8 @@ def _ask(
 
 def _writer_is_waiting(warehouse: Path) -> bool:
     """Whether the lock file turns a new reader away."""
+    if is_lake(warehouse):
+        return False
     lock_file = warehouse.with_name(warehouse.name + ".lock")
     try:
         with closing(sqlite3.connect(f"{lock_file.as_uri()}?mode=rw", timeout=0, uri=True)) as lock:

@@ -1,0 +1,117 @@
+"""The `lake` commands: runs as Parquet files, for more than one machine."""
+
+import sys
+import time
+from collections import Counter
+from typing import Any
+
+import click
+
+from opledger import CaptureError, Ledger, OpledgerError
+from opledger.app.cli import options
+from opledger.app.cli.output import Printer, say
+from opledger.sql.lake import Lake
+from opledger.sql.queries import Query, Table
+from opledger.sql.runs import Description
+
+_HOLD_S = 2
+
+_folder = click.argument("folder", metavar="DIR")
+_master = click.option("--master", metavar="URL", help="A Spark cluster. Default: this machine.")
+
+
+@click.group()
+def lake() -> None:
+    """Keep runs as Parquet files that many machines share.
+
+    DIR is a folder or a URL. Commands that only read also take it as --db.
+
+    Example: opledger lake export s3://team/profiles
+    """
+
+
+@lake.command()
+@_folder
+@options.with_ledger
+def export(ledger: Ledger, folder: str) -> None:
+    """Write the warehouse's new and changed runs to a lake.
+
+    Example: opledger lake export lake/
+    """
+    every = ledger._table(Query("SELECT run_id FROM _runs ORDER BY ingested_at, run_id"))
+    if not every.rows:
+        raise OpledgerError(f"{ledger.path} has no runs to export. Name a warehouse with --db.")
+    target = Lake(folder)
+    target.create()
+    waiting = [run_id for (run_id,) in reversed(every.rows)]
+    statuses: Counter[str] = Counter()
+    while waiting:
+        # Released now and then, so that a long export does not hold up an ingest.
+        with ledger._reading() as connection:
+            until = time.monotonic() + _HOLD_S
+            while waiting and time.monotonic() < until:
+                statuses[target.export(connection, waiting.pop())] += 1
+    say(_tally(target, statuses))
+
+
+@lake.command()
+@_folder
+@click.argument("query")
+@click.option(
+    "--engine", type=click.Choice(["duckdb", "spark"]), default="duckdb", help="Default: duckdb."
+)
+@_master
+@options.with_printer
+def sql(printer: Printer, folder: str, query: str, engine: str, master: str | None) -> None:
+    """Run one read-only SQL query on a lake.
+
+    A QUERY of - is read from stdin.
+
+    Example: opledger lake sql lake/ "SELECT name, step_time_us FROM runs"
+    """
+    if master is not None and engine != "spark":
+        raise OpledgerError("--master names a Spark cluster. Add --engine spark.")
+    source = Lake(folder)
+    source.check()
+    text = sys.stdin.read() if query == "-" else query
+    if engine == "spark":
+        from opledger.sql.spark import run_query
+
+        printer.table(run_query(source, text, master), units=False)
+    else:
+        printer.table(Ledger(source.location)._table(Query(text)), units=False)
+
+
+@lake.command()
+@_folder
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@_master
+@options.model
+@options.device_kind
+@options.labels
+@options.with_printer
+def ingest(
+    printer: Printer, folder: str, paths: tuple[str, ...], master: str | None, **described: Any
+) -> None:
+    """Store profiles in a lake, spread over Spark executors.
+
+    Example: opledger lake ingest lake/ logs/ --model gpt
+    """
+    from opledger.ingest import spark_ingest
+
+    target = Lake(folder)
+    outcomes = spark_ingest.ingest(target, list(paths), Description(**described), master)
+    stored = [each for each in outcomes if not isinstance(each, CaptureError)]
+    if stored:
+        rows = [(run.run_id, run.name, run.status) for run in stored]
+        printer.table(Table(["run_id", "name", "status"], rows))
+        say(_tally(target, Counter(run.status for run in stored)))
+    if failures := [str(each) for each in outcomes if isinstance(each, CaptureError)]:
+        raise CaptureError("\n".join(failures))
+
+
+def _tally(target: Lake, statuses: Counter[str]) -> str:
+    return (
+        f"{target.location}: {statuses['added']:,} run(s) added, {statuses['updated']:,} updated, "
+        f"{statuses['known']:,} already there."
+    )
