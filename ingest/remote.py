@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from opledger.ingest import limits
@@ -36,6 +36,22 @@ def download(url: str, scratch: Path) -> list[Source]:
         raise CaptureError(f"{shown} does not exist, or cannot be reached.") from error
     except Exception as error:  # each filesystem has errors of its own
         raise CaptureError(f"{shown} cannot be read: {type(error).__name__}: {error}") from error
+
+
+def subtrees(url: str) -> list[str]:
+    """The outermost folders under a URL that may hold profiles, to be downloaded apart."""
+    try:
+        system, root = filesystem(url, CaptureError)
+        paths = [] if "?" in url or system.isfile(root) else system.find(root)
+    except Exception:  # `download` says what is wrong
+        return []
+    folders = {
+        PurePosixPath(path.removeprefix(root.rstrip("/")).lstrip("/")).parent
+        for path in paths
+        if claimed_by(path) or path.endswith(_WORTH_A_LOOK)
+    }
+    outermost = sorted(folder for folder in folders if folders.isdisjoint(folder.parents))
+    return [f"{url.rstrip('/')}/{folder}/" for folder in outermost if folder.parts]
 
 
 def _head(system: Any, path: str) -> bytes:

@@ -26,11 +26,7 @@ def load_paths(
             [each for each in gathered if isinstance(each, Source)], join_within_s
         )
         captures = [each for each in found if isinstance(each, Capture)]
-        if description.name is not None and len(captures) > 1:
-            raise OpledgerError(
-                f"A name fits one run, but there are {len(captures)} captures here. Ingest them "
-                "one at a time, or tell them apart with a model and labels. Nothing was stored."
-            )
+        check_name_fits(description, len(captures))
         yield from (each for each in (*gathered, *found) if isinstance(each, CaptureError))
 
         def report(capture: Capture, done: int, fraction: float) -> None:
@@ -43,3 +39,11 @@ def load_paths(
                 yield run or loader.load_capture(path, capture, description, progress=on_progress)
             except CaptureError as error:
                 yield error
+
+
+def check_name_fits(description: Description, captures: int) -> None:
+    if description.name is not None and captures > 1:
+        raise OpledgerError(
+            f"A name fits one run, but there are {captures} captures here. Ingest them "
+            "one at a time, or tell them apart with a model and labels. Nothing was stored."
+        )
