@@ -176,6 +176,9 @@ def _no_runs(connection: Connection, model: str) -> OpledgerError:
 
 def _find_part(connection: Connection, where: Conditions, kind: str, text: str) -> _Part:
     view, column = f"{kind}_history", "op_key" if kind == "op" else kind
+    exact = f"FROM _op_step_times WHERE {column} = ? AND run_id IN (SELECT run_id FROM runs WHERE {where})"
+    if connection.execute(f"SELECT 1 {exact} LIMIT 1", [text, *where.parameters]).fetchall():
+        return _Part(view, column, text)  # without listing every name of every run
     rows = connection.execute(
         f"SELECT DISTINCT {column}, {'op_name' if kind == 'op' else column} FROM _op_step_times "
         f"WHERE run_id IN (SELECT run_id FROM runs WHERE {where})",

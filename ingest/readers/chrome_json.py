@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import orjson
+
 from opledger.sql.errors import CaptureError
 
 MAX_NESTING = 100
@@ -116,10 +118,11 @@ class _Scanner:
         """All the complete items at hand in one call, which is much faster than one by one.
 
         The guess at where the last one ends is safe: a wrong one never gives valid JSON.
+        What orjson is too strict for is read one by one.
         """
         if gap := _LAST_GAP.match(self._text, self._at):
             try:
-                items = _DECODER.decode(f"[{self._text[self._at : gap.end(1)]}]")
+                items = orjson.loads(f"[{self._text[self._at : gap.end(1)]}]")
             except (ValueError, RecursionError):
                 return None
             self._at = gap.end(1)

@@ -5,7 +5,9 @@ import json
 import re
 from array import array
 from collections import Counter, defaultdict
-from typing import Any
+from collections.abc import Callable
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from opledger.ingest.readers.chrome_json import MAX_NESTING, TOO_DEEP
 from opledger.ingest.readers.event_columns import KIND_STATS
@@ -18,10 +20,28 @@ _TEXT_ARGS = KIND_STATS | {
     *("kernel_details", "memory_access_breakdown", "shape_with_layout", "source", "source_stack"),
 }
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,19})(\.\d+(?:e[-+]?\d+)?)?", re.ASCII)
+_WHOLE_NUMBERS = re.compile(r"-?(?:0|[1-9]\d{0,17})(?:,-?(?:0|[1-9]\d{0,17}))*", re.ASCII)
+_THREAD_AND_NAME = itemgetter("pid", "tid", "name")
 # Flow arrows, and records without a phase such as the closing {}, hold no time.
 _TIMELESS = (None, "s", "t", "f")
 
 Record = dict[str, Any]
+
+
+class _Shape(NamedTuple):
+    """How to take apart the args of slices that have the same arg names."""
+
+    numeric: list[str]
+    texts: Callable[[Record], tuple[Any, ...]]
+    numbers: Callable[[Record], tuple[Any, ...]]
+    columns: "list[tuple[array[int], array[Any]]]"
+    kinds: dict[tuple[Any, ...], int]
+
+
+def _getter(names: list[str]) -> Callable[[Record], tuple[Any, ...]]:
+    if len(names) > 1:
+        return itemgetter(*names)
+    return (lambda args: (args[names[0]],)) if names else (lambda _: ())
 
 
 class Slices:
@@ -40,6 +60,7 @@ class Slices:
         self.skipped: Counter[str] = Counter()
         self._open: dict[tuple[str, str], list[Record]] = defaultdict(list)
         self._last_us = float("-inf")
+        self._shapes: dict[tuple[str, ...], _Shape] = {}
 
     def add(self, records: list[Any]) -> None:
         for record in records:
@@ -90,21 +111,61 @@ class Slices:
             self.skipped[as_text(phase)[:8]] += 1
 
     def _add_slice(self, record: Record, duration_us: float) -> None:
+        args = record.get("args") or {}
+        # The shortcut for a slice like an earlier one: the same text, and other whole numbers.
+        shape = self._shapes.get(tuple(args))
+        if shape is None or not self._add_like(shape, record, args):
+            self._add_anew(record, args)
+        self.start_us.append(float(record["ts"]))
+        self.duration_us.append(duration_us)
+
+    def _add_like(self, shape: "_Shape", record: Record, args: Record) -> bool:
+        try:
+            kind = shape.kinds[_THREAD_AND_NAME(record), shape.texts(args)]
+            texts = shape.numbers(args)
+            if texts and not _WHOLE_NUMBERS.fullmatch(",".join(texts)):
+                return False
+            values = list(map(int, texts))
+        except (KeyError, TypeError, ValueError):
+            return False
+        row = len(self.kind)
+        for (rows, column), value in zip(shape.columns, values, strict=True):
+            rows.append(row)
+            column.append(value)
+        self.kind.append(kind)
+        return True
+
+    def _add_anew(self, record: Record, args: Record) -> None:
         key = [record.get("pid", 0), record.get("tid", 0), record.get("name", "")]
-        if args := record.get("args"):
-            for item in args.items():
-                if item[0] in _TEXT_ARGS or not self._add_number(*item):
-                    key.append(item)
-            if "step_num" in args:
-                key.append(("_r", "1"))  # the mark of a step, which the JSON leaves out
+        numeric = []
+        for item in args.items():
+            if item[0] in _TEXT_ARGS or not self._add_number(*item):
+                key.append(item)
+            else:
+                numeric.append(item[0])
+        if "step_num" in args:
+            key.append(("_r", "1"))  # the mark of a step, which the JSON leaves out
         try:
             kind = self.kinds.setdefault(tuple(key), len(self.kinds))
         except TypeError:  # it holds a list or an object
             flat = (*map(as_text, key[:3]), *((name, as_text(value)) for name, value in key[3:]))
             kind = self.kinds.setdefault(flat, len(self.kinds))
+        else:
+            self._remember(tuple(key[:3]), args, numeric, kind)
         self.kind.append(kind)
-        self.start_us.append(float(record["ts"]))
-        self.duration_us.append(duration_us)
+
+    def _remember(
+        self, place: tuple[Any, ...], args: Record, numeric: list[str], kind: int
+    ) -> None:
+        shape = self._shapes.get(tuple(args))
+        if shape is None and all((name, "q") in self.numbers for name in numeric):
+            columns = [self.numbers[name, "q"] for name in numeric]
+            texts = _getter([name for name in args if name not in numeric])
+            shape = self._shapes[tuple(args)] = _Shape(
+                numeric, texts, _getter(numeric), columns, {}
+            )
+        if shape is not None and shape.numeric == numeric:
+            shape.kinds[place, shape.texts(args)] = kind
 
     def _add_number(self, name: str, value: Any) -> bool:
         if type(value) is str and (number := _NUMBER.fullmatch(value)):
