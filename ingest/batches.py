@@ -35,6 +35,8 @@ _OWNERS = {
 
 # A new capture's id, its files' digests, and its first event's id in the stage.
 _Staged = dict[Capture, tuple[str, list[str], int]]
+# A run's id, key, name, time of ingest and first event's id.
+_Chosen = tuple[str, int, str, datetime, int]
 
 
 def load_small(
@@ -134,7 +136,8 @@ def _store(
         # Asked again under the lock, as some may have been stored meanwhile.
         known = _known(connection, [digest for _, own, _ in staged.values() for digest in own])
         taken = {name for (name,) in connection.execute("SELECT name FROM _runs").fetchall()}
-        stored, rows, now = {}, [], datetime.now(UTC).replace(tzinfo=None)
+        rows: list[_Chosen] = []
+        stored, now = {}, datetime.now(UTC).replace(tzinfo=None)
         for capture, (run_id, own, first_event_id) in staged.items():
             if known.isdisjoint(own):
                 name = runs.name_not_among(taken, capture.name)
@@ -149,7 +152,7 @@ def _store(
 
 def _copy_in(
     connection: warehouse.Connection,
-    rows: list[tuple[str, int, str, datetime, int]],
+    rows: list[_Chosen],
     description: Description,
 ) -> None:
     connection.execute(

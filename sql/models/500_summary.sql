@@ -24,8 +24,8 @@ WITH described AS (
 main_devices AS (
     SELECT * FROM described
     QUALIFY row_number() OVER (
-        PARTITION BY run_id ORDER BY is_active DESC, platform DESC, device_kind ASC
-    ) = 1
+            PARTITION BY run_id ORDER BY is_active DESC, platform DESC, device_kind ASC
+        ) = 1
 ),
 
 main_modules AS (
