@@ -1,0 +1,270 @@
+"""Lakes: what an export writes, and reading one in place."""
+
+import gzip
+import json
+import multiprocessing
+import os
+import shutil
+import tarfile
+from concurrent.futures import ThreadPoolExecutor
+
+import duckdb
+import pytest
+
+import opledger
+from opledger.app.ui import state, workers
+from opledger.sql import catalog, sandbox, warehouse
+from opledger.sql.errors import QueryError, WarehouseError
+from opledger.sql.lake import MARKER, Lake
+from opledger.sql.lake_folder import Folder
+from support import corpus
+from support.released import DATA
+
+
+@pytest.fixture
+def db(db_path):
+    """The runs base, slower and gpu."""
+    db_path.write_bytes(gzip.decompress((DATA / "format-1.duckdb.gz").read_bytes()))
+    return opledger.connect(db_path)
+
+
+@pytest.fixture
+def lake(tmp_path):
+    return tmp_path / "lake"
+
+
+def export(db, lake, *names):
+    with warehouse.reading(db.path) as connection:
+        every = connection.execute("SELECT name, run_id FROM _runs ORDER BY name").fetchall()
+        return {
+            name: Lake(str(lake)).export(connection, run_id)
+            for name, run_id in every
+            if name in names or not names
+        }
+
+
+def names(lake):
+    return sorted(opledger.connect(lake).runs()["name"])
+
+
+def written(lake):
+    return {file: file.stat().st_mtime_ns for file in lake.rglob("*.parquet")}
+
+
+def tables_added(lake, before):
+    after = written(lake)
+    assert before.items() <= after.items()
+    return {"_" + file.parent.parent.name for file in after.keys() - before.keys()}
+
+
+def every_row(path, base, run):
+    """Each public view's types and rows. Sums in another order differ in their last digits."""
+    rows = {}
+    with warehouse.reading(path) as connection:
+        for view in filter(lambda each: each.is_public, catalog.views().values()):
+            given = [base, run, "scope"][: view.parameters.count(",") + 1]
+            call = f"({', '.join(map(catalog.quote, given))})" if view.parameters else ""
+            relation = connection.sql(f"FROM {view.name}{call}")
+            cells = ", ".join(
+                f"""format('{{:.7g}}', "{name}")""" if kind == "DOUBLE" else f'"{name}"::VARCHAR'
+                for name, kind in zip(relation.columns, map(str, relation.types), strict=True)
+            )
+            digest = relation.aggregate(f"count(*), sum(hash({cells}))").fetchall()[0]
+            rows[view.name] = (*digest, relation.columns, relation.types)
+    return rows
+
+
+def test_every_view_gives_the_same_rows_on_the_corpus(db, lake):
+    db.ingest([corpus.folder(name) for name in corpus.VALID], model="corpus")
+    export(db, lake)
+    pair = db.run("base").run_id, db.run("slower").run_id
+    expected = every_row(db.path, *pair)
+    assert every_row(lake, *pair) == expected
+    assert all(expected[view][0] for view in ("events", "kernel_stats", "op_diff", "rollup_diff"))
+
+
+def test_a_lake_of_format_1_opens(db, lake):
+    with tarfile.open(DATA / "format-1-lake.tar.gz") as archive:
+        archive.extractall(lake, filter="data")
+    pair = db.run("base").run_id, db.run("slower").run_id
+    assert every_row(lake, *pair) == every_row(db.path, *pair)
+
+
+def test_only_what_changed_is_written(db, lake):
+    assert set(export(db, lake).values()) == {"added"}
+    before = written(lake)
+    assert set(export(db, lake).values()) == {"known"}
+    assert tables_added(lake, before) == set()
+
+    db.label("base", {"it's": "new"})
+    assert export(db, lake) == {"base": "updated", "gpu": "known", "slower": "known"}
+    assert tables_added(lake, before) == {"_runs"}
+    assert opledger.connect(lake).runs(labels={"it's": "new"})["name"].to_list() == ["base"]
+
+    with warehouse.writing(db.path) as connection:  # as if an older model had computed them
+        connection.execute("UPDATE _ops SET self_ps = 0")
+    export(db, lake)
+    before = written(lake)
+    db.rebuild("base", program="jit_f")
+    assert export(db, lake, "base") == {"base": "updated"}
+    assert tables_added(lake, before) <= {"_runs", *catalog.MODEL_TABLES}
+    assert opledger.connect(lake).ops("base").equals(db.ops("base"))
+
+
+def test_pruning_takes_no_events_from_a_lake(db, lake):
+    count = "SELECT count(*) FROM events"
+    events = db.sql(count).item()
+    export(db, lake)
+    db.prune("base")
+    db.label("base", {"a": "b"})
+    assert export(db, lake)["base"] == "updated"
+    assert db.sql(count).item() < events == opledger.connect(lake).sql(count).item()
+    assert not opledger.connect(lake).sql("SELECT bool_or(is_pruned) FROM _runs").item()
+
+
+def test_names_stay_unique_and_pass_on_when_given_up(db, lake):
+    export(db, lake, "base")
+    first, second = db.label("base", name="old"), db.label("slower", name="base")
+    export(db, lake, "base")
+    suffixed = f"base-{second.run_id[:8]}"
+    assert names(lake) == ["base", suffixed]
+    assert opledger.connect(lake).run("base").run_id == first.run_id
+    assert export(db, lake, "base") == {"base": "known"}
+    export(db, lake, "old")
+    export(db, lake, "base")
+    assert names(lake) == ["base", "old"]
+    assert opledger.connect(lake).run("base") == second
+
+
+def test_writers_can_race_for_the_lake_its_runs_and_a_name(db, lake, tmp_path):
+    def write(number):
+        own = opledger.connect(tmp_path / f"{number}.duckdb")
+        shutil.copy(db.path, own.path)
+        own.label(["base", "slower", "gpu"][number % 3], name="best")
+        return own
+
+    writers = [write(number) for number in range(6)]
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda own: export(own, lake, "best"), writers))
+    assert len(set(names(lake))) == 3
+    assert "best" in names(lake)
+    query = "SELECT run_id, count(*) FROM events GROUP BY ALL ORDER BY ALL"
+    assert opledger.connect(lake).sql(query).equals(db.sql(query))
+
+
+def export_and_die(path, lake):
+    """Dies with the manifest drafted, just before the rename that shows the run."""
+    os.replace = lambda *_: os._exit(9)
+    export(opledger.connect(path), lake, "slower")
+
+
+def test_a_killed_writer_leaves_no_half_run(db, lake):
+    export(db, lake, "base")
+    before = written(lake)
+    child = multiprocessing.get_context("spawn").Process(
+        target=export_and_die, args=(db.path, lake)
+    )
+    child.start()
+    child.join()
+    assert child.exitcode == 9
+    assert "_ops" in tables_added(lake, before)
+    assert names(lake) == ["base"]
+    assert len(Lake(str(lake)).files("_ops")) == 1
+    assert not Lake(str(lake)).has_run(db.run("slower").run_id)
+    assert export(db, lake, "slower") == {"slower": "added"}
+    assert names(lake) == ["base", "slower"]
+
+
+def test_a_reader_keeps_the_manifest_that_it_read(db, lake):
+    export(db, lake, "base")
+    reader = Lake(str(lake))
+    assert len(reader.files("_runs")) == 1
+    export(db, lake)
+    assert len(reader.files("_ops")) == 1
+
+
+def test_what_is_not_a_readable_lake_is_refused(db, lake, tmp_path):
+    for attempt in (lambda: export(db, tmp_path), lambda: names(tmp_path)):
+        with pytest.raises(WarehouseError, match="is not an opledger lake"):
+            attempt()
+    with pytest.raises(WarehouseError, match="not a folder"):
+        export(db, db.path)
+    export(db, lake, "base")
+    (manifest,) = (lake / "manifest").iterdir()
+    shutil.rmtree(lake / "data" / "ops")
+    with pytest.raises(WarehouseError, match="could not be read"):
+        names(lake)
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"files": {"_runs": "../x"}}))
+    with pytest.raises(WarehouseError, match=f"{manifest.name} is damaged"):
+        names(lake)
+    (lake / MARKER).write_text('{"format_version": 99}')
+    for attempt in (lambda: export(db, lake), lambda: names(lake)):
+        with pytest.raises(WarehouseError, match="newer opledger"):
+            attempt()
+
+
+def test_a_folders_name_is_only_a_name(db, tmp_path):
+    odd = tmp_path / "name=it's [a]*" / "lake"
+    export(db, odd)
+    assert names(odd) == ["base", "gpu", "slower"]
+
+
+def test_the_commands(db, lake, cli):
+    assert "no lake at" in cli("lake", "sql", lake, "SELECT 1", status=2).stderr
+    assert "3 run(s) added" in cli("lake", "export", lake).stderr
+    query = "SELECT max(name) AS last FROM runs"
+    assert cli("lake", "sql", lake, query, "--format", "csv").stdout == "last\nslower\n"
+    assert (
+        cli("diff", "base", "slower", "--db", lake).stdout == cli("diff", "base", "slower").stdout
+    )
+    assert "can only read" in cli("label", "base", "a=b", "--db", lake, status=2).stderr
+    assert "--engine spark" in cli("lake", "sql", lake, query, "--master", "local", status=2).stderr
+
+
+def test_the_sandbox_reads_a_lake_and_nothing_else(db, lake):
+    export(db, lake)
+    assert sandbox.run(lake, "SELECT count(*) FROM runs", sandbox.Limits()).rows == [[3]]
+    with pytest.raises(QueryError, match="cannot use files"):
+        sandbox.run(lake, f"FROM read_text('{lake / MARKER}')", sandbox.Limits())
+    before = written(lake)
+    inside = "opledger://" + next(iter(before)).relative_to(lake).as_posix()
+    with sandbox.confined(lake, sandbox.Limits()) as connection:
+        assert connection.execute(f"FROM read_parquet('{inside}')").fetchall()
+        for text in (
+            f"FROM read_text('opledger://data/../{MARKER}')",
+            f"COPY (SELECT 1) TO '{inside}' (USE_TMP_FILE false)",
+        ):
+            with pytest.raises((duckdb.Error, PermissionError)):
+                connection.execute(text)
+    assert written(lake) == before
+
+
+def test_the_app_is_read_only_and_notices_new_runs(db, lake, monkeypatch):
+    monkeypatch.setenv("OPLEDGER_DB", str(lake))
+    export(db, lake, "base")
+    assert state.is_read_only()
+    assert len(state.runs()) == 1
+    export(db, lake)
+    state._lake_version.clear()  # as a second passing does
+    assert len(state.runs()) == 3
+
+
+def test_a_lake_on_s3(db, s3, cli, monkeypatch):
+    system, env = s3
+    url = "s3://bucket/team/lake"
+    assert "3 run(s) added" in cli("lake", "export", url, env=env).stderr
+    db.label("base", name="renamed")
+    assert "1 updated, 2 already" in cli("lake", "export", url, env=env).stderr
+    assert cli("ops", "renamed", "--db", url, env=env).stdout == cli("ops", "renamed").stdout
+    assert "can only read" in cli("prune", "base", "-y", "--db", url, env=env, status=2).stderr
+    assert "not an opledger lake" in cli("runs", "--db", "s3://bucket", env=env, status=2).stderr
+
+    for key, value in (env | {"OPLEDGER_DB": url}).items():
+        monkeypatch.setenv(key, value)
+    assert workers.run_query("SELECT max(name) FROM runs").rows == [["slower"]]
+
+    folder = Folder("memory://claims")
+    folder.system, folder._root = system, "bucket/claims"
+    for claimant in (b"first", b"second"):
+        folder.write("name", claimant)
+    assert folder.read("name") == b"first"
