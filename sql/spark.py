@@ -9,6 +9,7 @@ import shutil
 import socket
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from decimal import Decimal
@@ -47,9 +48,14 @@ def session(master: str | None = None) -> Any:
     _require_java()
     if master is not None:
         _require_master(master)
+    # PySpark warns of pandas versions on import, and nothing here uses pandas.
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+    from pyspark.errors import PySparkRuntimeError
     from pyspark.sql import SparkSession
 
-    if (running := SparkSession.getActiveSession()) is None:
+    try:
+        running = SparkSession.active()
+    except PySparkRuntimeError:
         return _start(master or "local[*]")
     if master not in (None, running.sparkContext.master):
         raise OpledgerError(

@@ -1,6 +1,7 @@
 """A query and the views under it as Spark SQL, from the one copy in sql/views."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import sqlglot
 from sqlglot import exp
@@ -138,6 +139,8 @@ def _same_meaning(node: exp.Expression) -> exp.Expression | None:
         )
     if type(node) is exp.Cast and node.to.is_type(*exp.DataType.INTEGER_TYPES):
         return _spark(_ROUNDED.format(node.to.sql("spark")), value=node.this)
+    if isinstance(node, exp.Window) and isinstance(node.parent, exp.Sub):
+        return exp.paren(node)  # or Spark reads `OVER peers - x` as one name
     if isinstance(node, exp.Log) and not node.expression:
         return _spark("log(10, :value)", value=node.this)
     if isinstance(node, exp.ArgMax | exp.ArgMin):
@@ -166,7 +169,7 @@ def _division(node: exp.Div) -> exp.Expression:
     )
 
 
-def _spark(template: str, **parts: exp.Expression) -> exp.Expression:
+def _spark(template: str, **parts: Any) -> exp.Expression:
     filled = exp.paren(sqlglot.parse_one(template, dialect="spark"))
     for placeholder in list(filled.find_all(exp.Placeholder)):
         placeholder.replace(exp.paren(parts[placeholder.name]))

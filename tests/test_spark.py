@@ -1,0 +1,210 @@
+"""The lake through Spark, with executor processes on loopback."""
+
+import os
+import shutil
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import opledger
+from opledger.ingest import spark_ingest
+from opledger.sql import catalog, queries, spark, warehouse
+from opledger.sql.errors import CaptureError, OpledgerError, QueryError
+from opledger.sql.lake import Lake
+from opledger.sql.runs import Description, Run
+from support import corpus
+
+MASTER = "local-cluster[2,1,1024]"
+SAMPLES = ["blade-example", "coreml-invented", "json-cpu-tf-2020", "tvm-toy"]
+REPORTS = [view for view in catalog.views().values() if view.is_public and view.name != "events"]
+CALLS = {
+    "run_diff": ["'tpu-v4-matmul-26', run := 'tpu-v4-matmul-100'"],
+    "op_diff": ["'amd-jax-conv-legacy', 'amd-jax-conv-08'"],
+    "rollup_diff": ["'amd-jax-attention', 'tpu-v6e-inference', 'category'"],
+}
+# Where the two dialects read the same text differently.
+DIALECT = """
+    WITH runs AS (SELECT * FROM runs WHERE event_count > 0), steps AS (SELECT [3, 4] AS pair)
+    SELECT
+        name, labels['team'], labels['none'], pair[1], pair[9], 1.0 / 3, event_count / 0,
+        event_count // 7, (busy_time_us + 0.25)::BIGINT, 2.5::INTEGER, (host_count > 0)::INTEGER,
+        log(event_count), row_number() OVER (ORDER BY step_time_us, name), 'it''s \\d'
+    FROM runs, steps
+"""
+QUERIES = [DIALECT] + [
+    f"FROM {view.name}{call}"
+    for view in REPORTS
+    for call in ([f"({each})" for each in CALLS[view.name]] if view.parameters else [""])
+]
+
+
+@pytest.fixture(scope="module")
+def java():
+    if not shutil.which("java"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Spark needs Java")
+
+
+@pytest.fixture(scope="module")
+def cluster(java):
+    corpus.folder(corpus.TENSORFLOW)
+    with pytest.MonkeyPatch.context() as patch:
+        # Java's optimizing compiler costs more than it saves on so little data.
+        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+        session = spark.session(MASTER)
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    """A warehouse and its lake, in a folder whose name Hadoop would take for a pattern."""
+    folder = tmp_path_factory.mktemp("spark")
+    path, lake = folder / "ledger.duckdb", Lake(str(folder / "a lake [1]"))
+    db = opledger.connect(path)
+    for name in corpus.VALID:
+        db.ingest(corpus.xplane(name), name=name, labels={"team": name[:3]})
+    for name in SAMPLES:
+        db.ingest(corpus.folder(name))
+    with warehouse.writing(path) as connection:
+        # No capture of the corpus compiles anything.
+        connection.execute(
+            "INSERT INTO _compilations SELECT min(run_id), 'h', 'f', 5, 7, NULL, true FROM _runs"
+        )
+    with warehouse.reading(path) as connection:
+        for (run_id,) in connection.execute("SELECT run_id FROM _runs").fetchall():
+            lake.export(connection, run_id)
+    return path, lake
+
+
+@pytest.fixture(scope="module")
+def answers(cluster, stored):
+    """Asked a few at a time, so that the driver plans one query while executors run another."""
+    with ThreadPoolExecutor(3) as pool:
+        yield {text: pool.submit(spark.run_query, stored[1], text, MASTER) for text in QUERIES}
+        pool.shutdown(cancel_futures=True)
+
+
+def fetch(path, text):
+    with warehouse.reading(path) as connection:
+        return queries.fetch(connection, queries.Query(text))
+
+
+def assert_same(actual, expected):
+    def in_order(rows):
+        return sorted(
+            rows,
+            key=lambda row: [
+                *(repr(value) for value in row if not isinstance(value, float)),
+                *(f"{value:.6e}" for value in row if isinstance(value, float)),
+            ],
+        )
+
+    assert actual.columns == expected.columns
+    assert len(actual.rows) == len(expected.rows) > 0
+    for got, wanted in zip(in_order(actual.rows), in_order(expected.rows), strict=True):
+        assert list(map(type, got)) == list(map(type, wanted))
+        assert list(got) == [
+            pytest.approx(value, rel=1e-9, abs=1e-9, nan_ok=True) if type(value) is float else value
+            for value in wanted
+        ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    QUERIES,
+    ids=lambda text: text.split()[1].partition("(")[0] if text != DIALECT else "dialect",
+)
+def test_spark_gives_the_warehouses_rows(stored, answers, text):
+    assert_same(answers[text].result(), fetch(stored[0], text))
+
+
+def test_executors_ingest_each_capture_once(cluster, stored, tmp_path, monkeypatch):
+    good = ["tpu-v4-matmul-1", "amd-jax-gemm", "tpu-v4-matmul-26"]
+    for name, place in zip(good, ["tree/a", "remote/deep/b", "packed/c"], strict=True):
+        (tmp_path / place).mkdir(parents=True)
+        shutil.copy(corpus.xplane(name), tmp_path / place)
+    (tmp_path / "tree/cut").mkdir()
+    (tmp_path / "tree/cut/h.xplane.pb").write_bytes(corpus.xplane(good[0]).read_bytes()[:5000])
+    monkeypatch.chdir(tmp_path)
+    shutil.make_archive("packed", "gztar", "packed")
+    paths = ["tree", "packed.tar.gz", f"file://{tmp_path}/remote", "absent"]
+    lake = Lake("lake")
+
+    results = spark_ingest.ingest(lake, paths, Description(labels={"by": "spark"}), MASTER)
+
+    runs = {(each.name, each.status) for each in results if isinstance(each, Run)}
+    assert runs == {("a", "added"), ("b", "added"), ("c", "added")}
+    errors = [str(each).split()[0] for each in results if isinstance(each, CaptureError)]
+    assert errors == ["absent", "tree/cut/h.xplane.pb"]
+    ops = "SELECT o.* FROM framework_op_stats AS o JOIN runs USING (run_id) WHERE "
+    assert_same(
+        spark.run_query(Lake("lake"), ops + "labels['by'] = 'spark'"),
+        fetch(stored[0], ops + f"name IN {tuple(good)}"),
+    )
+
+    def files():
+        return {path: path.stat().st_mtime_ns for path in (tmp_path / "lake").rglob("*.*")}
+
+    before = files()
+    again = spark_ingest.ingest(lake, paths, Description(), MASTER)
+    assert [each.status for each in again if isinstance(each, Run)] == ["known"] * 3
+    assert files() == before
+
+
+def test_a_lake_without_runs_has_empty_views(cluster, tmp_path):
+    lake = Lake(str(tmp_path))
+    lake.create()
+    assert spark.run_query(lake, "SELECT count(*) AS n FROM steps").records() == [{"n": 0}]
+
+
+def test_a_failure_in_spark_is_one_line(cluster, stored):
+    with pytest.raises(QueryError, match=r"^Spark could not run the query: .*[^\n]$"):
+        spark.run_query(stored[1], "SELECT name::DOUBLE FROM runs")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("FROM events", "not a report view.*--engine duckdb"),
+        ("DELETE FROM _runs", "read-only"),
+        ("FROM runs; FROM runs", "one read-only query"),
+        ("FROM rusn", "Did you mean runs"),
+        ("FROM duckdb_tables()", "only the report views"),
+        ("DESCRIBE runs", "Only SELECT"),
+        ("SELECT name[1:3] FROM runs", "Slices"),
+    ],
+)
+def test_a_query_is_refused_in_clear_words(tmp_path, text, message):
+    with pytest.raises(QueryError, match=message):
+        spark.run_query(Lake(str(tmp_path)), text)
+
+
+def test_a_name_fits_one_capture(tmp_path):
+    paths = [str(corpus.xplane(name)) for name in corpus.TPU]
+    with pytest.raises(OpledgerError, match="A name fits one run"):
+        spark_ingest.ingest(Lake(str(tmp_path)), paths, Description(name="x"))
+
+
+def test_missing_pyspark_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyspark", None)
+    with pytest.raises(OpledgerError, match=r"pip install 'opledger\[spark\]'"):
+        spark.session()
+
+
+@pytest.mark.parametrize("variable", ["PATH", "JAVA_HOME"])
+def test_missing_java_says_what_to_install(monkeypatch, tmp_path, variable):
+    monkeypatch.delenv("JAVA_HOME", raising=False)
+    monkeypatch.setenv(variable, str(tmp_path))
+    with pytest.raises(OpledgerError, match=r"needs Java.*default-jre-headless"):
+        spark.session()
+
+
+def test_a_bad_master_is_refused_before_spark_starts(java):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(OpledgerError, match=r"cannot be reached.*leave --master out"):
+            spark.session(f"spark://127.0.0.1:{closed.getsockname()[1]}")
+    with pytest.raises(OpledgerError, match="is not a Spark master"):
+        spark.session("cluster")
