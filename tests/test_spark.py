@@ -79,10 +79,15 @@ def stored(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def answers(cluster, stored):
+def answers(cluster, stored, request):
     """Asked a few at a time, so that the driver plans one query while executors run another."""
+    chosen = [
+        item.callspec.params["text"]
+        for item in request.session.items
+        if item.module is request.module and "answers" in item.fixturenames
+    ]
     with ThreadPoolExecutor(3) as pool:
-        yield {text: pool.submit(spark.run_query, stored[1], text, MASTER) for text in QUERIES}
+        yield {text: pool.submit(spark.run_query, stored[1], text, MASTER) for text in chosen}
         pool.shutdown(cancel_futures=True)
 
 
