@@ -19,7 +19,9 @@ _MUST_AGREE = {
 def side_by_side(connection: Connection, runs: Sequence[Run]) -> Facts:
     """Each fact's value in each run."""
     ids = [run.run_id for run in runs]
-    query = Query("FROM run_facts WHERE run_id IN (SELECT unnest(?)) ORDER BY key", [ids])
+    # Spelt out, the ids reach the scans, which on a lake spares most files.
+    marks = ", ".join("?" * len(ids))
+    query = Query(f"FROM run_facts WHERE run_id IN ({marks}) ORDER BY key", ids)
     found: dict[str, dict[str, str]] = {}
     for run_id, key, value in fetch(connection, query).rows:
         found.setdefault(key, {})[run_id] = value

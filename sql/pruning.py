@@ -31,23 +31,15 @@ def drop_events(path: Path, chosen: Iterable[Run]) -> None:
 
 def compact(path: Path) -> None:
     """DuckDB reuses the space of deleted rows but never returns it, so the file is copied."""
-    draft = path.with_name(path.name + ".new")
-    leftovers = (draft, draft.with_name(draft.name + ".wal"))
-    with locked(path, exclusive=True):
-        try:
-            for leftover in leftovers:
-                leftover.unlink(missing_ok=True)
+    try:
+        with locked(path, exclusive=True), warehouse.replacing(path) as draft:
             _copy(path, draft)
             shutil.copymode(path, draft)
-            draft.replace(path)
-        except (OSError, duckdb.Error) as error:
-            raise WarehouseError(
-                f"{path} could not be compacted, and is as it was: {error}. Compacting needs room "
-                "for a copy; run `opledger prune` again when there is some."
-            ) from error
-        finally:
-            for leftover in leftovers:
-                leftover.unlink(missing_ok=True)
+    except (OSError, duckdb.Error) as error:
+        raise WarehouseError(
+            f"{path} could not be compacted, and is as it was: {error}. Compacting needs room "
+            "for a copy; run `opledger prune` again when there is some."
+        ) from error
 
 
 def _copy(path: Path, draft: Path) -> None:
@@ -56,7 +48,7 @@ def _copy(path: Path, draft: Path) -> None:
             f"""
             ATTACH {catalog.quote(str(path))} AS old (TYPE duckdb);
             CHECKPOINT old;
-            ATTACH {catalog.quote(str(draft))} AS new (STORAGE_VERSION '{warehouse._STORAGE_VERSION}');
+            ATTACH {catalog.quote(str(draft))} AS new ({warehouse.NEW_FILE_OPTIONS});
             USE new;
             COPY FROM DATABASE old TO new;
             CHECKPOINT new;

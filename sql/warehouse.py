@@ -19,7 +19,7 @@ Connection = duckdb.DuckDBPyConnection
 log = logging.getLogger("opledger")
 
 # The newest storage format that DuckDB 1.5 reads.
-_STORAGE_VERSION = "v1.4.0"
+NEW_FILE_OPTIONS = "STORAGE_VERSION 'v1.4.0'"
 _DUCKDB_MAGIC = b"DUCK"
 
 
@@ -236,20 +236,14 @@ def _read_versions(connection: Connection, path: Path) -> tuple[int, bool]:
 
 
 @contextmanager
-def _replacement(connection: Connection, path: Path) -> Iterator[None]:
-    """Builds a warehouse under another name and renames it, so that none is seen half made."""
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to build under another name and then rename, so that none is seen half made."""
     draft = path.with_name(path.name + ".new")
     leftovers = (draft, draft.with_name(draft.name + ".wal"))
     try:
         for leftover in leftovers:
             leftover.unlink(missing_ok=True)
-        with _attached(connection, draft, f"STORAGE_VERSION '{_STORAGE_VERSION}'"):
-            with _transaction(connection):
-                _migrate(connection, 0)
-                _store_views(connection)
-                yield
-            connection.execute("CHECKPOINT warehouse")
-        path.with_name(path.name + ".wal").unlink(missing_ok=True)
+        yield draft
         draft.replace(path)
     finally:
         for leftover in leftovers:
@@ -257,8 +251,12 @@ def _replacement(connection: Connection, path: Path) -> Iterator[None]:
 
 
 def _create(connection: Connection, path: Path) -> None:
-    with _replacement(connection, path):
-        pass
+    path.with_name(path.name + ".wal").unlink(missing_ok=True)  # of a warehouse since deleted
+    with replacing(path) as draft, _attached(connection, draft, NEW_FILE_OPTIONS):
+        with _transaction(connection):
+            _migrate(connection, 0)
+            _store_views(connection)
+        connection.execute("CHECKPOINT warehouse")
 
 
 def _migrate(connection: Connection, from_version: int) -> None:

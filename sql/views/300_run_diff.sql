@@ -8,29 +8,29 @@
 -- base_outside_us: The first run's device work outside its steps, in all, in µs.
 -- new_outside_us: The second run's, in µs.
 CREATE MACRO run_diff(base, run) AS TABLE
-WITH base_times AS (
-    SELECT t.* FROM step_times AS t
-    INNER JOIN _runs AS r ON t.run_id = r.run_id
-    WHERE r.run_id = base OR r.name = base
-),
+    WITH base_times AS (
+        SELECT t.* FROM step_times AS t
+        INNER JOIN _runs AS r ON t.run_id = r.run_id
+        WHERE r.run_id = base OR r.name = base
+    ),
 
-new_times AS (
-    SELECT t.* FROM step_times AS t
-    INNER JOIN _runs AS r ON t.run_id = r.run_id
-    WHERE r.run_id = run OR r.name = run
-)
+    new_times AS (
+        SELECT t.* FROM step_times AS t
+        INNER JOIN _runs AS r ON t.run_id = r.run_id
+        WHERE r.run_id = run OR r.name = run
+    )
 
-SELECT
-    b.run_id AS base_run_id,
-    n.run_id AS new_run_id,
-    b.basis,
-    b.time_us AS base_us,
-    n.time_us AS new_us,
-    n.time_us - b.time_us AS delta_us,
-    100 * (n.time_us - b.time_us) / nullif(b.time_us, 0) AS change_pct,
-    b.outside_us AS base_outside_us,
-    n.outside_us AS new_outside_us
-FROM base_times AS b
-INNER JOIN new_times AS n ON b.basis = n.basis
-ORDER BY b.strength DESC
-LIMIT 1;
+    SELECT
+        b.run_id AS base_run_id,
+        n.run_id AS new_run_id,
+        b.basis,
+        b.time_us AS base_us,
+        n.time_us AS new_us,
+        n.time_us - b.time_us AS delta_us,
+        100 * (n.time_us - b.time_us) / nullif(b.time_us, 0) AS change_pct,
+        b.outside_us AS base_outside_us,
+        n.outside_us AS new_outside_us
+    FROM base_times AS b
+    INNER JOIN new_times AS n ON b.basis = n.basis
+    ORDER BY b.strength DESC
+    LIMIT 1;

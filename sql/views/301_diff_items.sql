@@ -1,56 +1,56 @@
 -- What each of two runs spent its step on: one row per run and instruction, and the rows for idle
 -- time and for work between steps. A run's rows add up to its side of the headline.
 CREATE MACRO _diff_items(base, run) AS TABLE
-WITH headline AS (
-    SELECT base_run_id, new_run_id, basis FROM run_diff(base, run)
-),
+    WITH headline AS (
+        SELECT base_run_id, new_run_id, basis FROM run_diff(base, run)
+    ),
 
-sides AS (
-    SELECT base_run_id AS run_id, basis, FALSE AS is_new FROM headline
-    UNION ALL
-    SELECT new_run_id, basis, TRUE FROM headline
-),
-
-rest AS (
-    SELECT s.is_new, t.step_name, t.idle_us, t.between_us
-    FROM sides AS s
-    INNER JOIN step_times AS t ON s.run_id = t.run_id AND s.basis = t.basis
-),
-
-items AS (
-    SELECT
-        s.is_new,
-        TRUE AS is_op,
-        o.op_key,
-        o.op_name,
-        o.op_type,
-        o.scope,
-        o.category,
-        o.member_keys,
-        CASE s.basis
-            WHEN 'step' THEN o.step_wall_ps
-            WHEN 'execution' THEN o.execution_wall_ps
-            ELSE o.wall_ps
-        END / 1e6 AS time_us
-    FROM _ops AS o
-    INNER JOIN sides AS s ON o.run_id = s.run_id
-    WHERE o.side = 'device' AND o.kind <> 'idle'
-    UNION ALL
-    SELECT is_new, FALSE, label, label, label, label, label, NULL, time_us
-    FROM (
-        SELECT
-            is_new,
-            CASE WHEN step_name = 'predict' THEN '(outside ops)' ELSE 'IDLE' END AS label,
-            idle_us AS time_us
-        FROM rest
+    sides AS (
+        SELECT base_run_id AS run_id, basis, FALSE AS is_new FROM headline
         UNION ALL
-        SELECT is_new, '(between steps)', nullif(between_us, 0) FROM rest
-    ) AS r
-)
+        SELECT new_run_id, basis, TRUE FROM headline
+    ),
 
-SELECT
-    *,
-    CASE WHEN is_new THEN NULL ELSE time_us END AS base_us,
-    CASE WHEN is_new THEN time_us END AS new_us
-FROM items
-WHERE time_us IS NOT NULL;
+    rest AS (
+        SELECT s.is_new, t.step_name, t.idle_us, t.between_us
+        FROM sides AS s
+        INNER JOIN step_times AS t ON s.run_id = t.run_id AND s.basis = t.basis
+    ),
+
+    items AS (
+        SELECT
+            s.is_new,
+            TRUE AS is_op,
+            o.op_key,
+            o.op_name,
+            o.op_type,
+            o.scope,
+            o.category,
+            o.member_keys,
+            CASE s.basis
+                WHEN 'step' THEN o.step_wall_ps
+                WHEN 'execution' THEN o.execution_wall_ps
+                ELSE o.wall_ps
+            END / 1e6 AS time_us
+        FROM _ops AS o
+        INNER JOIN sides AS s ON o.run_id = s.run_id
+        WHERE o.side = 'device' AND o.kind <> 'idle'
+        UNION ALL
+        SELECT is_new, FALSE, label, label, label, label, label, NULL, time_us
+        FROM (
+            SELECT
+                is_new,
+                CASE WHEN step_name = 'predict' THEN '(outside ops)' ELSE 'IDLE' END AS label,
+                idle_us AS time_us
+            FROM rest
+            UNION ALL
+            SELECT is_new, '(between steps)', nullif(between_us, 0) FROM rest
+        ) AS r
+    )
+
+    SELECT
+        *,
+        CASE WHEN is_new THEN NULL ELSE time_us END AS base_us,
+        CASE WHEN is_new THEN time_us END AS new_us
+    FROM items
+    WHERE time_us IS NOT NULL;
