@@ -153,7 +153,8 @@ def redescribe(path: Path, run: Run, description: Description) -> Run:
 def rebuild(path: Path, run: Run, program: str | None = None) -> bool:
     """Computes a run's model tables again from its raw ones, unless it was pruned."""
     with Stage() as stage:
-        with warehouse.reading(path, stage.connection) as connection:
+        # On a cursor of its own, as views overlaid for reading would hide the stage's tables.
+        with stage.connection.cursor() as cursor, warehouse.reading(path, cursor) as connection:
             runs.resolve(connection, run)
             for table in ("_runs", *catalog.RAW_TABLES):
                 key = catalog.key_column(table)

@@ -55,6 +55,7 @@ class Recorder(Stage):
 
     def __init__(self):
         self._counts, self._shared_ids, self.added = Counter(), {}, []
+        self.run_id = "fuzzed"
 
     def add_rows(self, table, rows):
         self.added.append((table, repr(list(rows))))

@@ -41,7 +41,7 @@ def test_old_views_are_overlaid_by_a_reader_and_stored_by_a_writer(stored):
     before = stored.path.read_bytes()
     assert len(stored.sql("FROM kernel_stats")) == 0
     assert stored.path.read_bytes() == before
-    stored.label("latest", {"a": "1"})
+    stored.rebuild()
     tamper(stored, "FROM kernel_stats")
 
 
