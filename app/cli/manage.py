@@ -1,5 +1,6 @@
 """The commands that change the warehouse."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -7,10 +8,10 @@ from typing import Any
 
 import click
 
-from opledger import CaptureError, Ledger, OpledgerError, Run
+from opledger import CaptureError, Ledger, OpledgerError, Run, _facts
 from opledger.app.cli import options
 from opledger.app.cli.output import Printer, say
-from opledger.sql.queries import Query, Table
+from opledger.sql.queries import Query, Table, fetch
 from opledger.sql.runs import Description
 
 _OUTCOMES = {"added": "Stored", "updated": "Updated", "known": "Already stored:"}
@@ -52,6 +53,8 @@ def ingest(
         _watch(ledger, paths, description, join_within, printer)
         return
     stored, failed = [], False
+    # Imports and readers make many objects and few cycles, so collecting often is wasted time.
+    gc.set_threshold(200_000)
     with _progress_bar() as progress:
         for outcome in ledger._ingest(paths, description, progress, join_within):
             if isinstance(outcome, CaptureError):
@@ -62,6 +65,7 @@ def ingest(
                 stored.append(outcome)
     if stored:
         _print_stored(ledger, stored, printer)
+    gc.freeze()  # likewise on the way out
     if failed:
         sys.exit(2)
 
@@ -92,13 +96,15 @@ def _watch(
 
 def _print_stored(ledger: Ledger, stored: list[Run], printer: Printer) -> None:
     status = {run.run_id: run.status for run in reversed(stored)}
-    runs = ledger._table(
-        Query("FROM runs WHERE list_contains(?, run_id) ORDER BY started_at, name", [list(status)])
+    query = Query(
+        "FROM runs WHERE list_contains(?, run_id) ORDER BY started_at, name", [list(status)]
     )
+    with ledger._reading() as connection:
+        runs, warnings = fetch(connection, query), _facts.run_warnings(connection, stored)
     table = Table([*runs.columns, "status"], [(*row, status[row[0]]) for row in runs.rows])
     shown = ["name", "model", "device_kind", "device_count", "event_count", "step_time_us"]
     printer.table(table, shown)
-    printer.warnings(ledger._warnings(*stored))
+    printer.warnings(warnings)
 
 
 @contextmanager
