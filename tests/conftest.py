@@ -81,6 +81,9 @@ def s3():
     server.start()
     endpoint = "http://{}:{}".format(*server.get_host_and_port())
     system = s3fs.S3FileSystem(key="test", secret="test", endpoint_url=endpoint)
+    if system.exists("bucket"):  # the mock keeps its buckets for as long as the process lives
+        system.rm("bucket", recursive=True)
+        system.invalidate_cache()
     system.mkdir("bucket")
     keys = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
     yield system, {**keys, "FSSPEC_S3_ENDPOINT_URL": endpoint, "AWS_EC2_METADATA_DISABLED": "true"}

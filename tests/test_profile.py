@@ -40,7 +40,8 @@ def test_a_failure_to_store_keeps_the_capture_and_says_how_to_ingest_it(db, cli,
         work()
     assert capture.run is None
     db.path.unlink()
-    cli(*shlex.split(caplog.text.partition("store it with: opledger ")[2]))
+    (message,) = (line for line in caplog.messages if "store it with" in line)
+    cli(*shlex.split(message.partition("store it with: opledger ")[2]))
     assert db.sql("SELECT labels['note'] FROM runs").item() == "a b"
 
 
