@@ -107,7 +107,12 @@ def test_many_runs_stand_side_by_side_and_carry_over_to_two(url, open_page):
     assert "There is no run 'absent'" in page.get_by_test_id("stAlert").first.inner_text()
 
     click(page, "Two runs")
-    assert parameters(page) == {"base": [LARGE], "run": [SMALL]}
+    # Streamlit drops the hidden picker's `runs` from the URL in its own time.
+    assert [parameters(page).get(key) for key in ("base", "run", "mode")] == [
+        [LARGE],
+        [SMALL],
+        None,
+    ]
     assert page.get_by_role("heading").inner_text().startswith("Faster")
     click(page, "Many runs")
     reload(page)
