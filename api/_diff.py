@@ -17,7 +17,8 @@ GROUPINGS = ("op", "scope", "type", "category")
 
 _Z_95 = 1.96
 # One capture cannot show how runs vary, so its relative error is taken to be at least this.
-_LEAST_ERROR, _LEAST_CPU_ERROR, _LEAST_ERROR_OF_ONE_STEP = 0.01, 0.03, 0.05
+# On a shared CPU, captures of one program seconds apart have differed by up to a third.
+_LEAST_ERROR, _LEAST_CPU_ERROR, _LEAST_ERROR_OF_ONE_STEP = 0.01, 0.10, 0.05
 # Beyond this, finding no change says too little to be called a result.
 _WIDEST_USEFUL_PCT = 30
 
@@ -118,10 +119,10 @@ def _uncertainty_pct(connection: Connection, ids: list[str], basis: str) -> floa
         ((within_run, platform),) = fetch(connection, Query(spread, [run_id, basis])).rows
         if between_runs is not None:
             least = between_runs
-        elif within_run is None:
-            least = _LEAST_ERROR_OF_ONE_STEP
+        elif platform == "cpu":
+            least = _LEAST_CPU_ERROR
         else:
-            least = _LEAST_CPU_ERROR if platform == "cpu" else _LEAST_ERROR
+            least = _LEAST_ERROR_OF_ONE_STEP if within_run is None else _LEAST_ERROR
         errors.append(max(within_run or 0, least))
     return 100 * _Z_95 * math.hypot(*errors)
 
