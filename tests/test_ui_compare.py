@@ -107,16 +107,29 @@ def test_many_runs_stand_side_by_side_and_carry_over_to_two(url, open_page):
     assert "There is no run 'absent'" in page.get_by_test_id("stAlert").first.inner_text()
 
     click(page, "Two runs")
-    # Streamlit drops the hidden picker's `runs` from the URL in its own time.
-    assert [parameters(page).get(key) for key in ("base", "run", "mode")] == [
-        [LARGE],
-        [SMALL],
-        None,
-    ]
+    assert parameters(page) == {"base": [LARGE], "run": [SMALL]}
     assert page.get_by_role("heading").inner_text().startswith("Faster")
     click(page, "Many runs")
     reload(page)
     assert grid_cells(page)[0][1:] == [LARGE, SMALL]
+
+
+def test_a_click_holds_however_slow_the_browser_and_is_one_step_back(url, open_page):
+    asked = {"mode": ["many"], "runs": [LARGE, SMALL]}
+    page = open_page(f"{url}compare?{urlencode(asked, doseq=True)}")
+    # Every timer of the page comes due between the click and the server's answer.
+    page.get_by_text("Two runs", exact=True).evaluate(
+        """button => {
+            button.click();
+            setTimeout(() => { for (const end = Date.now() + 2500; Date.now() < end; ); });
+        }"""
+    )
+    page.get_by_role("heading", name="Faster").wait_for()
+    settle(page, 2500)
+    assert parameters(page) == {"base": [LARGE], "run": [SMALL]}
+    page.go_back()
+    page.get_by_text("In common").wait_for()
+    assert parameters(page) == asked
 
 
 def test_a_change_point_leads_to_its_diff(url, open_page):

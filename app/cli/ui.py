@@ -4,11 +4,9 @@ import errno
 import ipaddress
 import os
 import socket
-import sys
 import threading
 import time
 import webbrowser
-from pathlib import Path
 from urllib.parse import urlencode
 
 import click
@@ -17,25 +15,6 @@ from opledger import Ledger, OpledgerError
 from opledger.app.cli import options
 from opledger.app.cli.output import say
 from opledger.sql.warehouse import is_lake
-
-_SETTINGS = {
-    "browser.gatherUsageStats": False,
-    "client.showErrorDetails": "none",
-    "client.showErrorLinks": False,
-    "client.toolbarMode": "viewer",
-    "global.developmentMode": False,
-    "logger.hideWelcomeMessage": True,
-    "logger.level": "warning",
-    "runner.magicEnabled": False,
-    # A full collection after each click costs more than most pages' queries.
-    "runner.postScriptGC": False,
-    "server.baseUrlPath": "",
-    "server.enableAgentApi": False,
-    "server.fileWatcherType": "none",
-    "server.headless": True,
-    "server.maxUploadSize": 2048,
-    "server.showEmailPrompt": False,
-}
 
 
 @click.command()
@@ -71,16 +50,16 @@ def ui(
         near = "127.0.0.1" if address.version == 4 else "::1"
     url = f"http://{f'[{near}]' if ':' in near else near}:{port}/{page}"
 
-    from opledger.app.ui import state
+    from opledger.app.ui import server, state
 
     os.environ["OPLEDGER_DB"] = str(ledger.path)
     os.environ[state.READ_ONLY_VARIABLE] = "1" if read_only else ""
-    settings = _SETTINGS | {"server.address": str(address), "server.port": port}
+    settings: dict[str, object] = {"server.address": str(address), "server.port": port}
     if address.is_loopback:
         # Otherwise a web site could point its own name at this machine and read the app.
         settings["server.allowedHosts"] = ["localhost", "127.0.0.1", "::1", near, host]
     threading.Thread(target=_announce, args=(near, port, url, no_browser), daemon=True).start()
-    _serve(Path(state.__file__).with_name("main.py"), settings)
+    server.serve(settings)
 
 
 def _free_address(host: str, port: int) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
@@ -108,16 +87,3 @@ def _announce(host: str, port: int, url: str, no_browser: bool) -> None:
     # With no display, a text browser would take over the terminal.
     if not no_browser and ("SSH_CONNECTION" not in os.environ or "DISPLAY" in os.environ):
         webbrowser.open(url)
-
-
-def _serve(script: Path, settings: dict[str, object]) -> None:
-    from streamlit import net_util
-    from streamlit.web import bootstrap
-
-    # No setting stops Streamlit from asking a web service for this machine's address.
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
-    # Streamlit puts the script's folder first on sys.path, at the start and then on each run
-    # that finds it missing. Last, its files shadow no other module.
-    bootstrap._fix_sys_path = lambda main_script_path: sys.path.append(str(script.parent))
-    bootstrap.load_config_options(settings)
-    bootstrap.run(str(script), False, [], settings)

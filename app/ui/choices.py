@@ -11,15 +11,10 @@ def choose(
     label: str,
     options: Sequence[str],
     value: object,
-    on_change: Callable[[Any], None],
+    on_change: Callable[[Any], object],
     **more: Any,
 ) -> None:
     """Shows `value`, which the caller read from the URL. `on_change` writes a new one there."""
     key = f"chosen {label}"
     st.session_state[key] = value
     widget(label, options, key=key, on_change=lambda: on_change(st.session_state[key]), **more)
-
-
-def forget(*parameters: str) -> None:
-    for name in parameters:
-        st.query_params.pop(name, None)

@@ -75,8 +75,12 @@ def pick_run(
     return known[wanted]
 
 
+def module(name: str) -> str:
+    return f"opledger.app.ui.screens.{name}"
+
+
 def _renderer(name: str) -> Callable[[], None]:
     def render() -> None:
-        importlib.import_module(f"opledger.app.ui.screens.{name}").render()
+        importlib.import_module(module(name)).render()
 
     return render

@@ -1,21 +1,16 @@
-"""The script that Streamlit runs for each change on a page."""
+"""What Streamlit runs for each change on a page."""
 
 import streamlit as st
 
 from opledger import OpledgerError
-from opledger.app.ui import links, state, widgets
+from opledger.app.ui import following, links, state, widgets
 
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 4.5rem 2rem 3rem; }
+.st-key-following { display: none; }
 /* The grid's own export would skip the guard against spreadsheet formulas. */
 [data-testid="stElementToolbarButton"]:has([aria-label="Download as CSV"]) { display: none; }
 </style>"""
-
-
-@st.fragment(run_every=2)
-def _follow_the_warehouse(drawn: object) -> None:
-    if state.version() != drawn:
-        st.rerun()
 
 
 def main() -> None:
@@ -23,7 +18,7 @@ def main() -> None:
     st.html(_STYLE)
     current = st.navigation([links.page(name) for name in links.TITLES], position="top")
     if current.url_path != "sql":  # where a rerun would repeat the user's query
-        _follow_the_warehouse(state.version())
+        following.follow()
     try:
         if current.url_path not in ("", "sql") and not state.runs():
             st.info("There are no runs yet.")
@@ -32,7 +27,3 @@ def main() -> None:
             current.run()
     except OpledgerError as error:
         widgets.error_box(str(error))
-
-
-if __name__ == "__main__":
-    main()

@@ -29,12 +29,9 @@ def render() -> None:
 
 
 def _switch_to(mode: str) -> None:
-    """Takes the chosen runs along."""
+    """Takes the chosen runs along. Each write to the URL is a step of the browser's history."""
     url = st.query_params
     if mode == "many":
-        pair = [url[key] for key in ("base", "run") if key in url]
-        choices.forget("base", "run")
-        url.update({"mode": "many", "runs": pair})
+        url.from_dict({"mode": "many", "runs": [url[key] for key in ("base", "run") if key in url]})
     else:
-        url.update(dict(zip(("base", "run"), url.get_all("runs"), strict=False)))
-        choices.forget("mode", "runs")
+        url.from_dict(dict(zip(("base", "run"), url.get_all("runs"), strict=False)))

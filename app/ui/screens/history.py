@@ -56,14 +56,13 @@ def render() -> None:
 
 
 def _switch_model(model: str) -> None:
-    choices.forget("device", "label", *_PARTS)
-    st.query_params["model"] = model
+    st.query_params.from_dict({"model": model})
 
 
 def _follow(kind: str) -> None:
-    choices.forget(*_PARTS)
-    if kind != _WHOLE:
-        st.query_params[kind] = ""
+    url = st.query_params
+    kept = {key: url.get_all(key) for key in url if key not in _PARTS}
+    url.from_dict(kept if kind == _WHOLE else kept | {kind: [""]})
 
 
 def _pick_device(runs: list[dict[str, Any]]) -> str | None:
@@ -74,7 +73,7 @@ def _pick_device(runs: list[dict[str, Any]]) -> str | None:
         "Device",
         kinds,
         device,
-        lambda new: st.query_params.update(device=new) if new else choices.forget("device"),
+        lambda new: st.query_params.update(device=new) if new else st.query_params.pop("device"),
         index=None,
         placeholder="The newest run's",
     )
