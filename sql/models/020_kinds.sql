@@ -1,4 +1,5 @@
 -- A stage may hold several runs. All ids but program_id are unique across them.
+-- A query that needs one of an event's links reads _events alone, which is quicker.
 CREATE VIEW events AS
 FROM _events
 UNION ALL BY NAME

@@ -44,33 +44,38 @@ WHERE platform = 'host' AND host_id IN (FROM jax_hosts) AND op_type IS NOT NULL;
 -- The runtime's own markers look like a user's annotations. These are told apart by where they
 -- occur: on a thread that runs Python, and outside any call into the runtime.
 CREATE TABLE annotation_kinds AS
-WITH marks AS MATERIALIZED (
-    SELECT
-        e.line_id,
-        e.kind_id,
-        k.op_type = 'maybe annotation' AS is_candidate,
-        e.start_ps,
-        e.start_ps + e.duration_ps AS end_ps,
-        k.op_type
-    FROM events AS e
+WITH first_seen AS MATERIALIZED (
+    SELECT f.*, k.op_type
+    FROM (
+        SELECT line_id, kind_id, min(start_ps) AS start_ps
+        FROM events
+        WHERE kind_id IN (SELECT j.kind_id FROM jax_host_kinds AS j)
+        GROUP BY ALL
+    ) AS f
     INNER JOIN jax_host_kinds AS k USING (kind_id)
 ),
 
 python_lines AS (
-    SELECT line_id FROM marks WHERE op_type IN ('step', 'dispatch')
+    SELECT line_id FROM first_seen WHERE op_type IN ('step', 'dispatch')
     UNION
     SELECT line_id FROM lines WHERE regexp_matches(name, '^(python|MainThread|Thread-)')
 ),
 
+candidates AS MATERIALIZED (
+    SELECT line_id, kind_id, start_ps
+    FROM first_seen
+    WHERE op_type = 'maybe annotation' AND line_id IN (FROM python_lines)
+),
+
 firsts AS (
-    SELECT line_id, kind_id, min(start_ps) AS start_ps, NULL AS end_ps
-    FROM marks
-    WHERE is_candidate AND line_id IN (FROM python_lines)
-    GROUP BY ALL
+    SELECT line_id, kind_id, start_ps, NULL AS end_ps FROM candidates
     UNION ALL
-    SELECT line_id, NULL AS kind_id, start_ps, end_ps
-    FROM marks
-    WHERE op_type IN ('dispatch', 'compile', 'transfer')
+    SELECT e.line_id, NULL AS kind_id, e.start_ps, e.start_ps + e.duration_ps
+    FROM events AS e
+    INNER JOIN jax_host_kinds AS k USING (kind_id)
+    WHERE
+        k.op_type IN ('dispatch', 'compile', 'transfer')
+        AND e.start_ps <= (SELECT max(c.start_ps) FROM candidates AS c)
 )
 
 SELECT DISTINCT kind_id

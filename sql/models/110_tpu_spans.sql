@@ -94,7 +94,7 @@ LEFT JOIN buckets AS b
 INSERT INTO launches
 WITH origins AS (
     SELECT l.host_id, e.line_id, e.start_ps, e.producer_id, e.execution_id
-    FROM events AS e
+    FROM _events AS e
     INNER JOIN lines AS l USING (line_id)
     WHERE
         l.platform = 'host' AND (e.producer_id IS NOT NULL OR e.execution_id IS NOT NULL)

@@ -9,7 +9,7 @@ WITH calls AS (
         e.correlation_id,
         arg_min(e.line_id, e.start_ps) AS line_id,
         min(e.start_ps) AS start_ps
-    FROM events AS e
+    FROM _events AS e
     INNER JOIN lines AS l USING (line_id)
     WHERE l.platform = 'host' AND e.correlation_id IS NOT NULL
     GROUP BY ALL

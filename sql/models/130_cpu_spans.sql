@@ -5,7 +5,7 @@
 CREATE TABLE thunks AS
 WITH ends AS (
     SELECT k.host_id, e.consumer_id AS producer_id, max(e.start_ps) AS end_ps
-    FROM events AS e
+    FROM _events AS e
     INNER JOIN kinds AS k USING (kind_id)
     WHERE starts_with(k.name, 'end: ') AND e.consumer_id IS NOT NULL
     GROUP BY ALL

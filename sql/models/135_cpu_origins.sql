@@ -46,7 +46,7 @@ FROM (
             e.execution_id,
             arg_min(e.line_id, e.start_ps) AS line_id,
             min(e.start_ps) AS start_ps
-        FROM events AS e
+        FROM _events AS e
         INNER JOIN (
             SELECT kind_id, host_id FROM kinds
             WHERE platform = 'cpu' OR starts_with(name, 'ThunkExecutor')

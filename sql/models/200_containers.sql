@@ -1,14 +1,21 @@
 -- Most spans are leaves that touch nothing. One pass finds the rest: those that the next span
 -- starts inside of. They either contain it or overlap it in part.
+-- An empty OVER reads rows as they were sorted, in half the time that a partitioned one takes.
 CREATE TABLE overlapped AS
-WITH neighbours AS (
-    SELECT
-        *,
-        lead(start_ps) OVER in_order AS next_start_ps,
-        lead(end_ps) OVER in_order AS next_end_ps
+WITH in_order AS (
+    SELECT span_id, lane_id, track_id, order_ps, start_ps, end_ps, can_contain
     FROM spans
     WHERE track_id IS NOT NULL
-    WINDOW in_order AS (PARTITION BY track_id ORDER BY order_ps, start_ps - end_ps, span_id)
+    ORDER BY track_id, order_ps, start_ps - end_ps, span_id
+),
+
+neighbours AS (
+    SELECT
+        *,
+        lead(track_id) OVER () AS next_track_id,
+        lead(start_ps) OVER () AS next_start_ps,
+        lead(end_ps) OVER () AS next_end_ps
+    FROM in_order
 )
 
 SELECT
@@ -22,7 +29,7 @@ SELECT
     can_contain AND ((next_start_ps >= start_ps AND next_end_ps <= end_ps) OR track_id > 2147483647)
         AS is_container
 FROM neighbours
-WHERE next_start_ps < end_ps;
+WHERE next_track_id = track_id AND next_start_ps < end_ps;
 
 INSERT INTO tangled_lanes
 SELECT lane_id FROM overlapped WHERE NOT is_container

@@ -96,19 +96,18 @@ FROM (
 FULL JOIN executions AS e USING (run_id, launch_id)
 INNER JOIN bases AS b USING (run_id);
 
-CREATE TABLE step_ops AS
-SELECT r.step, w.op_id, r.in_steady_step, r.in_steady_execution, sum(w.wall_ps)::BIGINT AS wall_ps
+INSERT INTO _step_ops (step, op_id, wall_ps)
+SELECT r.step, w.op_id, sum(w.wall_ps)
 FROM wall_times AS w
 INNER JOIN launch_roles AS r USING (launch_id)
+WHERE r.step IS NOT NULL
 GROUP BY ALL;
-
-INSERT INTO _step_ops (step, op_id, wall_ps)
-SELECT step, op_id, wall_ps FROM step_ops WHERE step IS NOT NULL;
 
 CREATE TABLE op_steady_times AS
 SELECT
-    op_id,
-    sum(wall_ps) FILTER (in_steady_step) AS in_steps_ps,
-    sum(wall_ps) FILTER (in_steady_execution) AS in_executions_ps
-FROM step_ops
-GROUP BY op_id;
+    w.op_id,
+    sum(w.wall_ps) FILTER (r.in_steady_step) AS in_steps_ps,
+    sum(w.wall_ps) FILTER (r.in_steady_execution) AS in_executions_ps
+FROM wall_times AS w
+INNER JOIN launch_roles AS r USING (launch_id)
+GROUP BY w.op_id;
