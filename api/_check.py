@@ -129,7 +129,9 @@ def _against_history(
     basis = record["step_basis"]
     time, error = _step_times(connection, record)[basis]
     members = [Run(*earlier[i][:2]) for i in baseline.members]
-    return _judge(connection, _run(record), time, basis, baseline, baseline.margin(error), members)
+    margin = baseline.margin(error)
+    result = _judge(connection, _run(record), time, basis, baseline, margin, members)
+    return _allowing_drift(result, baseline, record)
 
 
 def _against_run(connection: Connection, record: Record, base: Record) -> Check:
@@ -148,6 +150,7 @@ def _against_run(connection: Connection, record: Record, base: Record) -> Check:
     baseline = _shifts.named_baseline(base_time, peers)
     margin = baseline.margin(error, base_error)
     result = _judge(connection, run, time, basis, baseline, margin, [against])
+    result = _allowing_drift(result, baseline, record)
     setups = [_history.describe_setup(each) for each in (base, record)]
     if setups[0] != setups[1]:
         result.warnings.append(
@@ -158,6 +161,25 @@ def _against_run(connection: Connection, record: Record, base: Record) -> Check:
     if basis == "capture":
         result.warnings.append("With no steps in common, total busy time was compared.")
     return result
+
+
+def _allowing_drift(result: Check, baseline: _shifts.Baseline, record: Record) -> Check:
+    """As in a diff, a change that an unmeasured CPU's drift could explain decides nothing."""
+    if record["platform"] != "cpu" or baseline.degrees is not None:
+        return result
+    margin = baseline.margin(_shifts.CPU_DRIFT, _shifts.CPU_DRIFT)
+    is_within = baseline.verdict(result.step_time_us or 0, margin) == "no change"
+    if result.verdict not in ("slower", "faster") or not is_within:
+        return result
+    noise_pct = 100 * math.expm1(margin)
+    return replace(
+        result,
+        passed=True,
+        verdict="inconclusive",
+        noise_pct=noise_pct,
+        reasons=[f"{result.change_pct:+.1f}%, within the drift of {noise_pct:.1f}%."],
+        warnings=[_shifts.DRIFT_WARNING],
+    )
 
 
 def _judge(

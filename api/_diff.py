@@ -17,8 +17,7 @@ GROUPINGS = ("op", "scope", "type", "category")
 
 _Z_95 = 1.96
 # One capture cannot show how runs vary, so its relative error is taken to be at least this.
-# On a shared CPU, captures of one program seconds apart have differed by up to a third.
-_LEAST_ERROR, _LEAST_CPU_ERROR, _LEAST_ERROR_OF_ONE_STEP = 0.01, 0.10, 0.05
+_LEAST_ERROR, _LEAST_CPU_ERROR, _LEAST_ERROR_OF_ONE_STEP = 0.01, 0.03, 0.05
 # Beyond this, finding no change says too little to be called a result.
 _WIDEST_USEFUL_PCT = 30
 
@@ -65,9 +64,13 @@ def diff(connection: Connection, base: Run, run: Run, *, by: str = "op") -> Diff
                 f"{each.name} has no timed device ops to compare. See `opledger show`."
             )
     warnings = _facts.comparability_warnings(connection, [base, run], headline["basis"])
-    uncertainty = None
+    uncertainty, verdict = None, "inconclusive"
     if headline["basis"] != "capture" or _ran_equally_often(connection, ids):
-        uncertainty = _uncertainty_pct(connection, ids, headline["basis"])
+        steady, uncertainty = _uncertainties_pct(connection, ids, headline["basis"])
+        verdict = _verdict(headline["change_pct"], uncertainty)
+        if verdict == "no change" and _verdict(headline["change_pct"], steady) != verdict:
+            verdict = "inconclusive"
+            warnings.append(_shifts.DRIFT_WARNING)
     else:
         warnings.append(
             "These runs have no steps in common, and ran their programs different numbers of "
@@ -77,7 +80,7 @@ def diff(connection: Connection, base: Run, run: Run, *, by: str = "op") -> Diff
         base=base,
         run=run,
         uncertainty_pct=uncertainty,
-        verdict="no change" if base == run else _verdict(headline["change_pct"], uncertainty),
+        verdict="no change" if base == run else verdict,
         warnings=warnings + _facts.run_warnings(connection, [base, run]),
         differences=_facts.differences(connection, base, run),
         table=fetch(connection, query),
@@ -106,15 +109,15 @@ def _ran_equally_often(connection: Connection, ids: list[str]) -> bool:
     return first == second
 
 
-def _uncertainty_pct(connection: Connection, ids: list[str], basis: str) -> float:
-    """Half of a 95% interval for the change."""
+def _uncertainties_pct(connection: Connection, ids: list[str], basis: str) -> tuple[float, float]:
+    """Half of a 95% interval for the change: on a steady machine, and with a CPU's drift."""
     between_runs = _shifts.run_noise(connection, ids)
     spread = """
         SELECT greatest(t.error_us, t.stddev_us / 2) / t.time_us, r.platform
         FROM step_times AS t JOIN runs AS r USING (run_id)
         WHERE run_id = ? AND t.basis = ?
     """
-    errors = []
+    errors, drifting = [], []
     for run_id in ids:
         ((within_run, platform),) = fetch(connection, Query(spread, [run_id, basis])).rows
         if between_runs is not None:
@@ -124,12 +127,12 @@ def _uncertainty_pct(connection: Connection, ids: list[str], basis: str) -> floa
         else:
             least = _LEAST_ERROR_OF_ONE_STEP if within_run is None else _LEAST_ERROR
         errors.append(max(within_run or 0, least))
-    return 100 * _Z_95 * math.hypot(*errors)
+        may_drift = platform == "cpu" and between_runs is None
+        drifting.append(max(errors[-1], _shifts.CPU_DRIFT) if may_drift else errors[-1])
+    return 100 * _Z_95 * math.hypot(*errors), 100 * _Z_95 * math.hypot(*drifting)
 
 
-def _verdict(change_pct: float, uncertainty_pct: float | None) -> str:
-    if uncertainty_pct is None:
-        return "inconclusive"
+def _verdict(change_pct: float, uncertainty_pct: float) -> str:
     # As a ratio, so that swapping the runs mirrors the verdict.
     if 100 * abs(math.log1p(change_pct / 100)) > uncertainty_pct:
         return "slower" if change_pct > 0 else "faster"

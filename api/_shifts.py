@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from statistics import NormalDist, fmean, median, stdev
+from statistics import NormalDist, fmean, median, pstdev
 
 from opledger.sql.warehouse import Connection
 
@@ -16,10 +16,17 @@ FEWEST_FOR_SHIFTS = 2 * LASTING_RUNS
 FEWEST_FOR_NOISE = 5
 RECENT_RUNS = 50
 ASSUMED_NOISE = 0.02
+# On a shared CPU, captures of one program seconds apart have differed by up to a third.
+CPU_DRIFT = 0.10
+DRIFT_WARNING = (
+    "A CPU's speed drifts between captures, which can explain a change of up to a third. With "
+    f"{FEWEST_FOR_NOISE} other runs of the same model, the real noise is measured instead."
+)
 
 _BASELINE_RUNS = 20
 _LEAST_NOISE = 0.005  # so that identical runs do not make the next hair's breadth significant
-_CONFIDENCE = 0.965
+_CONFIDENCE = 0.96
+_FEWEST_DEGREES = 9
 _MAD_OF_DIFFERENCES = NormalDist().inv_cdf(0.75) * math.sqrt(2)
 
 
@@ -119,10 +126,14 @@ def peer_times(connection: Connection, run_ids: list[str]) -> list[float]:
 
 def _noise(values: Sequence[float]) -> tuple[float, int | None]:
     if len(values) < FEWEST_FOR_NOISE:
-        seen = stdev(map(math.log, values)) if len(values) >= LASTING_RUNS else 0.0
+        seen = pstdev(map(math.log, values)) if len(values) >= LASTING_RUNS else 0.0
         return max(seen, ASSUMED_NOISE), None
     series = analyse(values)
-    return max(series.noise, _LEAST_NOISE), series.degrees
+    # Smyth's moderated variance: the assumed noise stands in for the runs that a short series lacks.
+    lacking = max(_FEWEST_DEGREES - series.degrees, 0)
+    squares = series.degrees * series.noise**2 + lacking * ASSUMED_NOISE**2
+    degrees = series.degrees + lacking
+    return max(math.sqrt(squares / degrees), _LEAST_NOISE), degrees
 
 
 def _scale(logs: Sequence[float]) -> float:

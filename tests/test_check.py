@@ -10,7 +10,7 @@ from opledger.sql import runs
 from support.histories import add_runs
 from support.xspace import event, host
 
-TRIALS = 2000
+TRIALS = 5000
 STEADY = [100, 101, 99, 100.5, 99.5, 100]
 
 
@@ -20,28 +20,48 @@ def gate(db, run="latest", against=None, **limits):
         return _check.check(connection, runs.resolve(connection, run), against=base, **limits)
 
 
-@pytest.mark.parametrize(
-    ("is_named", "earlier", "least_caught"),
-    [
-        *((False, earlier, 0.9) for earlier in (3, 5, 10, 20)),
-        *((True, earlier, 0.9) for earlier in (0, 20, 50)),
-        # One baseline run and a roughly known noise cannot reach 90% at 5% false alarms.
-        (True, 5, 0.75),
-        (True, 10, 0.85),
-    ],
-)
-def test_false_alarms_and_catches_with_2_percent_noise(is_named, earlier, least_caught):
+def simulated_rates(is_named, earlier, noise):
     rng, alarms, caught = random.Random(earlier), 0, 0
     for _ in range(TRIALS):
-        base, same, slow, *values = (rng.gauss(1, 0.02) for _ in range(earlier + 3))
+        base, same, slow, *values = (rng.gauss(1, noise) for _ in range(earlier + 3))
         baseline = (
             _shifts.named_baseline(base, values) if is_named else _shifts.recent_baseline(values)
         )
         alarms += baseline.verdict(same, baseline.margin()) == "slower"
         caught += baseline.verdict(1.1 * slow, baseline.margin()) == "slower"
-    print(f"named={is_named} {earlier=}: {alarms / TRIALS:.1%} false, {caught / TRIALS:.1%} caught")
-    assert alarms <= 0.05 * TRIALS
-    assert caught >= least_caught * TRIALS
+    print(
+        f"{noise=} {is_named=} {earlier=}: {alarms / TRIALS:.1%} false, {caught / TRIALS:.1%} caught"
+    )
+    return alarms / TRIALS, caught / TRIALS
+
+
+@pytest.mark.parametrize(
+    ("is_named", "earlier"),
+    [*((False, n) for n in (3, 5, 10, 20)), *((True, n) for n in (0, 3, 5, 10, 20, 50))],
+)
+def test_false_alarms_and_catches_with_2_percent_noise(is_named, earlier):
+    alarms, caught = simulated_rates(is_named, earlier, 0.02)
+    assert alarms <= 0.05
+    assert caught >= 0.9
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+@pytest.mark.parametrize(("earlier", "most"), [(3, 0.15), (5, 0.12), (10, 0.05)])
+def test_false_alarms_when_the_noise_is_more_than_assumed(is_named, earlier, most):
+    assert simulated_rates(is_named, earlier, 0.05)[0] <= most
+
+
+def test_an_unmeasured_cpus_drift_gets_no_verdict_from_check_or_diff(db):
+    add_runs(db, [100, 101, 120, 150], platform="cpu", device_kind="cpu")
+    for run, verdict in (("r1", "no change"), ("r2", "inconclusive"), ("r3", "slower")):
+        checked, diff = gate(db, run, "r0"), db.diff("r0", run)
+        assert (checked.verdict, diff.verdict) == (verdict, verdict)
+        assert checked.passed == (verdict != "slower")
+        for warnings in (checked.warnings, diff.warnings):
+            assert (_shifts.DRIFT_WARNING in warnings) == (verdict == "inconclusive")
+    add_runs(db, [*STEADY, 120], platform="cpu", device_kind="cpu", model="measured")
+    assert gate(db, "latest", "latest~1").verdict == "slower"
+    assert db.diff("latest~1", "latest").verdict == "slower"
 
 
 def test_the_baseline_is_the_earlier_comparable_runs_since_the_last_shift(db):
@@ -66,10 +86,10 @@ def test_a_named_baseline_uses_the_noise_between_runs_when_there_is_some(db):
     assumed = gate(db, "r1", "r0")
     assert assumed.passed
     assert "is assumed" in assumed.warnings[0]
-    add_runs(db, [*STEADY, 100, 104])
+    add_runs(db, [*STEADY, *STEADY, 100, 104])
     assert gate(db, "latest", "latest~1").verdict == "slower"
     with db._reading() as connection:
-        ids = [runs.resolve(connection, name).run_id for name in ("r0", "r8", "r9")]
+        ids = [runs.resolve(connection, name).run_id for name in ("r0", "r14", "r15")]
         assert _shifts.run_noise(connection, ids[:1]) is None
         assert _shifts.run_noise(connection, ids[1:]) == pytest.approx(0.007, abs=0.001)
 

@@ -7,7 +7,9 @@ import pyarrow
 from opledger.sql import warehouse
 
 
-def add_runs(db, runs, *, model="gpt", device_kind="TPU v4", labels=None, basis="execution"):
+def add_runs(
+    db, runs, *, model="gpt", device_kind="TPU v4", platform="tpu", labels=None, basis="execution"
+):
     """Adds runs r0, r1, ..., a day apart. Each is a step time in µs, or {op: µs per step}."""
     tables = {name: [] for name in ("_runs", "_summaries", "_step_times", "_ops", "_programs")}
     with warehouse.writing(db.path) as connection:
@@ -24,7 +26,7 @@ def add_runs(db, runs, *, model="gpt", device_kind="TPU v4", labels=None, basis=
             )
             tables["_summaries"].append(
                 key
-                | {"platform": "tpu", "device_kind": device_kind, "step_basis": basis}
+                | {"platform": platform, "device_kind": device_kind, "step_basis": basis}
                 | {"device_count": 1, "host_count": 1, "busy_ps": 10 * step_ps}
             )
             tables["_programs"].append(
