@@ -5,10 +5,11 @@ shares one pass. Whatever is out of the ordinary is left to the loader, a captur
 """
 
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -22,8 +23,8 @@ from opledger.sql.errors import CaptureError
 from opledger.sql.runs import Description, Run
 
 _SMALL_BYTES = 4 << 20
-_BATCH_BYTES, _BATCH_CAPTURES = 32 << 20, 50
-_WORKERS = 2
+_BATCH_BYTES, _BATCH_CAPTURES = 32 << 20, 100
+_BATCHES_IN_FLIGHT = 3
 
 # For each table keyed by number, the column and table that tell a row's run.
 _OWNERS = {
@@ -33,32 +34,46 @@ _OWNERS = {
     "_step_ops": ("op_id", "_ops"),
 }
 
-# A new capture's id, its files' digests, and its first event's id in the stage.
-_Staged = dict[Capture, tuple[str, list[str], int]]
-# A run's id, key, name, time of ingest and first event's id.
-_Chosen = tuple[str, int, str, datetime, int]
+
+@dataclass
+class _Batch:
+    """A stage, and for each capture in it its run's id and its first event's."""
+
+    digests: dict[Capture, list[str]]
+    stage: Stage = field(default_factory=Stage)
+    ids: dict[Capture, tuple[str, int]] = field(default_factory=dict)
 
 
 def load_small(
     path: Path, captures: list[Capture], description: Description
 ) -> Iterator[tuple[Capture, Run | None]]:
-    """Each capture in order, with its run if it was stored here."""
-    with ThreadPoolExecutor(_WORKERS) as workers:
-        waiting: deque[tuple[list[Capture], Future[tuple[Stage, _Staged] | None]]] = deque()
-        batches = deque(_batches(captures))
-        while batches or waiting:
-            while batches and len(waiting) < _WORKERS:
-                batch = batches.popleft()
-                waiting.append((batch, workers.submit(_stage, path, batch, description)))
-            batch, staging = waiting.popleft()
+    """Each capture in order, with its run if it was stored here.
+
+    One batch is decoded while the one before it is computed and stored. Two decoders would mostly
+    wait for each other's GIL.
+    """
+    with ThreadPoolExecutor(1) as computer, ThreadPoolExecutor(1) as decoder:
+        create = partial(computer.submit, warehouse.ensure_exists, path)
+
+        def prepare(group: list[Capture]) -> Future[_Batch | None]:
+            batch = _decode(_new_digests(path, group), description, create)
+            return computer.submit(_compute, batch)
+
+        waiting: deque[tuple[list[Capture], Future[Future[_Batch | None]]]] = deque()
+        groups = deque(_groups(captures))
+        while groups or waiting:
+            while groups and len(waiting) < _BATCHES_IN_FLIGHT:
+                group = groups.popleft()
+                waiting.append((group, decoder.submit(prepare, group)))
+            group, preparing = waiting.popleft()
             stored: dict[Capture, Run] = {}
-            if prepared := staging.result():
-                with prepared[0]:
-                    stored = _store(path, *prepared, description)
-            yield from ((capture, stored.get(capture)) for capture in batch)
+            if batch := preparing.result().result():
+                with batch.stage:
+                    stored = _store(path, batch, description)
+            yield from ((capture, stored.get(capture)) for capture in group)
 
 
-def _batches(captures: list[Capture]) -> Iterator[list[Capture]]:
+def _groups(captures: list[Capture]) -> Iterator[list[Capture]]:
     batch: list[Capture] = []
     total = 0
     for capture in captures:
@@ -83,101 +98,97 @@ def _size(capture: Capture) -> int:
     return _BATCH_BYTES + 1
 
 
-def _stage(
-    path: Path, batch: list[Capture], description: Description
-) -> tuple[Stage, _Staged] | None:
-    if len(batch) < 2:
-        return None
+def _new_digests(path: Path, group: list[Capture]) -> dict[Capture, list[str]]:
+    """The captures that share no file with a stored run or with each other."""
+    if len(group) < 2:
+        return {}
     digests: dict[Capture, list[str]] = {}
-    for capture in batch:
+    for capture in group:
         with suppress(CaptureError):
             digests[capture] = [loader.digest_of(file) for file in capture.files + capture.copies]
     seen: set[str] = set()
     if path.exists():
         with warehouse.reading(path) as connection:
-            seen = _known(connection, [digest for each in digests.values() for digest in each])
+            seen = _known(connection, digests)
     new = {}
     for capture, own in digests.items():
         if seen.isdisjoint(own):
             new[capture] = own
         seen.update(own)
-    while len(new) > 1:
-        stage, staged = Stage(), {}
+    return new
+
+
+def _decode(
+    digests: dict[Capture, list[str]], description: Description, on_first: Callable[[], object]
+) -> _Batch | None:
+    while len(digests) > 1:
+        batch = _Batch(digests)
+        stage = batch.stage
         try:
-            for capture, own in new.items():
+            for capture, own in digests.items():
                 read = Counter(own[: len(capture.files)])
                 stage.begin_run(loader.Contents(read, read).run_id)
-                staged[capture] = (stage.run_id, own, stage.reserve("event_id", 0))
+                batch.ids[capture] = (stage.run_id, stage.reserve("event_id", 0))
                 loader.read_files(capture, own, stage, lambda _: None)
                 loader.add_run_row(stage, description.program, loader.modified_at(capture))
-            loader.compute_all(stage)
+                if len(batch.ids) == 1:
+                    on_first()
         except CaptureError:
             stage.close()
-            del new[capture]  # it has left rows behind, so the others start afresh
-        except duckdb.Error:
+            del digests[capture]  # it has left rows behind, so the others start afresh
+        except (duckdb.Error, OSError):
             stage.close()
             break
         else:
-            return stage, staged
+            return batch
     return None
 
 
-def _known(connection: warehouse.Connection, digests: list[str]) -> set[str]:
+def _compute(batch: _Batch | None) -> _Batch | None:
+    if batch:
+        try:
+            loader.compute_all(batch.stage)
+        except (duckdb.Error, OSError):
+            batch.stage.close()
+            return None
+    return batch
+
+
+def _known(connection: warehouse.Connection, digests: dict[Capture, list[str]]) -> set[str]:
     found = connection.execute(
-        "SELECT digest FROM _files WHERE digest IN (SELECT unnest(?))", [digests]
+        "SELECT digest FROM _files WHERE digest IN (SELECT unnest(?))",
+        [[digest for own in digests.values() for digest in own]],
     )
     return {digest for (digest,) in found.fetchall()}
 
 
-def _store(
-    path: Path, stage: Stage, staged: _Staged, description: Description
-) -> dict[Capture, Run]:
-    with warehouse.writing(path, stage.connection) as connection:
+def _store(path: Path, batch: _Batch, description: Description) -> dict[Capture, Run]:
+    with warehouse.writing(path, batch.stage.connection) as connection:
         # Asked again under the lock, as some may have been stored meanwhile.
-        known = _known(connection, [digest for _, own, _ in staged.values() for digest in own])
+        known = _known(connection, batch.digests)
         taken = {name for (name,) in connection.execute("SELECT name FROM _runs").fetchall()}
-        rows: list[_Chosen] = []
-        stored, now = {}, datetime.now(UTC).replace(tzinfo=None)
-        for capture, (run_id, own, first_event_id) in staged.items():
-            if known.isdisjoint(own):
-                name = runs.name_not_among(taken, capture.name)
-                taken.add(name)
-                stored[capture] = Run(run_id, name, "added")
-                in_turn = now + timedelta(microseconds=len(rows))
-                rows.append((run_id, catalog.run_key(run_id), name, in_turn, first_event_id))
-        if rows:
-            _copy_in(connection, rows, description)
+        stored = {}
+        for capture, (run_id, _) in batch.ids.items():
+            if known.isdisjoint(batch.digests[capture]):
+                stored[capture] = Run(run_id, runs.name_not_among(taken, capture.name), "added")
+                taken.add(stored[capture].name)
+        if stored:
+            loader.register(connection, {run.run_id: run for run in stored.values()}, description)
+            _copy_in(connection, [batch.ids[capture] for capture in stored])
         return stored
 
 
-def _copy_in(
-    connection: warehouse.Connection,
-    rows: list[_Chosen],
-    description: Description,
-) -> None:
+def _copy_in(connection: warehouse.Connection, ids: list[tuple[str, int]]) -> None:
+    run_ids, first_event_ids = map(list, zip(*ids, strict=True))
     connection.execute(
-        """
-        CREATE TEMP TABLE chosen AS
-        SELECT unnest(?) AS run_id, unnest(?) AS run_key, unnest(?) AS name,
-            unnest(?) AS ingested_at, unnest(?) AS first_event_id
-        """,
-        [list(column) for column in zip(*rows, strict=True)],
-    )
-    connection.execute(
-        """
-        INSERT INTO _runs BY NAME
-        SELECT c.* EXCLUDE (first_event_id), r.source, r.started_at, r.given_program,
-            false AS is_pruned, ? AS model_version, ? AS model, ? AS given_device_kind,
-            map(?::VARCHAR[], ?::VARCHAR[]) AS labels
-        FROM chosen AS c JOIN memory._runs AS r USING (run_id)
-        """,
-        [
-            *(catalog.MODEL_VERSION, description.model, description.device_kind),
-            *runs.label_lists(description.labels),
-        ],
+        "CREATE TEMP TABLE chosen AS "
+        "SELECT unnest(?) AS run_id, unnest(?) AS run_key, unnest(?) AS first_event_id",
+        [run_ids, [catalog.run_key(run_id) for run_id, _ in ids], first_event_ids],
     )
     for table in loader.filled_tables(connection, catalog.RAW_TABLES + catalog.MODEL_TABLES):
-        select = f"FROM memory.{table} SEMI JOIN chosen USING (run_id) ORDER BY run_id"
+        select = (
+            f"FROM memory.{table} AS t SEMI JOIN chosen USING (run_id) ORDER BY run_id, t.rowid"
+        )
         if table in _OWNERS:
             column, owner = _OWNERS[table]
             renumber = (

@@ -122,23 +122,40 @@ def store(
         run = find_match(connection, contents)
         if run is None:
             run = Run(contents.run_id, runs.free_name(connection, default_name), "added")
-            connection.execute(
-                """
-                INSERT INTO _runs BY NAME
-                SELECT
-                    ? AS run_id, ? AS run_key, ? AS name, ? AS ingested_at, ? AS model_version,
-                    source, started_at, false AS is_pruned
-                FROM memory._runs
-                """,
-                [
-                    *(run.run_id, catalog.run_key(run.run_id), run.name),
-                    *(datetime.now(UTC).replace(tzinfo=None), catalog.MODEL_VERSION),
-                ],
-            )
+            register(connection, {stage.run_id: run}, Description())
             copy_in(connection, run.run_id, catalog.RAW_TABLES + catalog.MODEL_TABLES)
         elif run.status == "updated":
             replace_rows(connection, run.run_id, catalog.RAW_TABLES + catalog.MODEL_TABLES)
         return replace(run, name=runs.describe(connection, run.run_id, description))
+
+
+def register(connection: Connection, added: Mapping[str, Run], description: Description) -> None:
+    """Adds the rows of _runs, given each run's id in the stage. They are ingested in this order."""
+    connection.execute(
+        """
+        INSERT INTO _runs BY NAME
+        SELECT
+            a.run_id, a.run_key, a.name, r.source, r.started_at, r.given_program,
+            ?::TIMESTAMP + to_microseconds(a.place) AS ingested_at, ? AS model_version,
+            ? AS model, ? AS given_device_kind, map(?::VARCHAR[], ?::VARCHAR[]) AS labels,
+            false AS is_pruned
+        FROM (
+            SELECT
+                unnest(?) AS staged_id, unnest(?) AS run_id, unnest(?) AS run_key,
+                unnest(?) AS name, unnest(?) AS place
+        ) AS a
+        INNER JOIN memory._runs AS r ON r.run_id = a.staged_id
+        """,
+        [
+            *(datetime.now(UTC).replace(tzinfo=None), catalog.MODEL_VERSION),
+            *(description.model, description.device_kind, *runs.label_lists(description.labels)),
+            list(added),
+            [run.run_id for run in added.values()],
+            [catalog.run_key(run.run_id) for run in added.values()],
+            [run.name for run in added.values()],
+            list(range(len(added))),
+        ],
+    )
 
 
 def redescribe(path: Path, run: Run, description: Description) -> Run:

@@ -3,14 +3,19 @@
 Decoding and the per-run SQL happen here, so the warehouse is locked only to copy the result.
 """
 
+import glob
 import json
 import tempfile
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
+
+import orjson
 
 from opledger.sql import catalog
 from opledger.sql.errors import OpledgerError
@@ -19,6 +24,8 @@ from opledger.sql.warehouse import Connection, scratch_connection
 _ROWS_PER_INSERT = 10_000
 _SMALL_BATCHES_PER_INSERT = 100
 _INSERTS_IN_FLIGHT = 2
+# These hold no floats, so orjson, which is quicker but writes NaN as null, loses nothing.
+_BULKY_TABLES = ("_hlo_instructions", "_event_names", "_event_kinds")
 # Beyond this, DuckDB spills to the scratch folder, so any size of capture fits in memory.
 _MEMORY_LIMIT = "1200MB"
 
@@ -135,10 +142,11 @@ class Stage:
 
     def _send_rows(self, table: str) -> None:
         if waiting := self._waiting_rows[table]:
-            # JSON is the quickest way in for text and maps that does not import pandas.
-            text = json.dumps(waiting, ensure_ascii=False).encode(errors="replace").decode()
+            # A JSON file is the quickest way in for text and maps that does not import pandas.
+            file = Path(self._folder.name, f"rows-{self.reserve('file')}.json")
+            file.write_bytes(_to_json(table, waiting))
             waiting.clear()
-            self._send(_insert_json, table, text)
+            self._send(_insert_json, table, file)
 
     def _send(self, insert: Callable[[Connection, str, Any], None], table: str, data: Any) -> None:
         """Inserts in the background, so that the reader can decode the next batch meanwhile."""
@@ -170,9 +178,23 @@ def _insert_columns(cursor: Connection, table: str, batches: list[Mapping[str, A
         cursor.execute(f"INSERT INTO {table} BY NAME FROM batch")
 
 
-def _insert_json(cursor: Connection, table: str, text: str) -> None:
+def _to_json(table: str, rows: list[Mapping[str, object]]) -> bytes:
+    if table in _BULKY_TABLES:
+        with suppress(orjson.JSONEncodeError):  # text that is not Unicode, or a huge integer
+            return orjson.dumps(rows)
+    return json.dumps(rows, ensure_ascii=False).encode(errors="replace")
+
+
+def _insert_json(cursor: Connection, table: str, file: Path) -> None:
     with cursor:
         relation = cursor.table(table)
-        types = dict(zip(relation.columns, map(str, relation.types), strict=True))
-        rows = f"from_json(?, {catalog.quote(json.dumps([types]))})"
-        cursor.execute(f"INSERT INTO {table} SELECT r.* FROM (SELECT unnest({rows}) AS r)", [text])
+        cursor.execute(
+            f"INSERT INTO {table} FROM read_json(?, format = 'array', columns = ?, "
+            "maximum_object_size = ?, hive_partitioning = false)",
+            [
+                glob.escape(str(file)),
+                dict(zip(relation.columns, map(str, relation.types), strict=True)),
+                file.stat().st_size,
+            ],
+        )
+    file.unlink()

@@ -271,16 +271,19 @@ def _create_views(connection: Connection, *, temporary: bool) -> None:
 
 def _store_views(connection: Connection) -> None:
     _create_views(connection, temporary=False)
-    comments = []
-    for view in catalog.views().values():
-        if not view.is_public:
-            continue
-        target = "MACRO TABLE" if view.parameters else "VIEW"
-        comments.append(f"COMMENT ON {target} {view.name} IS {catalog.quote(view.description)};")
-        if not view.parameters:
-            for column in connection.sql(f"FROM {view.name}").columns:
-                text = catalog.quote(view.describe(column))
-                comments.append(f'COMMENT ON COLUMN {view.name}."{column}" IS {text};')
+    comments = [
+        f"COMMENT ON {'MACRO TABLE' if view.parameters else 'VIEW'} {view.name} "
+        f"IS {catalog.quote(view.description)};"
+        for view in catalog.views().values()
+        if view.is_public
+    ]
+    columns = connection.execute(
+        "SELECT table_name, column_name FROM duckdb_columns() WHERE database_name = 'warehouse'"
+    )
+    for name, column in columns.fetchall():
+        if (view := catalog.views().get(name)) and view.is_public:
+            text = catalog.quote(view.describe(column))
+            comments.append(f'COMMENT ON COLUMN {name}."{column}" IS {text};')
     connection.execute("\n".join(comments))
     connection.execute("DELETE FROM _format")
     connection.execute(

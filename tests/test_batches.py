@@ -11,6 +11,11 @@ from support.xspace import cpu, event, host, op, tpu
 BODY = [("fusion.1", "jit(f)/mlp/dot_general", 5), ("all-reduce", "jit(f)/psum", 3)]
 
 
+def nearly(row):
+    """A sum of floats depends on their order in its last digit."""
+    return tuple(pytest.approx(v, rel=1e-12) if isinstance(v, float) else v for v in row)
+
+
 def test_a_batch_stores_what_its_captures_would_alone(db, capture, tmp_path, monkeypatch):
     folders = [
         *map(
@@ -31,7 +36,7 @@ def test_a_batch_stores_what_its_captures_would_alone(db, capture, tmp_path, mon
     assert db.ingest(folders, **described) == expected
     for view in [view for view in db.schema()["view"] if "(" not in view]:
         query = f"SELECT COLUMNS(lambda c: c <> 'ingested_at') FROM {view} ORDER BY ALL"
-        assert db.sql(query).rows() == alone.sql(query).rows(), view
+        assert db.sql(query).rows() == [nearly(row) for row in alone.sql(query).rows()], view
 
 
 def test_bad_known_and_repeated_captures_in_a_batch(db, capture):

@@ -1,6 +1,7 @@
 """The commands that change the warehouse."""
 
 import gc
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -49,6 +50,8 @@ def ingest(
     Example: opledger ingest logs/ --model gpt --label batch=32
     """
     description = Description(**described)
+    # Importing NumPy would start threads that spin for a while, and nothing here multiplies.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if watch:
         _watch(ledger, paths, description, join_within, printer)
         return

@@ -75,8 +75,12 @@ class EventDecoder:
                 self._store_events()
             elif not done:
                 raise CaptureError(f"has an event with over {_BATCH_EVENTS:,} stats")
-            if done or state[kernels.KINDS] == kernels.MAX_KINDS:
+            if done:
                 self._collect_kinds()
+            elif state[kernels.KINDS] == kernels.MAX_KINDS:
+                self._collect_kinds()
+                self._kinds[:] = 0  # starting afresh keeps the table's size fixed
+                state[[kernels.KINDS, kernels.ARENA_USED]] = 0
             on_batch(int(spans[-1, 1] if done else state[kernels.POSITION]))
 
     def _store_events(self) -> None:
@@ -142,7 +146,6 @@ class EventDecoder:
         )
 
     def _collect_kinds(self) -> None:
-        """Stores the interned kinds and starts afresh, which keeps the table's size fixed."""
         count = int(self._state[kernels.KINDS])
         bounds = self._kinds[kernels.HASH_SLOTS :][: count + 1]
         kinds = Messages.scan(self._arena, np.column_stack([bounds[:-1], bounds[1:]]))
@@ -159,8 +162,6 @@ class EventDecoder:
             ],
         )
         self._first_kind_id = self._stage.reserve("kind_id", count) + count
-        self._kinds[:] = 0
-        self._state[[kernels.KINDS, kernels.ARENA_USED]] = 0
 
 
 def _role(stat_name: str) -> int:

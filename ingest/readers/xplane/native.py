@@ -51,7 +51,7 @@ class _Runner:
 
     def call(self, name: str, *arrays: np.ndarray[Any, Any]) -> int:
         if name in self._compiled:
-            return self._compiled[name](*(array.ctypes.data for array in arrays))
+            return self._compiled[name](*[array.ctypes.data for array in arrays])
         return int(getattr(kernels, name)(*(array.reshape(-1).data for array in arrays)))
 
 

@@ -13,6 +13,9 @@ def stat_maps(
 ) -> tuple[list[dict[str, str]], dict[int, bytes]]:
     """Each message's stats by name; and, apart, the HLO protos among them by message."""
     owners, spans = messages.repeated(field)
+    maps: list[dict[str, str]] = [{} for _ in range(messages.count)]
+    if not len(spans):
+        return maps, {}
     stats = Messages.scan(messages.data, spans)
     keys = [names.get(stat_id) or f"stat_{stat_id}" for stat_id in stats.integers(1).tolist()]
     values = [""] * stats.count
@@ -41,7 +44,6 @@ def stat_maps(
         else:
             values[stat] = blob.hex()
 
-    maps: list[dict[str, str]] = [{} for _ in range(messages.count)]
     for owner, key, value in zip(owners.tolist(), keys, values, strict=True):
         maps[owner][key] = value
     return maps, protos

@@ -1,6 +1,7 @@
 """Reads many protobuf messages of one type at a time, as columns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -29,7 +30,8 @@ class WireError(Exception):
 
 def new_state(span_count: int, capacity: int) -> Ints:
     state = np.zeros(kernels.STATE_SIZE, np.int64)
-    state[[kernels.SPAN_COUNT, kernels.POSITION, kernels.CAPACITY]] = span_count, -1, capacity
+    state[kernels.SPAN_COUNT], state[kernels.CAPACITY] = span_count, capacity
+    state[kernels.POSITION] = -1
     return state
 
 
@@ -49,6 +51,8 @@ class Messages:
 
     @classmethod
     def scan(cls, data: Bytes, spans: Ints, *, skip: int = 0) -> Self:
+        if not len(spans):
+            return cls(data, 0, np.empty((0, kernels.FIELD_COLUMNS), np.int64))
         spans = np.ascontiguousarray(spans, np.int64)
         state = new_state(len(spans), _FIELDS_PER_CALL)
         state[kernels.SKIPPED_FIELD] = skip
@@ -61,10 +65,11 @@ class Messages:
         return cls(data, len(spans), np.concatenate(parts))
 
     def rows(self, number: int, wire_type: int = kernels.BYTES) -> Ints:
-        wanted = (self.fields[:, kernels.NUMBER] == number) & (
-            self.fields[:, kernels.WIRE_TYPE] == wire_type
-        )
-        return self.fields.compress(wanted, axis=0)
+        return self.fields.compress(self._tags == number << 3 | wire_type, axis=0)
+
+    @cached_property
+    def _tags(self) -> Ints:
+        return self.fields[:, kernels.NUMBER] << 3 | self.fields[:, kernels.WIRE_TYPE]
 
     def repeated(self, number: int) -> tuple[Ints, Ints]:
         """Each occurrence of a length-delimited field: its message, and its span."""
