@@ -192,6 +192,7 @@ class Ledger:
         """
         from opledger.ingest import loader
 
+        warehouse.refuse_lake(self.path)
         if program is not None and not run:
             raise OpledgerError("Name the runs that the program applies to.")
         every = self._table(Query("SELECT run_id, name FROM _runs ORDER BY started_at, run_id"))

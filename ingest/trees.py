@@ -8,6 +8,7 @@ from opledger.ingest import batches, loader
 from opledger.ingest.discovery import Capture, find_captures
 from opledger.ingest.sources import Source, gather
 from opledger.ingest.stage import scratch_folder
+from opledger.sql import warehouse
 from opledger.sql.errors import CaptureError, OpledgerError
 from opledger.sql.runs import Description, Run
 
@@ -20,6 +21,7 @@ def load_paths(
     join_within_s: float = 0,
 ) -> Iterator[Run | CaptureError]:
     """Stores each capture. One that cannot be read does not stop the others."""
+    warehouse.refuse_lake(path)
     with scratch_folder() as scratch:
         gathered = list(gather(inputs, Path(scratch)))
         found = find_captures(

@@ -34,7 +34,7 @@ def wait_limit_s(default: float) -> float:
 
 @contextmanager
 def locked(warehouse: Path, *, exclusive: bool) -> Iterator[None]:
-    lock_file = warehouse.with_name(warehouse.name + ".lock")
+    lock_file = _lock_file(warehouse)
     try:
         lock = sqlite3.connect(lock_file, timeout=_WAIT_SLICE_S, isolation_level=None)
     except sqlite3.OperationalError as error:
@@ -46,6 +46,23 @@ def locked(warehouse: Path, *, exclusive: bool) -> Iterator[None]:
     with closing(lock):
         _acquire(lock, lock_file, exclusive)
         yield
+
+
+def writer_is_waiting(warehouse: Path) -> bool:
+    """Whether the lock file turns a new reader away. A lake has none."""
+    if not warehouse.is_file():
+        return False
+    address = f"{_lock_file(warehouse).as_uri()}?mode=rw"
+    try:
+        with closing(sqlite3.connect(address, timeout=0, uri=True)) as lock:
+            lock.execute("SELECT count(*) FROM sqlite_master").fetchall()
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False
+
+
+def _lock_file(warehouse: Path) -> Path:
+    return warehouse.with_name(warehouse.name + ".lock")
 
 
 def _acquire(lock: sqlite3.Connection, lock_file: Path, exclusive: bool) -> None:

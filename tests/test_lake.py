@@ -217,7 +217,8 @@ def test_the_commands(db, lake, cli):
     assert (
         cli("diff", "base", "slower", "--db", lake).stdout == cli("diff", "base", "slower").stdout
     )
-    assert "can only read" in cli("label", "base", "a=b", "--db", lake, status=2).stderr
+    for words in (["label", "base", "a=b"], ["ingest", "absent"], ["rebuild", "absent"]):
+        assert "can only read" in cli(*words, "--db", lake, status=2).stderr
     assert "--engine spark" in cli("lake", "sql", lake, query, "--master", "local", status=2).stderr
 
 

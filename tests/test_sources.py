@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 import zipfile
+from urllib.request import Request, urlopen
 
 import pytest
 
@@ -155,6 +156,33 @@ def test_a_tree_is_read_from_s3(cli, db, s3):
         "s3://bucket/none does not exist"
         in cli("ingest", "s3://bucket/none", env=environment, status=2).stderr
     )
+
+
+def test_a_tree_is_read_from_google_cloud_storage(cli, db):
+    from gcp_storage_emulator.server import create_server
+
+    port = free_port()
+    endpoint = f"http://127.0.0.1:{port}"
+    environment = {
+        "STORAGE_EMULATOR_HOST": endpoint,
+        # With these, gcsfs asks no metadata server or other service of Google's.
+        "FSSPEC_GS_TOKEN": "anon",
+        "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT": "false",
+        "NO_GCE_CHECK": "true",
+        "DO_NOT_TRACK": "1",
+    }
+    with create_server("127.0.0.1", port, in_memory=True, default_bucket="bucket"):
+        for name, time in (("a.xplane.pb", 10), ("b.pb", 20)):
+            upload = (
+                f"{endpoint}/upload/storage/v1/b/bucket/o?uploadType=media&name=logs/{RUN}/{name}"
+            )
+            urlopen(
+                Request(upload, content(time), {"Content-Type": "application/octet-stream"})
+            ).close()
+        cli("ingest", "gs://bucket/logs", env=environment)
+        missing = cli("ingest", "gs://bucket/none", env=environment, status=2)
+    assert summary(db) == [("logs-2026_01_01_10_00_00", 2, 30)]
+    assert "gs://bucket/none does not exist" in missing.stderr
 
 
 def test_a_file_is_read_from_a_web_server(cli, db, tmp_path):

@@ -184,3 +184,24 @@ def test_users_text_is_shown_as_text(open_page, serve, db, capture):
     assert f"note={HOSTILE}" in main.inner_text()
     assert main.locator("img, .katex, a[href*=':9/']").count() == 0
     assert exported(page)[0]["op_name"] == "'=1+1"
+
+
+def test_an_upload_succeeds_while_another_tabs_query_runs(open_page, serve, warehouse, db):
+    shutil.copy(warehouse.path, db.path)
+    url = serve(db.path)
+    querying, uploading = open_page(url + "sql"), open_page(url)
+    uploading.get_by_text("Upload a capture").click()
+    uploading.locator("input[type=file]").set_input_files(corpus.xplane("tpu-v4-matmul-1"))
+    settle(uploading, 1000)
+    # Endless until the warehouse has a fourth run, so it can end only by giving way.
+    querying.get_by_role("textbox", name="Query").fill(
+        "WITH RECURSIVE spin AS (SELECT 1 AS n UNION ALL "
+        "SELECT n FROM spin WHERE (SELECT count(*) FROM runs) < 4) SELECT 'ended' AS how, max(n) FROM spin"
+    )
+    querying.get_by_role("button", name="Run", exact=True).click()
+    querying.wait_for_timeout(1500)
+    uploading.get_by_role("button", name="Store").click()
+    settle(uploading)
+    assert "host0" in column(uploading, "name")
+    settle(querying)
+    assert column(querying, "how") == ["ended"]

@@ -3,14 +3,12 @@
 import json
 import os
 import re
-import sqlite3
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -19,8 +17,9 @@ from opledger import CaptureError, OpledgerError, Run
 from opledger.app import cells
 from opledger.app.ui import state
 from opledger.sql.errors import QueryError
+from opledger.sql.locking import writer_is_waiting
 from opledger.sql.sandbox import Answer, Limits
-from opledger.sql.warehouse import is_lake, is_remote
+from opledger.sql.warehouse import is_remote
 
 LIMITS = Limits()
 
@@ -65,7 +64,7 @@ def run_query(
 
     def watch() -> None:
         keep_time()
-        if time.monotonic() - attempted > _GRACE_S and _writer_is_waiting(path):
+        if time.monotonic() - attempted > _GRACE_S and writer_is_waiting(path):
             raise _WriterWaits
 
     while not _query_slots.acquire(timeout=_POLL_S):
@@ -78,7 +77,7 @@ def run_query(
                 break
             except _WriterWaits:
                 advice = "It had to start again after a change to the warehouse; try once more."
-                while _writer_is_waiting(path):
+                while writer_is_waiting(path):
                     keep_time()
                     time.sleep(_POLL_S)
     finally:
@@ -164,16 +163,3 @@ def _ask(
         finally:
             child.kill()
     return {} if child.returncode else dict(json.loads(output.splitlines()[-1]))
-
-
-def _writer_is_waiting(warehouse: Path) -> bool:
-    """Whether the lock file turns a new reader away."""
-    if is_lake(warehouse):
-        return False
-    lock_file = warehouse.with_name(warehouse.name + ".lock")
-    try:
-        with closing(sqlite3.connect(f"{lock_file.as_uri()}?mode=rw", timeout=0, uri=True)) as lock:
-            lock.execute("SELECT count(*) FROM sqlite_master").fetchall()
-    except sqlite3.DatabaseError as error:
-        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
-    return False

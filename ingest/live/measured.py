@@ -15,6 +15,7 @@ from opledger.sql.runs import Description, Run
 
 def check_storable(path: Path, description: Description) -> None:
     """Raises now what would otherwise be found only after the measuring."""
+    warehouse.refuse_lake(path)
     if path.exists():
         with warehouse.reading(path) as connection:
             runs.check_name_is_free(connection, description.name, "")

@@ -16,10 +16,10 @@ from typing import Protocol
 
 from opledger.ingest import discovery, loader, sources
 from opledger.ingest.live.environment import describe_environment
-from opledger.ingest.live.measured import add_timings
+from opledger.ingest.live.measured import add_timings, check_storable
 from opledger.ingest.live.timers import Timer, collecting_regions, wait_for
 from opledger.ingest.stage import Stage
-from opledger.sql import runs, warehouse
+from opledger.sql import warehouse
 from opledger.sql.errors import OpledgerError
 from opledger.sql.runs import Description, Run
 
@@ -68,9 +68,8 @@ def profile(
     """
     path = warehouse_path(db)
     description = Description(name, model, device_kind, program, labels or {})
-    if name is not None and path.exists():
-        with warehouse.reading(path) as connection:
-            runs.check_name_is_free(connection, name, "")
+    if name is not None:
+        check_storable(path, description)
     folder = new_folder(log_dir)
     capture = Capture(path=folder)
     default_name = f"{model or 'profile'}-{stamp()}"
