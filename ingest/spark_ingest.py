@@ -1,6 +1,5 @@
 """Stores captures in a lake, one Spark task for each."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -19,12 +18,14 @@ from opledger.sql.runs import Description, Run
 
 # An archive or a URL is opened by its task, as executors cannot see the driver's scratch files.
 _Task = Capture | Source | str
+# The runs in the lake that hold a file, by its digest.
+_Owners = dict[str, list[str]]
 
 
 def ingest(
     lake: Lake, paths: Iterable[str], description: Description, master: str | None = None
 ) -> list[Run | CaptureError]:
-    """A capture that cannot be read does not stop the others, and a known one is left as it is."""
+    """A capture that cannot be read does not stop the others."""
     found = list(_tasks(paths))
     tasks = [each for each in found if not isinstance(each, CaptureError)]
     results: list[Run | CaptureError] = [each for each in found if isinstance(each, CaptureError)]
@@ -32,10 +33,17 @@ def ingest(
     if tasks:
         context = spark.session(master).sparkContext
         lake.create()
+        owners = _owners(lake)
         with spark.explained_failures("finish the ingest"):
             spread = context.parallelize(tasks, len(tasks))
-            results += spread.flatMap(partial(_store, lake, description)).collect()
+            results += spread.flatMap(partial(_store, lake, owners, description)).collect()
     return results
+
+
+def _owners(lake: Lake) -> _Owners:
+    with warehouse.reading(warehouse.locate(lake.location)) as connection:
+        found = connection.execute("SELECT digest, list(DISTINCT run_id) FROM _files GROUP BY ALL")
+        return dict(found.fetchall())
 
 
 def _tasks(paths: Iterable[str]) -> Iterator[_Task | CaptureError]:
@@ -67,12 +75,14 @@ def _absolute(files: tuple[CaptureFile, ...]) -> tuple[CaptureFile, ...]:
     return tuple(replace(file, path=file.path.absolute()) for file in files)
 
 
-def _store(lake: Lake, description: Description, task: _Task) -> list[Run | CaptureError]:
+def _store(
+    lake: Lake, owners: _Owners, description: Description, task: _Task
+) -> list[Run | CaptureError]:
     """Runs on an executor. A failure to write the lake fails the task, for Spark to retry it."""
     with scratch_folder() as scratch:
         path = Path(scratch, "task.duckdb")
         try:
-            loaded = list(_load(lake, path, task, description))
+            loaded = list(_load(lake, owners, path, task, description))
         except CaptureError as error:
             return [error]
         except OpledgerError:
@@ -85,20 +95,33 @@ def _store(lake: Lake, description: Description, task: _Task) -> list[Run | Capt
 
 
 def _load(
-    lake: Lake, path: Path, task: _Task, description: Description
+    lake: Lake, owners: _Owners, path: Path, task: _Task, description: Description
 ) -> Iterable[Run | CaptureError]:
+    recall = partial(_recall, lake, owners, path)
     if not isinstance(task, Capture):
-        return trees.load_paths(path, [task], description)
-    digests = Counter(map(loader.digest_of, task.files))
-    if lake.has_run(run_id := loader.Contents(digests, digests).run_id):
-        return [Run(run_id, task.name)]
+        return trees.load_paths(path, [task], description, on_found=recall)
+    recall([task])
     return [loader.load_capture(path, task, description)]
+
+
+def _recall(lake: Lake, owners: _Owners, path: Path, captures: list[Capture]) -> None:
+    """Tells the scratch warehouse of the runs that share a file with these captures, so that the
+    loader knows or updates them as it would in any warehouse."""
+    related: set[str] = set()
+    for capture in captures if owners else ():
+        with suppress(CaptureError):  # the loader will say what is wrong
+            for file in capture.files + capture.copies:
+                related.update(owners.get(loader.digest_of(file), ()))
+    if related:
+        with warehouse.writing(path) as connection:
+            for run_id in sorted(related):
+                lake.copy_tables(connection, run_id, ("_runs", "_files"))
 
 
 def _export(lake: Lake, path: Path, run: Run) -> Run:
     status = "known"
-    # Exported again, a run would lose the labels and the ingest time that the lake has for it.
-    if not lake.has_run(run.run_id):
+    # If a retried task or a rival has added it meanwhile, the lake's ingest time stays.
+    if not (run.status == "added" and lake.has_run(run.run_id)):
         with warehouse.reading(path) as connection:
-            status = lake.export(connection, run.run_id)
+            status = lake.export(connection, run.run_id, row_only=run.status == "known")
     return Run(run.run_id, lake.name_of(run.run_id) or run.name, status)

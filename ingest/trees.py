@@ -19,6 +19,7 @@ def load_paths(
     description: Description,
     progress: Callable[[str, float], None] = lambda *_: None,
     join_within_s: float = 0,
+    on_found: Callable[[list[Capture]], None] = lambda _: None,
 ) -> Iterator[Run | CaptureError]:
     """Stores each capture. One that cannot be read does not stop the others."""
     warehouse.refuse_lake(path)
@@ -29,6 +30,7 @@ def load_paths(
         )
         captures = [each for each in found if isinstance(each, Capture)]
         check_name_fits(description, len(captures))
+        on_found(captures)
         yield from (each for each in (*gathered, *found) if isinstance(each, CaptureError))
 
         def report(capture: Capture, done: int, fraction: float) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import tempfile
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -99,15 +100,33 @@ class Lake:
         """Changes whenever a run is added or updated."""
         return _digest(repr(sorted(self.folder.listing("manifest").items())).encode())
 
-    def export(self, connection: Connection, run_id: str) -> str:
-        """Writes what is new of one run, and returns `added`, `updated` or `known`."""
+    def copy_tables(self, connection: Connection, run_id: str, tables: Sequence[str]) -> None:
+        """Adds a run's rows of these small tables to a warehouse."""
+        manifest = self._manifest(run_id)
+        with tempfile.TemporaryDirectory(prefix="opledger-") as scratch:
+            for table in tables:
+                if manifest and table in manifest.files:
+                    content = self.folder.read(_data_name(table, run_id, manifest.files[table]))
+                    Path(scratch, run_files.file_name(table)).write_bytes(content or b"")
+            try:
+                run_files.read(connection, list(tables), Path(scratch), catalog.format_version())
+            except duckdb.Error as error:
+                raise WarehouseError(f"Run {run_id} of {self.location} is damaged.") from error
+
+    def export(self, connection: Connection, run_id: str, *, row_only: bool = False) -> str:
+        """Writes what is new of one run, and returns `added`, `updated` or `known`.
+
+        With `row_only`, a run that the lake has keeps all but its row in `runs`.
+        """
         self.create()
         rows = connection.execute("SELECT name, is_pruned FROM _runs WHERE run_id = ?", [run_id])
         if (row := rows.fetchone()) is None:
             raise UnknownRunError(f"Run {run_id} was removed while this command ran.")
         old = self._manifest(run_id)
         name, is_pruned = self._claim_name(row[0], run_id), bool(row[1])
-        fingerprints = _fingerprints(connection, run_id)
+        fingerprints = (
+            dict(old.fingerprints) if old and row_only else _fingerprints(connection, run_id)
+        )
         if old and old.fingerprints.get("_files") == fingerprints.get("_files") and is_pruned:
             # The same capture, so the lake's raw tables are these or more.
             is_pruned = old.is_pruned

@@ -44,7 +44,7 @@ _LOCAL_SETTINGS = {
 def session(master: str | None = None) -> Any:
     """The process's one SparkSession, which is started on first use."""
     if importlib.util.find_spec("pyspark") is None:
-        raise OpledgerError("Spark needs PySpark. Install it: pip install 'opledger[spark]'.")
+        raise OpledgerError("Spark needs PySpark. Install it: pip install pyspark")
     _require_java()
     if master is not None:
         _require_master(master)

@@ -158,6 +158,28 @@ def test_executors_ingest_each_capture_once(cluster, stored, tmp_path, monkeypat
     assert files() == before
 
 
+def test_a_known_capture_is_relabelled_and_a_late_host_updates_its_run(cluster, tmp_path):
+    (folder := tmp_path / "job").mkdir()
+    shutil.copy(corpus.xplane("tpu-v4-matmul-1"), folder / "a.xplane.pb")
+    lake = Lake(str(tmp_path / "lake"))
+
+    def ingest(path, **described):
+        (run,) = spark_ingest.ingest(lake, [str(path)], Description(**described), MASTER)
+        (row,) = fetch(
+            tmp_path / "lake",
+            "SELECT run_id, labels, host_count, (SELECT count(*) FROM events) FROM runs",
+        ).rows
+        return run.status, *row
+
+    _, run_id, _, _, events = ingest(folder, labels={"a": 1})
+    assert ingest(folder, labels={"b": 2}) == ("updated", run_id, {"a": "1", "b": "2"}, 1, events)
+    shutil.copy(corpus.xplane("tpu-v4-matmul-26"), folder / "b.xplane.pb")
+    packed = shutil.make_archive(tmp_path / "job", "zip", folder)
+    whole = (run_id, {"a": "1", "b": "2"}, 2, events + 732)
+    assert ingest(packed) == ("updated", *whole)
+    assert ingest(folder) == ("known", *whole)
+
+
 def test_a_lake_without_runs_has_empty_views(cluster, tmp_path):
     lake = Lake(str(tmp_path))
     lake.create()
@@ -192,9 +214,9 @@ def test_a_name_fits_one_capture(tmp_path):
         spark_ingest.ingest(Lake(str(tmp_path)), paths, Description(name="x"))
 
 
-def test_missing_pyspark_names_the_extra(monkeypatch):
+def test_missing_pyspark_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspark", None)
-    with pytest.raises(OpledgerError, match=r"pip install 'opledger\[spark\]'"):
+    with pytest.raises(OpledgerError, match="pip install pyspark"):
         spark.session()
 
 
