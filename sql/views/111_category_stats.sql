@@ -2,34 +2,8 @@
 --
 -- occurrences: The occurrences of the category's instructions, added up.
 CREATE VIEW category_stats AS
-WITH totals AS (
-    SELECT
-        run_id,
-        side,
-        category,
-        kind = 'idle' AS is_idle,
-        cast(sum(occurrences) AS BIGINT) AS occurrences,
-        sum(self_ps) AS self_ps,
-        sum(wall_ps) AS wall_ps
-    FROM _ops
-    GROUP BY ALL
-)
-
 SELECT
-    run_id,
-    side,
-    category,
-    occurrences,
-    self_ps / 1e6 AS self_time_us,
-    wall_ps / 1e6 AS wall_time_us,
-    coalesce(100 * (self_ps / nullif(sum(self_ps) OVER same_side, 0)), 0) AS self_pct,
-    CASE
-        WHEN is_idle THEN NULL
-        ELSE coalesce(100 * (
-                self_ps / nullif(sum(CASE WHEN is_idle THEN 0 ELSE self_ps END) OVER same_side, 0)
-            ), 0)
-    END AS self_pct_no_idle,
-    coalesce(100 * (wall_ps / nullif(sum(wall_ps) OVER same_side, 0)), 0) AS wall_pct,
-    is_idle
-FROM totals
-WINDOW same_side AS (PARTITION BY run_id, side);
+    run_id, side, name AS category, occurrences, self_time_us, wall_time_us,
+    self_pct, self_pct_no_idle, wall_pct, is_idle
+FROM _rollups
+WHERE grouped_by = 'category';
