@@ -9,7 +9,7 @@ _PER = {"step": "per step", "execution": "per execution", "capture": "of busy ti
 
 
 def headline(diff: Diff) -> str:
-    margin = "" if diff.uncertainty_pct is None else f" ± {diff.uncertainty_pct:.1f}%"
+    margin = "" if diff.uncertainty_pct is None else f", noise {diff.uncertainty_pct:.1f}%"
     return (
         f"{diff.verdict.capitalize()}: {duration(diff.base_us)} → {duration(diff.new_us)} "
         f"{_PER[diff.basis]} ({diff.change_pct:+.1f}%{margin})"

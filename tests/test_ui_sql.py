@@ -1,14 +1,18 @@
 """The `ui` command and the SQL page, in Chromium."""
 
+import signal
 import socket
+import subprocess
+import sys
 from urllib.parse import parse_qs, urlencode, urlsplit
+from urllib.request import urlopen
 
 import pytest
 
 import opledger
 from opledger.data import cookbook
 from support import corpus
-from support.browser import downloaded, grid_cells, grid_rows, serving, settle
+from support.browser import downloaded, free_port, grid_cells, grid_rows, serving, settle
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +76,20 @@ def test_the_command_prints_a_runs_url(db, serve):
     db.ingest(corpus.folder("tpu-v4-matmul-1"), name="a b")
     url = urlsplit(serve(db.path, "latest"))
     assert (url.hostname, url.path, url.query) == ("127.0.0.1", "/ops", "run=a+b")
+
+
+def test_ctrl_c_stops_the_app_without_an_error(db):
+    command = ["ui", "--no-browser", "--db", db.path, "--port", str(free_port())]
+    with subprocess.Popen(
+        [sys.executable, "-m", "opledger", *command],
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # a background job ignores it
+    ) as server:
+        urlopen(server.stdout.readline().decode().strip()).close()
+        server.send_signal(signal.SIGINT)
+        assert server.wait(30) == 0
 
 
 def test_the_command_refuses_a_busy_port_and_an_unknown_run(cli):

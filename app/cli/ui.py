@@ -7,6 +7,7 @@ import socket
 import threading
 import time
 import webbrowser
+from contextlib import suppress
 from urllib.parse import urlencode
 
 import click
@@ -59,7 +60,8 @@ def ui(
         # Otherwise a web site could point its own name at this machine and read the app.
         settings["server.allowedHosts"] = ["localhost", "127.0.0.1", "::1", near, host]
     threading.Thread(target=_announce, args=(near, port, url, no_browser), daemon=True).start()
-    server.serve(settings)
+    with suppress(KeyboardInterrupt):  # the usual way to stop
+        server.serve(settings)
 
 
 def _free_address(host: str, port: int) -> ipaddress.IPv4Address | ipaddress.IPv6Address:

@@ -2,7 +2,6 @@
 
 import importlib
 import sys
-import threading
 from pathlib import Path
 
 import streamlit as st
@@ -34,11 +33,6 @@ def serve(settings: dict[str, object]) -> None:
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
     # Each run that finds this folder missing puts it first on sys.path. Last, it shadows nothing.
     sys.path.append(str(Path(__file__).parent))
-    threading.Thread(target=_import_pages, daemon=True).start()
-    st.App(main.main, routes=[following.route()]).run(config=_SETTINGS | settings)
-
-
-def _import_pages() -> None:
-    """While the browser starts, so that a first visit does not wait for it."""
     for module in ("pandas", *map(links.module, links.TITLES)):
-        importlib.import_module(module)
+        importlib.import_module(module)  # now, so that a first visit does not wait for it
+    st.App(main.main, routes=[following.route()]).run(config=_SETTINGS | settings)
