@@ -97,9 +97,8 @@ def modified_at(capture: Capture) -> datetime:
 
 def add_run_row(stage: Stage, program: str | None, fallback_start: datetime) -> None:
     started_at = fallback_start.astimezone(UTC).replace(tzinfo=None).isoformat()
-    stage.add_rows(
-        "_runs", [{"source": stage.source, "given_program": program, "started_at": started_at}]
-    )
+    row = {"source": stage.source, "given_program": program or None, "started_at": started_at}
+    stage.add_rows("_runs", [row])
 
 
 def compute_all(stage: Stage) -> None:
@@ -185,9 +184,12 @@ def rebuild(path: Path, run: Run, program: str | None = None) -> bool:
                 raise OpledgerError(f"{run.name} was pruned, so its steps cannot be found again.")
             return False
         stage.connection.execute(
-            "UPDATE _runs SET given_program = coalesce(?, given_program)", [program]
+            "UPDATE _runs SET given_program = nullif(coalesce(?, given_program), '')", [program]
         )
         run_models(stage.connection)
+        unknown = "SELECT message FROM _model_warnings WHERE code = 'unknown_program'"
+        for (message,) in stage.connection.execute(unknown).fetchall() if program else ():
+            raise OpledgerError(f"{message}. {run.name} is unchanged.")
         with warehouse.writing(path, stage.connection) as connection:
             runs.describe(connection, run.run_id, Description(program=program))
             if connection.execute(

@@ -46,6 +46,8 @@ class Description:
 
 
 def resolve(connection: Connection, reference: RunRef) -> Run:
+    if not isinstance(reference, Run | str):
+        raise UnknownRunError(f"A run is a name, an id or a Run, not {reference!r:.80}.")
     wanted = reference.run_id if isinstance(reference, Run) else reference
     rows = connection.execute(
         "SELECT run_id, name FROM _runs ORDER BY started_at DESC, ingested_at DESC, run_id"
@@ -123,7 +125,7 @@ def describe(connection: Connection, run_id: str, description: Description) -> s
             name = ?,
             model = coalesce(?, model),
             given_device_kind = coalesce(?, given_device_kind),
-            given_program = coalesce(?, given_program),
+            given_program = nullif(coalesce(?, given_program), ''),
             labels = map(?::VARCHAR[], ?::VARCHAR[])
         WHERE run_id = ?
         """,

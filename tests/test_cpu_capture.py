@@ -3,6 +3,7 @@
 Each program runs in a fresh process: JAX fixes its device count on first use.
 """
 
+import math
 import multiprocessing
 import time
 from collections import Counter, defaultdict
@@ -13,11 +14,12 @@ import pytest
 
 import opledger
 from support import xspace
-from support.xspace import cpu, op
+from support.xspace import cpu, host, op
 
 STEPS = 4
 SCAN_LENGTH = 5
 DEVICES = 4
+COMPLETION = "ThunkExecutor::Execute (wait for completion)"
 
 
 def in_new_process(function, *arguments):
@@ -138,7 +140,7 @@ def read_thunks(file):
     (plane,) = (plane for plane in xspace.read(file).planes if plane.name == xspace.HOST_PLANE)
     stat_names = {entry.key: entry.value.name for entry in plane.stat_metadata}
     names = {entry.key: entry.value.name for entry in plane.event_metadata}
-    thunks, markers = [], {}
+    thunks, markers, completions = [], {}, {}
     for line in plane.lines:
         for event in line.events:
             name = names[event.metadata_id]
@@ -153,8 +155,11 @@ def read_thunks(file):
                 thunks.append(SimpleNamespace(name=name, start=start, returned=end, **stats))
             elif name.startswith("end: "):
                 markers[stats["_c"]] = start
+            elif name == COMPLETION:
+                completions[stats["device_ordinal"], stats["run_id"]] = end
     for thunk in thunks:
-        thunk.end = max(thunk.returned, markers.get(thunk._p, 0))
+        over = completions.get((thunk.device_ordinal, thunk.run_id), math.inf)
+        thunk.end = max(thunk.returned, min(markers.get(thunk._p, 0), over))
     return thunks
 
 
@@ -224,6 +229,31 @@ def test_an_asynchronous_op_ends_at_its_marker(check):
             FROM framework_op_stats_no_idle ORDER BY rank
         """,
         expect=[("dot", 80, 80, 70), ("tanh", 40, 40, 30)],
+    )
+
+
+def test_a_marker_that_comes_after_its_execution_is_over_is_not_believed(check):
+    check(
+        trace=cpu(op("dot", 0, 900, returns=2))
+        + host(xspace.event(COMPLETION, 1, 80, run_id=1, device_ordinal=0)),
+        query="SELECT op_name, total_time_us FROM framework_op_stats_no_idle WHERE side = 'device'",
+        expect=[("dot", 80)],
+    )
+
+
+def test_a_matmul_named_after_a_transpose_is_a_matmul(check):
+    check(
+        trace=cpu(op("dot.4", 0, 9, op_name="jit(f)/transpose(jvp(mlp))/transpose")),
+        query="SELECT op_name, op_type FROM framework_op_stats_no_idle",
+        expect=[("jit(f)/transpose(jvp(mlp))/dot_general", "dot_general")],
+    )
+
+
+def test_work_that_xla_left_without_a_name_gets_a_warning(check):
+    check(
+        trace=cpu(op("dot", 0, 80, op_name=""), op("tanh", 80, 100)),
+        query="SELECT code, message[:3] FROM run_warnings",
+        expect=[("unattributed", "80%")],
     )
 
 

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+import opledger
 from support import corpus
 from support.workloads import gpu_executions, tpu_executions
 from support.xspace import (
@@ -127,7 +128,8 @@ def test_a_named_program_gives_the_steps(db, capture):
     db.ingest(folder, program="g")
     db.rebuild()
     assert db.sql(STEP_TIME).rows() == [("execution", 40, 1)]
-    db.rebuild("latest", program="h")
+    db.remove("latest")
+    db.ingest(folder, program="h")
     assert "These did: jit_f, jit_g" in db.sql("SELECT message FROM run_warnings").item()
 
 
@@ -194,3 +196,36 @@ def test_the_straggler_computes_longest_while_the_others_wait(db, capture, cli):
     ]
     assert "Straggler: TPU:1 of host1 computes 60% longer" in cli("show").stdout
     assert len(json.loads(cli("show", "--format", "json").stdout)["device_time"]) == 4
+
+
+def with_steps(*marks):
+    """Twelve executions, 100 µs apart, of which the nth is dispatched at 10 n µs."""
+    trace = tpu_executions([body()] * 12)
+    links = [event("Enqueue", 10 * n + 1, 10 * n + 2, **produces(n + 1, 12)) for n in range(12)]
+    return trace + host(*sorted([*marks, *links], key=lambda each: each.start))
+
+
+def test_training_is_the_step_and_an_evaluation_stays_out_of_its_time(db, capture):
+    names = ["train"] * 3 + ["eval"] * 7 + ["train"] * 2
+    marks = [step(n, 10 * n, 10 * n + 5, name=name) for n, name in enumerate(names)]
+    db.ingest(capture(with_steps(*marks)))
+    chosen = "SELECT step_name, step_time_us, steady_steps, warning_count FROM runs"
+    assert db.sql(chosen).rows() == [("train", 100, 3, 1)]
+    assert db.sql("SELECT step FROM steps WHERE status = 'mixed'").rows() == [(2,)]
+    db.rebuild("latest", program="eval")
+    assert db.sql(chosen).rows() == [("eval", 100, 6, 0)]
+    with pytest.raises(opledger.OpledgerError, match="No program named evla"):
+        db.rebuild("latest", program="evla")
+    assert db.sql(chosen).rows() == [("eval", 100, 6, 0)]
+    db.rebuild("latest", program="")
+    assert db.sql(chosen).rows() == [("train", 100, 3, 1)]
+
+
+def test_steps_inside_an_annotated_epoch_are_the_steps(check):
+    epochs = [step(n, 60 * n, 60 * n + 59, name="epoch") for n in range(2)]
+    steps = [step(n, 10 * n + 0.5, 10 * n + 5, name="update") for n in range(12)]
+    check(
+        trace=with_steps(*epochs, *steps),
+        query="SELECT step_name, step_time_us FROM runs",
+        expect=[("update", 100)],
+    )

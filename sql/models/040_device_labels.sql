@@ -41,6 +41,9 @@ joined AS (
         END AS is_attributed,
         CASE
             WHEN k.platform = 'tpu' THEN k.tf_op
+            -- XLA folds a transpose into the matmul before it, and keeps the transpose's name.
+            WHEN k.platform = 'cpu' AND i.opcode = 'dot'
+                THEN regexp_replace(i.provenance, '/transpose:(transpose)?$', '/dot_general:')
             WHEN k.platform = 'cpu' AND has_hlo THEN coalesce(i.provenance, i.main_op_name || ':')
             WHEN has_hlo THEN i.provenance
             WHEN is_attributed THEN k.tf_op

@@ -35,33 +35,10 @@ CREATE TABLE tangled_lanes (lane_id INTEGER);
 -- What stretches a device's span beyond its ops.
 CREATE TABLE span_limits (lane_id INTEGER, start_ps BIGINT, end_ps BIGINT);
 
--- One row per step that the program annotated. Where it has several kinds of step, such as
--- training and evaluation, the most frequent is the step.
-CREATE TABLE annotated_steps AS
-WITH roots AS (
-    SELECT
-        k.run_id, k.host_id, e.event_id, e.line_id, k.name,
-        e.start_ps, e.start_ps + e.duration_ps AS end_ps
-    FROM events AS e
-    INNER JOIN kinds AS k USING (kind_id)
-    WHERE k.platform = 'host' AND (k.stats['_r'] IS NOT NULL OR k.name = 'TraceContext')
-    QUALIFY coalesce(
-            max(end_ps) OVER (
-                PARTITION BY e.line_id ORDER BY e.start_ps ASC, e.duration_ps DESC, e.event_id ASC
-                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
-            ) < end_ps,
-            TRUE
-        )
-),
-
-most_frequent AS (
-    SELECT run_id, name
-    FROM roots
-    GROUP BY run_id, name
-    QUALIFY row_number() OVER (PARTITION BY run_id ORDER BY count(*) DESC, name ASC) = 1
-),
-
-numbers AS (
+-- One row per annotation that may be a step. TensorFlow also marks the calls inside its steps, so
+-- one that is inside another counts only if it has a number.
+CREATE TABLE step_marks AS
+WITH numbers AS (
     SELECT s.event_id, min(s.int_value) AS step_num
     FROM _event_stats AS s
     INNER JOIN _stat_names AS n USING (stat_id)
@@ -70,14 +47,51 @@ numbers AS (
 )
 
 SELECT
-    r.*,
-    row_number() OVER (PARTITION BY r.host_id ORDER BY r.start_ps, r.event_id) AS position,
+    k.run_id, k.host_id, e.event_id, e.line_id, k.name, n.step_num,
+    e.start_ps, e.start_ps + e.duration_ps AS end_ps
+FROM events AS e
+INNER JOIN kinds AS k USING (kind_id)
+LEFT JOIN numbers AS n USING (event_id)
+WHERE k.platform = 'host' AND (k.stats['_r'] IS NOT NULL OR k.name = 'TraceContext')
+WINDOW
+    on_thread AS (
+        PARTITION BY e.line_id ORDER BY e.start_ps ASC, e.duration_ps DESC, e.event_id ASC
+        ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+    ),
+    namesakes AS (
+        PARTITION BY e.line_id, k.name ORDER BY e.start_ps ASC, e.duration_ps DESC, e.event_id ASC
+        ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+    )
+QUALIFY coalesce(
+        if(n.step_num IS NULL, max(end_ps) OVER on_thread, max(end_ps) OVER namesakes) < end_ps,
+        TRUE
+    );
+
+-- One row per step. Of several kinds, the step is the one that the user named, else training, else
+-- the most frequent.
+CREATE TABLE annotated_steps AS
+WITH chosen AS (
+    SELECT run_id, m.name
+    FROM step_marks AS m
+    INNER JOIN _runs AS r USING (run_id)
+    GROUP BY run_id, m.name, r.given_program
+    QUALIFY row_number() OVER (
+            PARTITION BY run_id
+            ORDER BY
+                m.name IS NOT DISTINCT FROM r.given_program DESC,
+                count(*) > 2 AND regexp_matches(m.name, '(?i)^train(ing)?([_ ]?step)?$') DESC,
+                count(*) DESC,
+                m.name ASC
+        ) = 1
+)
+
+SELECT
+    * EXCLUDE (step_num),
+    row_number() OVER (PARTITION BY host_id ORDER BY start_ps, event_id) AS position,
     if(
-        count(DISTINCT n.step_num) OVER (PARTITION BY r.host_id)
-        = count(*) OVER (PARTITION BY r.host_id),
-        n.step_num,
+        count(DISTINCT step_num) OVER (PARTITION BY host_id) = count(*) OVER (PARTITION BY host_id),
+        step_num,
         position - 1
     ) AS step
-FROM roots AS r
-SEMI JOIN most_frequent USING (run_id, name)
-LEFT JOIN numbers AS n USING (event_id);
+FROM step_marks
+SEMI JOIN chosen USING (run_id, name);

@@ -11,6 +11,18 @@ WITH ends AS (
     GROUP BY ALL
 ),
 
+-- A marker is written after whatever waited for the thunk has run, which on a busy machine can be
+-- long after the execution is over.
+completions AS (
+    SELECT d.device_id, e.execution_id, max(e.start_ps + e.duration_ps) AS end_ps
+    FROM _events AS e
+    INNER JOIN kinds AS k USING (kind_id)
+    INNER JOIN devices AS d
+        ON k.plane_id = d.plane_id AND d.device = 'CPU:' || k.stats['device_ordinal']
+    WHERE k.name = 'ThunkExecutor::Execute (wait for completion)' AND e.execution_id IS NOT NULL
+    GROUP BY ALL
+),
+
 thunk_kinds AS (
     SELECT o.kind_id, o.device_id, o.op_id, d.host_id, hash(o.program, o.program_id) AS program_key
     FROM kind_ops AS o
@@ -26,10 +38,12 @@ SELECT
     e.execution_id,
     launch_key(k.device_id, k.program_key, e.execution_id) AS launch_id,
     e.start_ps,
-    greatest(e.start_ps + e.duration_ps, ends.end_ps) AS end_ps
+    greatest(e.start_ps + e.duration_ps, if(c.end_ps < ends.end_ps, c.end_ps, ends.end_ps))
+        AS end_ps
 FROM events AS e
 INNER JOIN thunk_kinds AS k USING (kind_id)
-LEFT JOIN ends USING (host_id, producer_id);
+LEFT JOIN ends USING (host_id, producer_id)
+LEFT JOIN completions AS c USING (device_id, execution_id);
 
 -- Without HLO there is no call graph, so an execution's thunks nest by time instead.
 INSERT INTO spans

@@ -35,6 +35,10 @@ INSERT INTO _programs BY NAME SELECT * EXCLUDE (variant) FROM programs;
 CREATE VIEW busy_times AS
 SELECT run_id, sum(busy_ps) AS busy_ps FROM _devices GROUP BY run_id;
 
+CREATE VIEW runs_with_named_steps AS
+SELECT run_id FROM _runs AS r INNER JOIN annotated_steps AS a USING (run_id)
+WHERE a.name = r.given_program;
+
 -- One row per execution of the main program: the one that the user named, or else the one that
 -- holds at least 80% of the busy time.
 CREATE TABLE executions AS
@@ -44,7 +48,7 @@ WITH main_program AS (
     INNER JOIN _runs AS r USING (run_id)
     INNER JOIN busy_times AS b USING (run_id)
     WHERE CASE
-            WHEN r.given_program IS NOT NULL
+            WHEN r.given_program IS NOT NULL AND run_id NOT IN (FROM runs_with_named_steps)
                 THEN r.given_program IN (p.program, p.program_id::VARCHAR)
                     OR p.program = 'jit_' || r.given_program
             ELSE p.wall_ps >= 0.8 * b.busy_ps

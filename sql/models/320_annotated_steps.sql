@@ -113,6 +113,19 @@ compiled AS (
     WHERE c.step IS NOT NULL OR a.position > 1
 ),
 
+-- Steps that are followed by one of another kind, such as an evaluation, unless most are.
+interrupted AS (
+    SELECT host_id, position
+    FROM (
+        SELECT DISTINCT a.host_id, a.position
+        FROM step_marks AS m
+        ASOF INNER JOIN annotated_steps AS a ON m.host_id = a.host_id AND m.start_ps >= a.start_ps
+        WHERE m.name <> a.name AND m.step_num IS NOT NULL AND m.start_ps >= a.end_ps
+    )
+    INNER JOIN (SELECT host_id, count(*) AS steps FROM annotated_steps GROUP BY ALL) USING (host_id)
+    QUALIFY 2 * count(*) OVER (PARTITION BY host_id) < steps
+),
+
 timed AS (
     SELECT
         w.*,
@@ -123,11 +136,13 @@ timed AS (
             WHEN lead(position) OVER in_order = position + 1 THEN lead(w.start_ps) OVER in_order
         END
         - w.start_ps AS period_ps,
-        c.position IS NOT NULL OR lead(c.position) OVER in_order IS NOT NULL AS compiles
+        c.position IS NOT NULL OR lead(c.position) OVER in_order IS NOT NULL AS compiles,
+        i.position IS NOT NULL AS is_mixed
     FROM worked AS w
     INNER JOIN devices USING (device_id)
     INNER JOIN annotated_steps AS a USING (host_id, position)
     LEFT JOIN compiled AS c USING (host_id, position)
+    LEFT JOIN interrupted AS i USING (host_id, position)
     WINDOW in_order AS (PARTITION BY device_id ORDER BY position)
 ),
 
@@ -137,7 +152,7 @@ whole AS (
         median(period_ps) OVER (PARTITION BY device_id) AS usual_ps,
         count(*) OVER (PARTITION BY device_id) AS steps
     FROM timed
-    WHERE period_ps >= 0 AND NOT compiles
+    WHERE period_ps >= 0 AND NOT compiles AND NOT is_mixed
 ),
 
 warmed_up AS (
@@ -163,6 +178,7 @@ SELECT
     CASE
         WHEN t.compiles THEN 'compile'
         WHEN t.period_ps IS NULL OR t.period_ps < 0 THEN 'cut'
+        WHEN t.is_mixed THEN 'mixed'
         WHEN t.position < w.position THEN 'warmup'
         ELSE 'steady'
     END AS status,

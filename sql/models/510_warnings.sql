@@ -4,6 +4,8 @@ WITH troubles AS (
     SELECT
         k.op_id,
         bool_or(k.hlo_op IS NOT NULL AND NOT k.has_hlo AND k.platform <> 'tpu') AS lacks_hlo,
+        bool_or(k.op_string IS NULL AND k.platform = 'cpu' AND k.activity = 'compute')
+            AS lost_its_name,
         bool_or(k.in_graph OR original.stats['cuda_graph_exec_id'] IS NOT NULL) AS in_graph
     FROM kind_ops AS k
     INNER JOIN kinds AS original USING (kind_id)
@@ -11,7 +13,7 @@ WITH troubles AS (
 ),
 
 work AS (
-    SELECT o.*, t.lacks_hlo, t.in_graph, 100 * o.wall_ps / nullif(s.busy_ps, 0) AS share_pct
+    SELECT o.*, t.* EXCLUDE (op_id), 100 * o.wall_ps / nullif(s.busy_ps, 0) AS share_pct
     FROM _ops AS o
     INNER JOIN _summaries AS s USING (run_id)
     LEFT JOIN troubles AS t USING (op_id)
@@ -27,7 +29,8 @@ facts AS MATERIALIZED (
         s.platform IS NOT NULL AS has_devices,
         count(*) FILTER (side = 'device') AS device_ops,
         count(*) FILTER (side = 'host') AS host_ops,
-        sum(share_pct) FILTER (kind = 'unattributed') AS unattributed_pct,
+        sum(share_pct) FILTER (kind = 'unattributed' OR (lost_its_name AND NOT lacks_hlo))
+            AS unattributed_pct,
         sum(share_pct) FILTER (lacks_hlo) AS no_hlo_pct,
         sum(share_pct) FILTER (in_graph) AS graph_pct
     FROM _runs AS r
@@ -71,7 +74,7 @@ SELECT
     run_id,
     'unattributed',
     format('{:.0f}% of device time belongs to no framework op. ', unattributed_pct)
-    || 'It is listed under kernel or instruction names, with kind ''unattributed''.'
+    || 'It is listed under kernel or instruction names, outside any scope.'
 FROM facts
 WHERE unattributed_pct >= 10
 UNION ALL
@@ -98,7 +101,22 @@ SELECT
     || string_agg(DISTINCT function_name, ', ' ORDER BY function_name)
     || '. The compilations view says when.'
 FROM _compilations
-WHERE is_recompile
+-- JAX compiles its own eager helpers for each new shape, which is no fault of the program.
+WHERE is_recompile AND function_name NOT IN (
+        'broadcast_in_dim', 'convert_element_type', 'iota', 'reshape', 'squeeze', 'concatenate',
+        'slice', 'dynamic_slice', 'transpose', '_normal', '_uniform', '_threefry_split'
+    )
+GROUP BY run_id
+UNION ALL
+SELECT
+    run_id,
+    'several_steps',
+    'The steps are the annotations named ' || min(a.name) || ', not '
+    || string_agg(DISTINCT m.name, ' or ' ORDER BY m.name)
+    || '. `opledger rebuild RUN --program NAME` chooses another.'
+FROM (SELECT DISTINCT run_id, name FROM annotated_steps) AS a
+INNER JOIN step_marks AS m USING (run_id)
+WHERE m.name <> a.name AND m.step_num IS NOT NULL AND run_id NOT IN (FROM runs_with_named_steps)
 GROUP BY run_id
 UNION ALL
 SELECT
@@ -108,7 +126,9 @@ SELECT
     || coalesce(string_agg(DISTINCT program, ', ' ORDER BY program), 'none')
 FROM _runs
 LEFT JOIN programs USING (run_id)
-WHERE given_program IS NOT NULL AND run_id NOT IN (SELECT run_id FROM executions)
+WHERE
+    given_program IS NOT NULL AND run_id NOT IN (SELECT run_id FROM executions)
+    AND run_id NOT IN (FROM runs_with_named_steps)
 GROUP BY run_id, given_program
 UNION ALL
 SELECT

@@ -8,7 +8,7 @@
 -- busy_us: The wall time of its ops, in µs.
 -- is_steady: Whether it counts toward the run's step time.
 -- status: steady, or why not: warmup, compile, cut (by the capture's edge), or mixed (one of many
---   programs).
+--   programs, or a step with one of another kind in its period).
 CREATE VIEW steps AS
 SELECT
     s.run_id,
