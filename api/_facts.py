@@ -49,7 +49,9 @@ def differences(connection: Connection, base: Run, run: Run) -> Table:
 def comparability_warnings(connection: Connection, runs: Sequence[Run], basis: str) -> list[str]:
     facts = side_by_side(connection, runs)
     warnings = []
-    for key, complaint in _MUST_AGREE.items():
+    # A program may be renamed freely, but another annotation is probably other work.
+    steps = {"step_name": "have steps of different names"} if basis == "step" else {}
+    for key, complaint in (_MUST_AGREE | steps).items():
         values = [value for value in dict.fromkeys(facts.get(key, ())) if value is not None]
         if len(values) > 1:
             warnings.append(f"The runs {complaint}: {' and '.join(values)}.")

@@ -27,6 +27,7 @@ _BASELINE_RUNS = 20
 _LEAST_NOISE = 0.005  # so that identical runs do not make the next hair's breadth significant
 _CONFIDENCE = 0.96
 _FEWEST_DEGREES = 9
+_BEYOND_NOISE = 0.25
 _MAD_OF_DIFFERENCES = NormalDist().inv_cdf(0.75) * math.sqrt(2)
 
 
@@ -102,31 +103,40 @@ def run_noise(connection: Connection, run_ids: list[str]) -> float | None:
 
 
 def peer_times(connection: Connection, run_ids: list[str]) -> list[float]:
-    """Step times of the recent runs comparable with the newest of these, oldest first."""
+    """Step times of the recent runs like the newest of these, oldest first.
+
+    Runs that vary more than any noise does are variants of the model, and give none.
+    """
     rows = connection.execute(
         """
-        WITH newest AS (
-            FROM runs WHERE list_contains($ids, run_id)
+        WITH shaped AS (
+            FROM runs JOIN (SELECT run_id, input_shapes FROM _summaries) USING (run_id)
+        ),
+        newest AS (
+            FROM shaped WHERE list_contains($ids, run_id)
             ORDER BY started_at DESC, ingested_at DESC, run_id LIMIT 1
         )
         SELECT r.step_time_us
-        FROM runs AS r
+        FROM shaped AS r
         JOIN newest AS n
             ON r.model = n.model
-            AND (r.device_kind, r.device_count, r.step_basis, r.source)
-                IS NOT DISTINCT FROM (n.device_kind, n.device_count, n.step_basis, n.source)
+            AND (r.device_kind, r.device_count, r.step_basis, r.source, r.input_shapes)
+                IS NOT DISTINCT FROM
+                (n.device_kind, n.device_count, n.step_basis, n.source, n.input_shapes)
         WHERE r.step_time_us > 0 AND NOT list_contains($ids, r.run_id)
         ORDER BY r.started_at DESC, r.ingested_at DESC, r.run_id
         LIMIT $most
         """,
         {"ids": run_ids, "most": RECENT_RUNS},
     ).fetchall()
-    return [value for (value,) in reversed(rows)]
+    values = [value for (value,) in reversed(rows)]
+    return values if _noise(values)[0] <= _BEYOND_NOISE else []
 
 
 def _noise(values: Sequence[float]) -> tuple[float, int | None]:
     if len(values) < FEWEST_FOR_NOISE:
-        seen = pstdev(map(math.log, values)) if len(values) >= LASTING_RUNS else 0.0
+        usual = analyse(values).levels[0].members if len(values) >= LASTING_RUNS else []
+        seen = pstdev(math.log(values[i]) for i in usual) if usual else 0.0
         return max(seen, ASSUMED_NOISE), None
     series = analyse(values)
     # Smyth's moderated variance: the assumed noise stands in for the runs that a short series lacks.
@@ -148,14 +158,18 @@ def _scale(logs: Sequence[float]) -> float:
 
 def _outliers(logs: Sequence[float], scale: float) -> set[int]:
     """Hampel's identifier. Its window's median follows a level only if that lasts."""
-    width = 2 * LASTING_RUNS - 1
-    if len(logs) < width:
+    if len(logs) < LASTING_RUNS:
         return set()
-    limit = scale * (3.5 + 15 / len(logs))  # a short series' scale is itself uncertain
+    width = min(2 * LASTING_RUNS - 1, len(logs))
+    # A short series' scale is uncertain, and one outlier can spoil it, but not a window's own.
+    limit = scale * (3.5 + 15 / len(logs)) if len(logs) >= FEWEST_FOR_NOISE else math.inf
     found = set()
     for i, value in enumerate(logs):
         start = min(max(i - width // 2, 0), len(logs) - width)
-        if abs(value - median(logs[start : start + width])) > limit:
+        window = logs[start : start + width]
+        centre = median(window)
+        gross = max(_BEYOND_NOISE, 10 * median(abs(each - centre) for each in window))
+        if abs(value - centre) > min(limit, gross):
             found.add(i)
     return found
 

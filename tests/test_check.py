@@ -136,3 +136,24 @@ def test_markdown_is_a_whole_pull_request_comment(db, cli):
     assert "attention/dot | 40.0 µs | 60.0 µs | +20.0 µs |" in comment
     assert "mlp/dot" not in comment
     assert cli("check", "r5").stdout.startswith("Passed: r5 (no change)")
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        [100, 300, 100],
+        [100, 101, 300, 99],
+        [101, 100, 300, 99, 100],
+        [100, 300, 100, 100, 301, 99, 101],
+    ],
+)
+def test_an_outlier_does_not_blind_a_short_history(db, history):
+    add_runs(db, [*history, 150])
+    result = gate(db)
+    assert (result.verdict, result.baseline_us) == ("slower", 100)
+
+
+def test_a_models_variants_are_not_taken_for_noise(db):
+    add_runs(db, [10, 400, 35, 900, 70, 200, 20, 100, 150])
+    assert gate(db, "latest", "latest~1").verdict == "slower"
+    assert db.diff("latest~1", "latest").verdict == "slower"
