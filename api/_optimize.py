@@ -51,6 +51,7 @@ class Optimized(NamedTuple):
 
 def optimize(
     f: Function,
+    /,
     *args: Any,
     changes: Mapping[str, Transform] | Iterable[Transform] = (),
     donate: bool = False,

@@ -151,3 +151,25 @@ def test_the_command(cli, db, tmp_path):
     facts = dict(db.sql("SELECT key, value FROM run_properties").rows())
     assert facts["compiler_options"] == "xla_cpu_enable_fast_math=True"
     assert "is not a TARGET" in cli("bench", "model.py", status=2).stderr
+
+
+def test_a_jitted_functions_static_floats_and_donation_are_followed(db, monkeypatch):
+    update = jax.jit(lambda x, rate: x * (2 if rate > 0 else 3), static_argnums=1, donate_argnums=0)
+    donated, call = [], benchmarking._Session._call
+
+    def watched(session, compiled, inputs):
+        elapsed = call(session, compiled, inputs)
+        donated.append(inputs[0].is_deleted())
+        return elapsed
+
+    monkeypatch.setattr(benchmarking._Session, "_call", watched)
+    x = jnp.ones(8)
+    assert opledger.benchmark(update, x, 0.1, db=db, **QUICK).time_ms() > 0
+    assert set(donated) == {True}
+    assert x.tolist() == [1] * 8
+
+
+def test_a_function_with_its_own_compiler_options_is_told_where_they_go(db):
+    f = jax.jit(jnp.sin, compiler_options={"xla_cpu_enable_fast_math": False})
+    with pytest.raises(OpledgerError, match="Pass the plain function"):
+        opledger.benchmark(f, jnp.ones(8), db=db, **QUICK)

@@ -216,3 +216,14 @@ def test_command(cli, tmp_path):
     assert "Overall: " in cli(*command).stdout
     assert "no function 'biuld'" in cli("optimize", "m.py:biuld", status=2).stderr
     assert "no folder" in cli(*command, "--report", "nope/r.json", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("f", "lazy"),
+    [(lambda w: jnp.tanh(w) * 1e-7, jnp.zeros_like), (lambda w: w - 1e-6 * jnp.tanh(w), jnp.copy)],
+)
+def test_a_change_cannot_hide_its_work_inside_the_tolerance(db, every_race_is_won, f, lazy):
+    changes = {"lazy": lambda _: lazy, "same": lambda f: f}
+    _, report = opledger.optimize(f, jnp.full(4, 0.5), changes=changes, db=db)
+    assert "It changes the result" in by_name(report)["lazy"]["reason"]
+    assert "weak_check" in db.sql("FROM run_warnings")["code"]

@@ -61,13 +61,35 @@ sys.exit(7)
             130,
             "KeyboardInterrupt",
         ),
+        (
+            "import signal, threading\n"
+            "threading.Thread(target=threading.Event().wait).start()\n"
+            "signal.raise_signal(signal.SIGTERM)",
+            143,
+            "Stored",
+        ),
     ],
 )
 def test_a_failing_script_keeps_its_traceback_and_its_profile(record, db, ending, status, error):
     done = record(WORK + ending, status=status)
     assert error in done.stderr
-    assert "recording.py" not in done.stderr
+    assert "scripts.py" not in done.stderr
     assert "script_failed" in db.sql("FROM run_warnings")["code"]
+
+
+def test_a_thread_that_outlives_the_script_is_traced_and_an_idle_pool_is_not_awaited(record, db):
+    threads = """
+import threading, time
+from concurrent.futures import ThreadPoolExecutor
+def train():
+    time.sleep(0.5)
+    late(x).block_until_ready()
+threading.Thread(target=train).start()
+pool = ThreadPoolExecutor()
+pool.submit(int)
+"""
+    record(WORK + threads)
+    assert {"sin", "cos"} <= op_types(db)
 
 
 def test_a_failure_to_store_loses_neither_the_job_nor_the_capture(record, cli, db):

@@ -120,3 +120,13 @@ def test_named_regions_are_stored_with_the_profile(db, clock):
     samples = db.sql("SELECT phase, time_ms FROM timing_samples ORDER BY sample").rows()
     assert samples == [("region:forward", 3), ("region:forward", 1)]
     assert "forgotten" in db.sql("SELECT message FROM run_warnings WHERE code='region_lost'").item()
+
+
+def test_outputs_that_jax_cannot_look_into_are_waited_for_on_the_device(clock, monkeypatch):
+    work = Work(clock)
+    work.sharding = SimpleNamespace(device_set={jax.devices("cpu")[0]})
+    work.gate.set()
+    timer = Timer.start("cpu")
+    monkeypatch.setattr(jax, "live_arrays", lambda platform: [work])
+    timer.stop(SimpleNamespace(y=work))
+    assert timer.elapsed_ns() == 50

@@ -104,9 +104,11 @@ class _Session:
             jax.block_until_ready(self._inputs)  # type: ignore[no-untyped-call]
         placed = (each for array in self._inputs for each in array.sharding.device_set)
         self.device = device or next(placed, None) or find_device()
+        self._donated: tuple[int, ...] = ()
 
     def load(self) -> Any:
         """Each round compiles into an empty cache, then loads from it. Returns an executable."""
+        self._prepare()
         for number in self._repetitions(*_LOADS):
             with _own_cache(self._scratch / f"cache{number}") as hits:
                 compiled, elapsed = self._compile(self._lower())
@@ -128,7 +130,7 @@ class _Session:
     def predict(self, compiled: Any) -> None:
         with self._blaming("failed when it ran"):
             for _ in self._repetitions(*_PREDICTIONS):
-                self._samples["predict"].append(self._call(compiled))
+                self._samples["predict"].append(self._call(compiled, self._own_inputs()))
 
     def trace(self, compiled: Any) -> None:
         import jax
@@ -136,8 +138,9 @@ class _Session:
         try:
             with tracing(self._scratch / "trace"):
                 for step in self._repetitions(*_TRACED_CALLS):
+                    inputs = self._own_inputs()
                     with jax.profiler.StepTraceAnnotation("predict", step_num=step):
-                        self._call(compiled)
+                        self._call(compiled, inputs)
             self._is_traced = True
         except OpledgerError as error:
             self._warnings["not_traced"] = f"This report has no op statistics. {error}"
@@ -151,7 +154,28 @@ class _Session:
         for code, message in self._warnings.items():
             stage.warn(code, message)
 
-    def _lower(self) -> Any:
+    def _prepare(self) -> None:
+        """Follows what a jitted function says of its arguments: which are static, which donated."""
+        try:
+            traced = self._trace_once()
+        except OpledgerError as error:
+            kept = [n for n, at in enumerate(self._places) if hasattr(self._leaves[at], "dtype")]
+            if len(kept) == len(self._places):
+                raise
+            self._places, self._inputs = (
+                [each[n] for n in kept] for each in (self._places, self._inputs)
+            )
+            try:
+                traced = self._trace_once()
+            except OpledgerError:
+                raise error from error.__cause__
+        self._donated = _donated_inputs(traced.jaxpr.jaxpr)
+
+    def _trace_once(self) -> Any:
+        with self._blaming("cannot be traced by jax.jit"):
+            return self._jitted().trace(*self._inputs)
+
+    def _jitted(self) -> Any:
         import jax
 
         # A new function each time, or JAX's in-memory caches would answer.
@@ -162,9 +186,13 @@ class _Session:
             return self._function(*jax.tree.unflatten(self._structure, leaves))
 
         fresh.__name__ = fresh.__qualname__ = self.name
+        return jax.jit(fresh, donate_argnums=self._donated)
+
+    def _lower(self) -> Any:
+        jitted = self._jitted()
         with self._blaming("cannot be traced by jax.jit"):
             start = time.perf_counter_ns()
-            lowered = jax.jit(fresh).lower(*self._inputs)
+            lowered = jitted.lower(*self._inputs)
             self._samples["compile"].append(time.perf_counter_ns() - start)
         return lowered
 
@@ -175,11 +203,18 @@ class _Session:
             compiled = lowered.compile(compiler_options=self._options or None)
             return compiled, time.perf_counter_ns() - start
 
-    def _call(self, compiled: Any) -> int:
+    def _own_inputs(self) -> list[Any]:
+        """With copies of those that a call will donate."""
+        return [
+            value.copy().block_until_ready() if n in self._donated else value
+            for n, value in enumerate(self._inputs)
+        ]
+
+    def _call(self, compiled: Any, inputs: list[Any]) -> int:
         import jax
 
         start = time.perf_counter_ns()
-        outputs = compiled(*self._inputs)
+        outputs = compiled(*inputs)
         jax.block_until_ready(outputs)  # type: ignore[no-untyped-call]
         return time.perf_counter_ns() - start
 
@@ -198,7 +233,25 @@ class _Session:
             yield
         except Exception as error:
             cause = str(error).strip().partition("\n")[0]
+            if "compiler_options" in cause and "top-level" in cause:
+                raise OpledgerError(
+                    f"{self.name} is jitted with compiler options. Pass the plain function, and "
+                    "the options as compiler_options= or --compiler-option."
+                ) from error
             raise OpledgerError(f"{self.name} {what}: {type(error).__name__}: {cause}") from error
+
+
+def _donated_inputs(jaxpr: Any) -> tuple[int, ...]:
+    """Those that the program hands straight to a jitted call that donates them."""
+    donated = {
+        id(variable)
+        for equation in jaxpr.eqns
+        for variable, is_donated in zip(
+            equation.invars, equation.params.get("donated_invars", ()), strict=False
+        )
+        if is_donated
+    }
+    return tuple(n for n, variable in enumerate(jaxpr.invars) if id(variable) in donated)
 
 
 @contextmanager

@@ -20,7 +20,7 @@ from opledger.ingest.live.changes import (
     Transform,
     list_changes,
 )
-from opledger.ingest.live.output_check import Outputs
+from opledger.ingest.live.output_check import BlindSpots, Outputs
 from opledger.ingest.live.stand_ins import StandIns, sparing
 from opledger.sql.errors import OpledgerError
 
@@ -67,6 +67,7 @@ class Search:
 
     def run(self, own: Mapping[str, Transform], platform: str, args: tuple[Any, ...]) -> Outcome:
         changes = list_changes(own, platform, args, list(self._expected.leaves.values()))
+        blind = BlindSpots(self._expected, args, self._limits.rtol, self._limits.atol)
         if self._limits.donate:
             # It wins more often than the other built-in changes, so a short budget must reach it.
             changes.insert(1 + len(own), changes.pop())
@@ -81,7 +82,7 @@ class Search:
                 step = _refusal("Not tried: the time budget ran out.")
                 self._doubts["budget"] = "The time budget ran out before every change was tried."
             else:
-                step = self._try(change, args, seconds)
+                step = self._try(change, args, seconds, blind)
             log.debug("%s: %s", change.name, step["reason"])
             steps.append({"name": change.name, **step})
         # An unchanged function is timed once, so that noise cannot pass for a speed-up.
@@ -89,6 +90,11 @@ class Search:
         times = races.race(pair, self._stand_ins, self._end - monotonic())
         before, after = median(times[0]) / 1e6, median(times[-1]) / 1e6
         kept = [step["name"] for step in steps if step["status"] == "effective"]
+        if blind.lookalikes and set(kept) - {JIT}:
+            self._doubts["weak_check"] = (
+                f"{next(iter(blind.lookalikes))} is within the tolerance of zero or of an argument, "
+                "so a change could alter it unnoticed. Lower rtol and atol."
+            )
         overall = {
             "baseline": before,
             "optimized": after,
@@ -98,13 +104,18 @@ class Search:
         }
         return Outcome(self._best, steps, overall, times[-1], self._doubts)
 
-    def _try(self, change: Change, args: tuple[Any, ...], seconds: float) -> dict[str, Any]:
+    def _try(
+        self, change: Change, args: tuple[Any, ...], seconds: float, blind: BlindSpots
+    ) -> dict[str, Any]:
         if change.needs_jit and "untraceable" in self._doubts:
             return _refusal("Not tried: it needs jit.")
         try:
             recipe, function, outputs = self._prepare(change, args)
             if difference := self._difference(outputs):
                 return _refusal(f"It changes the result: {difference}.")
+            if blind.are_skipped_by(outputs):
+                name = next(iter(blind.lookalikes))
+                return _refusal(f"It changes the result: {name} is left as zero or as an argument.")
             is_allowed = self._limits.donate or not self._stand_ins.donated()
             step = self._judge(function, seconds)
         except NotApplicable as error:
@@ -141,13 +152,15 @@ class Search:
             before, control, after = races.race(field, self._stand_ins, seconds / 2)
             if not (won := races.wins(before, control, after)):
                 break
-        verdict = "Faster" if won else "No gain"
+        verdict = "Faster beyond the noise" if won else "No gain beyond the noise"
+        if not won and races.leads(before, control, after):
+            verdict = "Faster in the median, but not in enough rounds"
         return {
             "status": "effective" if won else "ineffective",
             "speedup": median(before) / median(after),
             "pre_run": median(before) / 1e6,
             "post_run": median(after) / 1e6,
-            "reason": f"{verdict} beyond the noise ({len(after)} rounds, "
+            "reason": f"{verdict} ({len(after)} rounds, "
             f"control off by {races.noise(before, control):.1%}).",
         }
 

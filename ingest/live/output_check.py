@@ -33,6 +33,39 @@ class Outputs:
         return None
 
 
+class BlindSpots:
+    """Outputs that the tolerance cannot tell from zero or from an argument, as after a small update."""
+
+    def __init__(self, expected: Outputs, args: Any, rtol: float, atol: float) -> None:
+        given = [leaf for leaf in map(_on_host, jax.tree.leaves(args)) if _is_real(leaf)]
+        self.lookalikes: dict[str, Any] = {}
+        for name, leaf in expected.leaves.items():
+            if _is_real(leaf):
+                for other in (np.zeros_like(leaf), *given):
+                    if other.shape == leaf.shape and _is_close(other, leaf, rtol, atol):
+                        if not np.array_equal(other, leaf, equal_nan=True):
+                            self.lookalikes[name] = other
+                        break
+
+    def are_skipped_by(self, outputs: Outputs) -> bool:
+        return bool(self.lookalikes) and all(
+            np.array_equal(outputs.leaves[name], other) for name, other in self.lookalikes.items()
+        )
+
+
+def _is_real(leaf: Any) -> bool:
+    return isinstance(leaf, np.ndarray) and jnp.issubdtype(leaf.dtype, jnp.floating)
+
+
+def _is_close(got: Any, expected: Any, rtol: float, atol: float) -> bool:
+    # A few values settle most pairs, of which a model's parameters make many.
+    got, expected = got.reshape(-1), expected.reshape(-1)
+    return all(
+        np.allclose(got[part].astype(float), expected[part].astype(float), rtol, atol)
+        for part in (slice(16), slice(None))
+    )
+
+
 def _on_host(leaf: Any) -> Any:
     if isinstance(leaf, jax.Array) and jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key):
         leaf = jax.random.key_data(leaf)

@@ -37,9 +37,13 @@ def race(
 
 def wins(before: Sequence[float], control: Sequence[float], after: Sequence[float]) -> bool:
     """Whether `after` beats `before` beyond the noise. `control` is `before`, timed again."""
-    if median(before) / median(after) < _MARGIN + 2 * noise(before, control):
-        return False
-    return _is_steadily_ahead(before, after) and _is_steadily_ahead(control, after)
+    return leads(before, control, after) and all(
+        _is_steadily_ahead(slow, after) for slow in (before, control)
+    )
+
+
+def leads(before: Sequence[float], control: Sequence[float], after: Sequence[float]) -> bool:
+    return median(before) / median(after) >= _MARGIN + 2 * noise(before, control)
 
 
 def noise(before: Sequence[float], control: Sequence[float]) -> float:

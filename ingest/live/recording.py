@@ -1,6 +1,5 @@
 """Runs an unchanged script in this process, and traces it or a window of it."""
 
-import builtins
 import functools
 import importlib.abc
 import importlib.machinery
@@ -16,7 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from opledger.ingest.live import tracing
+from opledger.ingest.live import scripts, tracing
 from opledger.ingest.live.measured import check_storable
 from opledger.ingest.live.timers import collecting_regions
 from opledger.ingest.live.tracing import log
@@ -27,7 +26,6 @@ from opledger.sql.runs import Description
 # Starting a trace creates JAX's backends, which fixes its configuration. By the time that the
 # script first compiles, it has done that itself.
 _COMPILING = "/jax/core/compile/backend_compile_duration"
-_INTERRUPTED = 130
 
 
 def record_script(
@@ -58,7 +56,7 @@ def record_script(
     window = _Window(folder, after, duration)
     _when_imported("jax", window.attach)
     with collecting_regions() as regions:
-        status = _run_as_main(script, source, arguments)
+        status = scripts.run_as_main(script, source, arguments)
     if os.getpid() != process:
         return status  # a fork of the script
     window.finish()
@@ -78,30 +76,6 @@ def record_script(
         log.info("Stored %s (%s)", run.name, run.run_id)
         if log_dir is None:
             shutil.rmtree(folder, ignore_errors=True)
-    return status
-
-
-def _run_as_main(script: str, source: bytes, arguments: Sequence[str]) -> int:
-    """Does what `python SCRIPT` does. The module stays, for pickling and exit handlers."""
-    file = os.path.abspath(script)  # noqa: PTH100 (Python does not resolve links here either)
-    main = ModuleType("__main__")
-    vars(main).update(__file__=file, __builtins__=builtins, __cached__=None)
-    sys.modules["__main__"] = main
-    sys.argv = [script, *arguments]
-    sys.path[: 0 if sys.flags.safe_path else 1] = [str(Path(script).resolve().parent)]
-    status = 0
-    try:
-        exec(compile(source, file, "exec", dont_inherit=True), vars(main))
-    except SystemExit as request:
-        if request.code is None or isinstance(request.code, int):
-            status = request.code or 0
-        else:
-            print(request.code, file=sys.stderr)
-            status = 1
-    except BaseException as error:
-        frames = error.__traceback__.tb_next if error.__traceback__ else None
-        sys.excepthook(type(error), error.with_traceback(frames), frames)
-        status = _INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
     return status
 
 

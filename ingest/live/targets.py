@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import inspect
 import sys
 import traceback
 from collections.abc import Callable
@@ -24,6 +25,11 @@ def load_target(target: str) -> tuple[Callable[..., Any], tuple[Any, ...]]:
     if not callable(build := getattr(module, name, None)):
         functions = [key for key, value in vars(module).items() if callable(value)]
         raise OpledgerError(f"{place} has no function {name!r}.{suggestion(name, functions)}")
+    if _needs_arguments(build):
+        raise OpledgerError(
+            f"{target} takes arguments. A TARGET takes none, and returns the function and its "
+            "arguments, as in `return f, (x, y)`."
+        )
     built = _run_users_code(target, build)
     if not (isinstance(built, tuple | list) and built and callable(built[0])):
         raise OpledgerError(
@@ -33,6 +39,16 @@ def load_target(target: str) -> tuple[Callable[..., Any], tuple[Any, ...]]:
     function, *rest = built
     # A named tuple is one argument, such as a training state.
     return function, tuple(rest[0] if len(rest) == 1 and type(rest[0]) in (tuple, list) else rest)
+
+
+def _needs_arguments(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind()
+    except TypeError:
+        return True
+    except ValueError:  # a built-in, which has no signature
+        return False
+    return False
 
 
 def _import(place: str) -> ModuleType:

@@ -10,6 +10,7 @@ from opledger.ingest.live.devices import find_device
 from opledger.sql.errors import OpledgerError
 
 _HEAD_START_S = 0.001
+_PLAIN = (int, float, complex, str, bytes)
 
 
 class PlatformTimer(Protocol):
@@ -32,7 +33,7 @@ class _Synchronising:
     def stop(self, outputs: Any) -> None:
         import jax
 
-        if outputs is None:
+        if _hide_their_arrays(outputs):
             wait_for(self._arrays(None))
         else:
             jax.block_until_ready(outputs)  # type: ignore[no-untyped-call]
@@ -44,7 +45,7 @@ class _Synchronising:
     def _arrays(self, outputs: Any) -> list[Any]:
         import jax
 
-        if outputs is not None:
+        if not _hide_their_arrays(outputs):
             return [leaf for leaf in jax.tree.leaves(outputs) if hasattr(leaf, "block_until_ready")]
         live = jax.live_arrays(self._device.platform)  # type: ignore[no-untyped-call]
         return [array for array in live if self._device in array.sharding.device_set]
@@ -83,6 +84,16 @@ class _Watching(_Synchronising):
                 if position == 0 or not array.is_deleted():
                     self._error = error
         self._end = time.perf_counter_ns()
+
+
+def _hide_their_arrays(outputs: Any) -> bool:
+    """An object that is no registered pytree, such as a plain dataclass, may hold arrays."""
+    import jax
+
+    return outputs is None or not all(
+        hasattr(leaf, "block_until_ready") or hasattr(leaf, "dtype") or isinstance(leaf, _PLAIN)
+        for leaf in jax.tree.leaves(outputs)
+    )
 
 
 def _is_ready(array: Any) -> bool:
