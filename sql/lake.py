@@ -1,11 +1,13 @@
 """Runs as Parquet files in a folder that many writers can share. See docs/lakes.md."""
 
+import glob
 import hashlib
 import json
 import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -119,11 +121,13 @@ class Lake:
         With `row_only`, a run that the lake has keeps all but its row in `runs`.
         """
         self.create()
-        rows = connection.execute("SELECT name, is_pruned FROM _runs WHERE run_id = ?", [run_id])
+        rows = connection.execute(
+            "SELECT name, is_pruned, ingested_at FROM _runs WHERE run_id = ?", [run_id]
+        )
         if (row := rows.fetchone()) is None:
             raise UnknownRunError(f"Run {run_id} was removed while this command ran.")
+        name, is_pruned, ingested_at = row[0], bool(row[1]), row[2]
         old = self._manifest(run_id)
-        name, is_pruned = self._claim_name(row[0], run_id), bool(row[1])
         fingerprints = (
             dict(old.fingerprints) if old and row_only else _fingerprints(connection, run_id)
         )
@@ -131,10 +135,12 @@ class Lake:
             # The same capture, so the lake's raw tables are these or more.
             is_pruned = old.is_pruned
             fingerprints |= {t: f for t, f in old.fingerprints.items() if t in catalog.RAW_TABLES}
-        run_row = (
-            f"SELECT * REPLACE ({catalog.quote(name)} AS name, {is_pruned} AS is_pruned) "
-            f"FROM _runs WHERE run_id = {catalog.quote(run_id)}"
-        )
+        kept = []
+        if old and (first := self._first_description(connection, run_id, old, ingested_at)):
+            name, kept = old.name, first
+        name = self._claim_name(name, run_id)
+        replaced = ", ".join([f"{catalog.quote(name)} AS name", f"{is_pruned} AS is_pruned", *kept])
+        run_row = f"SELECT * REPLACE ({replaced}) FROM _runs WHERE run_id = {catalog.quote(run_id)}"
         fingerprints["_runs"] = _digest(repr(connection.execute(run_row).fetchall()).encode())
         if old and old.fingerprints == fingerprints:
             return "known"
@@ -152,6 +158,32 @@ class Lake:
         if old and old.name != name and self._owner(old.name) == run_id:
             self.folder.remove(_claim(old.name))
         return "updated" if old else "added"
+
+    def _first_description(
+        self, connection: Connection, run_id: str, old: _Manifest, ingested_at: datetime
+    ) -> list[str]:
+        """If another warehouse brought the run, the columns that keep what that one said of it."""
+        content = self.folder.read(_data_name("_runs", run_id, old.files["_runs"]))
+        if content is None:
+            return []
+        with tempfile.TemporaryDirectory(prefix="opledger-") as scratch:
+            (file := Path(scratch, "run.parquet")).write_bytes(content)
+            try:
+                ((first_at, model, device_kind, labels),) = connection.execute(
+                    "SELECT ingested_at, model, given_device_kind, labels::JSON FROM read_parquet(?)",
+                    [glob.escape(str(file))],
+                ).fetchall()
+            except duckdb.Error as error:
+                raise WarehouseError(f"Run {run_id} of {self.location} is damaged.") from error
+        if first_at == ingested_at:
+            return []
+        given = {"model": model, "given_device_kind": device_kind}
+        theirs = f"{catalog.quote(labels or '{}')}::JSON::MAP(VARCHAR, VARCHAR)"
+        return [
+            f"TIMESTAMP '{first_at}' AS ingested_at",
+            f"map_concat({theirs}, labels) AS labels",
+            *(f"coalesce({c}, {catalog.quote(v)}) AS {c}" for c, v in given.items() if v),
+        ]
 
     def _write_tables(
         self, connection: Connection, run_id: str, tables: list[str], run_row: str

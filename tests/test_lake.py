@@ -269,3 +269,16 @@ def test_a_lake_on_s3(db, s3, cli, monkeypatch):
     for claimant in (b"first", b"second"):
         folder.write("name", claimant)
     assert folder.read("name") == b"first"
+
+
+def test_a_second_warehouse_adds_to_a_runs_description_and_erases_none(lake, tmp_path):
+    first, second = (opledger.connect(tmp_path / name) for name in ("1.duckdb", "2.duckdb"))
+    first.ingest(corpus.xplane("tpu-v4-matmul-1"), name="mine", model="it's", labels={"a": "'1'"})
+    second.ingest(corpus.xplane("tpu-v4-matmul-1"), labels={"b": 2})
+    export(first, lake)
+    assert [export(second, lake), export(second, lake)] == [
+        {"host0": "updated"},
+        {"host0": "known"},
+    ]
+    described = opledger.connect(lake).sql("SELECT name, model, labels['a'], labels['b'] FROM runs")
+    assert described.rows() == [("mine", "it's", "'1'", "2")]
