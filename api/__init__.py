@@ -6,6 +6,10 @@ Only the names listed here, as docs/python.md describes them, are public.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from opledger._check import Check
+from opledger._compare import Comparison
+from opledger._diff import Diff
+from opledger._history import History, Shift
 from opledger._ledger import Ledger, connect
 from opledger.sql.errors import (
     CaptureError,
@@ -17,9 +21,9 @@ from opledger.sql.errors import (
 from opledger.sql.runs import Run
 
 if TYPE_CHECKING:
-    from opledger._benchmark import benchmark
-    from opledger._optimize import optimize
-    from opledger._plan import plan
+    from opledger._benchmark import Report, benchmark
+    from opledger._optimize import OptimizationReport, Optimized, optimize
+    from opledger._plan import Plan, plan
     from opledger.ingest.live.collectors import Metric, register_collector
     from opledger.ingest.live.op_by_op import profile_ops
     from opledger.ingest.live.timers import Timer, register_timer
@@ -29,11 +33,20 @@ __version__ = "0.1.0"
 __all__ = [
     "Capture",
     "CaptureError",
+    "Check",
+    "Comparison",
+    "Diff",
+    "History",
     "Ledger",
     "Metric",
     "OpledgerError",
+    "OptimizationReport",
+    "Optimized",
+    "Plan",
     "QueryError",
+    "Report",
     "Run",
+    "Shift",
     "Timer",
     "UnknownRunError",
     "WarehouseError",
@@ -57,9 +70,17 @@ _LAZY = {
     "register_collector": "opledger.ingest.live.collectors",
     "profile_ops": "opledger.ingest.live.op_by_op",
     "benchmark": "opledger._benchmark",
+    "Report": "opledger._benchmark",
     "plan": "opledger._plan",
+    "Plan": "opledger._plan",
+    "Optimized": "opledger._optimize",
+    "OptimizationReport": "opledger._optimize",
     "optimize": "opledger._optimize",
 }
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
 
 
 def __getattr__(name: str) -> Any:

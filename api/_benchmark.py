@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from opledger._ledger import Ledger
+from opledger._reports import PHASE_ORDER
 from opledger.ingest.live.benchmarking import run_benchmark
 from opledger.ingest.live.tracing import Warehouse, warehouse_path
 from opledger.sql.errors import OpledgerError
@@ -22,10 +23,7 @@ STATISTICS = {
     "maximum": "max_ms",
     "stddev": "stddev_ms",
 }
-_TIMINGS = """
-FROM timing_stats WHERE run_id = ?
-ORDER BY list_position(['compile', 'load_uncached', 'load', 'predict'], phase)
-"""
+_TIMINGS = f"FROM timing_stats WHERE run_id = ? ORDER BY {PHASE_ORDER}"
 
 
 @dataclass(frozen=True)

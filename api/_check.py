@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from opledger import _diff, _history, _shifts
 from opledger._history import Record
@@ -11,6 +12,9 @@ from opledger.sql.errors import OpledgerError
 from opledger.sql.queries import Query, Table, fetch
 from opledger.sql.runs import Run
 from opledger.sql.warehouse import Connection
+
+if TYPE_CHECKING:
+    import polars
 
 _TOP_OPS = 5
 _USELESS_NOISE_PCT = 25
@@ -36,7 +40,11 @@ class Check:
     baseline_runs: list[Run] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    ops: Table = field(default_factory=lambda: Table([], []))
+    _ops: Table = field(default_factory=lambda: Table([], []), repr=False)
+
+    @property
+    def ops(self) -> "polars.DataFrame":
+        return self._ops.frame()
 
 
 class _NoBaselineError(OpledgerError):
@@ -156,6 +164,9 @@ def _against_run(connection: Connection, record: Record, base: Record) -> Check:
         result.warnings.append(
             f"The runs are not comparable: {against} is on {setups[0]}; {run} is on {setups[1]}."
         )
+    if basis == "step" and base["step_name"] != record["step_name"]:
+        names = f"{base['step_name']} and {record['step_name']}"
+        result.warnings.append(f"The runs' steps have different names: {names}.")
     if base["model"] != record["model"]:
         result.warnings.append("The runs are filed under different models.")
     if basis == "capture":
@@ -207,7 +218,10 @@ def _judge(
         ops = _history.movers(connection, members[-1], run, slower=slower, top=_TOP_OPS)
     elif noise_pct > _USELESS_NOISE_PCT:
         verdict = "inconclusive"
-        warnings.append("Noise this large hides regressions. Use more steps or a quieter machine.")
+        warnings.append(
+            "Noise this large hides regressions. Keep a model's variants apart with --label, or "
+            "use more steps or a quieter machine."
+        )
     return Check(
         run,
         passed=verdict != "slower",
@@ -220,7 +234,7 @@ def _judge(
         baseline_runs=members,
         reasons=[reason],
         warnings=warnings,
-        ops=ops,
+        _ops=ops,
     )
 
 

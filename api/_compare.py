@@ -1,7 +1,7 @@
 """Any number of runs side by side."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from opledger import _facts
@@ -43,18 +43,18 @@ class Comparison:
     common: dict[str, str | None]
     differing: _facts.Facts
     warnings: list[str]
-    table: Table
-    categories: Table
-    query: Query
+    _table: Table = field(repr=False)
+    _categories: Table = field(repr=False)
+    _query: Query = field(repr=False)
 
     @property
     def rows(self) -> "polars.DataFrame":
-        return self.table.frame()
+        return self._table.frame()
 
     def shares(self) -> dict[str, list[float | None]]:
         """Each category's share of device wall time in each run."""
         found: dict[str, dict[str, float]] = {}
-        for run_id, _, category, share in self.categories.rows:
+        for run_id, _, category, share in self._categories.rows:
             found.setdefault(category, {})[run_id] = share
         return {key: [by_run.get(run.run_id) for run in self.runs] for key, by_run in found.items()}
 
@@ -66,7 +66,7 @@ class Comparison:
                 "properties": {key: values[n] for key, values in self.differing.items()},
                 "category_pct": {k: v[n] for k, v in shares.items() if v[n] is not None},
             }
-            for n, record in enumerate(self.table.records())
+            for n, record in enumerate(self._table.records())
         ]
         return {"common": self.common, "runs": runs, "warnings": self.warnings}
 

@@ -1,7 +1,7 @@
 """Two runs compared: the headline and rows come from SQL, and the verdict is judged here."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from opledger import _facts, _shifts
@@ -35,22 +35,26 @@ class Diff:
     base_outside_us: float | None
     new_outside_us: float | None
     warnings: list[str]
-    differences: Table
-    table: Table
-    query: Query
+    _differences: Table = field(repr=False)
+    _table: Table = field(repr=False)
+    _query: Query = field(repr=False)
 
     @property
     def rows(self) -> "polars.DataFrame":
-        return self.table.frame()
+        return self._table.frame()
+
+    @property
+    def differences(self) -> "polars.DataFrame":
+        return self._differences.frame()
 
     def to_dict(self) -> dict[str, Any]:
-        apart = ("base", "run", "differences", "table", "query")
+        apart = ("base", "run", "_differences", "_table", "_query")
         return {
             "base": self.base.name,
             "run": self.run.name,
             **{key: value for key, value in vars(self).items() if key not in apart},
-            "differences": self.differences.records(),
-            "rows": self.table.records(),
+            "differences": self._differences.records(),
+            "rows": self._table.records(),
         }
 
 
@@ -82,9 +86,9 @@ def diff(connection: Connection, base: Run, run: Run, *, by: str = "op") -> Diff
         uncertainty_pct=uncertainty,
         verdict="no change" if base == run else verdict,
         warnings=warnings + _facts.run_warnings(connection, [base, run]),
-        differences=_facts.differences(connection, base, run),
-        table=fetch(connection, query),
-        query=query,
+        _differences=_facts.differences(connection, base, run),
+        _table=fetch(connection, query),
+        _query=query,
         **{key: headline[key] for key in headline.keys() & Diff.__annotations__.keys()},
     )
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -33,23 +33,27 @@ class Shift:
     before_us: float
     after_us: float
     change_pct: float | None
-    ops: Table
+    _ops: Table = field(repr=False)
+
+    @property
+    def ops(self) -> "polars.DataFrame":
+        return self._ops.frame()
 
 
 @dataclass(frozen=True)
 class History:
-    """`table` has a row per run, oldest first. `noise_pct` is None if they are too few to judge."""
+    """`rows` has one per run, oldest first. `noise_pct` is None if they are too few to judge."""
 
     subject: str
-    table: Table
+    _table: Table = field(repr=False)
     shifts: list[Shift]
     noise_pct: float | None
     warnings: list[str]
-    query: Query
+    _query: Query = field(repr=False)
 
     @property
     def rows(self) -> "polars.DataFrame":
-        return self.table.frame()
+        return self._table.frame()
 
 
 @dataclass(frozen=True)
@@ -132,13 +136,14 @@ def require_comparable(where: Conditions, run: Record) -> None:
 
 def describe_setup(run: Record) -> str:
     device = run["device_kind"] or "no device"
-    return f"{run['device_count']} x {device}, {run['source']}, basis {run['step_basis']}"
+    count = f"{run['device_count']} x " if run["device_count"] else ""
+    return f"{count}{device}, {run['source']}, basis {run['step_basis']}"
 
 
 def movers(connection: Connection, base: Run, run: Run, *, slower: bool, top: int) -> Table:
     """The rows of the two runs' diff that moved most in one direction."""
     try:
-        table = _diff.diff(connection, base, run).table
+        table = _diff.diff(connection, base, run)._table
     except OpledgerError:
         return Table([], [])  # a run can have a step time and no ops
     delta = table.columns.index("delta_us")

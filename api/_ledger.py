@@ -92,9 +92,11 @@ class Ledger:
         top: int | None = None,
     ) -> "polars.DataFrame":
         """A run's time by op, type, scope, category, hlo or kernel. Filters match substrings."""
+        if side not in (None, "device", "host"):
+            raise OpledgerError(f"A side is 'device' or 'host', not {side!r}.")
         run_id = self.run(run).run_id
         return self._frame(
-            _selects.ops(run_id, by, idle=idle, side=side, op_type=type, name=name, top=top)
+            _selects.ops(run_id, by, idle=idle, side=side, op_type=type, name=name, top=top or None)
         )
 
     def diff(self, base: RunRef, run: RunRef, *, by: str = "op") -> _diff.Diff:
@@ -206,7 +208,9 @@ class Ledger:
         keep: int | None = None,
         model: str | None = None,
     ) -> list[Run]:
-        """Drops the events of these runs, or else of old ones, and gives the space back."""
+        """Drops the events of the runs that meet every condition, and gives the space back."""
+        if not run and older_than_days is None and keep is None:
+            raise OpledgerError("Say what to prune: runs, older_than_days or keep.")
         rows = self._prunable(run, older_than_days, keep, model).rows
         chosen = [Run(run_id, name) for run_id, name, *_ in rows]
         self._prune(chosen)

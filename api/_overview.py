@@ -1,6 +1,6 @@
 """The tables that make up one run's overview."""
 
-from opledger import _selects
+from opledger import _reports, _selects
 from opledger.sql.queries import Query, Table, fetch
 from opledger.sql.warehouse import Connection
 
@@ -29,6 +29,11 @@ def queries(run_id: str) -> dict[str, Query]:
         "device_time": _selects.of_run("device_time", run_id, "host, length(device), device"),
         "imbalance": _selects.of_run("imbalance", run_id, "level, compute_us DESC, host, device"),
         "compilations": Query(_COMPILATIONS, [run_id]),
+        "timings": Query(
+            f"FROM timing_stats WHERE run_id = ? ORDER BY {_reports.PHASE_ORDER}", [run_id]
+        ),
+        "optimizations": _selects.of_run("optimizations", run_id, "position"),
+        "placement": _selects.of_run("op_placement", run_id, "cost_weight DESC, position"),
         "top_ops": _selects.ops(run_id, idle=False, top=_TOP_OPS),
     }
 

@@ -2,7 +2,7 @@
 
 from opledger.sql.queries import Query
 
-_PHASE_ORDER = "list_position(['compile', 'load_uncached', 'load', 'predict'], phase), phase"
+PHASE_ORDER = "list_position(['compile', 'load_uncached', 'load', 'predict'], phase), phase"
 
 # The kinds of report, and the runs that have each.
 HOLDERS = Query("""\
@@ -16,7 +16,7 @@ UNION SELECT run_id, 'Optimizations' FROM optimization_totals""")
 def timings(run_ids: list[str]) -> Query:
     return Query(
         "SELECT name, t.* EXCLUDE (run_id)\nFROM timing_stats AS t JOIN runs USING (run_id)\n"
-        f"WHERE list_contains($1, run_id)\nORDER BY list_position($1, run_id), {_PHASE_ORDER}",
+        f"WHERE list_contains($1, run_id)\nORDER BY list_position($1, run_id), {PHASE_ORDER}",
         [run_ids],
     )
 

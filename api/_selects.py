@@ -75,6 +75,9 @@ def prunable(
     run_ids: list[str], older_than_days: float | None, keep: int | None, model: str | None
 ) -> Query:
     """The runs with events that meet every condition given. With none, those over 30 days old."""
+    for what, number in (("age", older_than_days), ("number of runs to keep", keep)):
+        if number is not None and not number >= 0:
+            raise OpledgerError(f"The {what} cannot be {number}. Nothing was pruned.")
     if not run_ids and older_than_days is None and keep is None:
         older_than_days = 30
     where = Conditions()

@@ -58,6 +58,14 @@ def find_captures(
     return [*errors, *(_joined(captures, join_within_s) if join_within_s else captures)]
 
 
+def repeats_a_capture_above(capture: Capture) -> bool:
+    """`find_captures`' rule for XProf's tables, for a local folder that is looked at alone."""
+    file = capture.files[0]
+    return file.format.name == "xprof_csv" and any(
+        _claims_timeline(Source(path, str(path))) for path in file.path.parent.parent.glob("*")
+    )
+
+
 def _captures_in(folder: str, sources: list[Source]) -> Iterator[Capture | CaptureError]:
     timelines, emptied, is_whole = [], [], True
     for source in sources:

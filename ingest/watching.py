@@ -57,6 +57,8 @@ class Watcher:
             try:
                 if isinstance(found, CaptureError):
                     raise found
+                if discovery.repeats_a_capture_above(found):
+                    continue
                 if any(before.get(file.path) != listing.get(file.path) for file in found.files):
                     yield loader.load_capture(self._warehouse, found, self._description)
             except CaptureError as error:

@@ -10,7 +10,11 @@ from typing import Any
 
 from opledger.sql.errors import OpledgerError, WarehouseError
 
-_EXTRAS = {"gs": "gcs", "gcs": "gcs", "s3": "s3", "s3a": "s3", "http": "http", "https": "http"}
+_PACKAGES = {
+    **dict.fromkeys(("gs", "gcs"), "gcsfs"),
+    **dict.fromkeys(("s3", "s3a"), "s3fs"),
+    **dict.fromkeys(("http", "https"), "aiohttp"),
+}
 _DRAFT = ".draft-"
 
 
@@ -22,11 +26,7 @@ def filesystem(url: str, failure: type[OpledgerError]) -> tuple[Any, str]:
     try:
         system, path = fsspec.core.url_to_fs(url, skip_instance_cache=True)
     except ImportError as error:
-        fix = (
-            f"Install opledger with its [{_EXTRAS[protocol]}] extra."
-            if protocol in _EXTRAS
-            else error
-        )
+        fix = f"Install it: pip install {_PACKAGES[protocol]}" if protocol in _PACKAGES else error
         raise failure(f"{url} needs a package that is not installed. {fix}") from error
     except ValueError as error:
         raise failure(f"{url} cannot be opened: {error}.") from error

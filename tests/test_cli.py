@@ -6,6 +6,7 @@ import json
 import pytest
 
 import opledger
+from support import corpus
 from support.xspace import event, host, op, tpu
 
 HOSTILE = "=HYPERLINK(1)|<b>*x*\x1b[31m',\""
@@ -142,3 +143,19 @@ def test_sql_runs_queries_of_any_form(cli, db, run):
 )
 def test_a_misspelling_gets_a_suggestion(cli, run, arguments, hint):
     assert hint in cli(*arguments, status=2).stderr
+
+
+def test_it_is_said_which_run_latest_is(cli):
+    cli("ingest", corpus.xplane("amd-jax-conv-08"), "--name", "newer")
+    older = cli("ingest", corpus.xplane("tpu-v4-matmul-1"), "--name", "older")
+    assert "`latest` is still newer" in older.stderr
+    assert cli("ops").stderr.startswith("newer")
+
+
+def test_show_prints_what_a_report_holds(cli):
+    cli("ingest", corpus.folder("blade-example"))
+    assert "TfStripUnusedNodes" in cli("show").stdout
+
+
+def test_a_query_on_a_missing_warehouse_says_so(cli):
+    assert "does not exist" in cli("sql", "FROM runs").stderr

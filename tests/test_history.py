@@ -22,7 +22,7 @@ def history(db, model="gpt", **filters):
 
 
 def column(found, name):
-    return [record[name] for record in found.table.records()]
+    return [record[name] for record in found._table.records()]
 
 
 def noisy(rng, count, level=1.0):
@@ -64,7 +64,7 @@ def test_a_shift_names_its_first_run_and_the_ops_behind_it(db, cli):
     (shift,) = history(db).shifts
     assert (shift.previous_run.name, shift.run.name) == ("r5", "r6")
     assert (shift.before_us, shift.after_us) == (100, 120)
-    assert "block/mlp/dot" in shift.ops.records()[0]["name"]
+    assert "block/mlp/dot" in shift._ops.records()[0]["name"]
     rows = json.loads(cli("history", "--model", "gpt", "--format", "json").stdout)
     assert [row["name"] for row in rows if row["is_change_point"]] == ["r6"]
     assert [row["name"] for row in rows if row["is_outlier"]] == ["r2"]

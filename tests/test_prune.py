@@ -51,6 +51,9 @@ def test_old_runs_are_chosen_by_age_and_count(db, capture):
         db.ingest(capture(trace), name=name, model=model)
     db.ingest(capture(tpu(op("dot", 0, 2)).but(start_ns=None)), name="today", model="a")
     assert [run.name for run in db.prune(keep=3)] == ["a1"]
-    assert [run.name for run in db.prune(model="b")] == ["b1"]
-    db.prune()
+    assert [run.name for run in db.prune(model="b", older_than_days=30)] == ["b1"]
+    for careless in ({}, {"model": "a"}, {"keep": -1}, {"older_than_days": -5}):
+        with pytest.raises(opledger.OpledgerError, match=r"Say what to prune|cannot be -"):
+            db.prune(**careless)
+    db.prune(older_than_days=30)
     assert pruned(db) == ["a1", "a2", "a3", "b1"]

@@ -198,12 +198,12 @@ def test_a_file_is_read_from_a_web_server(cli, db, tmp_path):
     assert summary(db) == [("job", 1, 10)]
 
 
-def test_a_missing_filesystem_names_its_extra(db, monkeypatch):
+def test_a_missing_filesystem_names_its_package(db, monkeypatch):
     def missing(*_, **__):
         raise ImportError
 
     monkeypatch.setattr("fsspec.core.url_to_fs", missing)
-    with pytest.raises(opledger.CaptureError, match=r"\[gcs\] extra"):
+    with pytest.raises(opledger.CaptureError, match="pip install gcsfs"):
         db.ingest("gs://bucket/logs")
 
 
@@ -225,6 +225,12 @@ def test_watching_waits_for_files_to_be_whole(db, tmp_path):
     (folder / "b.xplane.pb").write_bytes(content(20))
     assert [poll(20), poll(24)] == [[], ["updated"]]
     assert summary(db) == [("logs-2026_01_01_10_00_00", 2, 30)]
+
+
+def test_watching_passes_over_xprofs_tables_of_a_capture(db):
+    watcher = Watcher(db.path, [str(corpus.folder("tpu-v4-matmul-1"))], Description(), 0)
+    assert any(corpus.folder("tpu-v4-matmul-1").glob("*/framework_op_stats*.csv"))
+    assert len([*watcher.poll(0), *watcher.poll(5)]) == 1
 
 
 def test_the_watch_command_runs_until_interrupted(db, tmp_path):

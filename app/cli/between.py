@@ -39,15 +39,15 @@ def print_diff(result: _diff.Diff, top: int, printer: Printer) -> None:
     if outside := phrases.outside_work(result):
         printer.text(outside)
     printer.text()
-    rows = result.table.rows[: top or None] if printer.is_for_people else result.table.rows
-    printer.table(Table(result.table.columns, rows), _DIFF_COLUMNS)
-    if left_out := result.table.records()[len(rows) :]:
+    rows = result._table.rows[: top or None] if printer.is_for_people else result._table.rows
+    printer.table(Table(result._table.columns, rows), _DIFF_COLUMNS)
+    if left_out := result._table.records()[len(rows) :]:
         rest = cells.duration(sum(row["delta_us"] for row in left_out), signed=True)
         printer.text()
         printer.text(f"{len(left_out):,} more rows make up {rest}; --top 0 shows all.")
-    if result.differences.rows and printer.is_for_people:
+    if result._differences.rows and printer.is_for_people:
         printer.text()
-        printer.table(result.differences)
+        printer.table(result._differences)
     printer.warnings(result.warnings)
 
 
@@ -65,7 +65,7 @@ def compare(ledger: Ledger, printer: Printer, runs: tuple[str, ...]) -> None:
         printer.json(result.to_dict())
         return
     if printer.format == Format.CSV:
-        printer.table(result.table)
+        printer.table(result._table)
     else:
         printer.text(f"In common: {cells.rounded(result.common) or 'nothing'}")
         printer.text()
@@ -75,7 +75,7 @@ def compare(ledger: Ledger, printer: Printer, runs: tuple[str, ...]) -> None:
 
 def side_by_side(result: Comparison) -> Table:
     """A column of text for each run."""
-    times = result.table.records()
+    times = result._table.records()
     rows = [
         *((key, *values) for key, values in result.differing.items()),
         ("step time", *(cells.duration(row["step_time_us"]) for row in times)),

@@ -41,7 +41,10 @@ def runs(ledger: Ledger, printer: Printer, **filters: Any) -> None:
     """
     table = ledger._table(_selects.runs(**filters))
     if not table.rows:
-        say(f"No such runs in {ledger.path}. Try `opledger ingest PATH` or `opledger demo`.")
+        advice = "Try `opledger ingest PATH` or `opledger demo`."
+        if any(filters.values()) and ledger._table(_selects.runs()).rows:
+            advice = "`opledger runs` lists them all."
+        say(f"No such runs in {ledger.path}. {advice}")
     if table.rows or not printer.is_for_people:
         shown = ["name", "model", "device_kind", "device_count", "started_at", "step_time_us"]
         printer.table(table, [*shown, "step_basis", "warning_count", "labels"])
@@ -69,6 +72,8 @@ def ops(
     Example: opledger ops latest --by scope --no-idle --side device
     """
     found = ledger.run(run)
+    if printer.is_for_people:
+        say(f"{found.name}, over its whole capture:")
     print_ops(ledger, _selects.ops(found.run_id, by, **filters), by, top, printer)
     printer.warnings(ledger._warnings(found))
 
@@ -87,7 +92,11 @@ def print_ops(ledger: Ledger, query: Query, by: str, top: int | None, printer: P
     if kept or not printer.is_for_people:
         printer.table(Table(table.columns, kept), _SHOWN[by])
     if not kept:
-        say("No kernels match; only GPU runs have any." if by == "kernel" else "No ops match.")
+        say(
+            "No kernels match; only GPU runs have any."
+            if by == "kernel"
+            else "No ops match. `opledger show` prints what the run holds."
+        )
     elif len(kept) < len(table.rows):
         say(f"{len(table.rows) - len(kept):,} more rows; --top 0 shows all.")
 
@@ -103,6 +112,8 @@ def sql(ledger: Ledger, printer: Printer, query: str) -> None:
 
     Example: opledger sql "SELECT name, step_time_us FROM runs"
     """
+    if not ledger.path.exists():
+        say(f"Warning: {ledger.path} does not exist, so every view is empty.")
     printer.table(ledger._table(Query(sys.stdin.read() if query == "-" else query)), units=False)
 
 

@@ -13,8 +13,9 @@ from opledger import CaptureError, Ledger, OpledgerError, Run, _facts
 from opledger.app.cli import options
 from opledger.app.cli.output import Printer, say
 from opledger.sql.queries import Query, Table, fetch
-from opledger.sql.runs import Description
+from opledger.sql.runs import Description, resolve
 
+_PRUNED = "{} was pruned. To have its events again, `opledger rm` it and ingest its capture."
 _OUTCOMES = {"added": "Stored", "updated": "Updated", "known": "Already stored:"}
 
 
@@ -104,10 +105,16 @@ def _print_stored(ledger: Ledger, stored: list[Run], printer: Printer) -> None:
     )
     with ledger._reading() as connection:
         runs, warnings = fetch(connection, query), _facts.run_warnings(connection, stored)
+        latest = resolve(connection, "latest")
     table = Table([*runs.columns, "status"], [(*row, status[row[0]]) for row in runs.rows])
     shown = ["name", "model", "device_kind", "device_count", "event_count", "step_time_us"]
     printer.table(table, shown)
     printer.warnings(warnings)
+    for row in runs.records():
+        if row["is_pruned"]:
+            say(_PRUNED.format(row["name"]))
+    if latest not in stored and "added" in status.values():
+        say(f"`latest` is still {latest}, which was captured later.")
 
 
 @contextmanager
@@ -175,7 +182,11 @@ def rebuild(ledger: Ledger, runs: tuple[str, ...], program: str | None) -> None:
 
     Example: opledger rebuild latest --program jit_train_step
     """
-    say(f"Rebuilt {len(ledger.rebuild(*runs, program=program))} run(s).")
+    rebuilt = ledger.rebuild(*runs, program=program)
+    say(f"Rebuilt {len(rebuilt)} run(s).")
+    for run in ledger._resolve(runs):
+        if run not in rebuilt:
+            say(_PRUNED.format(run))
 
 
 @click.command()

@@ -42,15 +42,15 @@ def history(ledger: Ledger, printer: Printer, model: str, **filters: Any) -> Non
             printer.text()
             printer.text(
                 f"{len(found.shifts) or 'No'} lasting shift{'s' * (len(found.shifts) > 1)} in "
-                f"{len(found.table.rows)} runs. Noise between runs: {found.noise_pct:.1f}%."
+                f"{len(found._table.rows)} runs. Noise between runs: {found.noise_pct:.1f}%."
             )
     else:
-        printer.table(found.table)
+        printer.table(found._table)
     printer.warnings(found.warnings)
 
 
 def _print_series(printer: Printer, found: _history.History) -> None:
-    records = found.table.records()
+    records = found._table.records()
     shown = ["name", "started_at", "step_time_us", "level_us", "labels"]
     if found.subject != "step time":
         shown.insert(3, "value_us")
@@ -74,7 +74,7 @@ def _print_shift(printer: Printer, shift: _history.Shift) -> None:
         f"Shift at {shift.run}: {cells.duration(shift.before_us)} to "
         f"{cells.duration(shift.after_us)}{change}"
     )
-    _print_ops(printer, shift.ops, shift.previous_run.name)
+    _print_ops(printer, shift._ops, shift.previous_run.name)
 
 
 def _print_ops(printer: Printer, ops: Table, base: str) -> None:
@@ -109,7 +109,7 @@ def check(ledger: Ledger, printer: Printer, run: str, against: str | None, **lim
             "baseline_runs": [each.name for each in result.baseline_runs],
             "reasons": result.reasons,
             "warnings": result.warnings,
-            "ops": result.ops.records(),
+            "ops": result._ops.records(),
         }
         printer.json(summary | details)
     elif printer.is_for_people:
@@ -118,9 +118,9 @@ def check(ledger: Ledger, printer: Printer, run: str, against: str | None, **lim
             printer.text(reason)
         printer.text()
         printer.table(table, _FIGURES)
-        if result.ops.rows:
+        if result._ops.rows:
             printer.text()
-            _print_ops(printer, result.ops, result.baseline_runs[-1].name)
+            _print_ops(printer, result._ops, result.baseline_runs[-1].name)
     else:
         printer.table(table)
     printer.warnings(result.warnings)

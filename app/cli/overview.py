@@ -24,6 +24,9 @@ _SECTIONS = {
         "compilations",
         "function_name compilations recompiles duration_us in_steps",
     ),
+    "timings": (8, "timing_stats", "phase median_ms min_ms max_ms"),
+    "optimizations": (10, "optimizations", "name status speedup pre_run_ms post_run_ms"),
+    "placement": (8, "op_placement", "op_name preferred supported cost_weight"),
 }
 
 
@@ -72,7 +75,8 @@ def _print_facts(
     if brief:
         printer.text(cells.rounded(brief))
     if facts["step_time_us"] is not None or facts["busy_time_us"]:
-        others = [f"{n} {s}" for s, n in tables["step_counts"].rows if s not in ("steady", "mixed")]
+        counts = tables["step_counts"].rows if facts["step_time_us"] is not None else []
+        others = [f"{count} {status}" for status, count in counts if status != "steady"]
         printer.text(phrases.step_time(facts) + (f" (not {', '.join(others)})" if others else ""))
     for row in tables["imbalance"].records():
         if row["is_straggler"]:

@@ -55,7 +55,7 @@ def render(pickers: DeltaGenerator) -> None:
     table = _side_by_side(result)
     widgets.grid(table, rows=20, config={name: _heading(name, table) for name in table.columns[1:]})
     with st.container(horizontal=True):
-        widgets.show_sql(result.query)
+        widgets.show_sql(result._query)
         widgets.download(table, "comparison")
 
 
@@ -70,7 +70,7 @@ def _run_axis(result: _compare.Comparison) -> alt.Y:
 
 
 def _step_times(result: _compare.Comparison) -> None:
-    rows = result.table.records()
+    rows = result._table.records()
     unit, size = widgets.time_unit(row["step_time_us"] for row in rows)
     records = [
         {
@@ -105,7 +105,7 @@ def _shares(result: _compare.Comparison) -> None:
         return
     records = [
         {"run": run, "category": category, "share": share, "order": categories.index(category)}
-        for _, run, category, share in result.categories.rows
+        for _, run, category, share in result._categories.rows
     ]
     listed = categories[:_LEGEND_ENTRIES]
     chart = (
@@ -131,7 +131,7 @@ def _shares(result: _compare.Comparison) -> None:
 
 
 def _side_by_side(result: _compare.Comparison) -> Table:
-    times = result.table.records()
+    times = result._table.records()
     rows = [
         ("step time", *(cells.duration(row["step_time_us"]) for row in times)),
         ("step basis", *(row["step_basis"] for row in times)),

@@ -30,14 +30,14 @@ def render(pickers: DeltaGenerator) -> None:
         st.caption(widgets.as_text(outside))
     widgets.warnings(result.warnings)
 
-    bars = state.table(_chart_queries.waterfall(result.query, _BARS))
+    bars = state.table(_chart_queries.waterfall(result._query, _BARS))
     if bars.rows:
         diff_rows.waterfall(bars)
     else:
         st.info("Both sides are the same run." if base == run else "No row's time changed.")
-    if result.differences.rows:
+    if result._differences.rows:
         st.markdown("**What differs between the runs**")
-        widgets.grid(result.differences, rows=6)
+        widgets.grid(result._differences, rows=6)
     _rows(result)
 
 
@@ -53,15 +53,15 @@ def _natural_base(run: Run) -> str:
 def _rows(result: _diff.Diff) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         text = st.text_input("Name", key="name", bind="query-params", placeholder="Filter the rows")
-        query = _chart_queries.named_like(result.query, text)
-        table = state.table(query) if text else result.table
+        query = _chart_queries.named_like(result._query, text)
+        table = state.table(query) if text else result._table
         widgets.show_sql(query)
         widgets.download(table, f"{result.base.name}_to_{result.run.name}")
     if not table.rows:
         st.info("No row's name holds that text.")
         return
     diff_rows.table(Table(table.columns, table.rows[:_ROWS_SHOWN]))
-    caption = f"{len(table.rows):,} of {len(result.table.rows):,} rows, largest change first."
+    caption = f"{len(table.rows):,} of {len(result._table.rows):,} rows, largest change first."
     if len(table.rows) > _ROWS_SHOWN:
         caption += f" The table holds the first {_ROWS_SHOWN:,}, and the CSV all of them."
     st.caption(caption)

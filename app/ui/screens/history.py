@@ -130,7 +130,7 @@ def _shifts(result: _history.History, kind: str) -> None:
         return
     count = f"{len(result.shifts) or 'No'} change point{'s' * (len(result.shifts) > 1)}"
     st.markdown(
-        f"**{count}** in {len(result.table.rows):,} runs, "
+        f"**{count}** in {len(result._table.rows):,} runs, "
         f"which vary by {result.noise_pct:.1f}% around their level."
     )
     for shift in result.shifts[::-1][:_SHIFTS_SHOWN]:
@@ -145,8 +145,8 @@ def _shifts(result: _history.History, kind: str) -> None:
                 )
                 by: links.Parameters = {"by": kind} if kind in ("scope", "category") else {}
                 links.link("compare", "Open the diff", pair | by)
-            if shift.ops.rows:
-                diff_rows.table(shift.ops)
+            if shift._ops.rows:
+                diff_rows.table(shift._ops)
     if len(result.shifts) > _SHIFTS_SHOWN:
         st.caption(f"These are the newest {_SHIFTS_SHOWN}. In the chart, each opens its diff.")
 
@@ -154,10 +154,10 @@ def _shifts(result: _history.History, kind: str) -> None:
 def _runs(result: _history.History, model: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("**Runs, newest first**")
-        widgets.show_sql(result.query)
-        widgets.download(result.table, f"{model}_history")
+        widgets.show_sql(result._query)
+        widgets.download(result._table, f"{model}_history")
     judgements = [] if result.noise_pct is None else _JUDGEMENTS
     widgets.grid(
-        Table(result.table.columns, result.table.rows[::-1]),
+        Table(result._table.columns, result._table.rows[::-1]),
         ["name", "started_at", "value_us", *judgements, "labels", "warning_count"],
     )
