@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from opledger.ingest import limits
 from opledger.ingest.readers import HEAD_BYTES
@@ -74,6 +74,18 @@ def _tar_members(path: Path) -> Iterator[_Member]:
             limits.check_expansion(member.offset_data + member.size, path.stat().st_size)
             if member.isfile() and (content := archive.extractfile(member)):
                 yield member.name, member.mtime, content
+        _check_end(archive, path.stat().st_size)
+
+
+def _check_end(archive: tarfile.TarFile, packed: int) -> None:
+    """tarfile takes a bad header for the end, and stops short of a compressed stream's checksum."""
+    stream = cast(IO[bytes], archive.fileobj)
+    if stream.tell() != archive.offset + tarfile.BLOCKSIZE:
+        raise tarfile.ReadError("it is truncated")
+    while chunk := stream.read(1 << 20):
+        limits.check_expansion(stream.tell(), packed)
+        if chunk.strip(b"\0"):
+            raise tarfile.ReadError(f"the header at byte {archive.offset:,} is damaged")
 
 
 def _check_count(members: int) -> None:

@@ -5,6 +5,7 @@ import re
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,10 +47,11 @@ def is_remote(location: str) -> bool:
 def gunzipped(head: bytes) -> bytes:
     if not head.startswith(GZIP_MAGIC):
         return head
-    try:
-        return zlib.decompressobj(wbits=31).decompress(head, HEAD_BYTES)
-    except zlib.error:
-        return head
+    # Without its checksum, a small file is still known for what it is, and then found damaged.
+    for part in (head, head[:-8]):
+        with suppress(zlib.error):
+            return zlib.decompressobj(wbits=31).decompress(part, HEAD_BYTES)
+    return head
 
 
 def is_wanted(shown_as: str, head: bytes) -> bool:

@@ -7,7 +7,6 @@ import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -113,7 +112,7 @@ class Lake:
             try:
                 run_files.read(connection, list(tables), Path(scratch), catalog.format_version())
             except duckdb.Error as error:
-                raise WarehouseError(f"Run {run_id} of {self.location} is damaged.") from error
+                raise self._damaged(run_id) from error
 
     def export(self, connection: Connection, run_id: str, *, row_only: bool = False) -> str:
         """Writes what is new of one run, and returns `added`, `updated` or `known`.
@@ -131,17 +130,27 @@ class Lake:
         fingerprints = (
             dict(old.fingerprints) if old and row_only else _fingerprints(connection, run_id)
         )
-        if old and old.fingerprints.get("_files") == fingerprints.get("_files") and is_pruned:
-            # The same capture, so the lake's raw tables are these or more.
-            is_pruned = old.is_pruned
-            fingerprints |= {t: f for t, f in old.fingerprints.items() if t in catalog.RAW_TABLES}
-        kept = []
-        if old and (first := self._first_description(connection, run_id, old, ingested_at)):
-            name, kept = old.name, first
-        name = self._claim_name(name, run_id)
-        replaced = ", ".join([f"{catalog.quote(name)} AS name", f"{is_pruned} AS is_pruned", *kept])
-        run_row = f"SELECT * REPLACE ({replaced}) FROM _runs WHERE run_id = {catalog.quote(run_id)}"
-        fingerprints["_runs"] = _digest(repr(connection.execute(run_row).fetchall()).encode())
+        is_ours = old is None or self._ingested_at(connection, run_id, old) == ingested_at
+        if old:
+            gained = _file_count(fingerprints) - _file_count(old.fingerprints)
+            if gained < 0 or (gained == 0 and not is_ours):
+                fingerprints, is_pruned = dict(old.fingerprints), old.is_pruned
+            elif is_pruned and old.fingerprints.get("_files") == fingerprints.get("_files"):
+                # The same capture, so the lake's raw tables are these or more.
+                is_pruned = old.is_pruned
+                fingerprints |= {
+                    t: f for t, f in old.fingerprints.items() if t in catalog.RAW_TABLES
+                }
+        name = old.name if old and not is_ours else self._claim_name(name, run_id)
+        run_row = (
+            f"SELECT * REPLACE ({catalog.quote(name)} AS name, {is_pruned} AS is_pruned) "
+            f"FROM _runs WHERE run_id = {catalog.quote(run_id)}"
+        )
+        fingerprints["_runs"] = (
+            old.fingerprints["_runs"]
+            if old and not is_ours
+            else _digest(repr(connection.execute(run_row).fetchall()).encode())
+        )
         if old and old.fingerprints == fingerprints:
             return "known"
 
@@ -159,31 +168,22 @@ class Lake:
             self.folder.remove(_claim(old.name))
         return "updated" if old else "added"
 
-    def _first_description(
-        self, connection: Connection, run_id: str, old: _Manifest, ingested_at: datetime
-    ) -> list[str]:
-        """If another warehouse brought the run, the columns that keep what that one said of it."""
-        content = self.folder.read(_data_name("_runs", run_id, old.files["_runs"]))
-        if content is None:
-            return []
+    def _ingested_at(self, connection: Connection, run_id: str, manifest: _Manifest) -> object:
+        """It tells the warehouse that brought a run from another that has the same capture."""
+        content = self.folder.read(_data_name("_runs", run_id, manifest.files["_runs"]))
         with tempfile.TemporaryDirectory(prefix="opledger-") as scratch:
-            (file := Path(scratch, "run.parquet")).write_bytes(content)
+            (file := Path(scratch, "run.parquet")).write_bytes(content or b"")
             try:
-                ((first_at, model, device_kind, labels),) = connection.execute(
-                    "SELECT ingested_at, model, given_device_kind, labels::JSON FROM read_parquet(?)",
-                    [glob.escape(str(file))],
-                ).fetchall()
+                query = "SELECT ingested_at FROM read_parquet(?, hive_partitioning = false)"
+                return connection.execute(query, [glob.escape(str(file))]).fetchall()[0][0]
             except duckdb.Error as error:
-                raise WarehouseError(f"Run {run_id} of {self.location} is damaged.") from error
-        if first_at == ingested_at:
-            return []
-        given = {"model": model, "given_device_kind": device_kind}
-        theirs = f"{catalog.quote(labels or '{}')}::JSON::MAP(VARCHAR, VARCHAR)"
-        return [
-            f"TIMESTAMP '{first_at}' AS ingested_at",
-            f"map_concat({theirs}, labels) AS labels",
-            *(f"coalesce({c}, {catalog.quote(v)}) AS {c}" for c, v in given.items() if v),
-        ]
+                raise self._damaged(run_id) from error
+
+    def _damaged(self, run_id: str) -> WarehouseError:
+        return WarehouseError(
+            f"Run {run_id} of {self.location} is damaged. Delete manifest/{run_id}.json there, "
+            "and export that run again."
+        )
 
     def _write_tables(
         self, connection: Connection, run_id: str, tables: list[str], run_row: str
@@ -255,6 +255,10 @@ def _fingerprints(connection: Connection, run_id: str) -> dict[str, str]:
     ]
     rows = connection.execute(" UNION ALL ".join(selects)).fetchall()
     return {table: f"{count}:{total:x}" for table, count, total in sorted(rows) if count}
+
+
+def _file_count(fingerprints: dict[str, str]) -> int:
+    return int(fingerprints.get("_files", "0").partition(":")[0])
 
 
 def _data_name(table: str, run_id: str, digest: str) -> str:

@@ -166,6 +166,7 @@ def test_a_jitted_functions_static_floats_and_donation_are_followed(db, monkeypa
     x = jnp.ones(8)
     assert opledger.benchmark(update, x, 0.1, db=db, **QUICK).time_ms() > 0
     assert set(donated) == {True}
+    assert db.ops(side="device", idle=False)["op_type"].to_list() == ["mul"]
     assert x.tolist() == [1] * 8
 
 

@@ -271,14 +271,19 @@ def test_a_lake_on_s3(db, s3, cli, monkeypatch):
     assert folder.read("name") == b"first"
 
 
-def test_a_second_warehouse_adds_to_a_runs_description_and_erases_none(lake, tmp_path):
+def test_a_second_warehouse_brings_more_hosts_and_erases_nothing(lake, tmp_path):
     first, second = (opledger.connect(tmp_path / name) for name in ("1.duckdb", "2.duckdb"))
-    first.ingest(corpus.xplane("tpu-v4-matmul-1"), name="mine", model="it's", labels={"a": "'1'"})
-    second.ingest(corpus.xplane("tpu-v4-matmul-1"), labels={"b": 2})
-    export(first, lake)
-    assert [export(second, lake), export(second, lake)] == [
-        {"host0": "updated"},
-        {"host0": "known"},
-    ]
-    described = opledger.connect(lake).sql("SELECT name, model, labels['a'], labels['b'] FROM runs")
-    assert described.rows() == [("mine", "it's", "'1'", "2")]
+    (job := tmp_path / "job").mkdir()
+    shutil.copy(corpus.xplane("tpu-v4-matmul-1"), job / "a.xplane.pb")
+    first.ingest(job, name="mine", model="gpt", labels={"a": 1})
+    second.ingest(job, labels={"a": 2})
+
+    def exports():
+        return [status for db in (first, second) for status in export(db, lake).values()]
+
+    assert exports() == ["added", "known"]
+    shutil.copy(corpus.xplane("tpu-v4-matmul-26"), job / "b.xplane.pb")
+    second.ingest(job)
+    assert exports() + exports() == ["known", "updated", "known", "known"]
+    described = opledger.connect(lake).sql("SELECT name, model, labels['a'], host_count FROM runs")
+    assert described.rows() == [("mine", "gpt", "1", 2)]

@@ -227,3 +227,8 @@ def test_a_change_cannot_hide_its_work_inside_the_tolerance(db, every_race_is_wo
     _, report = opledger.optimize(f, jnp.full(4, 0.5), changes=changes, db=db)
     assert "It changes the result" in by_name(report)["lazy"]["reason"]
     assert "weak_check" in db.sql("FROM run_warnings")["code"]
+
+
+def test_rounding_that_jit_simplifies_away_is_no_lost_work(db, every_race_is_won):
+    _, report = opledger.optimize(lambda x: jnp.log(jnp.exp(x)), jnp.linspace(0.1, 1, 64), db=db)
+    assert by_name(report)["jit"]["status"] == "effective"

@@ -64,8 +64,8 @@ sys.exit(7)
         (
             "import signal, threading\n"
             "threading.Thread(target=threading.Event().wait).start()\n"
-            "signal.raise_signal(signal.SIGTERM)",
-            143,
+            "try: signal.raise_signal(signal.SIGTERM)\nexcept: pass",
+            -15,
             "Stored",
         ),
     ],
@@ -85,6 +85,10 @@ def train():
     time.sleep(0.5)
     late(x).block_until_ready()
 threading.Thread(target=train).start()
+def monitor():
+    while threading.main_thread().is_alive():
+        sum(range(1000))
+threading.Thread(target=monitor).start()
 pool = ThreadPoolExecutor()
 pool.submit(int)
 """

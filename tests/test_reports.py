@@ -329,3 +329,12 @@ def test_a_mutated_file_is_read_or_refused(read, text):
         except CaptureError:
             refused += 1
     assert 0 < refused < 300
+
+
+def test_an_op_named_total_is_an_op(db, tmp_path):
+    (tmp_path / "r.csv").write_text("Name,Duration (us),Count\nconv,100,1\ntotal,900,1\n")
+    db.ingest(tmp_path / "r.csv")
+    assert db.ops(idle=False).select("op_name", "self_time_us").rows() == [
+        ("total", 900),
+        ("conv", 100),
+    ]

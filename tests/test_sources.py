@@ -119,6 +119,24 @@ def test_a_damaged_archive_is_named(db, tmp_path, name):
         db.ingest(path)
 
 
+@pytest.mark.parametrize("harm", ["cut between", "cut header", "bad header", "bad checksum"])
+def test_a_tar_never_loses_a_host_quietly(db, tmp_path, harm):
+    whole = archive(tmp_path / "a.tar.gz", {"a.xplane.pb": content(10), "b.xplane.pb": content(20)})
+    packed = whole.read_bytes()
+    plain = gzip.decompress(packed)
+    second = plain.index(b"b.xplane.pb")
+    whole.write_bytes(
+        {
+            "cut between": plain[:second],
+            "cut header": plain[: second + 100],
+            "bad header": plain.replace(b"b.xplane.pb", b"c.xplane.pb"),
+            "bad checksum": packed[:-8] + bytes(4) + packed[-4:],
+        }[harm]
+    )
+    with pytest.raises(opledger.CaptureError, match="cannot be unpacked"):
+        db.ingest(whole)
+
+
 @pytest.mark.parametrize("name", ["a.zip", "a.tar.gz", "a.xplane.pb.gz"])
 def test_a_bomb_is_refused(db, tmp_path, monkeypatch, name):
     monkeypatch.setattr(limits, "ALWAYS_ALLOWED_BYTES", 1 << 20)

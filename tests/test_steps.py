@@ -229,3 +229,13 @@ def test_steps_inside_an_annotated_epoch_are_the_steps(check):
         query="SELECT step_name, step_time_us FROM runs",
         expect=[("update", 100)],
     )
+
+
+@pytest.mark.parametrize("count", [11, 12])
+def test_frequent_evaluations_stay_out_wherever_the_capture_ends(check, count):
+    names = (["train_loop", "train_loop", "eval"] * 4)[:count]
+    check(
+        trace=with_steps(*(step(n, 10 * n, 10 * n + 5, name=name) for n, name in enumerate(names))),
+        query="SELECT step_name, step_time_us FROM runs",
+        expect=[("train_loop", 100)],
+    )

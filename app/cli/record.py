@@ -1,12 +1,12 @@
 """The command that profiles an unchanged script."""
 
+import sys
 from typing import Any
 
 import click
 
 from opledger import Ledger
 from opledger.app.cli import options
-from opledger.ingest.live import scripts
 from opledger.ingest.live.recording import record_script
 from opledger.sql.runs import Description
 
@@ -46,4 +46,4 @@ def record(
         duration=duration,
         log_dir=log_dir,
     )
-    scripts.leave(status)
+    sys.exit(status)

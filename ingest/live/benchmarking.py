@@ -5,7 +5,7 @@ import math
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -136,9 +136,12 @@ class _Session:
         import jax
 
         try:
+            calls: Iterable[list[Any]] = (self._inputs for _ in self._repetitions(*_TRACED_CALLS))
+            if self._donated:  # copied beforehand, or the copies would be among the ops
+                with self._blaming("has no room for copies of its arguments"):
+                    calls = [self._own_inputs() for _ in range(_TRACED_CALLS[1])]
             with tracing(self._scratch / "trace"):
-                for step in self._repetitions(*_TRACED_CALLS):
-                    inputs = self._own_inputs()
+                for step, inputs in enumerate(calls):
                     with jax.profiler.StepTraceAnnotation("predict", step_num=step):
                         self._call(compiled, inputs)
             self._is_traced = True

@@ -113,6 +113,8 @@ class Search:
             recipe, function, outputs = self._prepare(change, args)
             if difference := self._difference(outputs):
                 return _refusal(f"It changes the result: {difference}.")
+            if change.name == JIT:
+                blind.excuse(outputs)
             if blind.are_skipped_by(outputs):
                 name = next(iter(blind.lookalikes))
                 return _refusal(f"It changes the result: {name} is left as zero or as an argument.")

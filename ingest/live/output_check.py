@@ -47,6 +47,14 @@ class BlindSpots:
                             self.lookalikes[name] = other
                         break
 
+    def excuse(self, compiled: Outputs) -> None:
+        """Where the same function, compiled, gives the lookalike itself, the rest was rounding."""
+        self.lookalikes = {
+            name: other
+            for name, other in self.lookalikes.items()
+            if not np.array_equal(compiled.leaves[name], other)
+        }
+
     def are_skipped_by(self, outputs: Outputs) -> bool:
         return bool(self.lookalikes) and all(
             np.array_equal(outputs.leaves[name], other) for name, other in self.lookalikes.items()

@@ -55,27 +55,33 @@ def record_script(
     process = os.getpid()
     window = _Window(folder, after, duration)
     _when_imported("jax", window.attach)
-    with collecting_regions() as regions:
-        status = scripts.run_as_main(script, source, arguments)
-    if os.getpid() != process:
-        return status  # a fork of the script
-    window.finish()
-    log.disabled = False  # logging.config, which scripts call, silences the loggers before it
-    if not any(folder.glob("*")):
-        shutil.rmtree(folder, ignore_errors=True)
-        log.warning("Nothing was recorded: %s", window.excuse)
-        return status
 
-    def extend(stage: Stage) -> None:
-        tracing.add_regions(stage, regions)
-        stage.add_properties({"script": script, "exit_status": status})
-        if status:
-            stage.warn("script_failed", f"{script} ended with exit status {status}.")
-
-    if run := tracing.store_or_keep(folder, path, description, default_name, extend):
-        log.info("Stored %s (%s)", run.name, run.run_id)
-        if log_dir is None:
+    def store(status: int) -> None:
+        window.finish()
+        log.disabled = False  # logging.config, which scripts call, silences the loggers before it
+        if not any(folder.glob("*")):
             shutil.rmtree(folder, ignore_errors=True)
+            log.warning("Nothing was recorded: %s", window.excuse)
+            return
+
+        def extend(stage: Stage) -> None:
+            tracing.add_regions(stage, regions)
+            stage.add_properties({"script": script, "exit_status": status})
+            if status:
+                stage.warn("script_failed", f"{script} ended with exit status {status}.")
+
+        if run := tracing.store_or_keep(folder, path, description, default_name, extend):
+            log.info("Stored %s (%s)", run.name, run.run_id)
+            if log_dir is None:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    with (
+        collecting_regions() as regions,
+        scripts.before_sigterm(lambda: store(scripts.TERMINATED)),
+    ):
+        status = scripts.run_as_main(script, source, arguments)
+    if os.getpid() == process:  # and not a fork of the script
+        store(status)
     return status
 
 

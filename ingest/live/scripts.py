@@ -6,17 +6,14 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
-_INTERRUPTED, _TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM
+_INTERRUPTED = 128 + signal.SIGINT
+TERMINATED = 128 + signal.SIGTERM
 _IDLE_S = 2.0
-
-
-class _Terminated(BaseException):
-    pass
 
 
 def run_as_main(script: str, source: bytes, arguments: Sequence[str]) -> int:
@@ -27,31 +24,18 @@ def run_as_main(script: str, source: bytes, arguments: Sequence[str]) -> int:
     sys.modules["__main__"] = main
     sys.argv = [script, *arguments]
     sys.path[: 0 if sys.flags.safe_path else 1] = [str(Path(script).resolve().parent)]
+    status = _execute(source, file, main)
     try:
-        with _raising_on_sigterm():
-            status = _execute(source, file, main)
-            if status != _INTERRUPTED:
-                _wait_for_threads()
-    except _Terminated:
-        return _TERMINATED
+        if status != _INTERRUPTED:
+            _wait_for_threads()
     except KeyboardInterrupt:
         return _INTERRUPTED
     return status
 
 
-def leave(status: int) -> None:
-    """A terminated job does not wait for its threads, as an exit would."""
-    if status == _TERMINATED and _script_threads():
-        sys.stdout.flush()
-        os._exit(status)
-    sys.exit(status)
-
-
 def _execute(source: bytes, file: str, main: ModuleType) -> int:
     try:
         exec(compile(source, file, "exec", dont_inherit=True), vars(main))
-    except _Terminated:
-        raise
     except SystemExit as request:
         if request.code is None or isinstance(request.code, int):
             return request.code or 0
@@ -64,13 +48,12 @@ def _execute(source: bytes, file: str, main: ModuleType) -> int:
     return 0
 
 
-def _script_threads() -> list[threading.Thread]:
-    return [t for t in threading.enumerate() if not t.daemon and t is not threading.main_thread()]
-
-
 def _wait_for_threads() -> None:
     """Only while the process works: a pool's idle threads end no sooner than it does."""
-    while threads := _script_threads():
+    main = threading.main_thread()
+    # A thread may run for as long as the main one does, which as far as the script goes is over.
+    vars(main).update(is_alive=lambda: False)
+    while threads := [t for t in threading.enumerate() if not t.daemon and t is not main]:
         before = time.process_time()
         threads[0].join(_IDLE_S)
         if threads[0].is_alive() and time.process_time() - before < _IDLE_S / 200:
@@ -78,12 +61,15 @@ def _wait_for_threads() -> None:
 
 
 @contextmanager
-def _raising_on_sigterm() -> Iterator[None]:
-    """Schedulers stop a job with SIGTERM. A handler of the script's own replaces this one."""
+def before_sigterm(last_act: Callable[[], object]) -> Iterator[None]:
+    """Schedulers stop a job with SIGTERM. It still dies of it, and the script runs no further."""
 
     def handle(*_: object) -> None:
         restore()
-        raise _Terminated
+        try:
+            last_act()
+        finally:
+            signal.raise_signal(signal.SIGTERM)
 
     def restore() -> None:
         if signal.getsignal(signal.SIGTERM) is handle:

@@ -218,15 +218,15 @@ def _from_printed(lines: list[str], stage: "Stage") -> _Report:
 
 
 def _from_table(table: Table, stage: "Stage") -> _Report:
-    """Sets the rule, Sum and Total apart, which a table saved as CSV has too."""
+    """Sets the rule, Sum and Total apart, which a CSV may have too. `sum` may be an op."""
     calls, totals, sums, is_below = {}, {}, None, False
     for where, call in _calls(table, stage).items():
         name = _text(call, _NAME)
         if re.fullmatch("-+", name):
             is_below = True
-        elif name.lower() == "total":
+        elif name == "Total" or (is_below and name.lower() == "total"):
             totals[_text(call, _DEVICE)] = call
-        elif name == "Sum" or (is_below and name.lower() == "sum"):  # `sum` is an op
+        elif name == "Sum" or (is_below and name.lower() == "sum"):
             sums = call
         elif is_below:
             raise CaptureError(f"is damaged: {where}, below the rule, is not Sum or Total")

@@ -79,7 +79,7 @@ WITH chosen AS (
             PARTITION BY run_id
             ORDER BY
                 m.name IS NOT DISTINCT FROM r.given_program DESC,
-                count(*) > 2 AND regexp_matches(m.name, '(?i)^train(ing)?([_ ]?step)?$') DESC,
+                count(*) > 2 AND m.name ILIKE '%train%' AND m.name NOT ILIKE '%epoch%' DESC,
                 count(*) DESC,
                 m.name ASC
         ) = 1

@@ -113,7 +113,7 @@ compiled AS (
     WHERE c.step IS NOT NULL OR a.position > 1
 ),
 
--- Steps that are followed by one of another kind, such as an evaluation, unless most are.
+-- Steps that are followed by one of another kind, such as an evaluation, unless all are.
 interrupted AS (
     SELECT host_id, position
     FROM (
@@ -123,7 +123,7 @@ interrupted AS (
         WHERE m.name <> a.name AND m.step_num IS NOT NULL AND m.start_ps >= a.end_ps
     )
     INNER JOIN (SELECT host_id, count(*) AS steps FROM annotated_steps GROUP BY ALL) USING (host_id)
-    QUALIFY 2 * count(*) OVER (PARTITION BY host_id) < steps
+    QUALIFY count(*) OVER (PARTITION BY host_id) < steps - 1
 ),
 
 timed AS (
