@@ -64,11 +64,9 @@ def runs(
     return runs_where(where)
 
 
-def runs_where(where: Conditions) -> Query:
-    return Query(
-        f"SELECT *\nFROM runs\nWHERE {where}\nORDER BY started_at DESC, ingested_at DESC, run_id",
-        where.parameters,
-    )
+def runs_where(where: Conditions, first_by: str | None = None) -> Query:
+    order = ", ".join(filter(None, (first_by, "started_at DESC, ingested_at DESC, run_id")))
+    return Query(f"SELECT *\nFROM runs\nWHERE {where}\nORDER BY {order}", where.parameters)
 
 
 def prunable(

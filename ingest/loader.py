@@ -147,7 +147,11 @@ def register(connection: Connection, added: Mapping[str, Run], description: Desc
         """,
         [
             *(datetime.now(UTC).replace(tzinfo=None), catalog.MODEL_VERSION),
-            *(description.model, description.device_kind, *runs.label_lists(description.labels)),
+            *(
+                description.model or None,
+                description.device_kind,
+                *runs.label_lists(description.labels),
+            ),
             list(added),
             [run.run_id for run in added.values()],
             [catalog.run_key(run.run_id) for run in added.values()],

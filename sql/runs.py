@@ -123,7 +123,7 @@ def describe(connection: Connection, run_id: str, description: Description) -> s
         """
         UPDATE _runs SET
             name = ?,
-            model = coalesce(?, model),
+            model = nullif(coalesce(?, model), ''),
             given_device_kind = coalesce(?, given_device_kind),
             given_program = nullif(coalesce(?, given_program), ''),
             labels = map(?::VARCHAR[], ?::VARCHAR[])

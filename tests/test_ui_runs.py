@@ -67,6 +67,34 @@ def test_runs_are_searched_filtered_and_picked(open_page, url):
         assert column(open_page(f"{url}?{query}"), "name") == names
 
 
+def test_runs_sort_by_step_time_as_a_number_and_the_url_keeps_it(open_page, url, warehouse):
+    page = open_page(url)
+    box = page.get_by_test_id("stDataFrame").first.bounding_box()
+    for x in range(300, int(box["width"]), 60):  # wherever that heading is
+        click_grid(page, x, -1)
+        if "sort=step_time_us" in page.url:
+            break
+    expected = warehouse.runs().sort("step_time_us", nulls_last=True)["name"].to_list()
+    assert column(page, "name") == column(open_page(page.url), "name") == expected
+
+
+def test_back_returns_in_one_step_to_the_view_that_was_left(open_page, url):
+    page = open_page(url + "?search=tpu")
+    for title in ("History", "Compare"):
+        page.get_by_role("link", name=title, exact=True).click()
+        page.wait_for_url(f"**/{title.lower()}?*")
+        settle(page, 800)
+        page.go_back()
+        page.get_by_role("textbox", name="Search").wait_for()
+        settle(page, 800)
+        assert (page.url, column(page, "name")) == (url + "?search=tpu", ["tpu"])
+
+
+def test_a_link_to_what_is_gone_says_so(open_page, url):
+    assert open_page(url + "?model=gone").get_by_text("No run matches").is_visible()
+    assert open_page(url + "ops?run=tpu&op=gone").get_by_text("is not among").is_visible()
+
+
 def test_the_cumulative_column_follows_the_sort_and_the_url_keeps_it(open_page, url):
     page = open_page(url + "ops?run=tpu&side=device")
     page.set_viewport_size({"width": 2600, "height": 900})
@@ -156,6 +184,11 @@ def test_an_empty_warehouse_takes_uploads_and_sees_new_runs(open_page, serve, db
     assert "is not a profile" in page.get_by_test_id("stAlert").inner_text()
     upload("small.xplane.pb", corpus.xplane("tpu-v4-matmul-1").read_bytes())
     assert column(page, "name") == ["small"]
+    page.get_by_text("Upload a capture").click()
+    upload("again.xplane.pb", corpus.xplane("tpu-v4-matmul-1").read_bytes())
+    assert page.get_by_text("Already stored as small").is_visible()
+    upload("bad.txt", b"hello")
+    assert page.get_by_text("is not a profile").is_visible()
     db.ingest(capture(tpu(op("dot", 0, 1))), name="from elsewhere")
     page.locator("td", has_text="from elsewhere").wait_for(state="attached")
 
@@ -165,9 +198,16 @@ def test_labels_are_edited_unless_read_only(open_page, serve, warehouse, db):
     page = open_page(serve(db.path) + "?search=offload")
     click_grid(page, 16, 0)
     page.get_by_role("textbox", name="Labels").fill("batch = 32")
+    page.get_by_role("textbox", name="Its model").fill("")
+    # The tick and the text outlast other changes, and saving does not undo those.
+    db.label("tpu", {"ci": 1})
+    db.label("gpu", name="offload too")
+    page.locator("td", has_text="offload too").wait_for(state="attached")
+    settle(page)
     page.get_by_role("button", name="Save").click()
     settle(page)
-    assert db.sql("SELECT labels::VARCHAR FROM runs WHERE name = 'tpu'").item() == "{batch=32}"
+    saved = db.sql("SELECT labels::VARCHAR, model FROM runs WHERE name = 'tpu'")
+    assert saved.rows() == [("{batch=32, ci=1}", None)]
 
     page = open_page(serve(db.path, "--read-only"))
     click_grid(page, 16, 0)

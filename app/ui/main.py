@@ -3,11 +3,11 @@
 import streamlit as st
 
 from opledger import OpledgerError
-from opledger.app.ui import following, links, state, widgets
+from opledger.app.ui import back_button, following, links, state, widgets
 
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 4.5rem 2rem 3rem; }
-.st-key-following { display: none; }
+div:has(> .st-key-unseen) { display: none; }
 /* The grid's own export would skip the guard against spreadsheet formulas. */
 [data-testid="stElementToolbarButton"]:has([aria-label="Download as CSV"]) { display: none; }
 </style>"""
@@ -17,8 +17,10 @@ def main() -> None:
     st.set_page_config(page_title="opledger", layout="wide")
     st.html(_STYLE)
     current = st.navigation([links.page(name) for name in links.TITLES], position="top")
-    if current.url_path != "sql":  # where a rerun would repeat the user's query
-        following.follow()
+    with st.container(key="unseen"):
+        back_button.keep_useful()
+        if current.url_path != "sql":  # where a rerun would repeat the user's query
+            following.follow()
     try:
         if current.url_path not in ("", "sql") and not state.runs():
             st.info("There are no runs yet.")

@@ -92,7 +92,7 @@ def _table_time_unit(table: Table, shown: Sequence[str]) -> tuple[str, float]:
         and isinstance(value, float)
         and value
     ] or [0]
-    return time_unit([10 * statistics.median_low(times), max(times) / 1e4])
+    return time_unit([statistics.median_low(times), max(times) / 1e4])
 
 
 def _column(

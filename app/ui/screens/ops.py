@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from opledger import _facts
+from opledger import _facts, _reports
 from opledger.app import phrases
 from opledger.app.ui import links, state, widgets
 from opledger.app.ui.screens import ops_devices, ops_scopes, ops_summary, ops_table
@@ -25,6 +25,9 @@ def render() -> None:
     facts = next(row for row in state.runs() if row["run_id"] == run.run_id)
     about.text(f"{phrases.identity(facts)}\n{phrases.step_time(facts)}")
     widgets.warnings(state.read(_facts.run_warnings, [run]))
+    if not facts["busy_time_us"] and run.run_id in dict(state.table(_reports.HOLDERS).rows):
+        st.info("This run is a report, with no timed ops on a device.")
+        links.link("reports", "Open the report", {"run": run.name})
     tabs = st.tabs(list(_TABS), key="tab", bind="query-params", on_change="rerun")
     for tab, draw in zip(tabs, _TABS.values(), strict=True):
         if tab.open:

@@ -17,6 +17,9 @@ _INSTRUCTION_COLUMNS = [
 def render(run: Run, op: dict[str, Any]) -> None:
     with st.container(border=True):
         st.code(op["op_name"], language=None, wrap_lines=True)
+        if op["kind"] == "idle":
+            st.caption("The time in which no op ran. The Devices tab has it for each device.")
+            return
         if op["side"] == "host":
             st.caption("A host op has no instructions, steps or history.")
             return

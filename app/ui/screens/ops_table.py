@@ -66,11 +66,11 @@ def render(run: Run) -> None:
     )
     _footer(query, table, f"{run.name}-ops", "Click a heading to sort, or an op for its details.")
     chosen = st.query_params.get("op")
-    candidates = [row for row in records if row["kind"] != "idle"]
-    if candidates:
-        ops_detail.render(
-            run, next((r for r in candidates if r["op_name"] == chosen), candidates[0])
-        )
+    row = next((row for row in records if row["op_name"] == chosen), None)
+    if chosen and row is None:
+        st.caption(widgets.as_text(f"{chosen} is not among these rows, so this is the first op."))
+    if row := row or next((row for row in records if row["kind"] != "idle"), None):
+        ops_detail.render(run, row)
 
 
 def _clicked(selection: Any, records: list[dict[str, Any]]) -> None:

@@ -42,10 +42,12 @@ def render() -> None:
     picker, others = st.columns(2)
     with picker:
         run = links.pick_run("Run", "run", default=next(iter(runs)), among=runs)
+    offered = dict.fromkeys([*runs, *filter(None, st.query_params.get_all("beside"))])
     beside = others.multiselect(
-        "Beside", [name for name in runs if name != run.name], key="beside", bind="query-params"
+        "Beside", [name for name in offered if name != run.name], key="beside", bind="query-params"
     )
-    chosen = [run, *(Run(runs[name]["run_id"], name) for name in beside)]
+    widgets.warnings(f"There is no report named {name}." for name in beside if name not in runs)
+    chosen = [run, *(Run(runs[name]["run_id"], name) for name in beside if name in runs)]
     st.text(phrases.identity(runs[run.name]))
     widgets.warnings(state.read(_facts.run_warnings, chosen))
     sections = {

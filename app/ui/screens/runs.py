@@ -1,13 +1,14 @@
-"""The Runs page: find runs, open or compare them, add and label them."""
+"""The Runs page: find runs, and open or compare them."""
 
 from datetime import date
 from typing import Any
 
 import streamlit as st
 
-from opledger import OpledgerError, Run, _facts, _selects
+from opledger import Run, _facts, _selects
 from opledger.app import cells
 from opledger.app.ui import links, state, widgets, workers
+from opledger.app.ui.screens import runs_forms
 from opledger.sql.queries import Query, Table
 
 _SHOWN = [
@@ -17,20 +18,20 @@ _SHOWN = [
 
 
 def render() -> None:
-    if message := st.session_state.pop("done", None):
-        st.success(widgets.as_text(message))
+    runs_forms.say_what_was_done()
     if not (everything := state.runs()):
         _welcome()
         return
     query = _filters(everything)
     table = state.table(query)
-    if table.rows:
-        _list(table, query)
-    else:
-        st.info("No run matches these filters.")
+    with st.container():
+        if table.rows:
+            _list(table, query)
+        else:
+            st.info("No run matches these filters.")
     if not state.is_read_only():
         with st.expander("Upload a capture", icon=":material/upload:"):
-            _upload()
+            runs_forms.upload()
 
 
 def _welcome() -> None:
@@ -45,12 +46,13 @@ def _welcome() -> None:
         with st.spinner("Profiling three small models. This takes under a minute."):
             workers.run_demo()
         st.rerun()
-    _upload()
+    runs_forms.upload()
 
 
 def _filters(runs: list[dict[str, Any]]) -> Query:
     def choice(column: Any, label: str, key: str, values: set[str | None]) -> str | None:
-        options = sorted(value for value in values if value)
+        # With the URL's own, so that an old link finds nothing instead of everything.
+        options = sorted(filter(None, values | {st.query_params.get(key)}))
         picked: str | None = column.selectbox(
             label, options, index=None, key=key, bind="query-params", placeholder="Any"
         )
@@ -67,7 +69,7 @@ def _filters(runs: list[dict[str, Any]]) -> Query:
     kinds = {run["device_kind"] for run in runs}
     where.add("device_kind = ?", choice(device, "Device", "device", kinds))
     if pair := choice(label, "Label", "label", pairs):
-        where.add("labels[?] = ?", *pair.split("=", 1))
+        where.add("labels[?] = ?", *pair.partition("=")[::2])
     for column, title, sign in ((since, "Since", ">="), (until, "Until", "<=")):
         day = column.date_input(
             title,
@@ -78,7 +80,9 @@ def _filters(runs: list[dict[str, Any]]) -> Query:
             format="YYYY-MM-DD",
         )
         where.add(f"started_at::DATE {sign} ?::DATE", day and day.isoformat())
-    return _selects.runs_where(where)
+    sort = st.query_params.get("sort")
+    direction = "DESC" if st.query_params.get("descending") == "true" else "ASC"
+    return _selects.runs_where(where, f"{sort} {direction} NULLS LAST" if sort in _SHOWN else None)
 
 
 def _list(table: Table, query: Query) -> None:
@@ -94,7 +98,11 @@ def _list(table: Table, query: Query) -> None:
             for run in records
         ],
     )
-    selection = widgets.grid(
+    ids = [run["run_id"] for run in records]
+    ticked = [row for row, run_id in enumerate(ids) if run_id in st.session_state.get("ticked", ())]
+    # A selection is row numbers, so other rows get another grid, which starts from the same runs.
+    key = f"runs {hash(tuple(ids))} {st.session_state.get('clicks', 0)}"
+    widgets.grid(
         shown,
         view="runs",
         rows=13,
@@ -104,12 +112,14 @@ def _list(table: Table, query: Query) -> None:
             "device_count": st.column_config.NumberColumn("devices"),
             "warning_count": st.column_config.NumberColumn("warnings"),
         },
-        on_select="rerun",
-        selection_mode="multi-row",
-        # A selection is row numbers, so it must not outlive the rows.
-        key=f"runs {hash(tuple(run['run_id'] for run in records))}",
-    ).selection
-    picked = [records[row] for row in sorted(selection.rows, reverse=True)]
+        key=key,
+        on_select=lambda: _selected(st.session_state[key].selection, ids),
+        # With columns selectable, the grid does not sort, which it would do to step times as text.
+        selection_mode=["multi-row", "single-column"],
+        selection_default={"selection": {"rows": ticked}},
+    )
+    chosen = {ids[row] for row in ticked}
+    picked = [run for run in reversed(state.runs()) if run["run_id"] in chosen]
     with st.container(horizontal=True, vertical_alignment="center"):
         _actions([run["name"] for run in picked])
         widgets.show_sql(query)
@@ -119,61 +129,29 @@ def _list(table: Table, query: Query) -> None:
             state.read(_facts.run_warnings, [Run(r["run_id"], r["name"]) for r in picked])
         )
     if len(picked) == 1 and not state.is_read_only():
-        _edit(picked[0])
+        runs_forms.edit(picked[0])
+    else:
+        runs_forms.stop_editing()
+
+
+def _selected(selection: Any, ids: list[str]) -> None:
+    if not selection.columns:
+        st.session_state["ticked"] = {ids[row] for row in selection.rows}
+        return
+    (column,), url = selection.columns, st.query_params
+    again = url.get("sort") == column and url.get("descending") != "true"
+    url.update(sort=column, descending=str(again).lower())
+    st.session_state["clicks"] = st.session_state.get("clicks", 0) + 1
 
 
 def _actions(names: list[str]) -> None:
     if not names:
-        st.caption("Tick one run to open or label it, or several to compare them.")
+        st.caption(
+            "Tick one run to open or label it, or several to compare them. Click a heading to sort."
+        )
     if len(names) == 1:
         links.link("ops", "Open its op stats", {"run": names[0]})
     if len(names) == 2:
         links.link("compare", "See what changed", {"base": names[0], "run": names[1]})
     if len(names) >= 2:
         links.link("compare", "Set side by side", {"mode": "many", "runs": names})
-
-
-def _edit(run: dict[str, Any]) -> None:
-    before = "\n".join(f"{key}={value}" for key, value in run["labels"].items())
-    with st.form(f"edit {run['run_id']}"):
-        left, right = st.columns(2)
-        name = left.text_input("Run name", run["name"])
-        model = left.text_input("Its model", run["model"] or "")
-        text = right.text_area("Labels, one KEY=VALUE a line", before, height=124)
-        if not st.form_submit_button("Save"):
-            return
-    labels: dict[str, str | None] = {}
-    if text != before:
-        labels |= dict.fromkeys(run["labels"])
-        for line in filter(str.strip, text.splitlines()):
-            key, equals, value = line.partition("=")
-            if not equals:
-                raise OpledgerError(f"{line!r} is not a label. Write KEY=VALUE.")
-            labels[key.strip()] = value.strip()
-    saved = state.ledger().label(run["run_id"], labels, name=name, model=model or None)
-    st.session_state["done"] = f"Saved {saved.name}."
-    st.rerun()
-
-
-def _upload() -> None:
-    with st.form("upload", clear_on_submit=True, border=False):
-        files = st.file_uploader("One capture: a file for each host", accept_multiple_files=True)
-        left, right = st.columns(2)
-        name = left.text_input("Name of the new run", placeholder="The file's name")
-        model = right.text_input("Model of the new run")
-        if not st.form_submit_button("Store"):
-            return
-    try:
-        if not files:
-            raise OpledgerError("Choose a file first.")
-        with st.spinner("Storing"):
-            contents = [(file.name, file.getvalue()) for file in files]
-            stored = workers.ingest_upload(contents, name=name or None, model=model or None)
-    except OpledgerError as error:
-        widgets.error_box(str(error))
-        return
-    st.session_state["done"] = " ".join(
-        f"{'Already stored as' if run.status == 'known' else 'Stored'} {run.name}."
-        for run in stored
-    )
-    st.rerun()
