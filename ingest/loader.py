@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,7 +13,7 @@ import duckdb
 
 from opledger.ingest.discovery import Capture
 from opledger.ingest.readers import CaptureFile, Progress, Role
-from opledger.ingest.stage import Stage
+from opledger.ingest.stage import Stage, scratch_folder
 from opledger.sql import catalog, runs, warehouse
 from opledger.sql.errors import CaptureError, OpledgerError
 from opledger.sql.per_run import run_models
@@ -51,38 +51,42 @@ def load_capture(
         with _blaming(first):
             restored: Run = first.format.load().restore(path, first, description)
         return restored
-    with ThreadPoolExecutor() as workers:
-        hashing = workers.map(digest_of, capture.files + capture.copies)
-        first.format.load()  # imported while the files are hashed
-        digests = list(hashing)
-    contents = Contents(Counter(digests[: len(capture.files)]), Counter(digests))
-    match = None
-    if path.exists():
-        with warehouse.reading(path) as connection:
-            match = find_match(connection, contents)
-            runs.check_name_is_free(connection, description.name, match.run_id if match else "")
-            if match and description.program is None and match.status == "updated":
-                description = replace(description, program=_given_program(connection, match))
-    if match and match.status == "known":
-        return redescribe(path, match, description)
-
-    with Stage() as stage:
-        read_files(capture, digests, stage, progress)
-        stage.add_properties(properties or {})
-        extend(stage)
-        with _creating(path), _blaming(first):
-            compute(stage, description.program, modified_at(capture))
+    with ExitStack() as open_stage:
+        with scratch_folder() as scratch, warehouse.creating(path, Path(scratch)):
+            digests = _digests(capture)
+            contents = Contents(Counter(digests[: len(capture.files)]), Counter(digests))
+            match, description = _look_up(path, contents, description)
+            if match and match.status == "known":
+                return redescribe(path, match, description)
+            stage = open_stage.enter_context(Stage())
+            read_files(capture, digests, stage, progress)
+            stage.add_properties(properties or {})
+            extend(stage)
+            with _blaming(first):
+                compute(stage, description.program, modified_at(capture))
         progress(0.85)
         return store(path, stage, contents, capture.name, description)
 
 
-@contextmanager
-def _creating(path: Path) -> Iterator[None]:
-    """Creates a missing warehouse in the background."""
-    with ThreadPoolExecutor(1) as worker:
-        created = worker.submit(warehouse.ensure_exists, path)
-        yield
-        created.result()
+def _digests(capture: Capture) -> list[str]:
+    with ThreadPoolExecutor() as workers:
+        hashing = workers.map(digest_of, capture.files + capture.copies)
+        capture.files[0].format.load()  # imported while the files are hashed
+        return list(hashing)
+
+
+def _look_up(
+    path: Path, contents: Contents, description: Description
+) -> tuple[Run | None, Description]:
+    """The run that has this content, and the description with the program that it was given."""
+    if not path.exists():
+        return None, description
+    with warehouse.reading(path) as connection:
+        match = find_match(connection, contents)
+        runs.check_name_is_free(connection, description.name, match.run_id if match else "")
+        if match and description.program is None and match.status == "updated":
+            description = replace(description, program=_given_program(connection, match))
+    return match, description
 
 
 def compute(stage: Stage, program: str | None, fallback_start: datetime) -> None:

@@ -5,6 +5,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -145,6 +146,33 @@ def ensure_exists(path: Path) -> None:
 
 
 @contextmanager
+def creating(path: Path, scratch: Path) -> Iterator[None]:
+    """Builds a missing warehouse while the block runs, and puts it in place if that succeeds."""
+    if path.exists():
+        yield
+        return
+    draft = scratch / "empty.duckdb"
+
+    def build() -> None:
+        with closing(scratch_connection()) as connection:
+            _create(connection, draft)
+
+    with ThreadPoolExecutor(1) as worker:
+        built = worker.submit(build)
+        yield
+    with suppress(OSError, duckdb.Error, WarehouseError):  # `writing` will say what is wrong
+        built.result()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with locked(path, exclusive=True):
+            if not path.exists():
+                _forget_log(path)
+                with replacing(path) as new, new.open("wb") as file:
+                    file.write(draft.read_bytes())
+                    file.flush()
+                    os.fsync(file.fileno())
+
+
+@contextmanager
 def _transaction(connection: Connection) -> Iterator[None]:
     connection.begin()
     try:
@@ -250,8 +278,12 @@ def replacing(path: Path) -> Iterator[Path]:
             leftover.unlink(missing_ok=True)
 
 
-def _create(connection: Connection, path: Path) -> None:
+def _forget_log(path: Path) -> None:
     path.with_name(path.name + ".wal").unlink(missing_ok=True)  # of a warehouse since deleted
+
+
+def _create(connection: Connection, path: Path) -> None:
+    _forget_log(path)
     with replacing(path) as draft, _attached(connection, draft, NEW_FILE_OPTIONS):
         with _transaction(connection):
             _migrate(connection, 0)

@@ -14,6 +14,8 @@ MAX_NESTING = 100
 MAX_VALUE_CHARACTERS = 256 << 20
 TOO_DEEP = f"is nested too deeply: the limit is {MAX_NESTING} levels"
 
+# A batch of this much text stays in the processor's cache until it has been used.
+_PIECE_BYTES = 1 << 16
 _SPACE = re.compile(r"[ \t\r\n]*")
 _LAST_GAP = re.compile(r".*(\})[ \t\r\n]*,[ \t\r\n]*\{", re.DOTALL)
 # A number, keyword or escape that is cut in two fails no further than this from the cut.
@@ -23,7 +25,12 @@ _DECODER = json.JSONDecoder(strict=False)
 
 def records(chunks: Iterator[bytes]) -> Iterator[list[Any]]:
     """The items of the event list, in batches."""
-    scanner = _Scanner(_decode(chunks))
+    pieces = (
+        chunk[at : at + _PIECE_BYTES]
+        for chunk in chunks
+        for at in range(0, len(chunk), _PIECE_BYTES)
+    )
+    scanner = _Scanner(_decode(pieces))
     if scanner.take("["):
         yield from scanner.items(may_stay_open=True)
     else:

@@ -20,7 +20,7 @@ _TEXT_ARGS = KIND_STATS | {
     *("kernel_details", "memory_access_breakdown", "shape_with_layout", "source", "source_stack"),
 }
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,19})(\.\d+(?:e[-+]?\d+)?)?", re.ASCII)
-_WHOLE_NUMBERS = re.compile(r"-?(?:0|[1-9]\d{0,17})(?:,-?(?:0|[1-9]\d{0,17}))*", re.ASCII)
+_WHOLE_NUMBER = r"-?(?:0|[1-9][0-9]{0,17})"
 _THREAD_AND_NAME = itemgetter("pid", "tid", "name")
 # Flow arrows, and records without a phase such as the closing {}, hold no time.
 _TIMELESS = (None, "s", "t", "f")
@@ -35,7 +35,10 @@ class _Shape(NamedTuple):
     texts: Callable[[Record], tuple[Any, ...]]
     numbers: Callable[[Record], tuple[Any, ...]]
     columns: "list[tuple[array[int], array[Any]]]"
+    are_whole: Callable[[str], object]
     kinds: dict[tuple[Any, ...], int]
+    waiting_rows: list[int]
+    waiting_texts: list[str]
 
 
 def _getter(names: list[str]) -> Callable[[Record], tuple[Any, ...]]:
@@ -61,6 +64,7 @@ class Slices:
         self._open: dict[tuple[str, str], list[Record]] = defaultdict(list)
         self._last_us = float("-inf")
         self._shapes: dict[tuple[str, ...], _Shape] = {}
+        self._waiting: list[_Shape] = []
 
     def add(self, records: list[Any]) -> None:
         for record in records:
@@ -75,6 +79,7 @@ class Slices:
                     f"is damaged: record {self.record_count:,} is not a trace event. It must be an "
                     "object, with numbers for ts and dur and an object for args"
                 ) from error
+        self._convert_waiting()
 
     def close(self) -> None:
         """Ends the slices that are still open at the last time seen."""
@@ -84,6 +89,7 @@ class Slices:
             self.unmatched += len(begun)
             for record in begun:
                 self._add_slice(record, last_us - record["ts"])
+            self._convert_waiting()
 
     def _add_other(self, record: Record) -> None:
         phase = record.get("ph")
@@ -123,17 +129,26 @@ class Slices:
         try:
             kind = shape.kinds[_THREAD_AND_NAME(record), shape.texts(args)]
             texts = shape.numbers(args)
-            if texts and not _WHOLE_NUMBERS.fullmatch(",".join(texts)):
+            if texts and not shape.are_whole(",".join(texts)):
                 return False
-            values = list(map(int, texts))
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError):
             return False
-        row = len(self.kind)
-        for (rows, column), value in zip(shape.columns, values, strict=True):
-            rows.append(row)
-            column.append(value)
+        if not shape.waiting_rows:
+            self._waiting.append(shape)
+        shape.waiting_rows.append(len(self.kind))
+        shape.waiting_texts.extend(texts)
         self.kind.append(kind)
         return True
+
+    def _convert_waiting(self) -> None:
+        """A column at a time, which is quicker than a slice at a time."""
+        while self._waiting:
+            shape = self._waiting.pop()
+            for place, (rows, column) in enumerate(shape.columns):
+                rows.fromlist(shape.waiting_rows)
+                column.fromlist(list(map(int, shape.waiting_texts[place :: len(shape.columns)])))
+            shape.waiting_rows.clear()
+            shape.waiting_texts.clear()
 
     def _add_anew(self, record: Record, args: Record) -> None:
         key = [record.get("pid", 0), record.get("tid", 0), record.get("name", "")]
@@ -161,8 +176,9 @@ class Slices:
         if shape is None and all((name, "q") in self.numbers for name in numeric):
             columns = [self.numbers[name, "q"] for name in numeric]
             texts = _getter([name for name in args if name not in numeric])
+            are_whole = re.compile(",".join([_WHOLE_NUMBER] * len(numeric))).fullmatch
             shape = self._shapes[tuple(args)] = _Shape(
-                numeric, texts, _getter(numeric), columns, {}
+                numeric, texts, _getter(numeric), columns, are_whole, {}, [], []
             )
         if shape is not None and shape.numeric == numeric:
             shape.kinds[place, shape.texts(args)] = kind
