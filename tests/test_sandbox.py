@@ -10,7 +10,7 @@ import pytest
 
 import opledger
 from opledger import OpledgerError
-from opledger.app.ui import state, workers
+from opledger.app.ui import children, state, workers
 from opledger.data import cookbook
 from opledger.sql import sandbox
 from opledger.sql.errors import QueryError
@@ -182,3 +182,16 @@ def test_a_read_only_app_stores_nothing(db_path, monkeypatch):
         with pytest.raises(OpledgerError, match="--read-only"):
             action()
     assert not db_path.exists()
+
+
+def test_a_child_kept_ready_holds_nothing_and_sees_later_runs(monkeypatch):
+    monkeypatch.setattr(children, "_AFTER_DRAWING_S", 0)
+    upload()
+    count = "SELECT count(*) FROM runs"
+    assert len(state.runs()) == workers.run_query(count).rows[0][0] == 1
+    while not children._spare:
+        time.sleep(0.01)
+    spare = children._spare[0][1]
+    upload(capture="tpu-v6e-inference")
+    assert len(state.runs()) == workers.run_query(count).rows[0][0] == 2
+    assert spare.poll() is not None

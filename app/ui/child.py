@@ -1,7 +1,9 @@
 """What the app's child processes run: one job, given as JSON on stdin and answered on stdout."""
 
 import faulthandler
+import importlib
 import json
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -42,7 +44,11 @@ def ingest(path: Path, shown_as: dict[str, str], name: str | None, model: str | 
 
 
 def main() -> None:
-    request = json.load(sys.stdin)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C in the app's terminal ends this quietly
+    importlib.import_module("sqlglot.dialects.duckdb")  # while there is nothing else to do
+    if not (given := sys.stdin.read()):
+        return  # a spare whose app has ended
+    request = json.loads(given)
     job, path = request.pop("job"), warehouse.locate(request.pop("path"))
     try:
         reply = {"result": (query if job == "query" else ingest)(path, **request)}

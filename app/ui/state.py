@@ -1,6 +1,7 @@
 """The app's settings, and its cached way to the warehouse."""
 
 import os
+import queue
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -10,11 +11,14 @@ import opledger
 from opledger import Ledger, _selects
 from opledger.sql.lake import Lake
 from opledger.sql.queries import Query, Table, fetch
-from opledger.sql.warehouse import Connection, is_lake
+from opledger.sql.warehouse import Connection, is_lake, reading, scratch_connection
 
 Result = TypeVar("Result")
 
 READ_ONLY_VARIABLE = "OPLEDGER_UI_READ_ONLY"
+
+# Starting DuckDB takes longer than most queries. Between them, these hold no file.
+_idle_connections: queue.SimpleQueue[Connection] = queue.SimpleQueue()
 
 
 def ledger() -> Ledger:
@@ -65,5 +69,11 @@ def _lake_version(location: str) -> str:
 
 @st.cache_resource(max_entries=64, show_spinner=False)
 def _remembered(key: str, _compute: Callable[[Connection], object]) -> object:
-    with ledger()._reading() as connection:
-        return _compute(connection)
+    try:
+        scratch = _idle_connections.get_nowait()
+    except queue.Empty:
+        scratch = scratch_connection(temp_directory="")
+    with reading(ledger().path, scratch) as connection:
+        result = _compute(connection)
+    _idle_connections.put(scratch)
+    return result

@@ -1,21 +1,18 @@
 """Runs users' SQL, uploads and the demo in child processes, which can be killed or can crash."""
 
-import json
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from opledger import CaptureError, OpledgerError, Run
 from opledger.app import cells
-from opledger.app.ui import state
+from opledger.app.ui import children, state
 from opledger.sql.errors import QueryError
 from opledger.sql.locking import writer_is_waiting
 from opledger.sql.sandbox import Answer, Limits
@@ -23,12 +20,9 @@ from opledger.sql.warehouse import is_remote
 
 LIMITS = Limits()
 
-# -P keeps files in the current folder from shadowing modules.
-_PYTHON = (sys.executable, "-P", "-m")
 _QUERY_VARIABLE = re.compile(r"PYTHON\w+|\w*LD_LIBRARY_PATH|HOME|APPDATA|SYSTEMROOT|TZ")
 # What a remote lake's filesystem needs. The query itself cannot read the environment.
 _STORAGE_VARIABLE = re.compile(r"(?i)(AWS|FSSPEC|GOOGLE|GCSFS|AZURE|SSL_CERT)_\w+|\w+_PROXY")
-_POLL_S = 0.1
 # How long a query may run before it gives way, so that a quick one is not run twice.
 _GRACE_S = 1.0
 _query_slots = threading.Semaphore(4)
@@ -67,21 +61,22 @@ def run_query(
         if time.monotonic() - attempted > _GRACE_S and writer_is_waiting(path):
             raise _WriterWaits
 
-    while not _query_slots.acquire(timeout=_POLL_S):
+    while not _query_slots.acquire(timeout=children.POLL_S):
         keep_time()
     try:
         while True:
             attempted = time.monotonic()
             try:
-                reply = _ask(request, env, watch)
+                reply = children.ask(request, env, watch)
                 break
             except _WriterWaits:
                 advice = "It had to start again after a change to the warehouse; try once more."
                 while writer_is_waiting(path):
                     keep_time()
-                    time.sleep(_POLL_S)
+                    time.sleep(children.POLL_S)
     finally:
         _query_slots.release()
+        children.prepare(env)
     if "result" not in reply:
         crashed = "The query crashed, perhaps for lack of memory. The app's terminal may say more."
         raise QueryError(reply.get("error", crashed))
@@ -106,7 +101,7 @@ def ingest_upload(
                 message = f"{_base_name(given)} could not be received: {error.strerror}."
                 raise CaptureError(message) from error
         request = {"job": "ingest", "path": str(state.ledger().path), "shown_as": shown_as}
-        reply = _ask(request | {"name": name or None, "model": model or None})
+        reply = children.ask(request | {"name": name or None, "model": model or None})
     if "result" in reply:
         return [Run(**run) for run in reply["result"]]
     names = ", ".join(shown_as.values())
@@ -119,7 +114,7 @@ def ingest_upload(
 def run_demo() -> None:
     _require_writable()
     done = subprocess.run(
-        [*_PYTHON, "opledger", "demo", "--db", str(state.ledger().path)],
+        [*children.PYTHON, "opledger", "demo", "--db", str(state.ledger().path)],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -138,28 +133,3 @@ def _require_writable() -> None:
 def _base_name(given: str) -> str:
     base = cells.printable(re.split(r"[/\\]", given)[-1]).strip()[-200:]
     return base if base.strip(".") else "upload"
-
-
-def _ask(
-    request: dict[str, Any],
-    env: dict[str, str] | None = None,
-    watch: Callable[[], None] = lambda: None,
-) -> dict[str, Any]:
-    """A child's reply, which is empty if it crashed. If `watch` raises, the child is killed."""
-    with tempfile.TemporaryFile() as stdin:
-        stdin.write(json.dumps(request).encode())
-        stdin.seek(0)
-        child = subprocess.Popen(
-            [*_PYTHON, "opledger.app.ui.child"], stdin=stdin, stdout=subprocess.PIPE, env=env
-        )
-    with child:
-        try:
-            while True:
-                try:
-                    output, _ = child.communicate(timeout=_POLL_S)
-                    break
-                except subprocess.TimeoutExpired:
-                    watch()
-        finally:
-            child.kill()
-    return {} if child.returncode else dict(json.loads(output.splitlines()[-1]))
