@@ -139,7 +139,7 @@ def test_an_op_shows_its_instructions_and_leads_to_its_history(open_page, url):
         "cudnn-conv.1",
     ]
     click_grid(page, 330, 2)
-    assert page.get_by_test_id("stCode").first.inner_text().strip() == column(page, "op name")[2]
+    assert page.locator(".st-key-op_name").inner_text().strip() == column(page, "op name")[2]
     page.get_by_role("link", name="Look for shifts").click()
     page.wait_for_url("**/history?*model=conv*")
 

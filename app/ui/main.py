@@ -8,6 +8,7 @@ from opledger.app.ui import back_button, following, links, state, widgets
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 4.5rem 2rem 3rem; }
 div:has(> .st-key-unseen) { display: none; }
+.st-key-op_name * { font-weight: 600; overflow-wrap: anywhere; }
 /* The grid's own export would skip the guard against spreadsheet formulas. */
 [data-testid="stElementToolbarButton"]:has([aria-label="Download as CSV"]) { display: none; }
 </style>"""

@@ -16,7 +16,8 @@ _INSTRUCTION_COLUMNS = [
 
 def render(run: Run, op: dict[str, Any]) -> None:
     with st.container(border=True):
-        st.code(op["op_name"], language=None, wrap_lines=True)
+        # Not st.code, whose highlighter takes the browser a quarter of a second to load.
+        st.container(key="op_name").text(op["op_name"])
         if op["kind"] == "idle":
             st.caption("The time in which no op ran. The Devices tab has it for each device.")
             return
