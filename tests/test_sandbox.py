@@ -184,14 +184,32 @@ def test_a_read_only_app_stores_nothing(db_path, monkeypatch):
     assert not db_path.exists()
 
 
+def spare_for(zone):
+    deadline = time.monotonic() + 60
+    while time.monotonic() < deadline:
+        for env, child in list(children._spare):
+            if env.get("TZ") == zone:
+                return child
+        time.sleep(0.01)
+    pytest.fail("No child was made ready for the last query's environment.")
+
+
 def test_a_child_kept_ready_holds_nothing_and_sees_later_runs(monkeypatch):
-    monkeypatch.setattr(children, "_AFTER_DRAWING_S", 0)
+    monkeypatch.setenv("TZ", "UTC0")
     upload()
     count = "SELECT count(*) FROM runs"
     assert len(state.runs()) == workers.run_query(count).rows[0][0] == 1
-    while not children._spare:
-        time.sleep(0.01)
-    spare = children._spare[0][1]
+    spare = spare_for("UTC0")
     upload(capture="tpu-v6e-inference")
     assert len(state.runs()) == workers.run_query(count).rows[0][0] == 2
     assert spare.poll() is not None
+
+
+def test_a_child_kept_for_another_environment_is_replaced(filled, monkeypatch):
+    monkeypatch.setenv("OPLEDGER_DB", str(filled))
+    spares = []
+    for zone in ("ONE0", "TWO0"):
+        monkeypatch.setenv("TZ", zone)
+        workers.run_query("SELECT 1")
+        spares.append(spare_for(zone))
+    assert [spare.poll() for spare in spares] == [0, None]

@@ -46,6 +46,8 @@ def prepare(env: _Environment) -> None:
 
     def start() -> None:
         with _lock:
+            if _spare and _spare[0][0] != env:
+                _spare.pop()[1].communicate()  # with no request, it ends
             if not _spare:
                 _spare.append((env, _start(env)))
 
