@@ -81,18 +81,21 @@ def tree(scratch):
         )
         for n in range(TREE)
     ]
-    ours = opledger(scratch / "tree.duckdb", "ingest", scratch / "tree").seconds
-    started = time.perf_counter()
-    with ThreadPoolExecutor(2) as cores:
-        converted = cores.map(
-            lambda folder: measure.run(
-                [sys.executable, "-c", OP_STATS, folder / "host0.xplane.pb"]
-            ),
-            folders,
-        )
-        summed = sum(cost.seconds for cost in converted)
-    peer = time.perf_counter() - started
-    times = f"{peer / ours:.2f}x ({ours:.1f} s and {peer:.1f} s; XProf's processes add up to {summed:.1f} s)"
+
+    def ingest():
+        with tempfile.TemporaryDirectory(dir=scratch) as empty:
+            return opledger(Path(empty, "tree.duckdb"), "ingest", scratch / "tree")
+
+    def convert():
+        commands = [[sys.executable, "-c", OP_STATS, each / "host0.xplane.pb"] for each in folders]
+        started = time.perf_counter()
+        with ThreadPoolExecutor(2) as cores:
+            peak = max(cost.peak_bytes for cost in cores.map(measure.run, commands))
+        return measure.Cost(time.perf_counter() - started, peak)
+
+    costs = measure.compare({"ours": ingest, "peer": convert}, 5)
+    ours, peer = costs["ours"].seconds, costs["peer"].seconds
+    times = f"{peer / ours:.2f}x ({ours:.1f} s and {peer:.1f} s)"
     yield f"{TREE} captures at least 3x faster than XProf on both cores", times, peer / ours >= 3
 
 
