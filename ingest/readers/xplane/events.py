@@ -53,7 +53,9 @@ class EventDecoder:
         self._state[kernels.NUMBER_CAPACITY] = capacity
         self._out = np.empty((kernels.FIRST_STAT_COLUMN + len(_ROLES), capacity), np.int64)
         self._numbers = np.empty((capacity, kernels.NUMBER_COLUMNS), np.int64)
-        self._kinds = np.zeros(kernels.KIND_TABLE_SIZE, np.int64)
+        most_kinds = min(kernels.MAX_KINDS, capacity)
+        self._state[kernels.SLOTS] = slots = 1 << most_kinds.bit_length()
+        self._kinds = np.zeros(slots + most_kinds + 1, np.int64)
         self._arena = np.empty(size + 1, np.uint8)
         self._first_kind_id = stage.reserve("kind_id", 0)
         self.bad_times = 0
@@ -147,7 +149,7 @@ class EventDecoder:
 
     def _collect_kinds(self) -> None:
         count = int(self._state[kernels.KINDS])
-        bounds = self._kinds[kernels.HASH_SLOTS :][: count + 1]
+        bounds = self._kinds[self._state[kernels.SLOTS] :][: count + 1]
         kinds = Messages.scan(self._arena, np.column_stack([bounds[:-1], bounds[1:]]))
         stats, _ = stat_maps(kinds, 4, self._stat_names)
         self._stage.add_rows(

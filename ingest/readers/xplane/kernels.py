@@ -14,7 +14,7 @@ VARINT, FIXED64, BYTES, FIXED32 = 0, 1, 2, 5
 
 # Slots of the state array, which carries a kernel's place from one call to the next.
 SPAN_COUNT, SPAN, POSITION, CAPACITY, ROWS, SKIPPED_FIELD = range(6)
-STAT_COUNT, NUMBER_CAPACITY, NUMBERS, KINDS, ARENA_USED, STATE_SIZE = range(6, 12)
+STAT_COUNT, NUMBER_CAPACITY, NUMBERS, KINDS, ARENA_USED, SLOTS, STATE_SIZE = range(6, 13)
 
 # Columns of scan_fields' output. A length-delimited field's VALUE is where its bytes start.
 OWNER, NUMBER, WIRE_TYPE, VALUE, END, FIELD_COLUMNS = range(6)
@@ -31,10 +31,9 @@ PART_OF_KIND, LISTED = 0, 1
 # XStat's value fields.
 DOUBLE, UINT64, INT64, STRING, BLOB, REFERENCE = range(2, 8)
 
-# The kind table: HASH_SLOTS slots holding a kind + 1, then where each kind starts in the arena.
+# The kind table: SLOTS slots holding a kind + 1, then where each kind starts in the arena.
+# SLOTS is a power of two, and more than there can be kinds.
 MAX_KINDS = 1 << 16
-HASH_SLOTS = 1 << 17
-KIND_TABLE_SIZE = HASH_SLOTS + MAX_KINDS + 1
 
 _SIGN_BIT = -(1 << 63)
 
@@ -137,7 +136,7 @@ def find_stat(stat_ids: Any, count: int, stat_id: int) -> int:
 
 def intern_kind(state: Any, arena: Any, key_end: int, kinds: Any) -> int:
     """The kind whose bytes were just written after the arena's used part."""
-    start = state[ARENA_USED]
+    start, slots = state[ARENA_USED], state[SLOTS]
     digest = 0
     at = start
     while at < key_end:
@@ -147,20 +146,20 @@ def intern_kind(state: Any, arena: Any, key_end: int, kinds: Any) -> int:
             word |= arena[at] << 8 | arena[at + 1] << 16
             at += 2
         digest = (digest * 1000003 + word) & 0xFFFFFFFFFF
-    slot = (((digest ^ (digest >> 20)) * 40503) >> 7) & (HASH_SLOTS - 1)
+    slot = (((digest ^ (digest >> 20)) * 40503) >> 7) & (slots - 1)
     while kinds[slot]:
         kind: int = kinds[slot] - 1
-        known = kinds[HASH_SLOTS + kind]
-        if kinds[HASH_SLOTS + kind + 1] - known == key_end - start:
+        known = kinds[slots + kind]
+        if kinds[slots + kind + 1] - known == key_end - start:
             at = 0
             while start + at < key_end and arena[known + at] == arena[start + at]:
                 at += 1
             if start + at == key_end:
                 return kind
-        slot = (slot + 1) & (HASH_SLOTS - 1)
+        slot = (slot + 1) & (slots - 1)
     added: int = state[KINDS]
     kinds[slot] = added + 1
-    kinds[HASH_SLOTS + added + 1] = key_end
+    kinds[slots + added + 1] = key_end
     state[KINDS] = added + 1
     state[ARENA_USED] = key_end
     return added

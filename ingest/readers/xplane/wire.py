@@ -1,7 +1,5 @@
 """Reads many protobuf messages of one type at a time, as columns."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -41,13 +39,14 @@ def is_done(code: int, state: Ints) -> bool:
     return code == kernels.DONE
 
 
-@dataclass(frozen=True)
 class Messages:
-    """The top-level fields of `count` messages: one row of `fields` each, in file order."""
+    """The top-level fields of `count` messages: one row each, in file order."""
 
-    data: Bytes
-    count: int
-    fields: Ints
+    def __init__(self, data: Bytes, count: int, fields: Ints) -> None:
+        self.data = data
+        self.count = count
+        self._fields = fields
+        self._tags = fields[:, kernels.NUMBER] << 3 | fields[:, kernels.WIRE_TYPE]
 
     @classmethod
     def scan(cls, data: Bytes, spans: Ints, *, skip: int = 0) -> Self:
@@ -62,14 +61,10 @@ class Messages:
         while not done:
             done = is_done(runner.call("scan_fields", data, state, spans, out), state)
             parts.append(out[: state[kernels.ROWS]].copy())
-        return cls(data, len(spans), np.concatenate(parts))
+        return cls(data, len(spans), np.concatenate(parts) if parts[1:] else parts[0])
 
     def rows(self, number: int, wire_type: int = kernels.BYTES) -> Ints:
-        return self.fields.compress(self._tags == number << 3 | wire_type, axis=0)
-
-    @cached_property
-    def _tags(self) -> Ints:
-        return self.fields[:, kernels.NUMBER] << 3 | self.fields[:, kernels.WIRE_TYPE]
+        return self._fields.compress(self._tags == number << 3 | wire_type, axis=0)
 
     def repeated(self, number: int) -> tuple[Ints, Ints]:
         """Each occurrence of a length-delimited field: its message, and its span."""
@@ -89,7 +84,10 @@ class Messages:
         return spans
 
     def strings(self, number: int) -> list[str]:
-        return decode_strings(self.data, self.spans(number))
+        texts, view = [""] * self.count, self.data.data
+        for owner, _, _, start, end in self.rows(number).tolist():
+            texts[owner] = str(view[start:end], "utf-8", "replace")
+        return texts
 
     def nested(self, number: int) -> "Messages":
         return Messages.scan(self.data, self.spans(number))
