@@ -55,16 +55,15 @@ def load_small(
     with ThreadPoolExecutor(1) as computer, ThreadPoolExecutor(1) as decoder:
         create = partial(computer.submit, warehouse.ensure_exists, path)
 
-        def prepare(group: list[Capture]) -> Future[_Batch | None]:
-            batch = _decode(_new_digests(path, group), description, create)
-            return computer.submit(_compute, batch)
+        def prepare(digests: dict[Capture, list[str]]) -> Future[_Batch | None]:
+            return computer.submit(_compute, _decode(digests, description, create))
 
         waiting: deque[tuple[list[Capture], Future[Future[_Batch | None]]]] = deque()
         groups = deque(_groups(captures))
         while groups or waiting:
             while groups and len(waiting) < _BATCHES_IN_FLIGHT:
                 group = groups.popleft()
-                waiting.append((group, decoder.submit(prepare, group)))
+                waiting.append((group, decoder.submit(prepare, _new_digests(path, group))))
             group, preparing = waiting.popleft()
             stored: dict[Capture, Run] = {}
             if batch := preparing.result().result():
