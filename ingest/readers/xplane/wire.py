@@ -61,7 +61,7 @@ class Messages:
         while not done:
             done = is_done(runner.call("scan_fields", data, state, spans, out), state)
             parts.append(out[: state[kernels.ROWS]].copy())
-        return cls(data, len(spans), np.concatenate(parts) if parts[1:] else parts[0])
+        return cls(data, len(spans), np.concatenate(parts))
 
     def rows(self, number: int, wire_type: int = kernels.BYTES) -> Ints:
         return self._fields.compress(self._tags == number << 3 | wire_type, axis=0)
@@ -84,9 +84,10 @@ class Messages:
         return spans
 
     def strings(self, number: int) -> list[str]:
-        texts, view = [""] * self.count, self.data.data
-        for owner, _, _, start, end in self.rows(number).tolist():
-            texts[owner] = str(view[start:end], "utf-8", "replace")
+        texts = [""] * self.count
+        owners, spans = self.repeated(number)
+        for owner, text in zip(owners.tolist(), decode_strings(self.data, spans), strict=True):
+            texts[owner] = text
         return texts
 
     def nested(self, number: int) -> "Messages":
