@@ -45,9 +45,10 @@ def ingest(path: Path, shown_as: dict[str, str], name: str | None, model: str | 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C in the app's terminal ends this quietly
-    importlib.import_module("sqlglot.dialects.duckdb")  # while there is nothing else to do
+    if "--spare" in sys.argv:
+        importlib.import_module("sqlglot.dialects.duckdb")  # while it waits for a query
     if not (given := sys.stdin.read()):
-        return  # a spare whose app has ended
+        return  # a spare that is no longer needed
     request = json.loads(given)
     job, path = request.pop("job"), warehouse.locate(request.pop("path"))
     try:

@@ -49,7 +49,7 @@ def prepare(env: _Environment) -> None:
             if _spare and _spare[0][0] != env:
                 _spare.pop()[1].communicate()  # with no request, it ends
             if not _spare:
-                _spare.append((env, _start(env)))
+                _spare.append((env, _start(env, "--spare")))
 
     timer = threading.Timer(_AFTER_DRAWING_S, start)
     timer.daemon = True
@@ -64,6 +64,6 @@ def _take_spare(env: _Environment) -> _Child | None:
     return None
 
 
-def _start(env: _Environment) -> _Child:
-    command = [*PYTHON, "opledger.app.ui.child"]
+def _start(env: _Environment, *flags: str) -> _Child:
+    command = [*PYTHON, "opledger.app.ui.child", *flags]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env)
