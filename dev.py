@@ -8,11 +8,9 @@ python3 dev.py lint            ruff on all code, mypy on the source, SQLFluff on
 
 import hashlib
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
-import tomllib
 import venv
 from pathlib import Path
 
@@ -74,13 +72,13 @@ def lint() -> None:
 
 
 def check_types() -> None:
-    """mypy cannot follow package-dir, so it gets the folders laid out as they are installed."""
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
-    with tempfile.TemporaryDirectory() as tree:
-        for package, folder in project["tool"]["setuptools"]["package-dir"].items():
-            shutil.copytree(ROOT / folder, Path(tree, *package.split(".")), dirs_exist_ok=True)
-        options = ["--config-file", ROOT / "pyproject.toml", "--cache-dir", ROOT / ".mypy_cache"]
-        run("mypy", *options, "opledger", ROOT / "dev.py", cwd=Path(tree))
+    if ROOT.name.isidentifier():
+        run("mypy", ".")
+        return
+    # mypy names the package after its folder, and refuses a name such as opledger-main.
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "opledger").symlink_to(ROOT)
+        run("mypy", "--config-file", ROOT / "pyproject.toml", "opledger", cwd=Path(folder))
 
 
 if __name__ == "__main__":

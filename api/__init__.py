@@ -1,33 +1,24 @@
-"""opledger: a ledger of where ML programs spend their time.
-
-Only the names listed here, as docs/python.md describes them, are public.
-"""
+"""The public names, as docs/python.md describes them. `opledger` passes them on."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from opledger._check import Check
-from opledger._compare import Comparison
-from opledger._diff import Diff
-from opledger._history import History, Shift
-from opledger._ledger import Ledger, connect
-from opledger.sql.errors import (
-    CaptureError,
-    OpledgerError,
-    QueryError,
-    UnknownRunError,
-    WarehouseError,
-)
-from opledger.sql.runs import Run
+from ..sql.errors import CaptureError, OpledgerError, QueryError, UnknownRunError, WarehouseError
+from ..sql.runs import Run
+from ._check import Check
+from ._compare import Comparison
+from ._diff import Diff
+from ._history import History, Shift
+from ._ledger import Ledger, connect
 
 if TYPE_CHECKING:
-    from opledger._benchmark import Report, benchmark
-    from opledger._optimize import OptimizationReport, Optimized, optimize
-    from opledger._plan import Plan, plan
-    from opledger.ingest.live.collectors import Metric, register_collector
-    from opledger.ingest.live.op_by_op import profile_ops
-    from opledger.ingest.live.timers import Timer, register_timer
-    from opledger.ingest.live.tracing import Capture, profile
+    from ..ingest.live.collectors import Metric, register_collector
+    from ..ingest.live.op_by_op import profile_ops
+    from ..ingest.live.timers import Timer, register_timer
+    from ..ingest.live.tracing import Capture, profile
+    from ._benchmark import Report, benchmark
+    from ._optimize import OptimizationReport, Optimized, optimize
+    from ._plan import Plan, plan
 
 __version__ = "0.1.0"
 __all__ = [
@@ -62,28 +53,24 @@ __all__ = [
 
 # Imported on first use, so that a query loads nothing that measures.
 _LAZY = {
-    "Capture": "opledger.ingest.live.tracing",
-    "profile": "opledger.ingest.live.tracing",
-    "Timer": "opledger.ingest.live.timers",
-    "register_timer": "opledger.ingest.live.timers",
-    "Metric": "opledger.ingest.live.collectors",
-    "register_collector": "opledger.ingest.live.collectors",
-    "profile_ops": "opledger.ingest.live.op_by_op",
-    "benchmark": "opledger._benchmark",
-    "Report": "opledger._benchmark",
-    "plan": "opledger._plan",
-    "Plan": "opledger._plan",
-    "Optimized": "opledger._optimize",
-    "OptimizationReport": "opledger._optimize",
-    "optimize": "opledger._optimize",
+    "Capture": "..ingest.live.tracing",
+    "profile": "..ingest.live.tracing",
+    "Timer": "..ingest.live.timers",
+    "register_timer": "..ingest.live.timers",
+    "Metric": "..ingest.live.collectors",
+    "register_collector": "..ingest.live.collectors",
+    "profile_ops": "..ingest.live.op_by_op",
+    "benchmark": "..api._benchmark",
+    "Report": "..api._benchmark",
+    "plan": "..api._plan",
+    "Plan": "..api._plan",
+    "Optimized": "..api._optimize",
+    "OptimizationReport": "..api._optimize",
+    "optimize": "..api._optimize",
 }
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
 
 
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
-        raise AttributeError(f"module 'opledger' has no attribute {name!r}")
-    return getattr(importlib.import_module(_LAZY[name]), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_LAZY[name], __name__), name)

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from opledger._ledger import Ledger
-from opledger._reports import PHASE_ORDER
-from opledger.ingest.live.benchmarking import run_benchmark
-from opledger.ingest.live.tracing import Warehouse, warehouse_path
-from opledger.sql.errors import OpledgerError
-from opledger.sql.queries import Query, Table
-from opledger.sql.runs import Description, Run
+from ..ingest.live.benchmarking import run_benchmark
+from ..ingest.live.tracing import Warehouse, warehouse_path
+from ..sql.errors import OpledgerError
+from ..sql.queries import Query, Table
+from ..sql.runs import Description, Run
+from ._ledger import Ledger
+from ._reports import PHASE_ORDER
 
 if TYPE_CHECKING:
     import polars

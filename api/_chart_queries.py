@@ -1,7 +1,7 @@
 """The queries behind the app's comparisons and histories."""
 
-from opledger._selects import Conditions
-from opledger.sql.queries import Query
+from ..sql.queries import Query
+from ._selects import Conditions
 
 _WATERFALL = """\
 WITH ranked AS (

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from opledger import _diff, _history, _shifts
-from opledger._history import Record
-from opledger._selects import Conditions
-from opledger.sql.errors import OpledgerError
-from opledger.sql.queries import Query, Table, fetch
-from opledger.sql.runs import Run
-from opledger.sql.warehouse import Connection
+from ..sql.errors import OpledgerError
+from ..sql.queries import Query, Table, fetch
+from ..sql.runs import Run
+from ..sql.warehouse import Connection
+from . import _diff, _history, _shifts
+from ._history import Record
+from ._selects import Conditions
 
 if TYPE_CHECKING:
     import polars

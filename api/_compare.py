@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from opledger import _facts
-from opledger.sql.errors import OpledgerError
-from opledger.sql.queries import Query, Table, fetch
-from opledger.sql.runs import Run
-from opledger.sql.warehouse import Connection
+from ..sql.errors import OpledgerError
+from ..sql.queries import Query, Table, fetch
+from ..sql.runs import Run
+from ..sql.warehouse import Connection
+from . import _facts
 
 if TYPE_CHECKING:
     import polars

@@ -1,8 +1,8 @@
 """The queries behind the app's tables and charts of one run."""
 
-from opledger import _selects
-from opledger.sql.errors import OpledgerError
-from opledger.sql.queries import Query
+from ..sql.errors import OpledgerError
+from ..sql.queries import Query
+from . import _selects
 
 SORT_COLUMNS = (
     *("rank", "side", "op_type", "op_name", "occurrences"),

@@ -13,12 +13,12 @@ from typing import BinaryIO
 
 import duckdb
 
-from opledger import _perfetto
-from opledger.ingest.readers.exported import MANIFEST
-from opledger.sql import catalog, run_files
-from opledger.sql.errors import OpledgerError
-from opledger.sql.runs import Run
-from opledger.sql.warehouse import Connection
+from ..ingest.readers.exported import MANIFEST
+from ..sql import catalog, run_files
+from ..sql.errors import OpledgerError
+from ..sql.runs import Run
+from ..sql.warehouse import Connection
+from . import _perfetto
 
 
 def export(

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from opledger.sql.queries import Query, Table, fetch
-from opledger.sql.runs import Run
-from opledger.sql.warehouse import Connection
+from ..sql.queries import Query, Table, fetch
+from ..sql.runs import Run
+from ..sql.warehouse import Connection
 
 Facts = dict[str, list[str | None]]
 

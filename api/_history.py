@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from opledger import _diff, _shifts
-from opledger._selects import Conditions
-from opledger.sql.errors import OpledgerError
-from opledger.sql.queries import Query, Table, fetch
-from opledger.sql.runs import Run, suggestion
-from opledger.sql.warehouse import Connection
+from ..sql.errors import OpledgerError
+from ..sql.queries import Query, Table, fetch
+from ..sql.runs import Run, suggestion
+from ..sql.warehouse import Connection
+from . import _diff, _shifts
+from ._selects import Conditions
 
 if TYPE_CHECKING:
     import polars

@@ -7,11 +7,11 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from opledger import _check, _compare, _diff, _facts, _history, _schema, _selects
-from opledger.sql import catalog, queries, runs, warehouse
-from opledger.sql.errors import CaptureError, OpledgerError
-from opledger.sql.queries import Parameters, Query, Table
-from opledger.sql.runs import Description, Run, RunRef
+from ..sql import catalog, queries, runs, warehouse
+from ..sql.errors import CaptureError, OpledgerError
+from ..sql.queries import Parameters, Query, Table
+from ..sql.runs import Description, Run, RunRef
+from . import _check, _compare, _diff, _facts, _history, _schema, _selects
 
 if TYPE_CHECKING:
     import polars
@@ -153,7 +153,7 @@ class Ledger:
 
     def export(self, run: RunRef, to: PathLike, *, format: str | None = None) -> Path:
         """Writes a portable `run`, or a `perfetto` trace: the default for .json and .json.gz."""
-        from opledger import _export
+        from . import _export
 
         with (
             tempfile.TemporaryDirectory(prefix="opledger-") as spill,
@@ -192,7 +192,7 @@ class Ledger:
 
         Pruned runs keep their statistics, and are not among those returned.
         """
-        from opledger.ingest import loader
+        from ..ingest import loader
 
         warehouse.refuse_lake(self.path)
         if program is not None and not run:
@@ -228,7 +228,7 @@ class Ledger:
         return self._table(_selects.prunable(run_ids, older_than_days, keep, model))
 
     def _prune(self, chosen: list[Run]) -> None:
-        from opledger.sql import pruning
+        from ..sql import pruning
 
         if self.path.exists():
             pruning.drop_events(self.path, chosen)
@@ -268,7 +268,7 @@ class Ledger:
         progress: Callable[[str, float], None] = lambda *_: None,
         join_within_s: float = 0,
     ) -> Iterator[Run | CaptureError]:
-        from opledger.ingest import trees
+        from ..ingest import trees
 
         locations = [os.fspath(each) for each in paths]
         return trees.load_paths(self.path, locations, description, progress, join_within_s)

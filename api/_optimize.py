@@ -9,16 +9,16 @@ from dataclasses import dataclass, field
 from importlib import metadata
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from opledger.ingest.optimization_reports import add_report, rebuild_report
-from opledger.sql import queries, runs, warehouse
-from opledger.sql.errors import OpledgerError
-from opledger.sql.queries import Query
-from opledger.sql.runs import Description, Run, RunRef
-from opledger.sql.warehouse import Connection
+from ..ingest.optimization_reports import add_report, rebuild_report
+from ..sql import queries, runs, warehouse
+from ..sql.errors import OpledgerError
+from ..sql.queries import Query
+from ..sql.runs import Description, Run, RunRef
+from ..sql.warehouse import Connection
 
 if TYPE_CHECKING:
-    from opledger.ingest.live.tracing import Warehouse
-    from opledger.ingest.stage import Stage
+    from ..ingest.live.tracing import Warehouse
+    from ..ingest.stage import Stage
 
 log = logging.getLogger("opledger")
 
@@ -71,9 +71,9 @@ def optimize(
     """
     import jax
 
-    from opledger.ingest.live import measured, optimizing, tracing
-    from opledger.ingest.live.devices import find_device
-    from opledger.ingest.live.stand_ins import StandIns
+    from ..ingest.live import measured, optimizing, tracing
+    from ..ingest.live.devices import find_device
+    from ..ingest.live.stand_ins import StandIns
 
     if not callable(f):
         raise OpledgerError(f"optimize needs a function first, not {type(f).__name__}.")

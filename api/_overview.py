@@ -1,8 +1,8 @@
 """The tables that make up one run's overview."""
 
-from opledger import _reports, _selects
-from opledger.sql.queries import Query, Table, fetch
-from opledger.sql.warehouse import Connection
+from ..sql.queries import Query, Table, fetch
+from ..sql.warehouse import Connection
+from . import _reports, _selects
 
 _TOP_OPS = 8
 

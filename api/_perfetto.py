@@ -4,10 +4,10 @@ import itertools
 import json
 from collections.abc import Iterator
 
-from opledger.sql import catalog
-from opledger.sql.errors import OpledgerError
-from opledger.sql.runs import Run
-from opledger.sql.warehouse import Connection
+from ..sql import catalog
+from ..sql.errors import OpledgerError
+from ..sql.runs import Run
+from ..sql.warehouse import Connection
 
 _SLICES_PER_PIECE = 10_000
 

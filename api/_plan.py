@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from opledger._ledger import Ledger
-from opledger.ingest.live import jaxprs, measured
-from opledger.ingest.live.devices import find_device
-from opledger.ingest.live.op_support import unit_of
-from opledger.ingest.live.planning import Planner
-from opledger.ingest.live.tracing import Warehouse, warehouse_path
-from opledger.sql.queries import Query
-from opledger.sql.runs import Description, Run
+from ..ingest.live import jaxprs, measured
+from ..ingest.live.devices import find_device
+from ..ingest.live.op_support import unit_of
+from ..ingest.live.planning import Planner
+from ..ingest.live.tracing import Warehouse, warehouse_path
+from ..sql.queries import Query
+from ..sql.runs import Description, Run
+from ._ledger import Ledger
 
 if TYPE_CHECKING:
     import polars

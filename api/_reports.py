@@ -1,6 +1,6 @@
 """The queries behind the app's timings, placements and metrics."""
 
-from opledger.sql.queries import Query
+from ..sql.queries import Query
 
 PHASE_ORDER = "list_position(['compile', 'load_uncached', 'load', 'predict'], phase), phase"
 

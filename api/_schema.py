@@ -1,10 +1,10 @@
 """The documentation of the public views, as tables."""
 
-from opledger.sql import catalog
-from opledger.sql.errors import QueryError
-from opledger.sql.queries import Table, view_columns
-from opledger.sql.runs import suggestion
-from opledger.sql.warehouse import Connection
+from ..sql import catalog
+from ..sql.errors import QueryError
+from ..sql.queries import Table, view_columns
+from ..sql.runs import suggestion
+from ..sql.warehouse import Connection
 
 
 def public_views() -> dict[str, catalog.View]:

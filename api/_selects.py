@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from opledger.sql.errors import OpledgerError
-from opledger.sql.queries import Query
+from ..sql.errors import OpledgerError
+from ..sql.queries import Query
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from opledger._diff import Diff
-from opledger.app.cells import duration, rounded
+from ..api._diff import Diff
+from .cells import duration, rounded
 
 _PER = {"step": "per step", "execution": "per execution", "capture": "of busy time in all"}
 

@@ -12,10 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
-from opledger.ingest import limits
-from opledger.ingest.readers import HEAD_BYTES
-from opledger.ingest.sources import Source, is_wanted, scratch_file
-from opledger.sql.errors import CaptureError
+from ..sql.errors import CaptureError
+from . import limits
+from .readers import HEAD_BYTES
+from .sources import Source, is_wanted, scratch_file
 
 _ZIP_MAGIC = b"PK\x03\x04"
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, ValueError)

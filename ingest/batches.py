@@ -14,13 +14,13 @@ from pathlib import Path
 
 import duckdb
 
-from opledger.ingest import loader
-from opledger.ingest.discovery import Capture
-from opledger.ingest.readers import Role
-from opledger.ingest.stage import Stage
-from opledger.sql import catalog, runs, warehouse
-from opledger.sql.errors import CaptureError
-from opledger.sql.runs import Description, Run
+from ..sql import catalog, runs, warehouse
+from ..sql.errors import CaptureError
+from ..sql.runs import Description, Run
+from . import loader
+from .discovery import Capture
+from .readers import Role
+from .stage import Stage
 
 _SMALL_BYTES = 4 << 20
 _BATCH_BYTES, _BATCH_CAPTURES = 32 << 20, 100

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import PurePath
 
-from opledger.ingest import limits
-from opledger.ingest.readers import GZIP_MAGIC, CaptureFile, Role, claimed_by, recognise, stem
-from opledger.ingest.sources import Source, gunzipped
-from opledger.sql.errors import CaptureError
+from ..sql.errors import CaptureError
+from . import limits
+from .readers import GZIP_MAGIC, CaptureFile, Role, claimed_by, recognise, stem
+from .sources import Source, gunzipped
 
 _TIMELINES = (Role.CAPTURE, Role.TRACE)
 _PERFETTO = "perfetto_trace"

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import duckdb
 
-from opledger.ingest.discovery import Capture
-from opledger.ingest.readers import CaptureFile, Progress, Role
-from opledger.ingest.stage import Stage, scratch_folder
-from opledger.sql import catalog, runs, warehouse
-from opledger.sql.errors import CaptureError, OpledgerError
-from opledger.sql.per_run import run_models
-from opledger.sql.runs import Description, Run
-from opledger.sql.warehouse import Connection
+from ..sql import catalog, runs, warehouse
+from ..sql.errors import CaptureError, OpledgerError
+from ..sql.per_run import run_models
+from ..sql.runs import Description, Run
+from ..sql.warehouse import Connection
+from .discovery import Capture
+from .readers import CaptureFile, Progress, Role
+from .stage import Stage, scratch_folder
 
 # The share of a capture's progress bar that decoding takes; the rest is the models and the copy.
 _DECODE_SHARE = 0.5

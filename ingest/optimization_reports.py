@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
-from opledger.sql.errors import CaptureError
+from ..sql.errors import CaptureError
 
 if TYPE_CHECKING:
-    from opledger.ingest.stage import Stage
+    from .stage import Stage
 
 _PREFIX = "report."
 _BLANK: dict[str, Any] = {

@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from opledger.ingest import limits
-from opledger.ingest.readers import HEAD_BYTES, claimed_by
-from opledger.ingest.sources import Source, is_wanted, scratch_file
-from opledger.sql.errors import CaptureError
-from opledger.sql.lake_folder import filesystem
+from ..sql.errors import CaptureError
+from ..sql.lake_folder import filesystem
+from . import limits
+from .readers import HEAD_BYTES, claimed_by
+from .sources import Source, is_wanted, scratch_file
 
 # Looking inside a remote file costs a request, so in a tree only these are looked into.
 _WORTH_A_LOOK = (".pb", ".json", ".gz", ".csv", ".txt", ".riegeli")

@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from opledger.ingest.readers import GZIP_MAGIC, HEAD_BYTES, claimed_by, recognise
-from opledger.sql.errors import CaptureError
+from ..sql.errors import CaptureError
+from .readers import GZIP_MAGIC, HEAD_BYTES, claimed_by, recognise
 
 _URL = re.compile(r"[a-zA-Z][\w+.-]+://")
 
@@ -108,7 +108,7 @@ def _files_at(location: str | Source, scratch: Path) -> Iterable[Source]:
     if isinstance(location, Source):
         return [location]
     if is_remote(location):
-        from opledger.ingest import remote
+        from . import remote
 
         return remote.download(location, scratch)
     path = Path(location)
@@ -123,7 +123,7 @@ def _files_at(location: str | Source, scratch: Path) -> Iterable[Source]:
 
 def _opened(source: Source, scratch: Path) -> Iterable[Source]:
     if source.is_named and recognise(head := gunzipped(source.head())) is None:
-        from opledger.ingest import archives
+        from . import archives
 
         if archives.is_archive(head):
             return archives.unpack(source, scratch)

@@ -6,15 +6,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from opledger.ingest import archives, loader, remote, sources, trees
-from opledger.ingest.discovery import Capture, find_captures
-from opledger.ingest.readers import CaptureFile, recognise
-from opledger.ingest.sources import Source
-from opledger.ingest.stage import scratch_folder
-from opledger.sql import spark, warehouse
-from opledger.sql.errors import CaptureError, OpledgerError
-from opledger.sql.lake import Lake
-from opledger.sql.runs import Description, Run
+from ..sql import spark, warehouse
+from ..sql.errors import CaptureError, OpledgerError
+from ..sql.lake import Lake
+from ..sql.runs import Description, Run
+from . import archives, loader, remote, sources, trees
+from .discovery import Capture, find_captures
+from .readers import CaptureFile, recognise
+from .sources import Source
+from .stage import scratch_folder
 
 # An archive or a URL is opened by its task, as executors cannot see the driver's scratch files.
 _Task = Capture | Source | str

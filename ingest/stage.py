@@ -17,9 +17,9 @@ from typing import Any, Self
 
 import orjson
 
-from opledger.sql import catalog
-from opledger.sql.errors import OpledgerError
-from opledger.sql.warehouse import Connection, scratch_connection
+from ..sql import catalog
+from ..sql.errors import OpledgerError
+from ..sql.warehouse import Connection, scratch_connection
 
 _ROWS_PER_INSERT = 10_000
 _SMALL_BATCHES_PER_INSERT = 100

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from opledger.ingest import batches, loader
-from opledger.ingest.discovery import Capture, find_captures
-from opledger.ingest.sources import Source, gather
-from opledger.ingest.stage import scratch_folder
-from opledger.sql import warehouse
-from opledger.sql.errors import CaptureError, OpledgerError
-from opledger.sql.runs import Description, Run
+from ..sql import warehouse
+from ..sql.errors import CaptureError, OpledgerError
+from ..sql.runs import Description, Run
+from . import batches, loader
+from .discovery import Capture, find_captures
+from .sources import Source, gather
+from .stage import scratch_folder
 
 
 def load_paths(

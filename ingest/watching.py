@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from opledger.ingest import discovery, loader, sources
-from opledger.sql.errors import CaptureError, OpledgerError
-from opledger.sql.runs import Description, Run
+from ..sql.errors import CaptureError, OpledgerError
+from ..sql.runs import Description, Run
+from . import discovery, loader, sources
 
 _POLL_S = 1.0
 _QUIET_S = 3.0

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import duckdb
 
-from opledger.sql import catalog, run_files
-from opledger.sql.errors import UnknownRunError, WarehouseError
-from opledger.sql.lake_folder import Folder, normalized
-from opledger.sql.warehouse import Connection
+from . import catalog, run_files
+from .errors import UnknownRunError, WarehouseError
+from .lake_folder import Folder, normalized
+from .warehouse import Connection
 
 MARKER = "opledger-lake.json"
 

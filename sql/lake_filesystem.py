@@ -6,7 +6,7 @@ from typing import Any
 from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
-from opledger.sql.lake_folder import Folder
+from .lake_folder import Folder
 
 ROOT = "opledger://data/"
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from opledger.sql.errors import OpledgerError, WarehouseError
+from .errors import OpledgerError, WarehouseError
 
 _PACKAGES = {
     **dict.fromkeys(("gs", "gcs"), "gcsfs"),

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 import duckdb
 
-from opledger.sql import catalog, run_files
-from opledger.sql.errors import WarehouseError
-from opledger.sql.lake import Lake
-from opledger.sql.warehouse import Connection
+from . import catalog, run_files
+from .errors import WarehouseError
+from .lake import Lake
+from .warehouse import Connection
 
 
 @contextmanager
@@ -24,7 +24,7 @@ def substituted(connection: Connection, lake: Lake, *, confined: bool) -> Iterat
         yield
         return
 
-    from opledger.sql.lake_filesystem import ROOT, LakeFileSystem
+    from .lake_filesystem import ROOT, LakeFileSystem
 
     system = LakeFileSystem(lake.folder, [file for each in files.values() for file in each])
     connection.register_filesystem(system)

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from opledger.sql.errors import WarehouseError
+from .errors import WarehouseError
 
 # SQLite's own wait cannot be interrupted, so it comes in slices that let Ctrl-C through.
 _WAIT_SLICE_S = 1.0

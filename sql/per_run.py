@@ -4,8 +4,8 @@ import logging
 import re
 import time
 
-from opledger.sql import catalog
-from opledger.sql.warehouse import Connection
+from . import catalog
+from .warehouse import Connection
 
 log = logging.getLogger("opledger.models")
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import duckdb
 
-from opledger.sql import catalog, runs, warehouse
-from opledger.sql.errors import WarehouseError
-from opledger.sql.locking import locked
-from opledger.sql.runs import Run
+from . import catalog, runs, warehouse
+from .errors import WarehouseError
+from .locking import locked
+from .runs import Run
 
 # The raw tables that no view but `events` reads.
 EVENT_TABLES = (

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from opledger.sql import catalog
-from opledger.sql.errors import QueryError
-from opledger.sql.runs import suggestion
-from opledger.sql.warehouse import Connection
+from . import catalog
+from .errors import QueryError
+from .runs import suggestion
+from .warehouse import Connection
 
 if TYPE_CHECKING:
     import polars

@@ -4,8 +4,8 @@ import glob
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from opledger.sql import catalog
-from opledger.sql.warehouse import Connection
+from . import catalog
+from .warehouse import Connection
 
 TABLES = ("_runs", *catalog.RAW_TABLES, *catalog.MODEL_TABLES)
 

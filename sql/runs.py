@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from opledger.sql import catalog
-from opledger.sql.errors import OpledgerError, UnknownRunError
-from opledger.sql.warehouse import Connection
+from . import catalog
+from .errors import OpledgerError, UnknownRunError
+from .warehouse import Connection
 
 _LATEST = re.compile(r"latest(?:~(\d{1,9}))?")
 

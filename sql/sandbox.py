@@ -11,9 +11,9 @@ from typing import Any
 
 import duckdb
 
-from opledger.sql import queries, warehouse
-from opledger.sql.errors import QueryError
-from opledger.sql.warehouse import Connection
+from . import queries, warehouse
+from .errors import QueryError
+from .warehouse import Connection
 
 # Set once the warehouse is attached. External access alone would leave its own path open.
 _CONFINEMENT = """

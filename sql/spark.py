@@ -17,12 +17,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from opledger.sql import queries, warehouse
-from opledger.sql.errors import OpledgerError, QueryError
-from opledger.sql.queries import Table
+from . import queries, warehouse
+from .errors import OpledgerError, QueryError
+from .queries import Table
 
 if TYPE_CHECKING:
-    from opledger.sql.lake import Lake
+    from .lake import Lake
 
 _MASTER = re.compile(r"local(\[.+\])?|local-cluster\[.+\]|yarn|(spark|k8s)://.+")
 _CONNECT_WAIT_S = 5
@@ -67,7 +67,7 @@ def session(master: str | None = None) -> Any:
 
 def run_query(lake: "Lake", text: str, master: str | None = None) -> Table:
     """Runs one read-only query, written in DuckDB's SQL."""
-    from opledger.sql import transpile
+    from . import transpile
 
     # An empty warehouse finds mistakes before Java starts, and names the columns as DuckDB does.
     with tempfile.TemporaryDirectory() as empty, warehouse.reading(Path(empty, "none")) as duck:

@@ -6,8 +6,8 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
-from opledger.sql import catalog, run_files
-from opledger.sql.errors import QueryError
+from . import catalog, run_files
+from .errors import QueryError
 
 _USE_DUCKDB = "Run the query with --engine duckdb."
 _DUCKDB_ONLY = ("events",)

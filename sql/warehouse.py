@@ -11,9 +11,9 @@ from pathlib import Path
 
 import duckdb
 
-from opledger.sql import catalog
-from opledger.sql.errors import WarehouseError
-from opledger.sql.locking import locked, wait_limit_s
+from . import catalog
+from .errors import WarehouseError
+from .locking import locked, wait_limit_s
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -52,7 +52,7 @@ def is_lake(path: Path) -> bool:
 
 def refuse_lake(path: Path) -> None:
     if is_lake(path):
-        from opledger.sql.lake import Lake
+        from .lake import Lake
 
         Lake(str(path)).check()
         raise WarehouseError(
@@ -79,7 +79,7 @@ def reading(
             yield own
         return
     if is_lake(path):
-        from opledger.sql import lake, lake_tables
+        from . import lake, lake_tables
 
         with _attached(connection, Path(":memory:"), "READ_WRITE"):
             # Views are made over the empty tables, as binding each to the files would be slow.

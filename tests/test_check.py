@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from opledger import OpledgerError, _check, _shifts
+from opledger import OpledgerError
+from opledger.api import _check, _shifts
 from opledger.sql import runs
 from support.histories import add_runs
 from support.xspace import event, host

@@ -6,7 +6,8 @@ import random
 import pytest
 import sqlglot
 
-from opledger import OpledgerError, _history, _shifts
+from opledger import OpledgerError
+from opledger.api import _history, _shifts
 from opledger.sql import catalog
 from support.histories import add_runs
 from support.xspace import module, op, tpu

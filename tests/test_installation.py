@@ -12,18 +12,16 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
-FOLDERS = {
-    "api": "opledger",
-    **{name: f"opledger/{name}" for name in ("app", "data", "ingest", "sql")},
-}
+FOLDERS = ("api", "app", "data", "ingest", "sql")
+TOP_FILES = ("__init__.py", "__main__.py", "py.typed")
 
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     source = tmp_path_factory.mktemp("source")
-    for name in FOLDERS:
+    for name in (*FOLDERS, "tests"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md"):
+    for name in (*TOP_FILES, "dev.py", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
     build = "from setuptools import build_meta; build_meta.build_wheel('dist')"
     subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
@@ -32,9 +30,9 @@ def wheel(tmp_path_factory):
 
 
 def test_the_wheel_holds_every_source_file_under_one_name(wheel):
-    expected = {
-        f"{installed}/{path.relative_to(ROOT / folder).as_posix()}"
-        for folder, installed in FOLDERS.items()
+    expected = {f"opledger/{name}" for name in TOP_FILES} | {
+        f"opledger/{path.relative_to(ROOT).as_posix()}"
+        for folder in FOLDERS
         for path in (ROOT / folder).rglob("*")
         if path.is_file() and "__pycache__" not in path.parts
     }

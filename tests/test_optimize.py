@@ -10,7 +10,7 @@ import pytest
 
 import opledger
 from opledger import OpledgerError
-from opledger._optimize import report_of
+from opledger.api._optimize import report_of
 from opledger.ingest.live import changes, measured, races
 from opledger.ingest.live.output_check import Outputs
 from opledger.ingest.optimization_reports import add_report
@@ -202,7 +202,7 @@ def test_a_foreign_report_is_read_leniently_and_rebuilt_without_jax(db):
         rebuilt = report_of(connection, run)
     overall = {"baseline": "500.00 ms", "optimized": "0.250 ms", "speedup": "na"}
     assert {key: rebuilt[key] for key in given} == given | {"overall": overall}
-    code = "import sys, opledger._optimize; sys.exit('jax' in sys.modules)"
+    code = "import sys, opledger.api._optimize; sys.exit('jax' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

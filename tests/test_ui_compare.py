@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 import pytest
 
 import opledger
-from opledger import _chart_queries
+from opledger.api import _chart_queries
 from support import corpus
 from support.browser import downloaded, grid_cells, grid_rows, serving, settle
 from support.histories import add_runs

@@ -7,10 +7,10 @@ import sys
 
 import click
 
-import opledger
-from opledger.app.cli import options
-from opledger.app.cli.output import say
-from opledger.sql.runs import suggestion
+from ... import api
+from ...sql.runs import suggestion
+from . import options
+from .output import say
 
 # Each command and its module, which is imported only when the command is used.
 COMMANDS = {
@@ -57,7 +57,7 @@ class _Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @options.db_option
-@click.version_option(opledger.__version__, message="opledger %(version)s")
+@click.version_option(api.__version__, message="opledger %(version)s")
 def cli(db: str | None) -> None:
     """A ledger of where ML programs spend their time.
 
@@ -79,7 +79,7 @@ def main() -> None:
     log.propagate = False
     try:
         cli(prog_name="opledger", standalone_mode=False)
-    except opledger.OpledgerError as error:
+    except api.OpledgerError as error:
         say(str(error))
         sys.exit(2)
     except click.ClickException as error:

@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from opledger import Ledger, OpledgerError, _selects
-from opledger._benchmark import STATISTICS, benchmark
-from opledger.app.cli import options
-from opledger.app.cli.inspect import print_ops
-from opledger.app.cli.output import Printer, say
-from opledger.ingest.live.targets import load_target
+from ...api import Ledger, OpledgerError, _selects
+from ...api._benchmark import STATISTICS, benchmark
+from ...ingest.live.targets import load_target
+from . import options
+from .inspect import print_ops
+from .output import Printer, say
 
 _OPS_SHOWN = 10
 

@@ -2,12 +2,12 @@
 
 import click
 
-from opledger import Ledger, _diff
-from opledger._compare import Comparison
-from opledger.app import cells, phrases
-from opledger.app.cli import options
-from opledger.app.cli.output import Format, Printer
-from opledger.sql.queries import Table
+from ...api import Ledger, _diff
+from ...api._compare import Comparison
+from ...sql.queries import Table
+from .. import cells, phrases
+from . import options
+from .output import Format, Printer
 
 _DIFF_COLUMNS = ["name", "base_us", "new_us", "delta_us", "change_pct", "status", "matched_by"]
 _CATEGORIES_SHOWN = 10

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-import opledger
-from opledger import Ledger, OpledgerError, Run, _selects
-from opledger.app.cli import options
-from opledger.app.cli.between import print_diff
-from opledger.app.cli.output import Format, Printer, say
-from opledger.sql import runs
+from ... import api
+from ...api import Ledger, OpledgerError, Run, _selects
+from ...sql import runs
+from . import options
+from .between import print_diff
+from .output import Format, Printer, say
 
 if TYPE_CHECKING:
-    from opledger.data.models import Example
+    from ...data.models import Example
 
 _WARM_UP_STEPS, _STEPS = 3, 20
 
@@ -38,7 +38,7 @@ def demo(ledger: Ledger) -> None:
     print_diff(ledger.diff(base, wider, by="scope"), 5, printer)
     printer.text()
     printer.title("Try next")
-    db = [] if ledger.path == opledger.connect().path else ["--db", str(ledger.path)]
+    db = [] if ledger.path == api.connect().path else ["--db", str(ledger.path)]
     for words in (
         ["show", base.name],
         ["ops", wider.name, "--by", "scope", "--no-idle"],
@@ -50,7 +50,7 @@ def demo(ledger: Ledger) -> None:
 
 
 def capture_examples(ledger: Ledger) -> Iterator[Run]:
-    from opledger.data import models
+    from ...data import models
 
     yield _capture(ledger, "convnet", "convnet", models.convnet(), {})
     for name, widths in (("transformer", (256, 256)), ("transformer-wide", (256, 2048))):
@@ -69,7 +69,7 @@ def _capture(
     step, (params, *batch) = example
     for _ in range(_WARM_UP_STEPS):
         params = step(params, *batch)
-    with opledger.profile(db=ledger, name=name, model=f"demo-{model}", labels=labels) as capture:
+    with api.profile(db=ledger, name=name, model=f"demo-{model}", labels=labels) as capture:
         for number in range(_STEPS):
             with jax.profiler.StepTraceAnnotation("train", step_num=number):
                 params = step(params, *batch)

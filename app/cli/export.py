@@ -2,9 +2,9 @@
 
 import click
 
-from opledger import Ledger
-from opledger.app.cli import options
-from opledger.app.cli.output import say
+from ...api import Ledger
+from . import options
+from .output import say
 
 
 @click.command()

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from opledger import Ledger, _selects
-from opledger.app.cli import options
-from opledger.app.cli.output import Printer, say
-from opledger.sql.queries import Query, Table
+from ...api import Ledger, _selects
+from ...sql.queries import Query, Table
+from . import options
+from .output import Printer, say
 
 _ROWS_FOR_PEOPLE = 25
 _SHARES = ["occurrences", "self_time_us", "wall_time_us", "self_pct"]

@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from opledger import CaptureError, Ledger, OpledgerError
-from opledger.app.cli import options
-from opledger.app.cli.output import Printer, say
-from opledger.sql.lake import Lake
-from opledger.sql.queries import Query, Table
-from opledger.sql.runs import Description
+from ...api import CaptureError, Ledger, OpledgerError
+from ...sql.lake import Lake
+from ...sql.queries import Query, Table
+from ...sql.runs import Description
+from . import options
+from .output import Printer, say
 
 _HOLD_S = 2
 
@@ -75,7 +75,7 @@ def sql(printer: Printer, folder: str, query: str, engine: str, master: str | No
     source.check()
     text = sys.stdin.read() if query == "-" else query
     if engine == "spark":
-        from opledger.sql.spark import run_query
+        from ...sql.spark import run_query
 
         printer.table(run_query(source, text, master), units=False)
     else:
@@ -97,7 +97,7 @@ def ingest(
 
     Example: opledger lake ingest lake/ logs/ --model gpt
     """
-    from opledger.ingest import spark_ingest
+    from ...ingest import spark_ingest
 
     target = Lake(folder)
     outcomes = spark_ingest.ingest(target, list(paths), Description(**described), master)

@@ -9,11 +9,11 @@ from typing import Any
 
 import click
 
-from opledger import CaptureError, Ledger, OpledgerError, Run, _facts
-from opledger.app.cli import options
-from opledger.app.cli.output import Printer, say
-from opledger.sql.queries import Query, Table, fetch
-from opledger.sql.runs import Description, resolve
+from ...api import CaptureError, Ledger, OpledgerError, Run, _facts
+from ...sql.queries import Query, Table, fetch
+from ...sql.runs import Description, resolve
+from . import options
+from .output import Printer, say
 
 _PRUNED = "{} was pruned. To have its events again, `opledger rm` it and ingest its capture."
 _OUTCOMES = {"added": "Stored", "updated": "Updated", "known": "Already stored:"}
@@ -85,7 +85,7 @@ def _watch(
     join_within: float,
     printer: Printer,
 ) -> None:
-    from opledger.ingest.watching import Watcher
+    from ...ingest.watching import Watcher
 
     watcher = Watcher(ledger.path, paths, description, join_within)
     with suppress(KeyboardInterrupt):
@@ -125,7 +125,7 @@ def _progress_bar() -> Iterator[Callable[[str, float], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-    from opledger.app.cells import printable
+    from ..cells import printable
 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:

@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
-from opledger import Ledger, OpledgerError, _optimize
-from opledger.app.cli import options
-from opledger.app.cli.output import Format, Printer, say
-from opledger.ingest.live import targets
-from opledger.sql.queries import Table
+from ...api import Ledger, OpledgerError, _optimize
+from ...ingest.live import targets
+from ...sql.queries import Table
+from . import options
+from .output import Format, Printer, say
 
 
 @click.command()

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-import opledger
-from opledger import OpledgerError
-from opledger.app.cli.output import Format, Printer
+from ... import api
+from ...api import OpledgerError
+from .output import Format, Printer
 
 Command = Callable[..., None]
 
@@ -51,7 +51,7 @@ def with_ledger(command: Command) -> Command:
     @functools.wraps(command)
     def wrapped(db: str | None, **arguments: Any) -> None:
         before_command = click.get_current_context().find_root().params["db"]
-        command(ledger=opledger.connect(db or before_command), **arguments)
+        command(ledger=api.connect(db or before_command), **arguments)
 
     return wrapped
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from opledger.app import cells
-from opledger.sql.queries import Table
+from ...sql.queries import Table
+from .. import cells
 
 _NARROWEST_TEXT = 16
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from opledger import Ledger, _check, _history
-from opledger.app import cells
-from opledger.app.cli import options
-from opledger.app.cli.output import Format, Printer, say
-from opledger.sql import runs
-from opledger.sql.queries import Table
+from ...api import Ledger, _check, _history
+from ...sql import runs
+from ...sql.queries import Table
+from .. import cells
+from . import options
+from .output import Format, Printer, say
 
 _RUNS_FOR_PEOPLE = 30
 _OP_COLUMNS = ["name", "base_us", "new_us", "delta_us", "change_pct", "status"]

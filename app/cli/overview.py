@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from opledger import Ledger, _overview
-from opledger.app import cells, phrases
-from opledger.app.cli import options
-from opledger.app.cli.output import Format, Printer
-from opledger.sql.queries import Table
+from ...api import Ledger, _overview
+from ...sql.queries import Table
+from .. import cells, phrases
+from . import options
+from .output import Format, Printer
 
 # Each table's most rows, its view, and its columns.
 _SECTIONS = {

@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-import opledger
-from opledger import Ledger
-from opledger.app.cli import options
-from opledger.app.cli.output import Printer, say
-from opledger.ingest.live.targets import load_target
-from opledger.sql.queries import Query
+from ... import api
+from ...api import Ledger
+from ...ingest.live.targets import load_target
+from ...sql.queries import Query
+from . import options
+from .output import Printer, say
 
 _FOR_PEOPLE = """
 SELECT
@@ -41,7 +41,7 @@ def plan(ledger: Ledger, printer: Printer, target: str, **settings: Any) -> None
     Example: opledger plan model.py:build --model gpt
     """
     function, arguments = load_target(target)
-    made = opledger.plan(function, *arguments, db=ledger, **settings)
+    made = api.plan(function, *arguments, db=ledger, **settings)
     if printer.is_for_people:
         table = ledger._table(Query(_FOR_PEOPLE, [made.run.run_id]))
         printer.table(table, table.columns)

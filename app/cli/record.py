@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from opledger import Ledger
-from opledger.app.cli import options
-from opledger.ingest.live.recording import record_script
-from opledger.sql.runs import Description
+from ...api import Ledger
+from ...ingest.live.recording import record_script
+from ...sql.runs import Description
+from . import options
 
 
 @click.command(context_settings={"allow_interspersed_args": False})

@@ -12,10 +12,10 @@ from urllib.parse import urlencode
 
 import click
 
-from opledger import Ledger, OpledgerError
-from opledger.app.cli import options
-from opledger.app.cli.output import say
-from opledger.sql.warehouse import is_lake
+from ...api import Ledger, OpledgerError
+from ...sql.warehouse import is_lake
+from . import options
+from .output import say
 
 
 @click.command()
@@ -51,7 +51,7 @@ def ui(
         near = "127.0.0.1" if address.version == 4 else "::1"
     url = f"http://{f'[{near}]' if ':' in near else near}:{port}/{page}"
 
-    from opledger.app.ui import server, state
+    from ..ui import server, state
 
     os.environ["OPLEDGER_DB"] = str(ledger.path)
     os.environ[state.READ_ONLY_VARIABLE] = "1" if read_only else ""

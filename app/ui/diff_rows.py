@@ -2,9 +2,9 @@
 
 import altair as alt
 
-from opledger.app import cells
-from opledger.app.ui import charts, widgets
-from opledger.sql.queries import Table
+from ...sql.queries import Table
+from .. import cells
+from . import charts, widgets
 
 _COLUMNS = ["name", "base_us", "new_us", "delta_us", "change_pct", "status", "matched_by"]
 _IN_TABLE, _IN_CHART = 72, 64

@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from opledger import OpledgerError
-from opledger.app.ui import state
+from ...api import OpledgerError
+from . import state
 
 _PATH = "/warehouse-version"
 _SCRIPT = """

@@ -2,9 +2,9 @@
 
 import altair as alt
 
-from opledger._history import History
-from opledger.app import cells
-from opledger.app.ui import charts, links, widgets
+from ...api._history import History
+from .. import cells
+from . import charts, links, widgets
 
 _KINDS = {"run": charts.BLUE, "change point": charts.RED, "outlier": charts.ORANGE}
 

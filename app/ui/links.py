@@ -7,9 +7,9 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from opledger import OpledgerError, Run
-from opledger.app.ui import state
-from opledger.sql import runs
+from ...api import OpledgerError, Run
+from ...sql import runs
+from . import state
 
 TITLES = {
     "runs": "Runs",
@@ -58,7 +58,7 @@ def pick_run(
         if wanted not in known:
             raise OpledgerError(f"{wanted} has nothing to show on this page.")
     except OpledgerError as error:
-        from opledger.app.ui.widgets import error_box
+        from .widgets import error_box
 
         error_box(str(error))
         wanted = None

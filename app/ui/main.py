@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from opledger import OpledgerError
-from opledger.app.ui import back_button, following, links, state, widgets
+from ...api import OpledgerError
+from . import back_button, following, links, state, widgets
 
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 4.5rem 2rem 3rem; }

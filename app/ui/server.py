@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 from streamlit import net_util
 
-from opledger.app.ui import following, links, main
+from . import following, links, main
 
 _SETTINGS = {
     "browser.gatherUsageStats": False,

@@ -7,11 +7,11 @@ from typing import Any, TypeVar, cast
 
 import streamlit as st
 
-import opledger
-from opledger import Ledger, _selects
-from opledger.sql.lake import Lake
-from opledger.sql.queries import Query, Table, fetch
-from opledger.sql.warehouse import Connection, is_lake, reading, scratch_connection
+from ... import api
+from ...api import Ledger, _selects
+from ...sql.lake import Lake
+from ...sql.queries import Query, Table, fetch
+from ...sql.warehouse import Connection, is_lake, reading, scratch_connection
 
 Result = TypeVar("Result")
 
@@ -22,7 +22,7 @@ _idle_connections: queue.SimpleQueue[Connection] = queue.SimpleQueue()
 
 
 def ledger() -> Ledger:
-    return opledger.connect()
+    return api.connect()
 
 
 def is_read_only() -> bool:

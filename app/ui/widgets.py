@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 import streamlit as st
 
-from opledger.app import cells
-from opledger.sql import catalog
-from opledger.sql.queries import Query, Table
+from ...sql import catalog
+from ...sql.queries import Query, Table
+from .. import cells
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _ROW_PIXELS, _CHARACTER_PIXELS, _MOST_CHARACTERS = 35, 6.6, 62
@@ -141,7 +141,7 @@ def _literal(value: object) -> str:
 
 
 def show_sql(query: Query) -> None:
-    from opledger.app.ui import links
+    from . import links
 
     text = inline_sql(query)
     with st.popover("SQL", type="tertiary", icon=":material/code:"):

@@ -10,13 +10,13 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from opledger import CaptureError, OpledgerError, Run
-from opledger.app import cells
-from opledger.app.ui import children, state
-from opledger.sql.errors import QueryError
-from opledger.sql.locking import writer_is_waiting
-from opledger.sql.sandbox import Answer, Limits
-from opledger.sql.warehouse import is_remote
+from ...api import CaptureError, OpledgerError, Run
+from ...sql.errors import QueryError
+from ...sql.locking import writer_is_waiting
+from ...sql.sandbox import Answer, Limits
+from ...sql.warehouse import is_remote
+from .. import cells
+from . import children, state
 
 LIMITS = Limits()
 

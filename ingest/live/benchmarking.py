@@ -10,12 +10,12 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from opledger.ingest.live.devices import find_device
-from opledger.ingest.live.measured import add_timings, check_storable, store_measured
-from opledger.ingest.live.tracing import capture_in, tracing
-from opledger.ingest.stage import Stage
-from opledger.sql.errors import OpledgerError
-from opledger.sql.runs import Description, Run
+from ...sql.errors import OpledgerError
+from ...sql.runs import Description, Run
+from ..stage import Stage
+from .devices import find_device
+from .measured import add_timings, check_storable, store_measured
+from .tracing import capture_in, tracing
 
 _CACHE_HIT = "/jax/compilation_cache/cache_hits"
 _CACHE_EVERYTHING = {

@@ -6,8 +6,8 @@ from datetime import timedelta
 from importlib import metadata
 from typing import Any, Self
 
-from opledger.sql.errors import OpledgerError
-from opledger.sql.runs import suggestion
+from ...sql.errors import OpledgerError
+from ...sql.runs import suggestion
 
 _KINDS = ("duration", "percent", "count", "ratio", "text")
 _GROUP = "opledger.collectors"
@@ -75,7 +75,7 @@ def register_collector(name: str, factory: Callable[[], Any]) -> None:
 
 def find_collector(wanted: Any) -> tuple[str, Callable[[], Any]]:
     """A collector's name, and a function that makes it by running its author's code."""
-    from opledger.ingest.live.shipped_collectors import SHIPPED
+    from .shipped_collectors import SHIPPED
 
     if not isinstance(wanted, str):
         name = getattr(wanted, "__name__", type(wanted).__name__)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from opledger.sql.errors import OpledgerError
+from ...sql.errors import OpledgerError
 
 
 def find_device(device: Any = None) -> Any:

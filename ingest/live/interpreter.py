@@ -6,8 +6,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from opledger.ingest.live import jaxprs
-from opledger.ingest.live.jaxprs import join
+from . import jaxprs
+from .jaxprs import join
 
 RunOp = Callable[[Any, str, list[Any]], list[Any]]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from opledger.sql.errors import OpledgerError
+from ...sql.errors import OpledgerError
 
 _CALLBACKS = {"pure_callback", "io_callback", "debug_callback", "debug_print", "buffer_callback"}
 _PLAIN_CALLS = {"closed_call", "call", "custom_jvp_call", "custom_vjp_call", "custom_vmap_call"}

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
-from opledger.ingest import loader
-from opledger.ingest.live.environment import describe_environment
-from opledger.ingest.stage import Stage
-from opledger.sql import runs, warehouse
-from opledger.sql.runs import Description, Run
+from ...sql import runs, warehouse
+from ...sql.runs import Description, Run
+from .. import loader
+from ..stage import Stage
+from .environment import describe_environment
 
 
 def check_storable(path: Path, description: Description) -> None:

@@ -4,14 +4,14 @@ import logging
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from opledger.ingest.live import jaxprs, measured
-from opledger.ingest.live.collectors import find_collector
-from opledger.ingest.live.devices import find_device
-from opledger.ingest.live.shipped_collectors import SHIPPED
-from opledger.ingest.live.tracing import Warehouse, warehouse_path
-from opledger.ingest.stage import Stage
-from opledger.sql.errors import OpledgerError
-from opledger.sql.runs import Description
+from ...sql.errors import OpledgerError
+from ...sql.runs import Description
+from ..stage import Stage
+from . import jaxprs, measured
+from .collectors import find_collector
+from .devices import find_device
+from .shipped_collectors import SHIPPED
+from .tracing import Warehouse, warehouse_path
 
 log = logging.getLogger("opledger")
 
@@ -38,8 +38,8 @@ def profile_ops(
     """
     import jax
 
-    from opledger.ingest.live.interpreter import evaluate
-    from opledger.ingest.live.op_runner import OpRunner, devices_of
+    from .interpreter import evaluate
+    from .op_runner import OpRunner, devices_of
 
     path = warehouse_path(db)
     description = Description(name, model, labels=labels or {})

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from opledger.ingest.live import jaxprs
+from . import jaxprs
 
 _FOREIGN_CALL = re.compile(r"custom_call @(?!Sharding|SPMD|xla\.sdy|annotate_|LayoutConstraint)")
 

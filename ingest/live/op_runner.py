@@ -11,10 +11,10 @@ from typing import Any
 
 import jax
 
-from opledger.ingest.live import jaxprs
-from opledger.ingest.live.collectors import Metric, as_metric
-from opledger.ingest.live.shipped_collectors import SeesEquations
-from opledger.ingest.stage import Stage
+from ..stage import Stage
+from . import jaxprs
+from .collectors import Metric, as_metric
+from .shipped_collectors import SeesEquations
 
 log = logging.getLogger("opledger")
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from opledger.ingest.live import jaxprs, op_costs
+from . import jaxprs, op_costs
 
 _UNITS = ("cpu", "cuda", "tpu")
 

@@ -10,19 +10,11 @@ from typing import Any
 
 import jax
 
-from opledger.ingest.live import races
-from opledger.ingest.live.changes import (
-    JIT,
-    Change,
-    Function,
-    NotApplicable,
-    Recipe,
-    Transform,
-    list_changes,
-)
-from opledger.ingest.live.output_check import BlindSpots, Outputs
-from opledger.ingest.live.stand_ins import StandIns, sparing
-from opledger.sql.errors import OpledgerError
+from ...sql.errors import OpledgerError
+from . import races
+from .changes import JIT, Change, Function, NotApplicable, Recipe, Transform, list_changes
+from .output_check import BlindSpots, Outputs
+from .stand_ins import StandIns, sparing
 
 log = logging.getLogger("opledger")
 

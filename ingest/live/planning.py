@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from opledger.ingest.live import jaxprs, op_costs
-from opledger.ingest.live.op_support import Support, find_support
-from opledger.ingest.live.trip_counts import trip_count
-from opledger.ingest.stage import Stage
+from ..stage import Stage
+from . import jaxprs, op_costs
+from .op_support import Support, find_support
+from .trip_counts import trip_count
 
 
 @dataclass(frozen=True)

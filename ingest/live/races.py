@@ -9,7 +9,7 @@ from typing import Any
 
 import jax
 
-from opledger.ingest.live.stand_ins import StandIns
+from .stand_ins import StandIns
 
 _FEWEST_ROUNDS, _MOST_ROUNDS = 10, 40
 _TURN_NS, _CALLS_PER_TURN = 1_000_000, 9

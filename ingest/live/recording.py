@@ -15,13 +15,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from opledger.ingest.live import scripts, tracing
-from opledger.ingest.live.measured import check_storable
-from opledger.ingest.live.timers import collecting_regions
-from opledger.ingest.live.tracing import log
-from opledger.ingest.stage import Stage
-from opledger.sql.errors import OpledgerError, WarehouseError
-from opledger.sql.runs import Description
+from ...sql.errors import OpledgerError, WarehouseError
+from ...sql.runs import Description
+from ..stage import Stage
+from . import scripts, tracing
+from .measured import check_storable
+from .timers import collecting_regions
+from .tracing import log
 
 # Starting a trace creates JAX's backends, which fixes its configuration. By the time that the
 # script first compiles, it has done that itself.

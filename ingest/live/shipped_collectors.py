@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from opledger.ingest.live import jaxprs, op_costs
-from opledger.ingest.live.collectors import Metric
+from . import jaxprs, op_costs
+from .collectors import Metric
 
 
 class SeesEquations:

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from opledger.sql.errors import OpledgerError
+from ...sql.errors import OpledgerError
 
 
 class StandIns:

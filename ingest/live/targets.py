@@ -10,8 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from opledger.sql.errors import OpledgerError
-from opledger.sql.runs import suggestion
+from ...sql.errors import OpledgerError
+from ...sql.runs import suggestion
 
 
 def load_target(target: str) -> tuple[Callable[..., Any], tuple[Any, ...]]:

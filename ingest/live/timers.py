@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Protocol, Self
 
-from opledger.ingest.live.devices import find_device
-from opledger.sql.errors import OpledgerError
+from ...sql.errors import OpledgerError
+from .devices import find_device
 
 _HEAD_START_S = 0.001
 _PLAIN = (int, float, complex, str, bytes)

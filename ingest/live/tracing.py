@@ -14,14 +14,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
-from opledger.ingest import discovery, loader, sources
-from opledger.ingest.live.environment import describe_environment
-from opledger.ingest.live.measured import add_timings, check_storable
-from opledger.ingest.live.timers import Timer, collecting_regions, wait_for
-from opledger.ingest.stage import Stage
-from opledger.sql import warehouse
-from opledger.sql.errors import OpledgerError
-from opledger.sql.runs import Description, Run
+from ...sql import warehouse
+from ...sql.errors import OpledgerError
+from ...sql.runs import Description, Run
+from .. import discovery, loader, sources
+from ..stage import Stage
+from .environment import describe_environment
+from .measured import add_timings, check_storable
+from .timers import Timer, collecting_regions, wait_for
 
 log = logging.getLogger("opledger")
 

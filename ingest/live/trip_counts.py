@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from opledger.ingest.live.jaxprs import is_literal, opened
+from .jaxprs import is_literal, opened
 
 
 def trip_count(loop: Any) -> int | None:

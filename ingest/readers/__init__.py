@@ -12,11 +12,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from opledger.ingest import limits
-from opledger.sql.errors import CaptureError
+from ...sql.errors import CaptureError
+from .. import limits
 
 if TYPE_CHECKING:
-    from opledger.ingest.stage import Stage
+    from ..stage import Stage
 
 Progress = Callable[[float], None]
 

@@ -3,13 +3,13 @@
 import re
 from typing import TYPE_CHECKING, Any
 
-from opledger.ingest import optimization_reports
-from opledger.ingest.readers import CaptureFile, Progress, saved_text
-from opledger.ingest.readers.saved_text import part
-from opledger.sql.errors import CaptureError
+from ...sql.errors import CaptureError
+from .. import optimization_reports
+from . import CaptureFile, Progress, saved_text
+from .saved_text import part
 
 if TYPE_CHECKING:
-    from opledger.ingest.stage import Stage
+    from ..stage import Stage
 
 _MS_PER_UNIT = {"": 1, "ms": 1, "s": 1e3, "us": 1e-3, "ns": 1e-6}
 _UNITS = {

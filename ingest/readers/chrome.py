@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from opledger.ingest.readers import CaptureFile, Progress, chrome_json, chrome_links
-from opledger.ingest.readers.chrome_links import Kind, Line, Timeline
-from opledger.ingest.readers.chrome_slices import Slices, as_text
-from opledger.ingest.readers.event_columns import KIND_STATS, MAX_TIME_PS, STAT_COLUMNS
-from opledger.ingest.stage import Stage
+from ..stage import Stage
+from . import CaptureFile, Progress, chrome_json, chrome_links
+from .chrome_links import Kind, Line, Timeline
+from .chrome_slices import Slices, as_text
+from .event_columns import KIND_STATS, MAX_TIME_PS, STAT_COLUMNS
 
 EVENT_CAP = 1_000_000
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from opledger.sql.errors import CaptureError
+from ...sql.errors import CaptureError
 
 MAX_NESTING = 100
 MAX_VALUE_CHARACTERS = 256 << 20

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from opledger.ingest.readers.chrome_json import MAX_NESTING, TOO_DEEP
-from opledger.ingest.readers.event_columns import KIND_STATS
-from opledger.sql.errors import CaptureError
+from ...sql.errors import CaptureError
+from .chrome_json import MAX_NESTING, TOO_DEEP
+from .event_columns import KIND_STATS
 
 # Args that the models read as text, even where they look like numbers.
 _TEXT_ARGS = KIND_STATS | {

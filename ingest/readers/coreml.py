@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from opledger.ingest.readers import CaptureFile, Progress, saved_text
-from opledger.ingest.readers.saved_text import json_number, member, part
-from opledger.sql.errors import CaptureError
+from ...sql.errors import CaptureError
+from . import CaptureFile, Progress, saved_text
+from .saved_text import json_number, member, part
 
 if TYPE_CHECKING:
-    from opledger.ingest.stage import Stage
+    from ..stage import Stage
 
 _PHASES = ("compile", "load", "predict")
 _APPLE_EPOCH_S = 978_307_200  # 2001-01-01 UTC

@@ -14,12 +14,12 @@ from pathlib import Path
 
 import duckdb
 
-from opledger.ingest import limits, loader
-from opledger.ingest.readers import CaptureFile
-from opledger.sql import catalog, run_files, runs, warehouse
-from opledger.sql.errors import CaptureError
-from opledger.sql.runs import Description, Run
-from opledger.sql.warehouse import Connection
+from ...sql import catalog, run_files, runs, warehouse
+from ...sql.errors import CaptureError
+from ...sql.runs import Description, Run
+from ...sql.warehouse import Connection
+from .. import limits, loader
+from . import CaptureFile
 
 MANIFEST = "opledger-run.json"
 _MANIFEST_BYTES = 1 << 16

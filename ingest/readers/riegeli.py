@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opledger.ingest import limits
-from opledger.ingest.readers import CaptureFile, Progress
-from opledger.ingest.readers.xplane.reader import HostReader
-from opledger.ingest.stage import Stage
-from opledger.sql.errors import CaptureError
+from ...sql.errors import CaptureError
+from .. import limits
+from ..stage import Stage
+from . import CaptureFile, Progress
+from .xplane.reader import HostReader
 
 # A record is a protobuf message, so under 2 GiB, and a chunk is closed once it passes 1 MiB.
 MAX_CHUNK_BYTES = 4 << 30

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
 
-from opledger.ingest import limits
-from opledger.ingest.readers import CaptureFile, Progress
-from opledger.sql.errors import CaptureError
+from ...sql.errors import CaptureError
+from .. import limits
+from . import CaptureFile, Progress
 
 MAX_NESTING = 100
 _LINES_BEFORE_HEADER = 100

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from opledger.ingest.readers import CaptureFile, Progress, saved_text
-from opledger.ingest.readers.saved_text import Table, member, part, plain, quoted
-from opledger.sql.errors import CaptureError
+from ...sql.errors import CaptureError
+from . import CaptureFile, Progress, saved_text
+from .saved_text import Table, member, part, plain, quoted
 
 if TYPE_CHECKING:
-    from opledger.ingest.stage import Stage
+    from ..stage import Stage
 
 _NAME, _DURATION, _COUNT, _DEVICE = "Name", "Duration (us)", "Count", "Device"
 _SHAPES, _PERCENT = "Argument Shapes", "Percent"

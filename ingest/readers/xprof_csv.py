@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from opledger.ingest.readers import CaptureFile, Progress, saved_text
-from opledger.sql.errors import CaptureError
+from ...sql.errors import CaptureError
+from . import CaptureFile, Progress, saved_text
 
 if TYPE_CHECKING:
-    from opledger.ingest.stage import Stage
+    from ..stage import Stage
 
 # Each column's heading, then its other spellings: older releases' and the tool's own ids.
 _COLUMNS = {

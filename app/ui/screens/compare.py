@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from opledger.app.ui import choices, links, state
-from opledger.app.ui.screens import compare_many, compare_two
+from .. import choices, links, state
+from . import compare_many, compare_two
 
 _MODES = {"two": "Two runs", "many": "Many runs"}
 

@@ -6,11 +6,11 @@ import altair as alt
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from opledger import OpledgerError, _compare
-from opledger.app import cells
-from opledger.app.ui import charts, choices, diff_rows, state, widgets
-from opledger.sql import runs
-from opledger.sql.queries import Table
+from ....api import OpledgerError, _compare
+from ....sql import runs
+from ....sql.queries import Table
+from ... import cells
+from .. import charts, choices, diff_rows, state, widgets
 
 _NAME_CHARS, _LEGEND_ENTRIES = 36, 12
 

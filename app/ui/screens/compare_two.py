@@ -3,10 +3,10 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from opledger import Run, _chart_queries, _diff
-from opledger.app import phrases
-from opledger.app.ui import diff_rows, links, state, widgets
-from opledger.sql.queries import Table
+from ....api import Run, _chart_queries, _diff
+from ....sql.queries import Table
+from ... import phrases
+from .. import diff_rows, links, state, widgets
 
 _BARS, _ROWS_SHOWN = 12, 1000
 _VERDICT_COLOURS = {"slower": "red", "faster": "green"}

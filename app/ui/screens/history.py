@@ -4,11 +4,11 @@ from typing import Any
 
 import streamlit as st
 
-from opledger import _chart_queries, _history
-from opledger._selects import Conditions
-from opledger.app import cells
-from opledger.app.ui import choices, diff_rows, history_chart, links, state, widgets
-from opledger.sql.queries import Table
+from ....api import _chart_queries, _history
+from ....api._selects import Conditions
+from ....sql.queries import Table
+from ... import cells
+from .. import choices, diff_rows, history_chart, links, state, widgets
 
 _PARTS = ("op", "scope", "category")
 _WHOLE = "step time"

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from opledger import _facts, _reports
-from opledger.app import phrases
-from opledger.app.ui import links, state, widgets
-from opledger.app.ui.screens import ops_devices, ops_scopes, ops_summary, ops_table
+from ....api import _facts, _reports
+from ... import phrases
+from .. import links, state, widgets
+from . import ops_devices, ops_scopes, ops_summary, ops_table
 
 _TABS = {
     "Ops": ops_table.render,

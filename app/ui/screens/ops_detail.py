@@ -5,8 +5,8 @@ from typing import Any
 import altair as alt
 import streamlit as st
 
-from opledger import Run, _explore
-from opledger.app.ui import charts, links, state, widgets
+from ....api import Run, _explore
+from .. import charts, links, state, widgets
 
 _INSTRUCTION_COLUMNS = [
     *("hlo_op", "category", "shape", "source", "occurrences"),

@@ -3,10 +3,10 @@
 import altair as alt
 import streamlit as st
 
-from opledger import Run, _explore, _overview, _selects
-from opledger.app import cells, phrases
-from opledger.app.ui import charts, state, widgets
-from opledger.sql.queries import Query
+from ....api import Run, _explore, _overview, _selects
+from ....sql.queries import Query
+from ... import cells, phrases
+from .. import charts, state, widgets
 
 _STATUS_COLOURS = {
     "steady": charts.BLUE,

@@ -3,9 +3,9 @@
 import altair as alt
 import streamlit as st
 
-from opledger import Run, _explore, _selects
-from opledger.app import cells
-from opledger.app.ui import charts, state, widgets
+from ....api import Run, _explore, _selects
+from ... import cells
+from .. import charts, state, widgets
 
 _ROW_PIXELS = 44
 # A bar of one percent holds about this many characters at laptop width.

@@ -3,11 +3,11 @@
 import altair as alt
 import streamlit as st
 
-from opledger import Run, _explore, _selects
-from opledger.app import cells
-from opledger.app.ui import charts, state, widgets
-from opledger.app.ui.screens.ops_table import idle_toggle
-from opledger.sql.queries import Query
+from ....api import Run, _explore, _selects
+from ....sql.queries import Query
+from ... import cells
+from .. import charts, state, widgets
+from .ops_table import idle_toggle
 
 _SLICES = 8
 _GROUPINGS = {"Op type": "type", "HLO category": "category"}

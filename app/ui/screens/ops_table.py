@@ -4,10 +4,10 @@ from typing import Any
 
 import streamlit as st
 
-from opledger import Run, _explore, _selects
-from opledger.app.ui import state, widgets
-from opledger.app.ui.screens import ops_detail
-from opledger.sql.queries import Query, Table
+from ....api import Run, _explore, _selects
+from ....sql.queries import Query, Table
+from .. import state, widgets
+from . import ops_detail
 
 _MOST_ROWS = 1000
 _ASCENDING_FIRST = ("rank", "side", "op_type", "op_name", "category", "scope", "phase", "kind")

@@ -5,11 +5,11 @@ import json
 import altair as alt
 import streamlit as st
 
-from opledger import Run, _facts, _optimize, _reports, _selects
-from opledger.app import cells, phrases
-from opledger.app.ui import charts, links, state, widgets
-from opledger.app.ui.screens import reports_placement
-from opledger.sql.queries import Table
+from ....api import Run, _facts, _optimize, _reports, _selects
+from ....sql.queries import Table
+from ... import cells, phrases
+from .. import charts, links, state, widgets
+from . import reports_placement
 
 _STATISTICS = {
     "Median": "median_ms",

@@ -3,8 +3,8 @@
 import altair as alt
 import streamlit as st
 
-from opledger import Run, _reports, _selects
-from opledger.app.ui import charts, state, widgets
+from ....api import Run, _reports, _selects
+from .. import charts, state, widgets
 
 _MOST_OPS, _ROW_PIXELS = 100, 24
 # Each state has its own shape as well as its own colour.

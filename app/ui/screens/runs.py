@@ -5,11 +5,11 @@ from typing import Any
 
 import streamlit as st
 
-from opledger import Run, _facts, _selects
-from opledger.app import cells
-from opledger.app.ui import links, state, widgets, workers
-from opledger.app.ui.screens import runs_forms
-from opledger.sql.queries import Query, Table
+from ....api import Run, _facts, _selects
+from ....sql.queries import Query, Table
+from ... import cells
+from .. import links, state, widgets, workers
+from . import runs_forms
 
 _SHOWN = [
     *("name", "model", "device_kind", "device_count", "started_at", "step_time_us"),

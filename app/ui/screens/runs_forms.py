@@ -4,8 +4,8 @@ from typing import Any
 
 import streamlit as st
 
-from opledger import OpledgerError, Run
-from opledger.app.ui import state, widgets, workers
+from ....api import OpledgerError, Run
+from .. import state, widgets, workers
 
 
 def say_what_was_done() -> None:

@@ -10,12 +10,12 @@ import altair as alt
 import pyarrow as pa
 import streamlit as st
 
-from opledger import OpledgerError, _schema
-from opledger.app import cells
-from opledger.app.ui import charts, state, widgets, workers
-from opledger.data import cookbook
-from opledger.sql.queries import Table
-from opledger.sql.sandbox import Answer
+from ....api import OpledgerError, _schema
+from ....data import cookbook
+from ....sql.queries import Table
+from ....sql.sandbox import Answer
+from ... import cells
+from .. import charts, state, widgets, workers
 
 _FIRST_QUERY = """SELECT name, model, device_kind, step_time_us, event_count
 FROM runs

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from opledger.ingest.readers.event_columns import KIND_STATS, MAX_TIME_PS, STAT_COLUMNS
-from opledger.ingest.readers.xplane import kernels
-from opledger.ingest.readers.xplane.native import runner
-from opledger.ingest.readers.xplane.stats import stat_maps
-from opledger.ingest.readers.xplane.wire import Bytes, Ints, Messages, is_done, new_state
-from opledger.ingest.stage import Stage
-from opledger.sql.errors import CaptureError
+from ....sql.errors import CaptureError
+from ...stage import Stage
+from ..event_columns import KIND_STATS, MAX_TIME_PS, STAT_COLUMNS
+from . import kernels
+from .native import runner
+from .stats import stat_maps
+from .wire import Bytes, Ints, Messages, is_done, new_state
 
 _BATCH_EVENTS = 1 << 18
 _ROLES = {name: kernels.FIRST_STAT_COLUMN + n for n, name in enumerate(STAT_COLUMNS)}

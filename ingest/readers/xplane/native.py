@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from opledger.ingest.readers.xplane import kernels
+from . import kernels
 
 log = logging.getLogger("opledger")
 

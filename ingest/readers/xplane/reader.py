@@ -9,15 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from opledger.ingest.readers import CaptureFile, Progress
-from opledger.ingest.readers.event_columns import MAX_TIME_PS
-from opledger.ingest.readers.xplane import hlo, kernels
-from opledger.ingest.readers.xplane.events import EventDecoder, Lines
-from opledger.ingest.readers.xplane.native import runner
-from opledger.ingest.readers.xplane.stats import stat_maps
-from opledger.ingest.readers.xplane.wire import Bytes, Ints, Messages, WireError, decode_strings
-from opledger.ingest.stage import Stage
-from opledger.sql.errors import CaptureError
+from ....sql.errors import CaptureError
+from ...stage import Stage
+from .. import CaptureFile, Progress
+from ..event_columns import MAX_TIME_PS
+from . import hlo, kernels
+from .events import EventDecoder, Lines
+from .native import runner
+from .stats import stat_maps
+from .wire import Bytes, Ints, Messages, WireError, decode_strings
 
 _MAX_TIME_NS = MAX_TIME_PS // 1000
 _REPLACEMENT_CHARACTER = "\ufffd".encode()

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from opledger.ingest.readers.xplane import kernels
-from opledger.ingest.readers.xplane.wire import Ints, Messages, decode_strings
+from . import kernels
+from .wire import Ints, Messages, decode_strings
 
 _HLO_STATS = ("Hlo Proto", "HLO Proto")
 

@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from opledger.ingest.readers.xplane import kernels
-from opledger.ingest.readers.xplane.native import runner
+from . import kernels
+from .native import runner
 
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
