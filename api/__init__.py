@@ -4,21 +4,21 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from ..sql.errors import CaptureError, OpledgerError, QueryError, UnknownRunError, WarehouseError
-from ..sql.runs import Run
-from ._check import Check
-from ._compare import Comparison
-from ._diff import Diff
-from ._history import History, Shift
-from ._ledger import Ledger, connect
+from ..sql.store.runs import Run
+from .analysis.check import Check
+from .analysis.compare import Comparison
+from .analysis.diff import Diff
+from .analysis.history import History, Shift
+from .ledger import Ledger, connect
 
 if TYPE_CHECKING:
-    from ..ingest.live.collectors import Metric, register_collector
-    from ..ingest.live.op_by_op import profile_ops
-    from ..ingest.live.timers import Timer, register_timer
-    from ..ingest.live.tracing import Capture, profile
-    from ._benchmark import Report, benchmark
-    from ._optimize import OptimizationReport, Optimized, optimize
-    from ._plan import Plan, plan
+    from ..ingest.live.ops.collectors import Metric, register_collector
+    from ..ingest.live.ops.op_by_op import profile_ops
+    from ..ingest.live.trace.timers import Timer, register_timer
+    from ..ingest.live.trace.tracing import Capture, profile
+    from .measure.benchmark import Report, benchmark
+    from .measure.optimize import OptimizationReport, Optimized, optimize
+    from .measure.plan import Plan, plan
 
 __version__ = "0.1.0"
 __all__ = [
@@ -53,20 +53,20 @@ __all__ = [
 
 # Imported on first use, so that a query loads nothing that measures.
 _LAZY = {
-    "Capture": "..ingest.live.tracing",
-    "profile": "..ingest.live.tracing",
-    "Timer": "..ingest.live.timers",
-    "register_timer": "..ingest.live.timers",
-    "Metric": "..ingest.live.collectors",
-    "register_collector": "..ingest.live.collectors",
-    "profile_ops": "..ingest.live.op_by_op",
-    "benchmark": "..api._benchmark",
-    "Report": "..api._benchmark",
-    "plan": "..api._plan",
-    "Plan": "..api._plan",
-    "Optimized": "..api._optimize",
-    "OptimizationReport": "..api._optimize",
-    "optimize": "..api._optimize",
+    "Capture": "..ingest.live.trace.tracing",
+    "profile": "..ingest.live.trace.tracing",
+    "Timer": "..ingest.live.trace.timers",
+    "register_timer": "..ingest.live.trace.timers",
+    "Metric": "..ingest.live.ops.collectors",
+    "register_collector": "..ingest.live.ops.collectors",
+    "profile_ops": "..ingest.live.ops.op_by_op",
+    "benchmark": ".measure.benchmark",
+    "Report": ".measure.benchmark",
+    "plan": ".measure.plan",
+    "Plan": ".measure.plan",
+    "Optimized": ".measure.optimize",
+    "OptimizationReport": ".measure.optimize",
+    "optimize": ".measure.optimize",
 }
 
 

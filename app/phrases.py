@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..api._diff import Diff
+from ..api.analysis.diff import Diff
 from .cells import duration, rounded
 
 _PER = {"step": "per step", "execution": "per execution", "capture": "of busy time in all"}

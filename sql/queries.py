@@ -10,7 +10,7 @@ import duckdb
 
 from . import catalog
 from .errors import QueryError
-from .runs import suggestion
+from .store.runs import suggestion
 from .warehouse import Connection
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ import duckdb
 
 from . import catalog
 from .errors import WarehouseError
-from .locking import locked, wait_limit_s
+from .store.locking import locked, wait_limit_s
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -52,7 +52,7 @@ def is_lake(path: Path) -> bool:
 
 def refuse_lake(path: Path) -> None:
     if is_lake(path):
-        from .lake import Lake
+        from .lake.manifests import Lake
 
         Lake(str(path)).check()
         raise WarehouseError(
@@ -79,13 +79,13 @@ def reading(
             yield own
         return
     if is_lake(path):
-        from . import lake, lake_tables
+        from .lake import manifests, tables
 
         with _attached(connection, Path(":memory:"), "READ_WRITE"):
             # Views are made over the empty tables, as binding each to the files would be slow.
             _migrate(connection, 0)
             _create_views(connection, temporary=False)
-            with lake_tables.substituted(connection, lake.Lake(str(path)), confined=confined):
+            with tables.substituted(connection, manifests.Lake(str(path)), confined=confined):
                 yield connection
         return
     if not path.exists():

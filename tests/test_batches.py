@@ -3,7 +3,7 @@
 import pytest
 
 import opledger
-from opledger.ingest import loader
+from opledger.ingest.load import loader
 from support import corpus
 from support.workloads import gpu_executions, tpu_executions
 from support.xspace import cpu, event, host, op, tpu

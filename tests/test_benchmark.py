@@ -11,7 +11,7 @@ from jax.experimental.compilation_cache import compilation_cache
 
 import opledger
 from opledger import OpledgerError
-from opledger.ingest.live import benchmarking
+from opledger.ingest.live.bench import benchmarking
 
 QUICK = {"budget_s": 0.05}
 

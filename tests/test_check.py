@@ -6,8 +6,9 @@ import random
 import pytest
 
 from opledger import OpledgerError
-from opledger.api import _check, _shifts
-from opledger.sql import runs
+from opledger.api.analysis import check as _check
+from opledger.api.analysis import noise
+from opledger.sql.store import runs
 from support.histories import add_runs
 from support.xspace import event, host
 
@@ -25,9 +26,7 @@ def simulated_rates(is_named, earlier, noise):
     rng, alarms, caught = random.Random(earlier), 0, 0
     for _ in range(TRIALS):
         base, same, slow, *values = (rng.gauss(1, noise) for _ in range(earlier + 3))
-        baseline = (
-            _shifts.named_baseline(base, values) if is_named else _shifts.recent_baseline(values)
-        )
+        baseline = noise.named_baseline(base, values) if is_named else noise.recent_baseline(values)
         alarms += baseline.verdict(same, baseline.margin()) == "slower"
         caught += baseline.verdict(1.1 * slow, baseline.margin()) == "slower"
     print(
@@ -59,7 +58,7 @@ def test_an_unmeasured_cpus_drift_gets_no_verdict_from_check_or_diff(db):
         assert (checked.verdict, diff.verdict) == (verdict, verdict)
         assert checked.passed == (verdict != "slower")
         for warnings in (checked.warnings, diff.warnings):
-            assert (_shifts.DRIFT_WARNING in warnings) == (verdict == "inconclusive")
+            assert (noise.DRIFT_WARNING in warnings) == (verdict == "inconclusive")
     add_runs(db, [*STEADY, 120], platform="cpu", device_kind="cpu", model="measured")
     assert gate(db, "latest", "latest~1").verdict == "slower"
     assert db.diff("latest~1", "latest").verdict == "slower"
@@ -91,8 +90,8 @@ def test_a_named_baseline_uses_the_noise_between_runs_when_there_is_some(db):
     assert gate(db, "latest", "latest~1").verdict == "slower"
     with db._reading() as connection:
         ids = [runs.resolve(connection, name).run_id for name in ("r0", "r14", "r15")]
-        assert _shifts.run_noise(connection, ids[:1]) is None
-        assert _shifts.run_noise(connection, ids[1:]) == pytest.approx(0.007, abs=0.001)
+        assert noise.run_noise(connection, ids[:1]) is None
+        assert noise.run_noise(connection, ids[1:]) == pytest.approx(0.007, abs=0.001)
 
 
 def test_very_noisy_runs_are_inconclusive(db):

@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 
-from opledger.ingest.readers import CaptureFile, chrome, chrome_json, claimed_by
+from opledger.ingest.readers import CaptureFile, claimed_by, json_stream
+from opledger.ingest.readers.chrome import reader
 from opledger.ingest.stage import Stage
 from opledger.sql.errors import CaptureError
 from support import corpus
@@ -31,7 +32,7 @@ def thunk(name, ts, dur, tid=1, device=0):
 
 def scan(data, size=1 << 20):
     chunks = (data[at : at + size] for at in range(0, len(data), size))
-    return [record for batch in chrome_json.records(chunks) for record in batch]
+    return [record for batch in json_stream.records(chunks) for record in batch]
 
 
 @pytest.fixture
@@ -93,7 +94,7 @@ def test_derived_gpu_lines_are_not_counted(db, ingest):
 
 
 def test_a_foreign_trace_keeps_its_events(db, ingest, monkeypatch):
-    monkeypatch.setattr(chrome, "EVENT_CAP", 4)
+    monkeypatch.setattr(reader, "EVENT_CAP", 4)
     now = 1_700_000_000 * 10**6
     marks = [("E", "", 0), ("B", "open", 0), ("B", "inner", 1), ("E", "", 3), ("C", "count", 4)]
     codes = ingest(

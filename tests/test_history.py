@@ -7,7 +7,8 @@ import pytest
 import sqlglot
 
 from opledger import OpledgerError
-from opledger.api import _history, _shifts
+from opledger.api.analysis import history as _history
+from opledger.api.analysis import noise
 from opledger.sql import catalog
 from support.histories import add_runs
 from support.xspace import module, op, tpu
@@ -31,7 +32,7 @@ def noisy(rng, count, level=1.0):
 
 
 def starts(values):
-    return [level.members[0] for level in _shifts.analyse(values).levels[1:]]
+    return [level.members[0] for level in noise.analyse(values).levels[1:]]
 
 
 def test_an_8_percent_shift_in_30_runs_is_found_to_within_one_run():

@@ -15,8 +15,8 @@ import opledger
 from opledger.app.ui import state, workers
 from opledger.sql import catalog, sandbox, warehouse
 from opledger.sql.errors import QueryError, WarehouseError
-from opledger.sql.lake import MARKER, Lake
-from opledger.sql.lake_folder import Folder
+from opledger.sql.lake.folder import Folder
+from opledger.sql.lake.manifests import MARKER, Lake
 from support import corpus
 from support.released import DATA
 

@@ -10,12 +10,13 @@ import pytest
 
 import opledger
 from opledger import OpledgerError
-from opledger.api._optimize import report_of
-from opledger.ingest.live import changes, measured, races
-from opledger.ingest.live.output_check import Outputs
-from opledger.ingest.optimization_reports import add_report
+from opledger.api.measure.optimize import report_of
+from opledger.ingest.live import measured
+from opledger.ingest.live.optimize import changes, races
+from opledger.ingest.live.optimize.output_check import Outputs
+from opledger.ingest.readers.reports.optimization_reports import add_report
 from opledger.sql import warehouse
-from opledger.sql.runs import Description
+from opledger.sql.store.runs import Description
 
 FIELDS = [
     *("software_context", "hardware_context", "user_config", "diagnosis", "optimizations"),
@@ -202,7 +203,7 @@ def test_a_foreign_report_is_read_leniently_and_rebuilt_without_jax(db):
         rebuilt = report_of(connection, run)
     overall = {"baseline": "500.00 ms", "optimized": "0.250 ms", "speedup": "na"}
     assert {key: rebuilt[key] for key in given} == given | {"overall": overall}
-    code = "import sys, opledger.api._optimize; sys.exit('jax' in sys.modules)"
+    code = "import sys, opledger.api.measure.optimize; sys.exit('jax' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

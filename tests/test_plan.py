@@ -12,7 +12,7 @@ from jax.experimental.compute_on import compute_on
 import opledger
 from opledger import OpledgerError
 from opledger.ingest.live import jaxprs
-from opledger.ingest.live.planning import Planner
+from opledger.ingest.live.plan.planning import Planner
 from opledger.ingest.stage import Stage
 
 SQUARE = jax.ShapeDtypeStruct((32, 32), "float32")

@@ -13,8 +13,8 @@ import pytest
 
 import opledger
 from opledger.ingest import limits
-from opledger.ingest.watching import Watcher
-from opledger.sql.runs import Description
+from opledger.ingest.load.watching import Watcher
+from opledger.sql.store.runs import Description
 from support import corpus
 from support.browser import free_port
 from support.xspace import op, tpu, write_capture

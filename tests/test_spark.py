@@ -9,11 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import opledger
-from opledger.ingest import spark_ingest
-from opledger.sql import catalog, queries, spark, warehouse
+from opledger.ingest.load import spark_tasks
+from opledger.sql import catalog, queries, warehouse
 from opledger.sql.errors import CaptureError, OpledgerError, QueryError
-from opledger.sql.lake import Lake
-from opledger.sql.runs import Description, Run
+from opledger.sql.lake import spark
+from opledger.sql.lake.manifests import Lake
+from opledger.sql.store.runs import Description, Run
 from support import corpus
 
 MASTER = "local-cluster[2,1,1024]"
@@ -137,7 +138,7 @@ def test_executors_ingest_each_capture_once(cluster, stored, tmp_path, monkeypat
     paths = ["tree", "packed.tar.gz", f"file://{tmp_path}/remote", "absent"]
     lake = Lake("lake")
 
-    results = spark_ingest.ingest(lake, paths, Description(labels={"by": "spark"}), MASTER)
+    results = spark_tasks.ingest(lake, paths, Description(labels={"by": "spark"}), MASTER)
 
     runs = {(each.name, each.status) for each in results if isinstance(each, Run)}
     assert runs == {("a", "added"), ("b", "added"), ("c", "added")}
@@ -153,7 +154,7 @@ def test_executors_ingest_each_capture_once(cluster, stored, tmp_path, monkeypat
         return {path: path.stat().st_mtime_ns for path in (tmp_path / "lake").rglob("*.*")}
 
     before = files()
-    again = spark_ingest.ingest(lake, paths, Description(), MASTER)
+    again = spark_tasks.ingest(lake, paths, Description(), MASTER)
     assert [each.status for each in again if isinstance(each, Run)] == ["known"] * 3
     assert files() == before
 
@@ -164,7 +165,7 @@ def test_a_known_capture_is_relabelled_and_a_late_host_updates_its_run(cluster, 
     lake = Lake(str(tmp_path / "lake"))
 
     def ingest(path, **described):
-        (run,) = spark_ingest.ingest(lake, [str(path)], Description(**described), MASTER)
+        (run,) = spark_tasks.ingest(lake, [str(path)], Description(**described), MASTER)
         (row,) = fetch(
             tmp_path / "lake",
             "SELECT run_id, labels, host_count, (SELECT count(*) FROM events) FROM runs",
@@ -211,7 +212,7 @@ def test_a_query_is_refused_in_clear_words(tmp_path, text, message):
 def test_a_name_fits_one_capture(tmp_path):
     paths = [str(corpus.xplane(name)) for name in corpus.TPU]
     with pytest.raises(OpledgerError, match="A name fits one run"):
-        spark_ingest.ingest(Lake(str(tmp_path)), paths, Description(name="x"))
+        spark_tasks.ingest(Lake(str(tmp_path)), paths, Description(name="x"))
 
 
 def test_missing_pyspark_says_what_to_install(monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 
 import opledger
 from opledger import OpledgerError, Timer
-from opledger.ingest.live import timers
+from opledger.ingest.live.trace import timers
 
 
 @pytest.fixture

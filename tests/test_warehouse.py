@@ -8,7 +8,7 @@ import pytest
 
 import opledger
 from opledger.sql import catalog
-from opledger.sql.locking import locked
+from opledger.sql.store.locking import locked
 from support.xspace import op, tpu
 
 

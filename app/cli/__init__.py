@@ -8,7 +8,7 @@ import sys
 import click
 
 from ... import api
-from ...sql.runs import suggestion
+from ...sql.store.runs import suggestion
 from . import options
 from .output import say
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import click
 
-from ...api import Ledger, OpledgerError, _selects
-from ...api._benchmark import STATISTICS, benchmark
+from ...api import Ledger, OpledgerError
+from ...api.measure.benchmark import STATISTICS, benchmark
+from ...api.selects import ops as _selects
 from ...ingest.live.targets import load_target
 from . import options
 from .inspect import print_ops

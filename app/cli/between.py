@@ -2,8 +2,9 @@
 
 import click
 
-from ...api import Ledger, _diff
-from ...api._compare import Comparison
+from ...api import Ledger
+from ...api.analysis import diff as _diff
+from ...api.analysis.compare import Comparison
 from ...sql.queries import Table
 from .. import cells, phrases
 from . import options

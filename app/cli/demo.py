@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from ... import api
-from ...api import Ledger, OpledgerError, Run, _selects
-from ...sql import runs
+from ...api import Ledger, OpledgerError, Run
+from ...api.selects import ops as _selects
+from ...sql.store import runs
 from . import options
 from .between import print_diff
 from .output import Format, Printer, say

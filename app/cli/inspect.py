@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from ...api import Ledger, _selects
+from ...api import Ledger
+from ...api.selects import ops as _selects
 from ...sql.queries import Query, Table
 from . import options
 from .output import Printer, say

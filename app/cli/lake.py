@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from ...api import CaptureError, Ledger, OpledgerError
-from ...sql.lake import Lake
+from ...sql.lake.manifests import Lake
 from ...sql.queries import Query, Table
-from ...sql.runs import Description
+from ...sql.store.runs import Description
 from . import options
 from .output import Printer, say
 
@@ -75,7 +75,7 @@ def sql(printer: Printer, folder: str, query: str, engine: str, master: str | No
     source.check()
     text = sys.stdin.read() if query == "-" else query
     if engine == "spark":
-        from ...sql.spark import run_query
+        from ...sql.lake.spark import run_query
 
         printer.table(run_query(source, text, master), units=False)
     else:
@@ -97,10 +97,10 @@ def ingest(
 
     Example: opledger lake ingest lake/ logs/ --model gpt
     """
-    from ...ingest import spark_ingest
+    from ...ingest.load import spark_tasks
 
     target = Lake(folder)
-    outcomes = spark_ingest.ingest(target, list(paths), Description(**described), master)
+    outcomes = spark_tasks.ingest(target, list(paths), Description(**described), master)
     stored = [each for each in outcomes if not isinstance(each, CaptureError)]
     if stored:
         rows = [(run.run_id, run.name, run.status) for run in stored]

@@ -9,9 +9,10 @@ from typing import Any
 
 import click
 
-from ...api import CaptureError, Ledger, OpledgerError, Run, _facts
+from ...api import CaptureError, Ledger, OpledgerError, Run
+from ...api.analysis import comparability
 from ...sql.queries import Query, Table, fetch
-from ...sql.runs import Description, resolve
+from ...sql.store.runs import Description, resolve
 from . import options
 from .output import Printer, say
 
@@ -85,7 +86,7 @@ def _watch(
     join_within: float,
     printer: Printer,
 ) -> None:
-    from ...ingest.watching import Watcher
+    from ...ingest.load.watching import Watcher
 
     watcher = Watcher(ledger.path, paths, description, join_within)
     with suppress(KeyboardInterrupt):
@@ -104,7 +105,7 @@ def _print_stored(ledger: Ledger, stored: list[Run], printer: Printer) -> None:
         "FROM runs WHERE list_contains(?, run_id) ORDER BY started_at, name", [list(status)]
     )
     with ledger._reading() as connection:
-        runs, warnings = fetch(connection, query), _facts.run_warnings(connection, stored)
+        runs, warnings = fetch(connection, query), comparability.run_warnings(connection, stored)
         latest = resolve(connection, "latest")
     table = Table([*runs.columns, "status"], [(*row, status[row[0]]) for row in runs.rows])
     shown = ["name", "model", "device_kind", "device_count", "event_count", "step_time_us"]

@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from ...api import Ledger, OpledgerError, _optimize
+from ...api import Ledger, OpledgerError
+from ...api.measure import optimize as _optimize
 from ...ingest.live import targets
 from ...sql.queries import Table
 from . import options

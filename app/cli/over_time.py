@@ -5,9 +5,11 @@ from typing import Any
 
 import click
 
-from ...api import Ledger, _check, _history
-from ...sql import runs
+from ...api import Ledger
+from ...api.analysis import check as _check
+from ...api.analysis import history as _history
 from ...sql.queries import Table
+from ...sql.store import runs
 from .. import cells
 from . import options
 from .output import Format, Printer, say

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from ...api import Ledger, _overview
+from ...api import Ledger
+from ...api.selects import overview as _overview
 from ...sql.queries import Table
 from .. import cells, phrases
 from . import options

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from ...api import Ledger
-from ...ingest.live.recording import record_script
-from ...sql.runs import Description
+from ...ingest.live.trace.recording import record_script
+from ...sql.store.runs import Description
 from . import options
 
 

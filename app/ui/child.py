@@ -10,7 +10,7 @@ from typing import Any
 
 from ...sql import sandbox, warehouse
 from ...sql.errors import CaptureError, OpledgerError
-from ...sql.runs import Description
+from ...sql.store.runs import Description
 
 _MAX_MESSAGE = 4000
 
@@ -33,8 +33,8 @@ def query(path: Path, text: str, limits: dict[str, Any]) -> object:
 
 def ingest(path: Path, shown_as: dict[str, str], name: str | None, model: str | None) -> object:
     """Stores one folder's files as a run. `shown_as` has the user's name for each path."""
-    from ...ingest import trees
-    from ...ingest.sources import Source
+    from ...ingest.find.sources import Source
+    from ...ingest.load import trees
 
     files = [Source(Path(file), shown, is_named=True) for file, shown in shown_as.items()]
     outcomes = list(trees.load_paths(path, files, Description(name, model)))

@@ -2,7 +2,7 @@
 
 import altair as alt
 
-from ...api._history import History
+from ...api.analysis.history import History
 from .. import cells
 from . import charts, links, widgets
 

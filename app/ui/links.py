@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from ...api import OpledgerError, Run
-from ...sql import runs
+from ...sql.store import runs
 from . import state
 
 TITLES = {

@@ -8,8 +8,9 @@ from typing import Any, TypeVar, cast
 import streamlit as st
 
 from ... import api
-from ...api import Ledger, _selects
-from ...sql.lake import Lake
+from ...api import Ledger
+from ...api.selects import ops as _selects
+from ...sql.lake.manifests import Lake
 from ...sql.queries import Query, Table, fetch
 from ...sql.warehouse import Connection, is_lake, reading, scratch_connection
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from ...api import CaptureError, OpledgerError, Run
 from ...sql.errors import QueryError
-from ...sql.locking import writer_is_waiting
 from ...sql.sandbox import Answer, Limits
+from ...sql.store.locking import writer_is_waiting
 from ...sql.warehouse import is_remote
 from .. import cells
 from . import children, state

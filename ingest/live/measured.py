@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ...sql import runs, warehouse
-from ...sql.runs import Description, Run
-from .. import loader
+from ...sql import warehouse
+from ...sql.store import runs
+from ...sql.store.runs import Description, Run
+from ..load import loader
 from ..stage import Stage
 from .environment import describe_environment
 

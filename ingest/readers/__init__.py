@@ -95,7 +95,7 @@ FORMATS = (
     Format(
         "riegeli",
         Role.CAPTURE,
-        "riegeli",
+        "xplane.riegeli",
         rb"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f",
         (".xplane.riegeli",),
     ),
@@ -105,27 +105,27 @@ FORMATS = (
     Format(
         "chrome",
         Role.TRACE,
-        "chrome",
+        "chrome.reader",
         rb'\s*(\{.*"traceEvents"\s*:|\[\s*\{.*"ph"\s*:)',
         (".trace.json", "perfetto_trace.json"),
     ),
     Format(
         "coreml",
         Role.REPORT,
-        "coreml",
+        "reports.coreml",
         rb'(?i)[^{]{0,500}\{.*"(deviceResults|deviceResultVersion|modelMetadata)"\s*:',
         (".mlperf/report.json",),
     ),
     Format(
         "blade",
         Role.REPORT,
-        "blade",
+        "reports.blade",
         rb'(?i)[^{]{0,500}\{.*"(software_context|hardware_context|compatibility_list)"\s*:',
     ),
     Format(
         "tvm",
         Role.REPORT,
-        "tvm",
+        "reports.tvm",
         rb'(?i)[^{]{0,500}\{(.*"device_metrics"\s*:|\s*"calls"\s*:\s*\[)'
         rb"|(.{0,2000}?[\r\n])?(?=([^\r\n]{0,2000}[,;\t|])?[ \"]*Name(\"?[ ]*[,;\t|\r\n]|  ))"
         rb"[^\r\n]{0,2000}(Duration[ _]?\((u|\xc2\xb5)s\)|Argument[ _]Shapes)",
@@ -133,7 +133,7 @@ FORMATS = (
     Format(
         "xprof_csv",
         Role.REPORT,
-        "xprof_csv",
+        "reports.xprof_csv",
         rb"(?i)(.{0,2000}?[\r\n])?(?=[^\r\n]{0,2000}occurrences)"
         rb"([^\r\n]{0,2000}[,;\t|])?[ \"]*host( ?/ ?|[ _]or[ _])device[ \"]*[,;\t|\r\n]",
     ),

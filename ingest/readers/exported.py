@@ -14,11 +14,13 @@ from pathlib import Path
 
 import duckdb
 
-from ...sql import catalog, run_files, runs, warehouse
+from ...sql import catalog, run_files, warehouse
 from ...sql.errors import CaptureError
-from ...sql.runs import Description, Run
+from ...sql.store import runs
+from ...sql.store.runs import Description, Run
 from ...sql.warehouse import Connection
-from .. import limits, loader
+from .. import limits
+from ..load import loader
 from . import CaptureFile
 
 MANIFEST = "opledger-run.json"

@@ -8,12 +8,12 @@ import tempfile
 from pathlib import Path
 
 import opledger
-from opledger.ingest import loader
-from opledger.ingest.discovery import find_captures
+from opledger.ingest.find.discovery import find_captures
+from opledger.ingest.find.sources import gather
 from opledger.ingest.live.measured import add_timings
-from opledger.ingest.sources import gather
+from opledger.ingest.load import loader
 from opledger.sql import catalog
-from opledger.sql.runs import Description
+from opledger.sql.store.runs import Description
 from support.workloads import gpu_executions, tpu_executions
 from support.xspace import START_NS, write_capture
 

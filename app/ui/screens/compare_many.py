@@ -6,9 +6,10 @@ import altair as alt
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ....api import OpledgerError, _compare
-from ....sql import runs
+from ....api import OpledgerError
+from ....api.analysis import compare as _compare
 from ....sql.queries import Table
+from ....sql.store import runs
 from ... import cells
 from .. import charts, choices, diff_rows, state, widgets
 

@@ -3,7 +3,9 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ....api import Run, _chart_queries, _diff
+from ....api import Run
+from ....api.analysis import diff as _diff
+from ....api.selects import change_charts
 from ....sql.queries import Table
 from ... import phrases
 from .. import diff_rows, links, state, widgets
@@ -30,7 +32,7 @@ def render(pickers: DeltaGenerator) -> None:
         st.caption(widgets.as_text(outside))
     widgets.warnings(result.warnings)
 
-    bars = state.table(_chart_queries.waterfall(result._query, _BARS))
+    bars = state.table(change_charts.waterfall(result._query, _BARS))
     if bars.rows:
         diff_rows.waterfall(bars)
     else:
@@ -53,7 +55,7 @@ def _natural_base(run: Run) -> str:
 def _rows(result: _diff.Diff) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         text = st.text_input("Name", key="name", bind="query-params", placeholder="Filter the rows")
-        query = _chart_queries.named_like(result._query, text)
+        query = change_charts.named_like(result._query, text)
         table = state.table(query) if text else result._table
         widgets.show_sql(query)
         widgets.download(table, f"{result.base.name}_to_{result.run.name}")

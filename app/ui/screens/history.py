@@ -4,8 +4,9 @@ from typing import Any
 
 import streamlit as st
 
-from ....api import _chart_queries, _history
-from ....api._selects import Conditions
+from ....api.analysis import history as _history
+from ....api.selects import change_charts
+from ....api.selects.ops import Conditions
 from ....sql.queries import Table
 from ... import cells
 from .. import choices, diff_rows, history_chart, links, state, widgets
@@ -103,7 +104,7 @@ def _pick_part(kind: str, runs: Conditions) -> str:
     text = search.text_input(
         "Find", key=f"find {kind}", placeholder="Part of a name", on_change=_follow, args=(kind,)
     )
-    found = state.table(_chart_queries.parts(kind, runs, text, _PARTS_OFFERED))
+    found = state.table(change_charts.parts(kind, runs, text, _PARTS_OFFERED))
     names = [name for (name,) in found.rows]
     if not st.query_params[kind]:
         if not names:

@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from ....api import _facts, _reports
+from ....api.analysis import comparability
+from ....api.selects import reports as _reports
 from ... import phrases
 from .. import links, state, widgets
 from . import ops_devices, ops_scopes, ops_summary, ops_table
@@ -24,7 +25,7 @@ def render() -> None:
         run = links.pick_run("Run", "run")
     facts = next(row for row in state.runs() if row["run_id"] == run.run_id)
     about.text(f"{phrases.identity(facts)}\n{phrases.step_time(facts)}")
-    widgets.warnings(state.read(_facts.run_warnings, [run]))
+    widgets.warnings(state.read(comparability.run_warnings, [run]))
     if not facts["busy_time_us"] and run.run_id in dict(state.table(_reports.HOLDERS).rows):
         st.info("This run is a report, with no timed ops on a device.")
         links.link("reports", "Open the report", {"run": run.name})

@@ -5,7 +5,8 @@ from typing import Any
 import altair as alt
 import streamlit as st
 
-from ....api import Run, _explore
+from ....api import Run
+from ....api.selects import op_charts
 from .. import charts, links, state, widgets
 
 _INSTRUCTION_COLUMNS = [
@@ -24,7 +25,7 @@ def render(run: Run, op: dict[str, Any]) -> None:
         if op["side"] == "host":
             st.caption("A host op has no instructions, steps or history.")
             return
-        query = _explore.instructions_of(run.run_id, op["op_name"])
+        query = op_charts.instructions_of(run.run_id, op["op_name"])
         if (instructions := state.table(query)).rows:
             widgets.grid(instructions, _INSTRUCTION_COLUMNS, view="hlo_op_stats", rows=5)
             widgets.show_sql(query)
@@ -37,7 +38,7 @@ def render(run: Run, op: dict[str, Any]) -> None:
 
 def _spread(run: Run, op: dict[str, Any]) -> None:
     st.markdown("**Wall time per step**")
-    bins = state.table(_explore.spread_of(run.run_id, op["op_name"])).records()
+    bins = state.table(op_charts.spread_of(run.run_id, op["op_name"])).records()
     if not bins:
         st.caption("This op is in no step.")
         return
@@ -63,7 +64,7 @@ def _spread(run: Run, op: dict[str, Any]) -> None:
 
 def _history(run: Run, op: dict[str, Any]) -> None:
     st.markdown("**In this model's runs**")
-    points = state.table(_explore.history_of(run.run_id, op["op_key"])).records()
+    points = state.table(op_charts.history_of(run.run_id, op["op_key"])).records()
     if len(points) < 2:
         st.caption("No other comparable run of the same model has this op in its steps.")
         return

@@ -3,7 +3,10 @@
 import altair as alt
 import streamlit as st
 
-from ....api import Run, _explore, _overview, _selects
+from ....api import Run
+from ....api.selects import op_charts
+from ....api.selects import ops as _selects
+from ....api.selects import overview as _overview
 from ....sql.queries import Query
 from ... import cells, phrases
 from .. import charts, state, widgets
@@ -20,7 +23,7 @@ _MOST_BARS = 32
 
 
 def render_steps(run: Run) -> None:
-    query = _explore.step_series(run.run_id)
+    query = op_charts.step_series(run.run_id)
     if points := state.table(query).records():
         unit, size = widgets.time_unit(point["max_us"] for point in points)
         for point in points:

@@ -3,7 +3,9 @@
 import altair as alt
 import streamlit as st
 
-from ....api import Run, _explore, _selects
+from ....api import Run
+from ....api.selects import op_charts
+from ....api.selects import ops as _selects
 from ... import cells
 from .. import charts, state, widgets
 
@@ -40,7 +42,7 @@ def render(run: Run) -> None:
 
 
 def _icicle(run: Run, root: str) -> None:
-    bars = state.table(_explore.icicle(run.run_id, "device", root)).records()
+    bars = state.table(op_charts.icicle(run.run_id, "device", root)).records()
     for bar in bars:
         room = int((bar["to_pct"] - bar["from_pct"]) * _CHARACTERS_PER_PCT) - 1
         part = bar["part"]

@@ -3,7 +3,9 @@
 import altair as alt
 import streamlit as st
 
-from ....api import Run, _explore, _selects
+from ....api import Run
+from ....api.selects import op_charts
+from ....api.selects import ops as _selects
 from ....sql.queries import Query
 from ... import cells
 from .. import charts, state, widgets
@@ -30,7 +32,7 @@ def render(run: Run) -> None:
     for column, side in zip(st.columns(2), ("device", "host"), strict=True):
         with column:
             st.markdown(f"**Self time on the {side}**")
-            if _pie(_explore.slices(run.run_id, by, side, idle=idle, top=_SLICES)):
+            if _pie(op_charts.slices(run.run_id, by, side, idle=idle, top=_SLICES)):
                 query = _selects.ops(run.run_id, by, idle=idle, side=side)
                 shown = [grouping.name_column, "occurrences", "self_time_us", "self_pct"]
                 widgets.grid(state.table(query), shown, view=grouping.view, rows=6)
@@ -41,7 +43,7 @@ def render(run: Run) -> None:
         of = st.selectbox(
             "On the", ("device", "host"), key="top_side", bind="query-params", width=140
         )
-    _pie(_explore.slices(run.run_id, "op", of, idle=idle, top=top), height=max(260, 20 * top))
+    _pie(op_charts.slices(run.run_id, "op", of, idle=idle, top=top), height=max(260, 20 * top))
 
 
 def _pie(query: Query, height: int = 220) -> bool:

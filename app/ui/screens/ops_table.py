@@ -4,7 +4,9 @@ from typing import Any
 
 import streamlit as st
 
-from ....api import Run, _explore, _selects
+from ....api import Run
+from ....api.selects import op_charts
+from ....api.selects import ops as _selects
 from ....sql.queries import Query, Table
 from .. import state, widgets
 from . import ops_detail
@@ -41,13 +43,13 @@ def render(run: Run) -> None:
     ):
         with column:
             filters[argument] = search(label)
-    sort = columns[3].selectbox("Sort by", _explore.SORT_COLUMNS, key="sort", bind="query-params")
+    sort = columns[3].selectbox("Sort by", op_charts.SORT_COLUMNS, key="sort", bind="query-params")
     descending = columns[4].toggle("Descending", key="descending", bind="query-params")
     with columns[5]:
         idle = idle_toggle()
     ops = _selects.ops(run.run_id, "op", idle=idle, top=None, **filters)
-    query = _explore.sorted_ops(ops, sort, descending)
-    table = state.table(_explore.first_rows(query, _MOST_ROWS))
+    query = op_charts.sorted_ops(ops, sort, descending)
+    table = state.table(op_charts.first_rows(query, _MOST_ROWS))
     if not table.rows:
         st.info("No op matches.")
         return
@@ -57,7 +59,7 @@ def render(run: Run) -> None:
     # columns in the old order. A click on a heading comes here instead.
     widgets.grid(
         table,
-        _explore.SORT_COLUMNS,
+        op_charts.SORT_COLUMNS,
         view="framework_op_stats",
         rows=11,
         key=key,
@@ -97,7 +99,7 @@ def render_kernels(run: Run) -> None:
 
 def _render_plain(run: Run, by: str, shown: list[str], when_empty: str) -> None:
     query = _selects.ops(run.run_id, by, name=search("Name"))
-    table = state.table(_explore.first_rows(query, _MOST_ROWS))
+    table = state.table(op_charts.first_rows(query, _MOST_ROWS))
     if not table.rows:
         st.info(when_empty)
         return

@@ -5,7 +5,11 @@ import json
 import altair as alt
 import streamlit as st
 
-from ....api import Run, _facts, _optimize, _reports, _selects
+from ....api import Run
+from ....api.analysis import comparability
+from ....api.measure import optimize as _optimize
+from ....api.selects import ops as _selects
+from ....api.selects import reports as _reports
 from ....sql.queries import Table
 from ... import cells, phrases
 from .. import charts, links, state, widgets
@@ -49,7 +53,7 @@ def render() -> None:
     widgets.warnings(f"There is no report named {name}." for name in beside if name not in runs)
     chosen = [run, *(Run(runs[name]["run_id"], name) for name in beside if name in runs)]
     st.text(phrases.identity(runs[run.name]))
-    widgets.warnings(state.read(_facts.run_warnings, chosen))
+    widgets.warnings(state.read(comparability.run_warnings, chosen))
     sections = {
         "Optimizations": _optimizations,
         "Placement": reports_placement.render,

@@ -3,7 +3,9 @@
 import altair as alt
 import streamlit as st
 
-from ....api import Run, _reports, _selects
+from ....api import Run
+from ....api.selects import ops as _selects
+from ....api.selects import reports as _reports
 from .. import charts, state, widgets
 
 _MOST_OPS, _ROW_PIXELS = 100, 24

@@ -5,7 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from ....api import Run, _facts, _selects
+from ....api import Run
+from ....api.analysis import comparability
+from ....api.selects import ops as _selects
 from ....sql.queries import Query, Table
 from ... import cells
 from .. import links, state, widgets, workers
@@ -126,7 +128,7 @@ def _list(table: Table, query: Query) -> None:
         widgets.download(table, "runs")
     if picked:
         widgets.warnings(
-            state.read(_facts.run_warnings, [Run(r["run_id"], r["name"]) for r in picked])
+            state.read(comparability.run_warnings, [Run(r["run_id"], r["name"]) for r in picked])
         )
     if len(picked) == 1 and not state.is_read_only():
         runs_forms.edit(picked[0])

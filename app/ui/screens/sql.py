@@ -10,7 +10,8 @@ import altair as alt
 import pyarrow as pa
 import streamlit as st
 
-from ....api import OpledgerError, _schema
+from ....api import OpledgerError
+from ....api import schema as _schema
 from ....data import cookbook
 from ....sql.queries import Table
 from ....sql.sandbox import Answer

@@ -1,0 +1,1 @@
+"""Runs set against each other: diffs, comparisons, histories and the gate."""

@@ -1,0 +1,92 @@
+"""Any number of runs side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ...sql.errors import OpledgerError
+from ...sql.queries import Query, Table, fetch
+from ...sql.store.runs import Run
+from ...sql.warehouse import Connection
+from . import comparability
+
+if TYPE_CHECKING:
+    import polars
+
+# Each run is set against the first on the strongest basis that those two share.
+_TIMES = """\
+WITH chosen AS (SELECT unnest($1) AS run_id, generate_subscripts($1, 1) AS position)
+SELECT
+    r.run_id, r.name, r.step_time_us, r.step_basis, r.busy_time_us,
+    arg_max(t.basis, t.strength) AS speedup_basis,
+    CASE WHEN speedup_basis <> 'capture' OR r.step_basis = first.step_basis
+        THEN nullif(arg_max(f.time_us / nullif(t.time_us, 0), t.strength), 0) END AS speedup
+FROM chosen AS c
+JOIN runs AS r USING (run_id)
+JOIN step_times AS t USING (run_id)
+JOIN step_times AS f ON f.run_id = $1[1] AND f.basis = t.basis
+JOIN runs AS first ON first.run_id = $1[1]
+GROUP BY c.position, first.step_basis, r.run_id, r.name,
+    r.step_time_us, r.step_basis, r.busy_time_us
+ORDER BY c.position"""
+
+_CATEGORIES = """\
+SELECT run_id, name, category, wall_pct
+FROM category_stats JOIN runs USING (run_id)
+WHERE run_id IN (SELECT unnest($1)) AND side = 'device' AND NOT is_idle
+ORDER BY max(wall_pct) OVER (PARTITION BY category) DESC, category"""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    runs: list[Run]
+    common: dict[str, str | None]
+    differing: comparability.Facts
+    warnings: list[str]
+    _table: Table = field(repr=False)
+    _categories: Table = field(repr=False)
+    _query: Query = field(repr=False)
+
+    @property
+    def rows(self) -> "polars.DataFrame":
+        return self._table.frame()
+
+    def shares(self) -> dict[str, list[float | None]]:
+        """Each category's share of device wall time in each run."""
+        found: dict[str, dict[str, float]] = {}
+        for run_id, _, category, share in self._categories.rows:
+            found.setdefault(category, {})[run_id] = share
+        return {key: [by_run.get(run.run_id) for run in self.runs] for key, by_run in found.items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        shares = self.shares()
+        runs = [
+            {
+                **record,
+                "properties": {key: values[n] for key, values in self.differing.items()},
+                "category_pct": {k: v[n] for k, v in shares.items() if v[n] is not None},
+            }
+            for n, record in enumerate(self._table.records())
+        ]
+        return {"common": self.common, "runs": runs, "warnings": self.warnings}
+
+
+def compare(connection: Connection, runs: Sequence[Run]) -> Comparison:
+    if len(runs) < 2:
+        raise OpledgerError("A comparison needs at least two different runs.")
+    ids = [[run.run_id for run in runs]]
+    query = Query(_TIMES, ids)
+    table = fetch(connection, query)
+    warnings = [
+        f"{row['name']} has no steps in common with {runs[0].name}, so "
+        + ("it has no speed-up." if row["speedup"] is None else "total busy times are compared.")
+        for row in table.records()[1:]
+        if row["speedup_basis"] == "capture"
+    ]
+    common, differing = comparability.split(comparability.side_by_side(connection, runs))
+    if "source" in differing:
+        ways = " and ".join(str(each) for each in dict.fromkeys(differing["source"]))
+        warnings.append(f"The runs were measured in different ways: {ways}.")
+    warnings += comparability.run_warnings(connection, runs)
+    categories = fetch(connection, Query(_CATEGORIES, ids))
+    return Comparison(list(runs), common, differing, warnings, table, categories, query)

@@ -1,0 +1,231 @@
+"""Noise between runs, outliers and change points: the statistics that SQL cannot express.
+
+Everything works on logarithms, since timing noise is proportional. docs/history.md has the methods.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from statistics import NormalDist, fmean, median, pstdev
+
+from ...sql.warehouse import Connection
+
+LASTING_RUNS = 3
+FEWEST_FOR_SHIFTS = 2 * LASTING_RUNS
+FEWEST_FOR_NOISE = 5
+RECENT_RUNS = 50
+ASSUMED_NOISE = 0.02
+# On a shared CPU, captures of one program seconds apart have differed by up to a third.
+CPU_DRIFT = 0.10
+DRIFT_WARNING = (
+    "A CPU's speed drifts between captures, which can explain a change of up to a third. With "
+    f"{FEWEST_FOR_NOISE} other runs of the same model, the real noise is measured instead."
+)
+
+_BASELINE_RUNS = 20
+_LEAST_NOISE = 0.005  # so that identical runs do not make the next hair's breadth significant
+_CONFIDENCE = 0.96
+_FEWEST_DEGREES = 9
+_BEYOND_NOISE = 0.25
+_MAD_OF_DIFFERENCES = NormalDist().inv_cdf(0.75) * math.sqrt(2)
+
+
+@dataclass(frozen=True)
+class Level:
+    """Runs between two shifts. `members` are their positions, outliers left out."""
+
+    members: list[int]
+    value: float
+
+
+@dataclass(frozen=True)
+class Series:
+    levels: list[Level]
+    outliers: list[int]
+    noise: float
+    degrees: int
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What a new run is held against. `degrees` of freedom is None when the noise is assumed."""
+
+    value: float
+    members: list[int]
+    noise: float
+    degrees: int | None
+
+    def margin(self, run_error: float = 0.0, base_error: float = 0.0) -> float:
+        """The one-sided prediction bound for one more run, as a log ratio."""
+        run, base = max(self.noise, run_error), max(self.noise, base_error)
+        return _student(self.degrees) * math.sqrt(run**2 + base**2 / len(self.members))
+
+    def verdict(self, value: float, margin: float) -> str:
+        change = math.log(value / self.value)
+        return "slower" if change > margin else "faster" if change < -margin else "no change"
+
+
+def analyse(values: Sequence[float]) -> Series:
+    """Splits a series, oldest first, into lasting levels. A zero is an op that did not run."""
+    present = [math.log(value) for value in values if value > 0]
+    absent = min(present, default=0.0) - 1
+    logs = [math.log(value) if value > 0 else absent for value in values]
+    outliers = _outliers(logs, _scale(present))
+    kept = [i for i in range(len(logs)) if i not in outliers]
+    scale = _scale([logs[i] for i in kept if values[i] > 0])
+    cuts = [0, *_change_points([logs[i] for i in kept], scale), len(kept)]
+    levels, squares = [], 0.0
+    for start, end in pairwise(cuts):
+        members = kept[start:end]
+        centre = fmean(logs[i] for i in members)
+        squares += sum((logs[i] - centre) ** 2 for i in members)
+        levels.append(Level(members, fmean(values[i] for i in members)))
+    degrees = max(len(kept) - len(levels), 1)
+    return Series(levels, sorted(outliers), math.sqrt(squares / degrees), degrees)
+
+
+def recent_baseline(values: Sequence[float]) -> Baseline:
+    """The newest runs since the last shift."""
+    members = analyse(values).levels[-1].members[-_BASELINE_RUNS:]
+    return Baseline(fmean(values[i] for i in members), members, *_noise(values))
+
+
+def named_baseline(value: float, others: Sequence[float]) -> Baseline:
+    """One run, with the noise that `others` show."""
+    return Baseline(value, [0], *_noise(others))
+
+
+def run_noise(connection: Connection, run_ids: list[str]) -> float | None:
+    """The relative standard deviation between other runs like these, or None if they are few."""
+    values = peer_times(connection, run_ids)
+    return _noise(values)[0] if len(values) >= FEWEST_FOR_NOISE else None
+
+
+def peer_times(connection: Connection, run_ids: list[str]) -> list[float]:
+    """Step times of the recent runs like the newest of these, oldest first.
+
+    Runs that vary more than any noise does are variants of the model, and give none.
+    """
+    rows = connection.execute(
+        """
+        WITH shaped AS (
+            FROM runs JOIN (SELECT run_id, input_shapes FROM _summaries) USING (run_id)
+        ),
+        newest AS (
+            FROM shaped WHERE list_contains($ids, run_id)
+            ORDER BY started_at DESC, ingested_at DESC, run_id LIMIT 1
+        )
+        SELECT r.step_time_us
+        FROM shaped AS r
+        JOIN newest AS n
+            ON r.model = n.model
+            AND (r.device_kind, r.device_count, r.step_basis, r.source, r.input_shapes)
+                IS NOT DISTINCT FROM
+                (n.device_kind, n.device_count, n.step_basis, n.source, n.input_shapes)
+        WHERE r.step_time_us > 0 AND NOT list_contains($ids, r.run_id)
+        ORDER BY r.started_at DESC, r.ingested_at DESC, r.run_id
+        LIMIT $most
+        """,
+        {"ids": run_ids, "most": RECENT_RUNS},
+    ).fetchall()
+    values = [value for (value,) in reversed(rows)]
+    return values if _noise(values)[0] <= _BEYOND_NOISE else []
+
+
+def _noise(values: Sequence[float]) -> tuple[float, int | None]:
+    if len(values) < FEWEST_FOR_NOISE:
+        usual = analyse(values).levels[0].members if len(values) >= LASTING_RUNS else []
+        seen = pstdev(math.log(values[i]) for i in usual) if usual else 0.0
+        return max(seen, ASSUMED_NOISE), None
+    series = analyse(values)
+    # Smyth's moderated variance: the assumed noise stands in for the runs that a short series lacks.
+    lacking = max(_FEWEST_DEGREES - series.degrees, 0)
+    squares = series.degrees * series.noise**2 + lacking * ASSUMED_NOISE**2
+    degrees = series.degrees + lacking
+    return max(math.sqrt(squares / degrees), _LEAST_NOISE), degrees
+
+
+def _scale(logs: Sequence[float]) -> float:
+    """The noise, from successive differences: a shift spoils only one, and an outlier two."""
+    gaps = [abs(b - a) for a, b in pairwise(logs)]
+    if not gaps:
+        return _LEAST_NOISE
+    rough = max(median(gaps) / _MAD_OF_DIFFERENCES, _LEAST_NOISE)
+    usual = [gap for gap in gaps if gap <= 5 * rough]
+    return max(math.sqrt(fmean(gap**2 for gap in usual) / 2), _LEAST_NOISE)
+
+
+def _outliers(logs: Sequence[float], scale: float) -> set[int]:
+    """Hampel's identifier. Its window's median follows a level only if that lasts."""
+    if len(logs) < LASTING_RUNS:
+        return set()
+    width = min(2 * LASTING_RUNS - 1, len(logs))
+    # A short series' scale is uncertain, and one outlier can spoil it, but not a window's own.
+    limit = scale * (3.5 + 15 / len(logs)) if len(logs) >= FEWEST_FOR_NOISE else math.inf
+    found = set()
+    for i, value in enumerate(logs):
+        start = min(max(i - width // 2, 0), len(logs) - width)
+        window = logs[start : start + width]
+        centre = median(window)
+        gross = max(_BEYOND_NOISE, 10 * median(abs(each - centre) for each in window))
+        if abs(value - centre) > min(limit, gross):
+            found.add(i)
+    return found
+
+
+def _change_points(logs: Sequence[float], scale: float) -> list[int]:
+    """Seeded binary segmentation (Kovács, Li, Bühlmann and Munk) on the CUSUM statistic."""
+    count = len(logs)
+    if count < FEWEST_FOR_SHIFTS:
+        return []
+    sums = [0.0, *accumulate(logs)]
+    limit = scale * (math.sqrt(2 * math.log(count)) + 1.4 + 8 / count)
+
+    def best_split(start: int, end: int) -> tuple[float, int]:
+        def cusum(at: int) -> float:
+            left, right = at - start, end - at
+            gap = (sums[at] - sums[start]) / left - (sums[end] - sums[at]) / right
+            return abs(gap) * math.sqrt(left * right / (left + right))
+
+        splits = range(start + LASTING_RUNS, end - LASTING_RUNS + 1)
+        return max(((cusum(at), at) for at in splits), default=(0.0, start))
+
+    cuts = [0, count]
+    candidates = [(*best_split(*span), *span) for span in _seeded_intervals(count)]
+    for strength, at, start, end in sorted(candidates, reverse=True):
+        if strength > limit and not any(start < cut < end for cut in cuts):
+            cuts.append(at)
+    cuts.sort()
+    # Each cut is placed again between its neighbours, and must hold there too.
+    i = 1
+    while i < len(cuts) - 1:
+        strength, cuts[i] = best_split(cuts[i - 1], cuts[i + 1])
+        if strength > limit:
+            i += 1
+        else:
+            del cuts[i]
+    return cuts[1:-1]
+
+
+def _seeded_intervals(count: int) -> Iterator[tuple[int, int]]:
+    length = float(count)
+    while length >= FEWEST_FOR_SHIFTS - 1:
+        moves = 2 * math.ceil(count / length) - 2
+        for move in range(moves + 1):
+            start = move * (count - length) / max(moves, 1)
+            yield int(start), min(math.ceil(start + length), count)
+        length /= math.sqrt(2)
+
+
+def _student(degrees: int | None) -> float:
+    """Student's t quantile, by its Cornish-Fisher expansion."""
+    z = NormalDist().inv_cdf(_CONFIDENCE)
+    if degrees is None:
+        return z
+    return (
+        z
+        + (z**3 + z) / (4 * degrees)
+        + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * degrees**2)
+        + (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * degrees**3)
+    )

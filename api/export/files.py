@@ -1,0 +1,93 @@
+"""Writes a run to one file: a portable run, or a trace for Perfetto."""
+
+import gzip
+import json
+import os
+import tempfile
+import uuid
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import duckdb
+
+from ...ingest.readers.exported import MANIFEST
+from ...sql import catalog, run_files
+from ...sql.errors import OpledgerError
+from ...sql.store.runs import Run
+from ...sql.warehouse import Connection
+from . import perfetto
+
+
+def export(
+    connection: Connection, run: Run, to: str | os.PathLike[str], format: str | None = None
+) -> Path:
+    target = Path(to).expanduser()
+    name = target.name.lower()
+    if format is None:
+        format = "perfetto" if name.endswith((".json", ".json.gz")) else "run"
+    if format not in ("run", "perfetto"):
+        raise OpledgerError(f"There is no export format {format!r}. Choose run or perfetto.")
+    try:
+        _check_target(connection, target)
+        with _replacing(target.resolve()) as file:
+            if format == "run":
+                _write_portable(connection, run, file)
+            else:
+                _write_trace(connection, run, file, is_gzipped=name.endswith(".gz"))
+    except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise OpledgerError(f"{target} could not be written: {cause}.") from error
+    return target
+
+
+def _check_target(connection: Connection, target: Path) -> None:
+    attached = connection.execute("SELECT path FROM duckdb_databases() WHERE path IS NOT NULL")
+    own = {path + end for (path,) in attached.fetchall() for end in ("", ".wal", ".lock", ".new")}
+    is_warehouse = str(target.resolve()) in own
+    if target.is_file():
+        with target.open("rb") as file:
+            is_warehouse |= file.read(12)[8:] == b"DUCK"
+    elif target.exists():
+        raise OpledgerError(f"{target} is not a regular file. Name the file to write.")
+    if is_warehouse:
+        raise OpledgerError(f"{target} is a warehouse, or part of one. Export to another file.")
+
+
+@contextmanager
+def _replacing(target: Path) -> Iterator[BinaryIO]:
+    """Writes under another name and renames, so that no file is seen half made."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".opledger-{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _write_portable(connection: Connection, run: Run, file: BinaryIO) -> None:
+    with tempfile.TemporaryDirectory(prefix="opledger-") as folder:
+        paths = run_files.write(connection, run.run_id, Path(folder))
+        manifest = {
+            "format_version": catalog.format_version(),
+            "run_id": run.run_id,
+            "files": [path.name for path in paths],
+        }
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(MANIFEST, json.dumps(manifest))  # first: ingest knows the file by it
+            for path in paths:
+                archive.write(path, path.name)
+
+
+def _write_trace(connection: Connection, run: Run, file: BinaryIO, *, is_gzipped: bool) -> None:
+    packed = gzip.GzipFile("", "wb", 3, file, mtime=0) if is_gzipped else nullcontext(file)
+    with packed as stream:
+        for text in perfetto.trace(connection, run):
+            stream.write(text.encode())

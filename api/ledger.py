@@ -1,0 +1,281 @@
+"""The warehouse as a Python object."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from ..sql import catalog, queries, warehouse
+from ..sql.errors import CaptureError, OpledgerError
+from ..sql.queries import Parameters, Query, Table
+from ..sql.store import runs
+from ..sql.store.runs import Description, Run, RunRef
+from . import schema as _schema
+from .analysis import check as _check
+from .analysis import comparability
+from .analysis import compare as _compare
+from .analysis import diff as _diff
+from .analysis import history as _history
+from .selects import ops as _selects
+
+if TYPE_CHECKING:
+    import polars
+
+PathLike = str | os.PathLike[str]
+
+
+def connect(path: PathLike | None = None) -> "Ledger":
+    """The warehouse at `path`, else `$OPLEDGER_DB`, else `./opledger.duckdb`."""
+    return Ledger(path)
+
+
+class Ledger:
+    """A warehouse. It holds the file only during a call, so it never needs closing."""
+
+    def __init__(self, path: PathLike | None = None) -> None:
+        self.path = warehouse.locate(path)
+
+    def __repr__(self) -> str:
+        return f"Ledger({str(self.path)!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Nothing is held between calls."""
+
+    def ingest(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        name: str | None = None,
+        model: str | None = None,
+        device_kind: str | None = None,
+        labels: Mapping[str, object] | None = None,
+        program: str | None = None,
+        join_within_s: float = 0,
+    ) -> list[Run]:
+        """Stores each capture under `paths` as a run, and returns the runs.
+
+        If some captures cannot be read, the others are stored before CaptureError is raised.
+        """
+        listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        description = Description(name, model, device_kind, program, labels or {})
+        outcomes = list(self._ingest(listed, description, join_within_s=join_within_s))
+        if failures := [str(outcome) for outcome in outcomes if isinstance(outcome, CaptureError)]:
+            raise CaptureError("\n".join(failures))
+        return [outcome for outcome in outcomes if isinstance(outcome, Run)]
+
+    def sql(self, query: str, params: Parameters | None = None) -> "polars.DataFrame":
+        """Runs one read-only query. `params` fill its `?` or `$name` placeholders."""
+        return self._frame(Query(query, params or ()))
+
+    def run(self, run: RunRef = "latest") -> Run:
+        """The run with this name, id or id prefix, or `latest`, or `latest~N`."""
+        with self._reading() as connection:
+            return runs.resolve(connection, run)
+
+    def runs(
+        self,
+        *,
+        model: str | None = None,
+        device_kind: str | None = None,
+        labels: Mapping[str, object] | None = None,
+    ) -> "polars.DataFrame":
+        """The runs, newest first."""
+        return self._frame(_selects.runs(model, device_kind, labels))
+
+    def ops(
+        self,
+        run: RunRef = "latest",
+        *,
+        by: str = "op",
+        idle: bool = True,
+        side: str | None = None,
+        type: str | None = None,
+        name: str | None = None,
+        top: int | None = None,
+    ) -> "polars.DataFrame":
+        """A run's time by op, type, scope, category, hlo or kernel. Filters match substrings."""
+        if side not in (None, "device", "host"):
+            raise OpledgerError(f"A side is 'device' or 'host', not {side!r}.")
+        run_id = self.run(run).run_id
+        return self._frame(
+            _selects.ops(run_id, by, idle=idle, side=side, op_type=type, name=name, top=top or None)
+        )
+
+    def diff(self, base: RunRef, run: RunRef, *, by: str = "op") -> _diff.Diff:
+        """What changed from `base` to `run`, by op, scope, type or category."""
+        with self._reading() as connection:
+            pair = runs.resolve(connection, base), runs.resolve(connection, run)
+            return _diff.diff(connection, *pair, by=by)
+
+    def compare(self, *run: RunRef) -> _compare.Comparison:
+        """Runs side by side, each with its speed-up against the first."""
+        found = self._resolve(run)
+        with self._reading() as connection:
+            return _compare.compare(connection, found)
+
+    def history(
+        self,
+        model: str,
+        *,
+        op: str | None = None,
+        scope: str | None = None,
+        category: str | None = None,
+        device_kind: str | None = None,
+        labels: Mapping[str, object] | None = None,
+    ) -> _history.History:
+        """A model's step time, or one op, scope or category, over its comparable runs."""
+        with self._reading() as connection:
+            return _history.history(
+                connection,
+                model,
+                op=op,
+                scope=scope,
+                category=category,
+                device_kind=device_kind,
+                labels=labels,
+            )
+
+    def check(
+        self,
+        run: RunRef = "latest",
+        *,
+        against: RunRef | None = None,
+        budget_ms: float | None = None,
+        labels: Mapping[str, object] | None = None,
+    ) -> _check.Check:
+        """Whether a run is slower than a named run or its recent history, or over a budget."""
+        with self._reading() as connection:
+            base = None if against is None else runs.resolve(connection, against)
+            found = runs.resolve(connection, run)
+            return _check.check(connection, found, against=base, budget_ms=budget_ms, labels=labels)
+
+    def schema(self, view: str | None = None) -> "polars.DataFrame":
+        """The public views, or one view's columns, with what each means."""
+        return self._schema(view).frame()
+
+    def export(self, run: RunRef, to: PathLike, *, format: str | None = None) -> Path:
+        """Writes a portable `run`, or a `perfetto` trace: the default for .json and .json.gz."""
+        from .export import files
+
+        with (
+            tempfile.TemporaryDirectory(prefix="opledger-") as spill,
+            warehouse.scratch_connection(temp_directory=spill, memory_limit="1500MB") as scratch,
+            warehouse.reading(self.path, scratch) as connection,
+        ):
+            return files.export(connection, runs.resolve(connection, run), to, format)
+
+    def label(
+        self,
+        run: RunRef,
+        labels: Mapping[str, object] | None = None,
+        *,
+        name: str | None = None,
+        model: str | None = None,
+        device_kind: str | None = None,
+    ) -> Run:
+        """Sets a run's labels, or deletes those given as None, and its name, model or device."""
+        found = self.run(run)
+        description = Description(name, model, device_kind, labels=labels or {})
+        with warehouse.writing(self.path) as connection:
+            return Run(found.run_id, runs.describe(connection, found.run_id, description))
+
+    def remove(self, *run: RunRef) -> list[Run]:
+        """Deletes runs: all of them or, if one is unknown, none."""
+        found = self._resolve(run)
+        if found:
+            with warehouse.writing(self.path) as connection:
+                for each in found:
+                    tables = ("_runs", *catalog.RAW_TABLES, *catalog.MODEL_TABLES)
+                    runs.delete_rows(connection, each.run_id, tables)
+        return found
+
+    def rebuild(self, *run: RunRef, program: str | None = None) -> list[Run]:
+        """Computes runs' statistics again from their raw events. With no runs given, all.
+
+        Pruned runs keep their statistics, and are not among those returned.
+        """
+        from ..ingest.load import loader
+
+        warehouse.refuse_lake(self.path)
+        if program is not None and not run:
+            raise OpledgerError("Name the runs that the program applies to.")
+        every = self._table(Query("SELECT run_id, name FROM _runs ORDER BY started_at, run_id"))
+        found = self._resolve(run) if run else [Run(*row) for row in every.rows]
+        return [each for each in found if loader.rebuild(self.path, each, program)]
+
+    def prune(
+        self,
+        *run: RunRef,
+        older_than_days: float | None = None,
+        keep: int | None = None,
+        model: str | None = None,
+    ) -> list[Run]:
+        """Drops the events of the runs that meet every condition, and gives the space back."""
+        if not run and older_than_days is None and keep is None:
+            raise OpledgerError("Say what to prune: runs, older_than_days or keep.")
+        rows = self._prunable(run, older_than_days, keep, model).rows
+        chosen = [Run(run_id, name) for run_id, name, *_ in rows]
+        self._prune(chosen)
+        return chosen
+
+    def _prunable(
+        self,
+        run: Iterable[RunRef],
+        older_than_days: float | None,
+        keep: int | None,
+        model: str | None,
+    ) -> Table:
+        warehouse.refuse_lake(self.path)
+        run_ids = [each.run_id for each in self._resolve(run)]
+        return self._table(_selects.prunable(run_ids, older_than_days, keep, model))
+
+    def _prune(self, chosen: list[Run]) -> None:
+        from ..sql.store import pruning
+
+        if self.path.exists():
+            pruning.drop_events(self.path, chosen)
+            pruning.compact(self.path)
+
+    def _reading(self) -> AbstractContextManager[warehouse.Connection]:
+        return warehouse.reading(self.path)
+
+    def _resolve(self, references: Iterable[RunRef]) -> list[Run]:
+        with self._reading() as connection:
+            return list(dict.fromkeys(runs.resolve(connection, each) for each in references))
+
+    def _warnings(self, *run: Run) -> list[str]:
+        with self._reading() as connection:
+            return comparability.run_warnings(connection, run)
+
+    def _table(self, query: Query) -> Table:
+        with self._reading() as connection:
+            queries.require_read_only(connection, query.text)
+            return queries.fetch(connection, query)
+
+    def _frame(self, query: Query) -> "polars.DataFrame":
+        with self._reading() as connection:
+            queries.require_read_only(connection, query.text)
+            return queries.fetch_frame(connection, query)
+
+    def _schema(self, view: str | None) -> Table:
+        if view is None:
+            return _schema.views()
+        with self._reading() as connection:
+            return _schema.columns(connection, view)
+
+    def _ingest(
+        self,
+        paths: Iterable[PathLike],
+        description: Description,
+        progress: Callable[[str, float], None] = lambda *_: None,
+        join_within_s: float = 0,
+    ) -> Iterator[Run | CaptureError]:
+        from ..ingest.load import trees
+
+        locations = [os.fspath(each) for each in paths]
+        return trees.load_paths(self.path, locations, description, progress, join_within_s)

@@ -1,0 +1,93 @@
+"""Unpacks the profiles in a zip or tar archive, and nothing else."""
+
+import lzma
+import os
+import posixpath
+import tarfile
+import time
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, cast
+
+from ...sql.errors import CaptureError
+from .. import limits
+from ..readers import HEAD_BYTES
+from .sources import Source, is_wanted, scratch_file
+
+_ZIP_MAGIC = b"PK\x03\x04"
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, ValueError)
+
+# A member's name, modification time and content.
+_Member = tuple[str, float, IO[bytes]]
+
+
+def is_archive(head: bytes) -> bool:
+    return head.startswith((_ZIP_MAGIC, b"BZh", b"\xfd7zXZ\0")) or head[257:262] == b"ustar"
+
+
+def unpack(archive: Source, scratch: Path) -> list[Source]:
+    members = _zip_members if archive.head().startswith(_ZIP_MAGIC) else _tar_members
+    packed, unpacked, found = archive.path.stat().st_size, 0, {}
+    try:
+        limits.check_size(packed)
+        for name, modified, content in members(archive.path):
+            shown_as = f"{archive.shown_as}/{posixpath.normpath('/' + name).lstrip('/')}"
+            chunk = content.read(HEAD_BYTES)
+            is_finder_data = "__MACOSX/" in name or posixpath.basename(name).startswith("._")
+            if is_finder_data or not is_wanted(shown_as, chunk):
+                continue
+            path = scratch_file(scratch)
+            with path.open("wb") as file:
+                while chunk:
+                    unpacked += file.write(chunk)
+                    limits.check_expansion(unpacked, packed)
+                    chunk = content.read(1 << 20)
+            with suppress(OverflowError, ValueError):
+                os.utime(path, (modified, modified))
+            found[shown_as] = Source(path, shown_as)
+    except CaptureError as error:
+        raise CaptureError(f"{archive.shown_as} {error}. Nothing was stored.") from error
+    except (*_DAMAGE, OSError, RuntimeError) as error:
+        raise CaptureError(
+            f"{archive.shown_as} cannot be unpacked: {error}. Nothing was stored."
+        ) from error
+    return list(found.values())
+
+
+def _zip_members(path: Path) -> Iterator[_Member]:
+    with zipfile.ZipFile(path) as archive:
+        _check_count(len(archive.infolist()))
+        for member in archive.infolist():
+            if not member.is_dir():
+                with archive.open(member) as content:
+                    yield member.filename, time.mktime((*member.date_time, 0, 0, -1)), content
+
+
+def _tar_members(path: Path) -> Iterator[_Member]:
+    with tarfile.open(path) as archive:
+        for count, member in enumerate(archive, 1):
+            _check_count(count)
+            # Even a member that is passed over has to be decompressed.
+            limits.check_expansion(member.offset_data + member.size, path.stat().st_size)
+            if member.isfile() and (content := archive.extractfile(member)):
+                yield member.name, member.mtime, content
+        _check_end(archive, path.stat().st_size)
+
+
+def _check_end(archive: tarfile.TarFile, packed: int) -> None:
+    """tarfile takes a bad header for the end, and stops short of a compressed stream's checksum."""
+    stream = cast(IO[bytes], archive.fileobj)
+    if stream.tell() != archive.offset + tarfile.BLOCKSIZE:
+        raise tarfile.ReadError("it is truncated")
+    while chunk := stream.read(1 << 20):
+        limits.check_expansion(stream.tell(), packed)
+        if chunk.strip(b"\0"):
+            raise tarfile.ReadError(f"the header at byte {archive.offset:,} is damaged")
+
+
+def _check_count(members: int) -> None:
+    if members > limits.MAX_ARCHIVE_MEMBERS:
+        raise CaptureError(f"has over {limits.MAX_ARCHIVE_MEMBERS:,} members, which is the limit")

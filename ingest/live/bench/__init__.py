@@ -1,0 +1,1 @@
+"""Performance reports: compilation, loads and predictions."""

@@ -1,0 +1,1 @@
+"""Op-by-op runs, with metric collectors."""

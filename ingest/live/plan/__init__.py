@@ -1,0 +1,1 @@
+"""Compute plans: where each op can run, and what it costs."""

@@ -1,0 +1,1 @@
+"""Traces of a block or a script, and timers."""

@@ -1,0 +1,199 @@
+"""Runs an unchanged script in this process, and traces it or a window of it."""
+
+import functools
+import importlib.abc
+import importlib.machinery
+import math
+import os
+import shutil
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ....sql.errors import OpledgerError, WarehouseError
+from ....sql.store.runs import Description
+from ...stage import Stage
+from ..measured import check_storable
+from . import scripts, tracing
+from .timers import collecting_regions
+from .tracing import log
+
+# Starting a trace creates JAX's backends, which fixes its configuration. By the time that the
+# script first compiles, it has done that itself.
+_COMPILING = "/jax/core/compile/backend_compile_duration"
+
+
+def record_script(
+    script: str,
+    arguments: Sequence[str],
+    path: Path,
+    description: Description,
+    *,
+    after: float = 0,
+    duration: float | None = None,
+    log_dir: str | None = None,
+) -> int:
+    """Returns the script's exit status, whether or not its capture could be stored."""
+    if not 0 <= after < math.inf:
+        raise OpledgerError(f"--after is a number of seconds from 0 up, not {after}.")
+    if duration is not None and not 0 < duration < math.inf:
+        raise OpledgerError(f"--duration is a positive number of seconds, not {duration}.")
+    try:
+        source = Path(script).read_bytes()
+    except OSError as error:
+        raise OpledgerError(f"{script} cannot be read: {error.strerror}.") from error
+    path = path.absolute()  # the script may change directory
+    with suppress(WarehouseError):  # no reason to hold the job back
+        check_storable(path, description)
+    folder = tracing.new_folder(log_dir)
+    default_name = f"{description.model or Path(script).stem}-{tracing.stamp()}"
+    process = os.getpid()
+    window = _Window(folder, after, duration)
+    _when_imported("jax", window.attach)
+
+    def store(status: int) -> None:
+        window.finish()
+        log.disabled = False  # logging.config, which scripts call, silences the loggers before it
+        if not any(folder.glob("*")):
+            shutil.rmtree(folder, ignore_errors=True)
+            log.warning("Nothing was recorded: %s", window.excuse)
+            return
+
+        def extend(stage: Stage) -> None:
+            tracing.add_regions(stage, regions)
+            stage.add_properties({"script": script, "exit_status": status})
+            if status:
+                stage.warn("script_failed", f"{script} ended with exit status {status}.")
+
+        if run := tracing.store_or_keep(folder, path, description, default_name, extend):
+            log.info("Stored %s (%s)", run.name, run.run_id)
+            if log_dir is None:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    with (
+        collecting_regions() as regions,
+        scripts.before_sigterm(lambda: store(scripts.TERMINATED)),
+    ):
+        status = scripts.run_as_main(script, source, arguments)
+    if os.getpid() == process:  # and not a fork of the script
+        store(status)
+    return status
+
+
+class _Window:
+    """Opens the trace once, when JAX is set up and `after` has passed, and closes it once."""
+
+    def __init__(self, folder: Path, after: float, duration: float | None) -> None:
+        self.excuse = "the script compiled no JAX program in this process."
+        self._folder = folder
+        self._opens_at = time.monotonic() + after
+        self._duration = duration
+        self._lock = threading.RLock()
+        self._is_armed = self._is_open = False
+        self._is_over = threading.Event()
+
+    def attach(self, jax: ModuleType) -> None:
+        jax.monitoring.register_scalar_listener(self._hear)
+        profiler = jax.profiler
+        profiler.start_trace = self._giving_way(profiler.start_trace)
+        profiler.stop_trace = self._giving_way(profiler.stop_trace)
+        if session := getattr(profiler, "ProfileSession", None):
+            session.start = self._giving_way(session.start)
+        trace = profiler.trace
+
+        @contextmanager
+        def polite_trace(*args: Any, **kwargs: Any) -> Iterator[Any]:
+            with ExitStack() as stack:
+                yield self._giving_way(stack.enter_context)(trace(*args, **kwargs))
+
+        profiler.trace = polite_trace
+
+    def finish(self) -> None:
+        self._is_over.set()
+        if self._is_open:
+            with suppress(KeyboardInterrupt):
+                tracing.wait_for_devices()
+        self._close()
+
+    def _hear(self, event: str, *_: object, **__: object) -> None:
+        if event != _COMPILING or self._is_armed:
+            return
+        self._is_armed = True
+        self.excuse = "the script ended before the window began."
+        if time.monotonic() >= self._opens_at:
+            self._open()
+        else:
+            self._later(self._opens_at - time.monotonic(), self._open)
+
+    def _later(self, seconds: float, action: Callable[[], None]) -> None:
+        def wait_and_act() -> None:
+            if not self._is_over.wait(min(seconds, threading.TIMEOUT_MAX)):
+                action()
+
+        threading.Thread(target=wait_and_act, daemon=True).start()
+
+    def _open(self) -> None:
+        with self._lock:
+            if self._is_over.is_set():
+                return
+            try:
+                tracing.start_tracing(self._folder)
+            except Exception as error:
+                self.excuse = f"the script may be running its own profiler. {error}"
+                return
+            self._is_open = True
+            self.excuse = "the profiler wrote no capture."
+        if self._duration is not None:
+            self._later(self._duration, self._close)
+
+    def _close(self) -> None:
+        with self._lock:
+            if self._is_open:
+                self._is_open = False
+                tracing.stop_tracing(self._folder)
+
+    def _giving_way(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """A process has one profiler, and the script's use of it comes first."""
+
+        @functools.wraps(function)
+        def wrapped(*args: Any, **kwargs: Any) -> Any:
+            with self._lock:
+                if self._is_open:
+                    log.warning("The script uses the profiler itself, so the recording ends here.")
+                    self._close()
+                return function(*args, **kwargs)
+
+        return wrapped
+
+
+def _when_imported(name: str, action: Callable[[ModuleType], None]) -> None:
+    """Importing it ourselves would read the environment before the script has set it."""
+    if name in sys.modules:
+        action(sys.modules[name])
+        return
+
+    class Finder(importlib.abc.MetaPathFinder):
+        def find_spec(
+            self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
+        ) -> importlib.machinery.ModuleSpec | None:
+            if fullname != name:
+                return None
+            others = (each for each in sys.meta_path if each is not self)
+            spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
+            if spec and spec.loader:
+                execute = spec.loader.exec_module
+
+                def execute_and_act(module: ModuleType) -> None:
+                    execute(module)
+                    if module.__name__ == name:
+                        action(module)
+
+                spec.loader.exec_module = execute_and_act  # type: ignore[method-assign]
+            return spec
+
+    sys.meta_path.insert(0, Finder())

@@ -1,0 +1,80 @@
+"""Follows log folders, and stores each capture once its files have stopped changing."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ...sql.errors import CaptureError, OpledgerError
+from ...sql.store.runs import Description, Run
+from ..find import discovery, sources
+from . import loader
+
+_POLL_S = 1.0
+_QUIET_S = 3.0
+
+# Each file's size and modification time.
+_Listing = dict[Path, tuple[int, int]]
+
+
+class Watcher:
+    def __init__(
+        self, warehouse: Path, roots: Sequence[str], description: Description, join_within_s: float
+    ) -> None:
+        if description.name is not None:
+            raise OpledgerError("A name fits one run, so it cannot go with --watch.")
+        for root in roots:
+            if sources.is_remote(root) or Path(root).is_file():
+                raise OpledgerError(f"{root} cannot be watched: it is not a local folder.")
+        self._warehouse = warehouse
+        self._roots = [Path(root) for root in roots]
+        self._description = description
+        self._join_within_s = join_within_s
+        self._changed_at: dict[Path, tuple[_Listing, float]] = {}
+        self._handled: dict[Path, _Listing] = {}
+
+    def follow(self) -> Iterator[Run | OpledgerError]:
+        while True:
+            yield from self.poll(time.monotonic())
+            time.sleep(_POLL_S)
+
+    def poll(self, now: float) -> Iterator[Run | OpledgerError]:
+        """A folder that fails is tried again when its files change."""
+        for group, listing in self._list().items():
+            if group not in self._changed_at or self._changed_at[group][0] != listing:
+                self._changed_at[group] = (listing, now)
+            if now - self._changed_at[group][1] < _QUIET_S or self._handled.get(group) == listing:
+                continue
+            try:
+                yield from self._store(listing, self._handled.get(group, {}))
+            except OpledgerError as error:  # the warehouse's trouble, which may pass
+                self._changed_at[group] = (listing, now + 10 * _QUIET_S)
+                yield error
+            else:
+                self._handled[group] = listing
+
+    def _store(self, listing: _Listing, before: _Listing) -> Iterator[Run | CaptureError]:
+        for found in discovery.find_captures(sources.wanted_among(listing), self._join_within_s):
+            try:
+                if isinstance(found, CaptureError):
+                    raise found
+                if discovery.repeats_a_capture_above(found):
+                    continue
+                if any(before.get(file.path) != listing.get(file.path) for file in found.files):
+                    yield loader.load_capture(self._warehouse, found, self._description)
+            except CaptureError as error:
+                yield CaptureError(f"{error} It will be tried again if it changes.")
+
+    def _list(self) -> dict[Path, _Listing]:
+        """By folder or, where neighbouring folders may be joined, by their parent."""
+        groups: dict[Path, _Listing] = defaultdict(dict)
+        for root in self._roots:
+            for path in sources.walk(root):
+                try:
+                    status = path.stat()
+                except OSError:
+                    continue
+                is_joined = self._join_within_s and path.parent.parent.name == "profile"
+                group = path.parent.parent if is_joined else path.parent
+                groups[group][path] = (status.st_size, status.st_mtime_ns)
+        return groups

@@ -1,0 +1,1 @@
+"""Chrome traces: the JSON that profilers write for a timeline viewer."""

@@ -1,0 +1,192 @@
+"""Reads a Chrome trace into the rows that its xplane would have given."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ...stage import Stage
+from .. import CaptureFile, Progress, json_stream
+from ..event_columns import KIND_STATS, MAX_TIME_PS, STAT_COLUMNS
+from . import links
+from .links import Kind, Line, Timeline
+from .slices import Slices, as_text
+
+EVENT_CAP = 1_000_000
+
+_MAX_TIME_US = MAX_TIME_PS // 10**6
+_EPOCH_US = range(10**15, 9 * 10**15)  # the years 2001 to 2255
+_PLANE = re.compile(r"(/device:[TG]PU:\d+|/host:CPU)( \(pid \d+\))?$")
+_DERIVED_LINE_ID = 0xDEADBEEF
+_DERIVED_GPU_LINE = re.compile(
+    r"(Steps|Source code|Launch Stats|XLA (Modules|Ops|TraceMe)"
+    r"|(Framework|TensorFlow) (Ops|Name Scope))\b"
+)
+
+
+def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
+    slices = Slices()
+    for batch in json_stream.records(file.chunks(progress)):
+        slices.add(batch)
+    slices.close()
+
+    start_us, duration_us = np.asarray(slices.start_us), np.asarray(slices.duration_us)
+    # Times since 1970, or since a boot long ago, do not fit in picoseconds.
+    late = start_us[np.isfinite(start_us) & (start_us > _MAX_TIME_US)]
+    origin_us = 0
+    if 2 * len(late) > len(start_us):
+        origin_us = int(start_us[start_us >= late.min() - _MAX_TIME_US / 2].min())
+    host_id = stage.add_host(file.host, origin_us * 1000 if origin_us in _EPOCH_US else None)
+    start_ps, bad_starts = _picoseconds(start_us - float(origin_us), -_MAX_TIME_US)
+    duration_ps, bad_durations = _picoseconds(duration_us, 0)
+    duration_ps[duration_ps == 1] = 0  # how the profiler writes an instant
+
+    line_of = _line_adder(stage, slices, host_id)
+    kinds = [
+        Kind(line_of(as_text(pid), as_text(tid)), as_text(name), {k: as_text(v) for k, v in args})
+        for pid, tid, name, *args in slices.kinds
+    ]
+    timeline = Timeline(kinds, np.asarray(slices.kind), start_ps, duration_ps)
+    links.assign_tpu_programs(timeline)
+    if kinds:
+        _add_events(stage, slices, timeline)
+    _warn(stage, file.name, slices, bad_starts + bad_durations)
+
+
+def _picoseconds(times_us: Any, lowest_us: int) -> tuple[Any, int]:
+    is_good = (times_us >= lowest_us) & (times_us <= _MAX_TIME_US)
+    return np.rint(np.where(is_good, times_us, 0) * 1e6).astype(np.int64), int((~is_good).sum())
+
+
+def _line_adder(stage: Stage, slices: Slices, host_id: int) -> Callable[[str, str], Line]:
+    @cache
+    def plane_of(pid: str) -> tuple[int, str]:
+        name = slices.process_names.get(pid) or f"process {pid}"
+        if known := _PLANE.search(name):
+            name = known[1]
+        plane_id = stage.reserve("plane_id")
+        row = {"plane_id": plane_id, "host_id": host_id, "name": name, "stats": {}}
+        stage.add_rows("_planes", [row])
+        return plane_id, name
+
+    @cache
+    def line_of(pid: str, tid: str) -> Line:
+        name = slices.thread_names.get((pid, tid)) or f"thread {tid}"
+        line = Line(stage.reserve("line_id"), name, *plane_of(pid))
+        native_id = int(tid) if re.fullmatch(r"-?[0-9]{1,18}", tid) else 0
+        if line.plane.startswith("/device:GPU") and _DERIVED_GPU_LINE.match(name):
+            native_id = _DERIVED_LINE_ID
+        row = {"line_id": line.line_id, "plane_id": line.plane_id, "native_id": native_id}
+        stage.add_rows("_lines", [{"name": name, **row}])
+        return line
+
+    for pid in slices.process_names:
+        plane_of(pid)  # a device that recorded nothing is still a device
+    return line_of
+
+
+def _add_kind(stage: Stage, kind: Kind) -> int:
+    stats, name_stats = dict(kind.stats), {}
+    long_name = stats.pop("long_name", "")
+    if kind.line.plane != "/host:CPU":
+        stats.pop("_r", None)
+    if kind.line.plane.startswith("/device:TPU"):
+        of_event = KIND_STATS - {"program_id"}
+        name_stats = {key: stats.pop(key) for key in list(stats) if key not in of_event}
+    name = {
+        "plane_id": kind.line.plane_id,
+        "name": long_name or kind.name,
+        "display_name": kind.name if long_name else "",
+    }
+    name_id, is_new = stage.shared_id("name_id", (*name.values(), *name_stats.items()))
+    if is_new:
+        stage.add_rows("_event_names", [{"name_id": name_id, "stats": name_stats, **name}])
+    kind_id, is_new = stage.shared_id("kind_id", (name_id, *stats.items()))
+    if is_new:
+        stage.add_rows("_event_kinds", [{"kind_id": kind_id, "name_id": name_id, "stats": stats}])
+    return kind_id
+
+
+def _add_events(stage: Stage, slices: Slices, timeline: Timeline) -> None:
+    count = len(timeline.kind)
+    first_id = stage.reserve("event_id", count)
+    kind_ids = np.zeros(len(timeline.kinds), np.int32)
+    for number in np.unique(timeline.kind).tolist():
+        kind_ids[number] = _add_kind(stage, timeline.kinds[number])
+    line_ids = np.array([kind.line.line_id for kind in timeline.kinds], np.int32)
+    columns: dict[str, Any] = {
+        "event_id": np.arange(first_id, first_id + count, dtype=np.int32),
+        "line_id": line_ids[timeline.kind],
+        "kind_id": kind_ids[timeline.kind],
+        "start_ps": timeline.start_ps,
+        "duration_ps": timeline.duration_ps,
+    }
+    is_plain = np.ones(count, bool)
+    optional: dict[str, Any] = {}
+
+    def fill(column: str, rows: Any, values: Any) -> None:
+        if column not in optional:
+            optional[column] = np.ma.MaskedArray(np.zeros(count, np.int64), np.ones(count, bool))
+        optional[column][rows] = values
+        is_plain[rows] = False
+
+    for (name, code), (slice_numbers, numbers) in slices.numbers.items():
+        rows, values = np.asarray(slice_numbers), np.asarray(numbers)
+        if name in STAT_COLUMNS and code != "d":
+            values = values.view(np.int64)
+            if name.endswith("_ps"):
+                is_time = (values >= 0) & (values <= MAX_TIME_PS)
+                rows, values = rows[is_time], values[is_time]
+            fill(STAT_COLUMNS[name], rows, values)
+        else:
+            _add_stat(stage, name, code, rows + first_id, values)
+    if "consumer_id" not in optional:
+        thunks, markers = (np.array(x, np.int64) for x in links.pair_end_markers(timeline))
+        fill("producer_id", thunks, thunks)
+        fill("consumer_id", markers, thunks)
+    for table, chosen, source in (
+        ("_plain_events", is_plain, columns),
+        ("_events", ~is_plain, columns | optional),
+    ):
+        if chosen.any():
+            stage.add_columns(table, {name: each[chosen] for name, each in source.items()})
+
+
+def _add_stat(stage: Stage, name: str, code: str, event_ids: Any, values: Any) -> None:
+    stat_id, is_new = stage.shared_id("stat_id", (name, code == "Q"))
+    if is_new:
+        row = {"stat_id": stat_id, "name": name, "is_unsigned": code == "Q"}
+        stage.add_rows("_stat_names", [row])
+    column = "real_value" if code == "d" else "int_value"
+    values = values if code == "d" else values.view(np.int64)
+    stat_ids = np.full(len(values), stat_id, np.int32)
+    stage.add_columns("_event_stats", {"event_id": event_ids, "stat_id": stat_ids, column: values})
+
+
+def _warn(stage: Stage, name: str, slices: Slices, bad_times: int) -> None:
+    if EVENT_CAP in (len(slices.kind), slices.record_count):
+        stage.warn(
+            "probably_cut",
+            f"{name} holds exactly {EVENT_CAP:,} events, where the profiler stops writing JSON, so "
+            "it is probably cut short. Ingest the .xplane.pb, or capture again with a higher "
+            "TF_PROFILER_TRACE_VIEWER_MAX_EVENTS.",
+        )
+    if bad_times:
+        stage.warn(
+            "bad_timestamps",
+            f"{name}: {bad_times} times were negative or beyond 13 days, and were read as 0.",
+        )
+    if slices.unmatched:
+        stage.warn(
+            "unmatched_events",
+            f"{name}: {slices.unmatched} begin or end records have no partner. An open slice was "
+            "closed at the end of the trace, and an end without a begin was left out.",
+        )
+    if slices.skipped:
+        stage.warn(
+            "skipped_events",
+            f"{name}: {slices.skipped.total()} records that are not slices on a thread were left "
+            f"out (ph {', '.join(sorted(slices.skipped)[:20])}).",
+        )

@@ -1,0 +1,1 @@
+"""Other tools' reports, which have no timeline."""

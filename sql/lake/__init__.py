@@ -1,0 +1,1 @@
+"""Runs as Parquet files in a shared folder, for DuckDB and for Spark."""

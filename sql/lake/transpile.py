@@ -1,0 +1,176 @@
+"""A query and the views under it as Spark SQL, from the one copy in sql/views."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+
+from .. import catalog, run_files
+from ..errors import QueryError
+
+_USE_DUCKDB = "Run the query with --engine duckdb."
+_DUCKDB_ONLY = ("events",)
+_ROUNDED = """
+    CASE
+        WHEN typeof(:value) = 'double' THEN cast(bround(cast(:value AS DOUBLE)) AS {0})
+        WHEN startswith(typeof(:value), 'decimal')
+            THEN cast(round(cast(:value AS DECIMAL(38, 12))) AS {0})
+        ELSE cast(:value AS {0})
+    END
+"""
+
+
+@dataclass(frozen=True)
+class Step:
+    """A view, or one call of a macro, to be registered under a name."""
+
+    name: str
+    select: str
+    is_macro: bool
+
+
+@dataclass
+class Plan:
+    """The stored tables, then the steps in order, are all that `select` needs."""
+
+    tables: set[str] = field(default_factory=set)
+    steps: dict[str, Step] = field(default_factory=dict)
+    select: str = ""
+
+
+def to_spark(text: str) -> Plan:
+    """`text` is one query that DuckDB accepts."""
+    plan = Plan()
+    try:
+        query = next(filter(None, sqlglot.parse(text, dialect="duckdb")))
+        if not isinstance(query, exp.Query):
+            raise QueryError(f"Only SELECT queries run on Spark. {_USE_DUCKDB}")
+        plan.select = _translate(query, plan)
+    except sqlglot.errors.SqlglotError as error:
+        cause = str(error).splitlines()[0].rstrip(".")
+        raise QueryError(f"The query has no Spark equivalent: {cause}. {_USE_DUCKDB}") from error
+    return plan
+
+
+def spark_type(duckdb_type: str) -> str:
+    if duckdb_type == "UBIGINT":
+        return "DECIMAL(20, 0)"  # as Spark reads Parquet's unsigned 64 bits
+    return exp.DataType.build(duckdb_type, dialect="duckdb").sql("spark")
+
+
+def _translate(query: exp.Query, plan: Plan) -> str:
+    for table in list(query.find_all(exp.Table)):
+        if not _names_a_cte(table):
+            _resolve(table, plan)
+    # Innermost first, so that a rewrite copies operands that are already rewritten.
+    for node in reversed(list(query.dfs())):
+        if isinstance(node, exp.Expression) and (same := _same_meaning(node)) is not None:
+            node.replace(same)
+    return query.sql("spark", comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
+
+
+def _names_a_cte(table: exp.Table) -> bool:
+    visible: list[exp.CTE] = []
+    inner = table.parent
+    while inner is not None and (outer := inner.parent) is not None:
+        if isinstance(outer, exp.With):
+            visible += outer.expressions[: None if outer.recursive else inner.index]
+        elif isinstance(outer, exp.Query) and not isinstance(inner, exp.With):
+            visible += outer.ctes
+        inner = outer
+    return table.name.lower() in {cte.alias.lower() for cte in visible}
+
+
+def _resolve(table: exp.Table, plan: Plan) -> None:
+    """Adds what the table stands for to the plan, and points the table at it."""
+    name = table.this.name.lower()
+    if name in _DUCKDB_ONLY:
+        raise QueryError(f"`{name}` is not a report view, and does not run on Spark. {_USE_DUCKDB}")
+    if name in run_files.TABLES:
+        plan.tables.add(name)
+        return
+    if (view := catalog.views().get(name)) is None:
+        shown = table.this.sql("duckdb")
+        raise QueryError(
+            f"On Spark a query reads only the report views, not {shown}. {_USE_DUCKDB}"
+        )
+    call = table.this.sql("duckdb") if view.parameters else name
+    if call not in plan.steps:
+        select = _translate(_bound(view, table.this.expressions), plan)
+        plan.steps[call] = Step(f"_{len(plan.steps)}_{name}", select, bool(view.parameters))
+    if not table.alias:
+        table.set("alias", exp.TableAlias(this=exp.to_identifier(name)))
+    table.set("this", exp.to_identifier(plan.steps[call].name))
+    table.set("db", None)
+    table.set("catalog", None)
+
+
+def _bound(view: catalog.View, arguments: list[exp.Expression]) -> exp.Query:
+    """The view's query, with a macro's arguments in place of its parameters."""
+    values = {}
+    for parameter, given in zip(view.parameters.strip("()").split(", "), arguments, strict=False):
+        is_named = isinstance(given, exp.PropertyEQ | exp.Kwarg)
+        value = given.expression if is_named else given
+        # DuckDB reads a bare or double-quoted word here as text.
+        is_word = isinstance(value, exp.Column)
+        values[given.name.lower() if is_named else parameter] = (
+            exp.Literal.string(value.name) if is_word else value
+        )
+    query = sqlglot.parse_one(view.select, dialect="duckdb")
+    assert isinstance(query, exp.Query)
+    for column in list(query.find_all(exp.Column)):
+        if not column.table and column.name in values:
+            column.replace(values[column.name].copy())
+    return query
+
+
+def _same_meaning(node: exp.Expression) -> exp.Expression | None:
+    """What Spark must be told where sqlglot's own translation would compute something else."""
+    if isinstance(node, exp.Div):
+        return _division(node)
+    if isinstance(node, exp.Bracket):
+        if isinstance(key := node.expressions[0], exp.Slice):
+            raise QueryError(f"Slices do not run on Spark: use substring. {_USE_DUCKDB}")
+        # Counts from 1, and gives NULL for what is missing.
+        written = sqlglot.parse_one(node.sql("duckdb"), dialect="spark").expressions[0]
+        return _spark(
+            "try_element_at(:of, :key)", of=node.this, key=written if written.is_int else key
+        )
+    if type(node) is exp.Cast and node.to.is_type(*exp.DataType.INTEGER_TYPES):
+        return _spark(_ROUNDED.format(node.to.sql("spark")), value=node.this)
+    if isinstance(node, exp.Window) and isinstance(node.parent, exp.Sub):
+        return exp.paren(node)  # or Spark reads `OVER peers - x` as one name
+    if isinstance(node, exp.Log) and not node.expression:
+        return _spark("log(10, :value)", value=node.this)
+    if isinstance(node, exp.ArgMax | exp.ArgMin):
+        # DuckDB passes over the rows whose value is NULL.
+        by = _spark(
+            "CASE WHEN :value IS NOT NULL THEN :by END", value=node.this, by=node.expression
+        )
+        node.set("expression", by)
+    return None
+
+
+def _division(node: exp.Div) -> exp.Expression:
+    """In doubles, as Spark would round a decimal's quotient and overflow in 100 * picoseconds."""
+    factor = node.left
+    while isinstance(factor, exp.Mul):
+        factor = factor.left
+    factor.replace(exp.cast(factor.copy(), "DOUBLE"))
+    divisor = node.right
+    excluded = divisor.expression.name if isinstance(divisor, exp.Nullif) else None
+    if excluded == "0" or (divisor.is_number and divisor.to_py()):
+        return _spark(":a / :b", a=node.left, b=divisor)
+    return _spark(
+        "CASE WHEN :b = 0 THEN :a * cast('Infinity' AS DOUBLE) ELSE :a / :b END",
+        a=node.left,
+        b=divisor,
+    )
+
+
+def _spark(template: str, **parts: Any) -> exp.Expression:
+    filled = exp.paren(sqlglot.parse_one(template, dialect="spark"))
+    for placeholder in list(filled.find_all(exp.Placeholder)):
+        placeholder.replace(exp.paren(parts[placeholder.name]))
+    return filled

@@ -1,0 +1,1 @@
+"""The warehouse file: opening, locking, migrations, runs and pruning."""
