@@ -12,7 +12,8 @@ from .analysis.history import History, Shift
 from .ledger import Ledger, connect
 
 if TYPE_CHECKING:
-    from ..ingest.live.ops.collectors import Metric, register_collector
+    from ..ingest.live.ops.collectors import register_collector
+    from ..ingest.live.ops.metrics import Metric
     from ..ingest.live.ops.op_by_op import profile_ops
     from ..ingest.live.trace.timers import Timer, register_timer
     from ..ingest.live.trace.tracing import Capture, profile
@@ -57,7 +58,7 @@ _LAZY = {
     "profile": "..ingest.live.trace.tracing",
     "Timer": "..ingest.live.trace.timers",
     "register_timer": "..ingest.live.trace.timers",
-    "Metric": "..ingest.live.ops.collectors",
+    "Metric": "..ingest.live.ops.metrics",
     "register_collector": "..ingest.live.ops.collectors",
     "profile_ops": "..ingest.live.ops.op_by_op",
     "benchmark": ".measure.benchmark",

@@ -2,23 +2,29 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from ..sql import catalog, queries, warehouse
-from ..sql.errors import CaptureError, OpledgerError
-from ..sql.queries import Parameters, Query, Table
+from ..ingest.load import trees
+from ..ingest.load.rebuilding import rebuild
+from ..sql import queries, warehouse
+from ..sql.connections import Connection, scratch_connection
+from ..sql.errors import OpledgerError
+from ..sql.locations import locate
+from ..sql.queries import Parameters, Query
 from ..sql.store import runs
 from ..sql.store.runs import Description, Run, RunRef
-from . import schema as _schema
-from .analysis import check as _check
-from .analysis import comparability
-from .analysis import compare as _compare
-from .analysis import diff as _diff
-from .analysis import history as _history
-from .selects import ops as _selects
+from ..sql.tables import STORED_TABLES
+from . import pruning, schema
+from .analysis.check import Check, check
+from .analysis.compare import Comparison, compare
+from .analysis.diff import Diff, diff
+from .analysis.history import History, history
+from .export import files
+from .selects import ops
+from .selects.runs import listed
 
 if TYPE_CHECKING:
     import polars
@@ -35,7 +41,7 @@ class Ledger:
     """A warehouse. It holds the file only during a call, so it never needs closing."""
 
     def __init__(self, path: PathLike | None = None) -> None:
-        self.path = warehouse.locate(path)
+        self.path = locate(path)
 
     def __repr__(self) -> str:
         return f"Ledger({str(self.path)!r})"
@@ -61,12 +67,11 @@ class Ledger:
 
         If some captures cannot be read, the others are stored before CaptureError is raised.
         """
-        listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        given = [paths] if isinstance(paths, str | os.PathLike) else paths
+        locations = [os.fspath(each) for each in given]
         description = Description(name, model, device_kind, program, labels or {})
-        outcomes = list(self._ingest(listed, description, join_within_s=join_within_s))
-        if failures := [str(outcome) for outcome in outcomes if isinstance(outcome, CaptureError)]:
-            raise CaptureError("\n".join(failures))
-        return [outcome for outcome in outcomes if isinstance(outcome, Run)]
+        outcomes = trees.load_paths(self.path, locations, description, join_within_s=join_within_s)
+        return trees.runs_or_error(outcomes)
 
     def sql(self, query: str, params: Parameters | None = None) -> "polars.DataFrame":
         """Runs one read-only query. `params` fill its `?` or `$name` placeholders."""
@@ -85,7 +90,7 @@ class Ledger:
         labels: Mapping[str, object] | None = None,
     ) -> "polars.DataFrame":
         """The runs, newest first."""
-        return self._frame(_selects.runs(model, device_kind, labels))
+        return self._frame(listed(model, device_kind, labels))
 
     def ops(
         self,
@@ -103,20 +108,20 @@ class Ledger:
             raise OpledgerError(f"A side is 'device' or 'host', not {side!r}.")
         run_id = self.run(run).run_id
         return self._frame(
-            _selects.ops(run_id, by, idle=idle, side=side, op_type=type, name=name, top=top or None)
+            ops.grouped(run_id, by, idle=idle, side=side, op_type=type, name=name, top=top or None)
         )
 
-    def diff(self, base: RunRef, run: RunRef, *, by: str = "op") -> _diff.Diff:
+    def diff(self, base: RunRef, run: RunRef, *, by: str = "op") -> Diff:
         """What changed from `base` to `run`, by op, scope, type or category."""
         with self._reading() as connection:
             pair = runs.resolve(connection, base), runs.resolve(connection, run)
-            return _diff.diff(connection, *pair, by=by)
+            return diff(connection, *pair, by=by)
 
-    def compare(self, *run: RunRef) -> _compare.Comparison:
+    def compare(self, *run: RunRef) -> Comparison:
         """Runs side by side, each with its speed-up against the first."""
         found = self._resolve(run)
         with self._reading() as connection:
-            return _compare.compare(connection, found)
+            return compare(connection, found)
 
     def history(
         self,
@@ -127,10 +132,10 @@ class Ledger:
         category: str | None = None,
         device_kind: str | None = None,
         labels: Mapping[str, object] | None = None,
-    ) -> _history.History:
+    ) -> History:
         """A model's step time, or one op, scope or category, over its comparable runs."""
         with self._reading() as connection:
-            return _history.history(
+            return history(
                 connection,
                 model,
                 op=op,
@@ -147,24 +152,23 @@ class Ledger:
         against: RunRef | None = None,
         budget_ms: float | None = None,
         labels: Mapping[str, object] | None = None,
-    ) -> _check.Check:
+    ) -> Check:
         """Whether a run is slower than a named run or its recent history, or over a budget."""
         with self._reading() as connection:
             base = None if against is None else runs.resolve(connection, against)
             found = runs.resolve(connection, run)
-            return _check.check(connection, found, against=base, budget_ms=budget_ms, labels=labels)
+            return check(connection, found, against=base, budget_ms=budget_ms, labels=labels)
 
     def schema(self, view: str | None = None) -> "polars.DataFrame":
         """The public views, or one view's columns, with what each means."""
-        return self._schema(view).frame()
+        with self._reading() as connection:
+            return schema.described(connection, view).frame()
 
     def export(self, run: RunRef, to: PathLike, *, format: str | None = None) -> Path:
         """Writes a portable `run`, or a `perfetto` trace: the default for .json and .json.gz."""
-        from .export import files
-
         with (
             tempfile.TemporaryDirectory(prefix="opledger-") as spill,
-            warehouse.scratch_connection(temp_directory=spill, memory_limit="1500MB") as scratch,
+            scratch_connection(temp_directory=spill, memory_limit="1500MB") as scratch,
             warehouse.reading(self.path, scratch) as connection,
         ):
             return files.export(connection, runs.resolve(connection, run), to, format)
@@ -182,16 +186,14 @@ class Ledger:
         found = self.run(run)
         description = Description(name, model, device_kind, labels=labels or {})
         with warehouse.writing(self.path) as connection:
-            return Run(found.run_id, runs.describe(connection, found.run_id, description))
+            return runs.describe(connection, [found], description)[0]
 
     def remove(self, *run: RunRef) -> list[Run]:
         """Deletes runs: all of them or, if one is unknown, none."""
         found = self._resolve(run)
         if found:
             with warehouse.writing(self.path) as connection:
-                for each in found:
-                    tables = ("_runs", *catalog.RAW_TABLES, *catalog.MODEL_TABLES)
-                    runs.delete_rows(connection, each.run_id, tables)
+                runs.delete_rows(connection, [each.run_id for each in found], STORED_TABLES)
         return found
 
     def rebuild(self, *run: RunRef, program: str | None = None) -> list[Run]:
@@ -199,14 +201,12 @@ class Ledger:
 
         Pruned runs keep their statistics, and are not among those returned.
         """
-        from ..ingest.load import loader
-
         warehouse.refuse_lake(self.path)
         if program is not None and not run:
             raise OpledgerError("Name the runs that the program applies to.")
-        every = self._table(Query("SELECT run_id, name FROM _runs ORDER BY started_at, run_id"))
-        found = self._resolve(run) if run else [Run(*row) for row in every.rows]
-        return [each for each in found if loader.rebuild(self.path, each, program)]
+        with self._reading() as connection:
+            found = runs.resolve_all(connection, run) or runs.every(connection, "started_at")
+        return [each for each in found if rebuild(self.path, each, program)]
 
     def prune(
         self,
@@ -218,64 +218,18 @@ class Ledger:
         """Drops the events of the runs that meet every condition, and gives the space back."""
         if not run and older_than_days is None and keep is None:
             raise OpledgerError("Say what to prune: runs, older_than_days or keep.")
-        rows = self._prunable(run, older_than_days, keep, model).rows
-        chosen = [Run(run_id, name) for run_id, name, *_ in rows]
-        self._prune(chosen)
+        chosen = pruning.choose(self.path, run, older_than_days, keep, model).runs
+        pruning.prune(self.path, chosen)
         return chosen
 
-    def _prunable(
-        self,
-        run: Iterable[RunRef],
-        older_than_days: float | None,
-        keep: int | None,
-        model: str | None,
-    ) -> Table:
-        warehouse.refuse_lake(self.path)
-        run_ids = [each.run_id for each in self._resolve(run)]
-        return self._table(_selects.prunable(run_ids, older_than_days, keep, model))
-
-    def _prune(self, chosen: list[Run]) -> None:
-        from ..sql.store import pruning
-
-        if self.path.exists():
-            pruning.drop_events(self.path, chosen)
-            pruning.compact(self.path)
-
-    def _reading(self) -> AbstractContextManager[warehouse.Connection]:
+    def _reading(self) -> AbstractContextManager[Connection]:
         return warehouse.reading(self.path)
 
     def _resolve(self, references: Iterable[RunRef]) -> list[Run]:
         with self._reading() as connection:
-            return list(dict.fromkeys(runs.resolve(connection, each) for each in references))
-
-    def _warnings(self, *run: Run) -> list[str]:
-        with self._reading() as connection:
-            return comparability.run_warnings(connection, run)
-
-    def _table(self, query: Query) -> Table:
-        with self._reading() as connection:
-            queries.require_read_only(connection, query.text)
-            return queries.fetch(connection, query)
+            return runs.resolve_all(connection, references)
 
     def _frame(self, query: Query) -> "polars.DataFrame":
         with self._reading() as connection:
             queries.require_read_only(connection, query.text)
             return queries.fetch_frame(connection, query)
-
-    def _schema(self, view: str | None) -> Table:
-        if view is None:
-            return _schema.views()
-        with self._reading() as connection:
-            return _schema.columns(connection, view)
-
-    def _ingest(
-        self,
-        paths: Iterable[PathLike],
-        description: Description,
-        progress: Callable[[str, float], None] = lambda *_: None,
-        join_within_s: float = 0,
-    ) -> Iterator[Run | CaptureError]:
-        from ..ingest.load import trees
-
-        locations = [os.fspath(each) for each in paths]
-        return trees.load_paths(self.path, locations, description, progress, join_within_s)

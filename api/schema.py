@@ -1,22 +1,29 @@
 """The documentation of the public views, as tables."""
 
 from ..sql import catalog
+from ..sql.connections import Connection
 from ..sql.errors import QueryError
 from ..sql.queries import Table, view_columns
-from ..sql.store.runs import suggestion
-from ..sql.warehouse import Connection
+from ..sql.suggestions import suggestion as suggestion
 
 
 def public_views() -> dict[str, catalog.View]:
     return {name: view for name, view in catalog.views().items() if view.is_public}
 
 
-def views() -> Table:
-    rows = [(view.name + view.parameters, view.description) for view in public_views().values()]
+def column_meaning(view: str, column: str) -> str:
+    return catalog.views()[view].describe(column)
+
+
+def described(connection: Connection, view: str | None) -> Table:
+    """The views, or one view's columns."""
+    if view is not None:
+        return _columns(connection, view)
+    rows = [(each.name + each.parameters, each.description) for each in public_views().values()]
     return Table(["view", "description"], list(rows))
 
 
-def columns(connection: Connection, name: str) -> Table:
+def _columns(connection: Connection, name: str) -> Table:
     view = public_views().get(name.lower().partition("(")[0])
     if view is None:
         hint = suggestion(name.lower(), public_views()) or " `opledger schema` lists them."

@@ -52,3 +52,7 @@ def straggler(row: dict[str, Any]) -> str:
     """From a row of `imbalance`."""
     who = f"{row['device']} of {row['host']}" if row["device"] else f"host {row['host']}"
     return f"Straggler: {who} computes {row['excess_pct']:.0f}% longer than the others"
+
+
+def pruned(name: str) -> str:
+    return f"{name} was pruned. To have its events again, `opledger rm` it and ingest its capture."

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+FIRST_QUERY = """SELECT name, model, device_kind, step_time_us, event_count
+FROM runs
+ORDER BY started_at DESC"""
+
 _RECIPE = re.compile(r"^-- ## (.+)\n((?:-- .*\n)+)((?s:.+?));$", re.MULTILINE)
 
 

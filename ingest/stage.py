@@ -10,6 +10,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from types import TracebackType
@@ -18,8 +19,10 @@ from typing import Any, Self
 import orjson
 
 from ..sql import catalog
+from ..sql.connections import Connection, scratch_connection
 from ..sql.errors import OpledgerError
-from ..sql.warehouse import Connection, scratch_connection
+from ..sql.per_run import run_models
+from ..sql.tables import NUMBER_KEYED_TABLES
 
 _ROWS_PER_INSERT = 10_000
 _SMALL_BATCHES_PER_INSERT = 100
@@ -27,7 +30,7 @@ _INSERTS_IN_FLIGHT = 2
 # These hold no floats, so orjson, which is quicker but writes NaN as null, loses nothing.
 _BULKY_TABLES = ("_hlo_instructions", "_event_names", "_event_kinds")
 # Beyond this, DuckDB spills to the scratch folder, so any size of capture fits in memory.
-_MEMORY_LIMIT = "1200MB"
+MEMORY_LIMIT = "1200MB"
 
 
 def scratch_folder() -> tempfile.TemporaryDirectory[str]:
@@ -43,7 +46,7 @@ class Stage:
     def __init__(self) -> None:
         self._folder = scratch_folder()
         self.connection = scratch_connection(
-            temp_directory=self._folder.name, memory_limit=_MEMORY_LIMIT
+            temp_directory=self._folder.name, memory_limit=MEMORY_LIMIT
         )
         self.source = "trace"
         self.run_id = "staged"
@@ -75,6 +78,25 @@ class Stage:
         """What is added from now on belongs to another run."""
         self.run_id = run_id
         self._shared_ids.clear()
+
+    def end_run(self, name: str, program: str | None, fallback_start: datetime) -> None:
+        """Adds the run's own row. It starts at `fallback_start` if none of its hosts says when."""
+        started_at = fallback_start.astimezone(UTC).replace(tzinfo=None).isoformat()
+        given = {"name": name, "given_program": program or None, "started_at": started_at}
+        fixed = {"labels": {}, "is_pruned": False, "model_version": catalog.MODEL_VERSION}
+        self.add_rows("_runs", [{"source": self.source, **given, **fixed}])
+
+    def compute(self) -> None:
+        """Fills the model tables of the runs that have ended."""
+        self.flush()
+        self.connection.execute(
+            """
+            UPDATE _runs SET started_at = make_timestamp(first.epoch_ns // 1000)
+            FROM (SELECT run_id, min(epoch_ns) AS epoch_ns FROM _hosts GROUP BY run_id) AS first
+            WHERE _runs.run_id = first.run_id AND first.epoch_ns IS NOT NULL
+            """
+        )
+        run_models(self.connection)
 
     def reserve(self, id_column: str, count: int = 1) -> int:
         """The first of `count` consecutive unused ids."""
@@ -160,7 +182,7 @@ class Stage:
         for script in catalog.scripts("schema").values():
             self.connection.execute(script)
         # One run needs no key, and on these tables it would cost memory for every event.
-        for table in catalog.NUMBER_KEYED_TABLES:
+        for table in NUMBER_KEYED_TABLES:
             self.connection.execute(f"ALTER TABLE {table} DROP run_key")
 
 

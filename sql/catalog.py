@@ -10,41 +10,6 @@ from pathlib import Path
 VIEWS_VERSION = 1
 MODEL_VERSION = 1
 
-RAW_TABLES = (
-    "_files",
-    "_hosts",
-    "_properties",
-    "_reader_warnings",
-    "_planes",
-    "_lines",
-    "_event_names",
-    "_event_kinds",
-    "_events",
-    "_plain_events",
-    "_stat_names",
-    "_event_stats",
-    "_hlo_programs",
-    "_hlo_instructions",
-    "_reported_ops",
-    "_metric_samples",
-    "_timing_samples",
-    "_placements",
-    "_optimizations",
-)
-MODEL_TABLES = (
-    "_ops",
-    "_scopes",
-    "_kernels",
-    "_devices",
-    "_programs",
-    "_steps",
-    "_step_ops",
-    "_compilations",
-    "_step_times",
-    "_summaries",
-    "_model_warnings",
-)
-NUMBER_KEYED_TABLES = ("_events", "_plain_events", "_event_stats", "_step_ops")
 
 _ROOT = Path(__file__).parent
 _DEFINITION = re.compile(r"^CREATE (VIEW|MACRO) (\w+)(\(.*?\))? AS(?: TABLE)?\n", re.MULTILINE)
@@ -73,18 +38,6 @@ class View:
 
     def describe(self, column: str) -> str:
         return self.column_docs.get(column) or _shared_column_docs().get(column, "")
-
-
-def key_column(table: str) -> str:
-    return "run_key" if table in NUMBER_KEYED_TABLES else "run_id"
-
-
-def key_value(table: str, run_id: str) -> str | int:
-    return run_key(run_id) if table in NUMBER_KEYED_TABLES else run_id
-
-
-def run_key(run_id: str) -> int:
-    return int(run_id, 16) >> 1
 
 
 def quote(text: str) -> str:

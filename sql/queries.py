@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from . import catalog
+from .connections import Connection
 from .errors import QueryError
-from .store.runs import suggestion
-from .warehouse import Connection
+from .suggestions import suggestion
 
 if TYPE_CHECKING:
     import polars
@@ -28,6 +28,20 @@ class Query:
     text: str
     parameters: Parameters = ()
 
+    def inlined(self) -> str:
+        """The query with its parameters written in, to be pasted elsewhere."""
+        values = list(self.parameters)
+        remaining = iter(values)
+        return re.sub(
+            r"'(?:[^']|'')*'|\?|\$(\d+)",
+            lambda mark: (
+                mark[0]
+                if mark[0].startswith("'")
+                else _literal(values[int(mark[1]) - 1] if mark[1] else next(remaining))
+            ),
+            self.text,
+        )
+
 
 @dataclass(frozen=True)
 class Table:
@@ -43,6 +57,14 @@ class Table:
         import polars
 
         return polars.DataFrame(self.rows, self.columns, orient="row", infer_schema_length=None)
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_literal, value))}]"
+    if value is None:
+        return "NULL"
+    return str(value) if isinstance(value, int | float) else catalog.quote(str(value))
 
 
 def fetch(connection: Connection, query: Query) -> Table:

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from . import catalog
-from .warehouse import Connection
-
-TABLES = ("_runs", *catalog.RAW_TABLES, *catalog.MODEL_TABLES)
+from .connections import Connection
+from .tables import STORED_TABLES, key_column, key_value
 
 
 def file_name(table: str) -> str:
@@ -16,13 +15,13 @@ def file_name(table: str) -> str:
 
 
 def write(
-    connection: Connection, run_id: str, folder: Path, tables: Iterable[str] = TABLES
+    connection: Connection, run_id: str, folder: Path, tables: Iterable[str] = STORED_TABLES
 ) -> list[Path]:
     """Writes from an open warehouse into a folder that exists, and returns the files."""
     written = []
     for table in tables:
-        rows = f"FROM {table} WHERE {catalog.key_column(table)} = ?"
-        key = [catalog.key_value(table, run_id)]
+        rows = f"FROM {table} WHERE {key_column(table)} = ?"
+        key = [key_value(table, run_id)]
         if connection.execute(f"SELECT 1 {rows} LIMIT 1", key).fetchall():
             path = folder / file_name(table)
             copy(connection, rows, path, key)

@@ -12,8 +12,8 @@ from typing import Any
 import duckdb
 
 from . import queries, warehouse
+from .connections import Connection, scratch_connection
 from .errors import QueryError
-from .warehouse import Connection
 
 # Set once the warehouse is attached. External access alone would leave its own path open.
 _CONFINEMENT = """
@@ -63,7 +63,7 @@ def run(path: Path, text: str, limits: Limits) -> Answer:
 @contextmanager
 def confined(path: Path, limits: Limits) -> Iterator[Connection]:
     """The warehouse, on a connection that can reach nothing else and cannot be set otherwise."""
-    own = warehouse.scratch_connection(
+    own = scratch_connection(
         temp_directory="",
         memory_limit=f"{limits.memory_mb}MiB",
         threads=str(min(os.cpu_count() or 1, 4)),

@@ -3,7 +3,7 @@
 import pytest
 
 import opledger
-from opledger.ingest.load import loader
+from opledger.ingest.load import loading
 from support import corpus
 from support.workloads import gpu_executions, tpu_executions
 from support.xspace import cpu, event, host, op, tpu
@@ -32,7 +32,7 @@ def test_a_batch_stores_what_its_captures_would_alone(db, capture, tmp_path, mon
     described = {"model": "m", "labels": {"a": 1}}
     alone = opledger.connect(tmp_path / "alone.duckdb")
     expected = [alone.ingest(folder, **described)[0] for folder in folders]
-    monkeypatch.delattr(loader, "load_capture")
+    monkeypatch.delattr(loading._Loader, "_load_alone")
     assert db.ingest(folders, **described) == expected
     for view in [view for view in db.schema()["view"] if "(" not in view]:
         query = f"SELECT COLUMNS(lambda c: c <> 'ingested_at') FROM {view} ORDER BY ALL"

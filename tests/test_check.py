@@ -6,8 +6,8 @@ import random
 import pytest
 
 from opledger import OpledgerError
-from opledger.api.analysis import check as _check
 from opledger.api.analysis import noise
+from opledger.sql import warehouse
 from opledger.sql.store import runs
 from support.histories import add_runs
 from support.xspace import event, host
@@ -16,21 +16,15 @@ TRIALS = 5000
 STEADY = [100, 101, 99, 100.5, 99.5, 100]
 
 
-def gate(db, run="latest", against=None, **limits):
-    with db._reading() as connection:
-        base = against and runs.resolve(connection, against)
-        return _check.check(connection, runs.resolve(connection, run), against=base, **limits)
-
-
-def simulated_rates(is_named, earlier, noise):
+def simulated_rates(is_named, earlier, spread):
     rng, alarms, caught = random.Random(earlier), 0, 0
     for _ in range(TRIALS):
-        base, same, slow, *values = (rng.gauss(1, noise) for _ in range(earlier + 3))
+        base, same, slow, *values = (rng.gauss(1, spread) for _ in range(earlier + 3))
         baseline = noise.named_baseline(base, values) if is_named else noise.recent_baseline(values)
         alarms += baseline.verdict(same, baseline.margin()) == "slower"
         caught += baseline.verdict(1.1 * slow, baseline.margin()) == "slower"
     print(
-        f"{noise=} {is_named=} {earlier=}: {alarms / TRIALS:.1%} false, {caught / TRIALS:.1%} caught"
+        f"{spread=} {is_named=} {earlier=}: {alarms / TRIALS:.1%} false, {caught / TRIALS:.1%} caught"
     )
     return alarms / TRIALS, caught / TRIALS
 
@@ -54,13 +48,13 @@ def test_false_alarms_when_the_noise_is_more_than_assumed(is_named, earlier, mos
 def test_an_unmeasured_cpus_drift_gets_no_verdict_from_check_or_diff(db):
     add_runs(db, [100, 101, 120, 150], platform="cpu", device_kind="cpu")
     for run, verdict in (("r1", "no change"), ("r2", "inconclusive"), ("r3", "slower")):
-        checked, diff = gate(db, run, "r0"), db.diff("r0", run)
+        checked, diff = db.check(run, against="r0"), db.diff("r0", run)
         assert (checked.verdict, diff.verdict) == (verdict, verdict)
         assert checked.passed == (verdict != "slower")
         for warnings in (checked.warnings, diff.warnings):
             assert (noise.DRIFT_WARNING in warnings) == (verdict == "inconclusive")
     add_runs(db, [*STEADY, 120], platform="cpu", device_kind="cpu", model="measured")
-    assert gate(db, "latest", "latest~1").verdict == "slower"
+    assert db.check("latest", against="latest~1").verdict == "slower"
     assert db.diff("latest~1", "latest").verdict == "slower"
 
 
@@ -68,27 +62,27 @@ def test_the_baseline_is_the_earlier_comparable_runs_since_the_last_shift(db):
     add_runs(db, [200] * 5 + [100, 101, 99, 400, 100, 100])
     add_runs(db, [50] * 3, device_kind="H100")
     add_runs(db, [110, 100, 80])
-    result = gate(db, "r14")
+    result = db.check("r14")
     assert [run.name for run in result.baseline_runs] == ["r5", "r6", "r7", "r9", "r10"]
     assert (result.passed, result.verdict, result.baseline_us) == (False, "slower", 100)
-    assert [gate(db, name).verdict for name in ("r15", "r16")] == ["no change", "faster"]
+    assert [db.check(name).verdict for name in ("r15", "r16")] == ["no change", "faster"]
 
 
 def test_labels_choose_the_baseline_and_not_the_run(db):
     add_runs(db, STEADY, labels={"branch": "main"})
     add_runs(db, [120] * 5, labels={"branch": "slow"})
-    assert gate(db).passed
-    assert not gate(db, labels={"branch": "main"}).passed
+    assert db.check().passed
+    assert not db.check(labels={"branch": "main"}).passed
 
 
 def test_a_named_baseline_uses_the_noise_between_runs_when_there_is_some(db):
     add_runs(db, [100, 104], model="new")
-    assumed = gate(db, "r1", "r0")
+    assumed = db.check("r1", against="r0")
     assert assumed.passed
     assert "is assumed" in assumed.warnings[0]
     add_runs(db, [*STEADY, *STEADY, 100, 104])
-    assert gate(db, "latest", "latest~1").verdict == "slower"
-    with db._reading() as connection:
+    assert db.check("latest", against="latest~1").verdict == "slower"
+    with warehouse.reading(db.path) as connection:
         ids = [runs.resolve(connection, name).run_id for name in ("r0", "r14", "r15")]
         assert noise.run_noise(connection, ids[:1]) is None
         assert noise.run_noise(connection, ids[1:]) == pytest.approx(0.007, abs=0.001)
@@ -96,13 +90,13 @@ def test_a_named_baseline_uses_the_noise_between_runs_when_there_is_some(db):
 
 def test_very_noisy_runs_are_inconclusive(db):
     add_runs(db, [100, 150, 80, 130, 70, 140, 120])
-    result = gate(db)
+    result = db.check()
     assert (result.passed, result.verdict) == (True, "inconclusive")
 
 
 def test_a_budget_needs_no_history(db, cli):
     add_runs(db, [2000])
-    assert gate(db, budget_ms=2).verdict == "within budget"
+    assert db.check(budget_ms=2).verdict == "within budget"
     result = json.loads(cli("check", "--budget-ms", 1.5, "--format", "json", status=1).stdout)
     assert (result["passed"], result["verdict"]) == (False, "over budget")
 
@@ -122,7 +116,7 @@ def test_nothing_to_judge_is_an_error_and_not_a_verdict(db, cli, capture):
         ({"run": "nope"}, "no run 'nope'"),
     ]:
         with pytest.raises(OpledgerError, match=message):
-            gate(db, **arguments)
+            db.check(**arguments)
     done = cli("check", "r1", status=2)
     assert "too short to judge" in done.stderr
     assert done.stdout == ""
@@ -149,11 +143,11 @@ def test_markdown_is_a_whole_pull_request_comment(db, cli):
 )
 def test_an_outlier_does_not_blind_a_short_history(db, history):
     add_runs(db, [*history, 150])
-    result = gate(db)
+    result = db.check()
     assert (result.verdict, result.baseline_us) == ("slower", 100)
 
 
 def test_a_models_variants_are_not_taken_for_noise(db):
     add_runs(db, [10, 400, 35, 900, 70, 200, 20, 100, 150])
-    assert gate(db, "latest", "latest~1").verdict == "slower"
+    assert db.check("latest", against="latest~1").verdict == "slower"
     assert db.diff("latest~1", "latest").verdict == "slower"

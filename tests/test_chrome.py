@@ -6,8 +6,10 @@ import shutil
 
 import pytest
 
-from opledger.ingest.readers import CaptureFile, claimed_by, json_stream
-from opledger.ingest.readers.chrome import reader
+from opledger.ingest.readers import text
+from opledger.ingest.readers.chrome import json_stream, reader
+from opledger.ingest.readers.files import CaptureFile
+from opledger.ingest.readers.formats import claimed_by
 from opledger.ingest.stage import Stage
 from opledger.sql.errors import CaptureError
 from support import corpus
@@ -32,7 +34,7 @@ def thunk(name, ts, dur, tid=1, device=0):
 
 def scan(data, size=1 << 20):
     chunks = (data[at : at + size] for at in range(0, len(data), size))
-    return [record for batch in json_stream.records(chunks) for record in batch]
+    return [record for batch in json_stream.records(text.pieces(chunks)) for record in batch]
 
 
 @pytest.fixture

@@ -48,7 +48,7 @@ def test_a_run_comes_back_whole_and_once(db, other, capture, tmp_path):
 def test_a_pruned_run_keeps_its_figures(db, other, tmp_path):
     (run,) = db.ingest(SAMPLE)
     with warehouse.writing(db.path) as connection:
-        runs.delete_rows(connection, run.run_id, ("_events", "_plain_events", "_event_stats"))
+        runs.delete_rows(connection, [run.run_id], ("_events", "_plain_events", "_event_stats"))
         connection.execute("UPDATE _runs SET is_pruned = true")
     file = db.export(run, tmp_path / "run.opledger")
     with pytest.raises(opledger.CaptureError, match="no events left"):

@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 
 import opledger
-from opledger.ingest.readers import FORMATS, CaptureFile
+from opledger.ingest.readers.files import CaptureFile
+from opledger.ingest.readers.formats import FORMATS
 from opledger.ingest.readers.xplane import native
 from opledger.ingest.readers.xplane.reader import HostReader
 from opledger.ingest.stage import Stage

@@ -7,7 +7,6 @@ import pytest
 import sqlglot
 
 from opledger import OpledgerError
-from opledger.api.analysis import history as _history
 from opledger.api.analysis import noise
 from opledger.sql import catalog
 from support.histories import add_runs
@@ -18,13 +17,8 @@ BEFORE = {"block/attention/dot": 60, "block/mlp/dot": 40}
 AFTER = BEFORE | {"block/mlp/dot": 55, "head/exp": 5}
 
 
-def history(db, model="gpt", **filters):
-    with db._reading() as connection:
-        return _history.history(connection, model, **filters)
-
-
 def column(found, name):
-    return [record[name] for record in found._table.records()]
+    return found.rows[name].to_list()
 
 
 def noisy(rng, count, level=1.0):
@@ -63,10 +57,10 @@ def test_a_short_regression_in_a_long_history_has_a_start_and_an_end():
 
 def test_a_shift_names_its_first_run_and_the_ops_behind_it(db, cli):
     add_runs(db, [BEFORE] * 2 + [{"block/mlp/dot": 300}] + [BEFORE] * 3 + [AFTER] * 4)
-    (shift,) = history(db).shifts
+    (shift,) = db.history("gpt").shifts
     assert (shift.previous_run.name, shift.run.name) == ("r5", "r6")
     assert (shift.before_us, shift.after_us) == (100, 120)
-    assert "block/mlp/dot" in shift._ops.records()[0]["name"]
+    assert "block/mlp/dot" in shift.ops["name"][0]
     rows = json.loads(cli("history", "--model", "gpt", "--format", "json").stdout)
     assert [row["name"] for row in rows if row["is_change_point"]] == ["r6"]
     assert [row["name"] for row in rows if row["is_outlier"]] == ["r2"]
@@ -81,7 +75,7 @@ def test_an_op_scope_or_category_is_followed(db):
         ({"scope": "block"}, 100, 115),
         ({"category": "exp"}, 0, 5),
     ]:
-        found = history(db, **part)
+        found = db.history("gpt", **part)
         assert column(found, "value_us") == [before] * 3 + [after] * 3
         assert [shift.run.name for shift in found.shifts] == ["r3"] * (before != after)
 
@@ -91,25 +85,25 @@ def test_only_comparable_runs_share_a_series(db):
     add_runs(db, [100] * 2, labels={"branch": "main"})
     add_runs(db, [100])
     add_runs(db, [100], basis="capture")
-    found = history(db)
+    found = db.history("gpt")
     assert column(found, "name") == ["r2", "r3", "r4"]
     assert "Left out 2 run(s) on 1 x H100" in found.warnings[0]
     assert "too short to judge" in found.warnings[-1]
     assert found.noise_pct is None
-    assert column(history(db, device_kind="h100"), "name") == ["r0", "r1"]
-    assert column(history(db, labels={"branch": "main"}), "name") == ["r2", "r3"]
+    assert column(db.history("gpt", device_kind="h100"), "name") == ["r0", "r1"]
+    assert column(db.history("gpt", labels={"branch": "main"}), "name") == ["r2", "r3"]
 
 
 def test_a_change_in_the_newest_run_is_not_yet_a_shift(db):
     add_runs(db, [100] * 8 + [150])
-    found = history(db)
+    found = db.history("gpt")
     assert found.shifts == []
     assert "r8, stands apart" in found.warnings[0]
 
 
 def test_runs_without_steps_are_listed_and_not_judged(db):
     add_runs(db, [100] * 6, basis="capture")
-    found = history(db, op="dot")
+    found = db.history("gpt", op="dot")
     assert column(found, "value_us") == [None] * 6
     assert "no steps" in found.warnings[0]
 
@@ -124,7 +118,7 @@ def test_what_cannot_be_found_is_explained(db):
         ({"op": "mlp", "scope": "mlp"}, "one thing at a time"),
     ]:
         with pytest.raises(OpledgerError, match=message):
-            history(db, **filters)
+            db.history(**{"model": "gpt"} | filters)
 
 
 def test_the_views_add_up_to_an_ingested_runs_step_time(db, capture):
@@ -136,7 +130,7 @@ def test_the_views_add_up_to_an_ingested_runs_step_time(db, capture):
             op("add.2", 20 * n + 7, 20 * n + 10, op_name="jit(f)/add"),
         ]
     db.ingest(capture(tpu(*items)), model="gpt")
-    assert column(history(db, scope="mlp"), "value_us") == [pytest.approx(7)]
+    assert column(db.history("gpt", scope="mlp"), "value_us") == [pytest.approx(7)]
     for view in ("op_history", "scope_history", "category_history"):
         assert db.sql(f"SELECT sum(wall_time_per_step_us) FROM {view}").item() == pytest.approx(10)
         select, strict = catalog.views()[view].select, sqlglot.ErrorLevel.RAISE

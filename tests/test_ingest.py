@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 import opledger
-from opledger.sql import catalog
+from opledger.sql.tables import MODEL_TABLES, RAW_TABLES
 from support import corpus
 from support.xspace import (
     Event,
@@ -190,7 +190,7 @@ def test_removing_a_run_leaves_no_rows_and_spares_the_others(db, capture):
     db.remove(run)
     assert everything(db) == before
     tables = db.sql("SELECT table_name FROM duckdb_tables()")["table_name"]
-    assert set(tables) == {"_format", "_runs", *catalog.RAW_TABLES, *catalog.MODEL_TABLES}
+    assert set(tables) == {"_format", "_runs", *RAW_TABLES, *MODEL_TABLES}
 
 
 GOOD = dot(10).message().SerializeToString()

@@ -17,6 +17,7 @@ from opledger.sql import catalog, sandbox, warehouse
 from opledger.sql.errors import QueryError, WarehouseError
 from opledger.sql.lake.folder import Folder
 from opledger.sql.lake.manifests import MARKER, Lake
+from opledger.sql.tables import MODEL_TABLES
 from support import corpus
 from support.released import DATA
 
@@ -107,7 +108,7 @@ def test_only_what_changed_is_written(db, lake):
     before = written(lake)
     db.rebuild("base", program="jit_f")
     assert export(db, lake, "base") == {"base": "updated"}
-    assert tables_added(lake, before) <= {"_runs", *catalog.MODEL_TABLES}
+    assert tables_added(lake, before) <= {"_runs", *MODEL_TABLES}
     assert opledger.connect(lake).ops("base").equals(db.ops("base"))
 
 

@@ -15,7 +15,6 @@ from opledger.ingest.live import measured
 from opledger.ingest.live.optimize import changes, races
 from opledger.ingest.live.optimize.output_check import Outputs
 from opledger.ingest.readers.reports.optimization_reports import add_report
-from opledger.sql import warehouse
 from opledger.sql.store.runs import Description
 
 FIELDS = [
@@ -199,8 +198,7 @@ def test_a_foreign_report_is_read_leniently_and_rebuilt_without_jax(db):
     assert db.sql("SELECT speedup, pre_run_ms, post_run_ms FROM optimizations").rows() == [
         (1.42, 9.35, None)
     ]
-    with warehouse.reading(db.path) as connection:
-        rebuilt = report_of(connection, run)
+    rebuilt = report_of(db, run)
     overall = {"baseline": "500.00 ms", "optimized": "0.250 ms", "speedup": "na"}
     assert {key: rebuilt[key] for key in given} == given | {"overall": overall}
     code = "import sys, opledger.api.measure.optimize; sys.exit('jax' in sys.modules)"

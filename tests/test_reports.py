@@ -10,7 +10,8 @@ from datetime import datetime
 import duckdb
 import pytest
 
-from opledger.ingest.readers import HEAD_BYTES, CaptureFile, recognise
+from opledger.ingest.readers.files import CaptureFile
+from opledger.ingest.readers.formats import HEAD_BYTES, recognise
 from opledger.sql.errors import CaptureError
 from support import corpus
 
@@ -295,7 +296,6 @@ def test_one_number_settles_the_decimal_mark_of_the_rest(read, row):
         ("Name;Duration (us)\na;1,5\nb;2.5\nc;1.250\n", "line 4.* both 2.5 and 1,5"),
         ("Name,Duration (us)\nrelu,1,250.5\n", "line 2 has 3 cells under 2"),
         ("Name,Duration (us)\nrelu,-1\n", "not a possible time"),
-        ("Name,Duration (us)\ncaf\u00e9,1\n".encode("cp1252"), "not UTF-8 text at line 2"),
         ("Name,Duration (us)\n", "no calls"),
         (TVM_TABLE.replace("  8.25", "108.25"), "its Sum is 2258.75"),
         (TVM_TABLE * 2, "second report"),

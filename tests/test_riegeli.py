@@ -6,7 +6,8 @@ import struct
 import pyarrow as pa
 import pytest
 
-from opledger.ingest.readers import CaptureFile, claimed_by
+from opledger.ingest.readers.files import CaptureFile
+from opledger.ingest.readers.formats import claimed_by
 from opledger.ingest.stage import Stage
 from opledger.sql.errors import CaptureError
 from support.xspace import event, host, op, tpu

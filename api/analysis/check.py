@@ -3,20 +3,21 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from ...sql.connections import Connection
 from ...sql.errors import OpledgerError
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
-from ...sql.warehouse import Connection
-from ..selects.ops import Conditions
-from . import diff as _diff
-from . import history as _history
-from . import noise
+from ..selects.conditions import Conditions
+from . import history, noise
+from .diff import diff
 from .history import Record
 
 if TYPE_CHECKING:
     import polars
+
+FIGURES = ("step_time_us", "baseline_us", "change_pct", "noise_pct", "budget_ms", "basis")
 
 _TOP_OPS = 5
 _USELESS_NOISE_PCT = 25
@@ -42,11 +43,22 @@ class Check:
     baseline_runs: list[Run] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    _ops: Table = field(default_factory=lambda: Table([], []), repr=False)
+    ops_table: Table = field(default_factory=lambda: Table([], []), repr=False)
 
     @property
     def ops(self) -> "polars.DataFrame":
-        return self._ops.frame()
+        return self.ops_table.frame()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "run_id": self.run.run_id,
+            "name": self.run.name,
+            **{name: getattr(self, name) for name in ("passed", "verdict", *FIGURES)},
+            "baseline_runs": [each.name for each in self.baseline_runs],
+            "reasons": self.reasons,
+            "warnings": self.warnings,
+            "ops": self.ops_table.records(),
+        }
 
 
 class _NoBaselineError(OpledgerError):
@@ -122,11 +134,11 @@ def _against_history(
         raise _NoBaselineError(f"{record['name']} is filed under no model, so it has no history.")
     where = Conditions()
     where.add_run_filters(record["model"], None, labels)
-    _history.require_comparable(where, record)
+    history.require_comparable(where, record)
     where.add("step_time_us > 0")
     text = (
         f"SELECT run_id, name, step_time_us FROM runs WHERE ({where}) OR run_id = ? "
-        f"ORDER BY {_history.OLDEST_FIRST}"
+        f"ORDER BY {history.OLDEST_FIRST}"
     )
     rows = connection.execute(text, [*where.parameters, record["run_id"]]).fetchall()
     earlier = rows[: [row[0] for row in rows].index(record["run_id"])][-noise.RECENT_RUNS :]
@@ -150,7 +162,7 @@ def _against_run(connection: Connection, record: Record, base: Record) -> Check:
     if basis := next((each for each in times if each in base_times), None):
         (time, error), (base_time, base_error) = times[basis], base_times[basis]
     else:
-        whole = _diff.diff(connection, against, run)
+        whole = diff(connection, against, run)
         if whole.verdict == "inconclusive" or not whole.base_us or not whole.new_us:
             raise _no_step_time(base if times else record)
         basis, time, base_time, error, base_error = whole.basis, whole.new_us, whole.base_us, 0, 0
@@ -161,7 +173,7 @@ def _against_run(connection: Connection, record: Record, base: Record) -> Check:
     margin = baseline.margin(error, base_error)
     result = _judge(connection, run, time, basis, baseline, margin, [against])
     result = _allowing_drift(result, baseline, record)
-    setups = [_history.describe_setup(each) for each in (base, record)]
+    setups = [history.describe_setup(each) for each in (base, record)]
     if setups[0] != setups[1]:
         result.warnings.append(
             f"The runs are not comparable: {against} is on {setups[0]}; {run} is on {setups[1]}."
@@ -217,7 +229,7 @@ def _judge(
         )
     if verdict != "no change":
         slower = verdict == "slower"
-        ops = _history.movers(connection, members[-1], run, slower=slower, top=_TOP_OPS)
+        ops = history.movers(connection, members[-1], run, slower=slower, top=_TOP_OPS)
     elif noise_pct > _USELESS_NOISE_PCT:
         verdict = "inconclusive"
         warnings.append(
@@ -236,7 +248,7 @@ def _judge(
         baseline_runs=members,
         reasons=[reason],
         warnings=warnings,
-        _ops=ops,
+        ops_table=ops,
     )
 
 

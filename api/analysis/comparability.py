@@ -1,10 +1,10 @@
 """What runs have in common and what sets them apart."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from ...sql.connections import Connection
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
-from ...sql.warehouse import Connection
 
 Facts = dict[str, list[str | None]]
 
@@ -77,3 +77,11 @@ def run_warnings(connection: Connection, runs: Sequence[Run]) -> list[str]:
     )
     rows = fetch(connection, query).rows
     return [f"{name}: {message}" if len(runs) > 1 else message for name, message in rows]
+
+
+def natural_base(run: Run, newest_first: Sequence[Mapping[str, object]]) -> str:
+    """The id of the run before it of the same model and device; failing that, the nearest other."""
+    at = next(i for i, row in enumerate(newest_first) if row["run_id"] == run.run_id)
+    own, others = newest_first[at], [*newest_first[at + 1 :], *newest_first[:at][::-1]]
+    alike = (row for row in others if all(row[key] == own[key] for key in ("model", "device_kind")))
+    return str(next(alike, others[0])["run_id"])

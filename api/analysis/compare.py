@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from ...sql.connections import Connection
 from ...sql.errors import OpledgerError
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
-from ...sql.warehouse import Connection
 from . import comparability
 
 if TYPE_CHECKING:
@@ -43,18 +43,18 @@ class Comparison:
     common: dict[str, str | None]
     differing: comparability.Facts
     warnings: list[str]
-    _table: Table = field(repr=False)
-    _categories: Table = field(repr=False)
-    _query: Query = field(repr=False)
+    table: Table = field(repr=False)
+    categories_table: Table = field(repr=False)
+    query: Query = field(repr=False)
 
     @property
     def rows(self) -> "polars.DataFrame":
-        return self._table.frame()
+        return self.table.frame()
 
     def shares(self) -> dict[str, list[float | None]]:
         """Each category's share of device wall time in each run."""
         found: dict[str, dict[str, float]] = {}
-        for run_id, _, category, share in self._categories.rows:
+        for run_id, _, category, share in self.categories_table.rows:
             found.setdefault(category, {})[run_id] = share
         return {key: [by_run.get(run.run_id) for run in self.runs] for key, by_run in found.items()}
 
@@ -66,7 +66,7 @@ class Comparison:
                 "properties": {key: values[n] for key, values in self.differing.items()},
                 "category_pct": {k: v[n] for k, v in shares.items() if v[n] is not None},
             }
-            for n, record in enumerate(self._table.records())
+            for n, record in enumerate(self.table.records())
         ]
         return {"common": self.common, "runs": runs, "warnings": self.warnings}
 

@@ -4,16 +4,16 @@ import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from ...sql.connections import Connection
 from ...sql.errors import OpledgerError
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
-from ...sql.warehouse import Connection
+from ..selects import changes
 from . import comparability, noise
 
 if TYPE_CHECKING:
     import polars
 
-GROUPINGS = ("op", "scope", "type", "category")
 
 _Z_95 = 1.96
 # One capture cannot show how runs vary, so its relative error is taken to be at least this.
@@ -35,32 +35,32 @@ class Diff:
     base_outside_us: float | None
     new_outside_us: float | None
     warnings: list[str]
-    _differences: Table = field(repr=False)
-    _table: Table = field(repr=False)
-    _query: Query = field(repr=False)
+    differences_table: Table = field(repr=False)
+    table: Table = field(repr=False)
+    query: Query = field(repr=False)
 
     @property
     def rows(self) -> "polars.DataFrame":
-        return self._table.frame()
+        return self.table.frame()
 
     @property
     def differences(self) -> "polars.DataFrame":
-        return self._differences.frame()
+        return self.differences_table.frame()
 
     def to_dict(self) -> dict[str, Any]:
-        apart = ("base", "run", "_differences", "_table", "_query")
+        apart = ("base", "run", "differences_table", "table", "query")
         return {
             "base": self.base.name,
             "run": self.run.name,
             **{key: value for key, value in vars(self).items() if key not in apart},
-            "differences": self._differences.records(),
-            "rows": self._table.records(),
+            "differences": self.differences_table.records(),
+            "rows": self.table.records(),
         }
 
 
 def diff(connection: Connection, base: Run, run: Run, *, by: str = "op") -> Diff:
     ids = [base.run_id, run.run_id]
-    query = _rows_query(ids, by)
+    query = changes.diff_rows(base.run_id, run.run_id, by)
     (headline,) = fetch(connection, Query("FROM run_diff(?, ?)", ids)).records()
     for each, time_us in ((base, headline["base_us"]), (run, headline["new_us"])):
         if not time_us:
@@ -86,18 +86,16 @@ def diff(connection: Connection, base: Run, run: Run, *, by: str = "op") -> Diff
         uncertainty_pct=uncertainty,
         verdict="no change" if base == run else verdict,
         warnings=warnings + comparability.run_warnings(connection, [base, run]),
-        _differences=comparability.differences(connection, base, run),
-        _table=fetch(connection, query),
-        _query=query,
+        differences_table=comparability.differences(connection, base, run),
+        table=fetch(connection, query),
+        query=query,
         **{key: headline[key] for key in headline.keys() & Diff.__annotations__.keys()},
     )
 
 
-def _rows_query(ids: list[str], by: str) -> Query:
-    if by not in GROUPINGS:
-        raise OpledgerError(f"A diff cannot be grouped by {by!r}. Choose {', '.join(GROUPINGS)}.")
-    source = "op_diff(?, ?)" if by == "op" else f"rollup_diff(?, ?, '{by}')"
-    return Query(f"SELECT *\nFROM {source}\nORDER BY abs(delta_us) DESC, new_us DESC, name", ids)
+def rest_us(result: Diff, shown: int) -> float:
+    """The change in the rows after the first `shown`."""
+    return float(sum(row["delta_us"] for row in result.table.records()[shown:]))
 
 
 def _ran_equally_often(connection: Connection, ids: list[str]) -> bool:

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+from ...sql.connections import Connection
 from ...sql.errors import OpledgerError
 from ...sql.queries import Query, Table, fetch
-from ...sql.store.runs import Run, suggestion
-from ...sql.warehouse import Connection
-from ..selects.ops import Conditions
-from . import diff as _diff
+from ...sql.store.runs import Run
+from ...sql.suggestions import suggestion
+from ..selects.conditions import Conditions
 from . import noise
+from .diff import diff
 
 if TYPE_CHECKING:
     import polars
@@ -34,11 +35,11 @@ class Shift:
     before_us: float
     after_us: float
     change_pct: float | None
-    _ops: Table = field(repr=False)
+    ops_table: Table = field(repr=False)
 
     @property
     def ops(self) -> "polars.DataFrame":
-        return self._ops.frame()
+        return self.ops_table.frame()
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,15 @@ class History:
     """`rows` has one per run, oldest first. `noise_pct` is None if they are too few to judge."""
 
     subject: str
-    _table: Table = field(repr=False)
+    table: Table = field(repr=False)
     shifts: list[Shift]
     noise_pct: float | None
     warnings: list[str]
-    _query: Query = field(repr=False)
+    query: Query = field(repr=False)
 
     @property
     def rows(self) -> "polars.DataFrame":
-        return self._table.frame()
+        return self.table.frame()
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,7 @@ def describe_setup(run: Record) -> str:
 def movers(connection: Connection, base: Run, run: Run, *, slower: bool, top: int) -> Table:
     """The rows of the two runs' diff that moved most in one direction."""
     try:
-        table = _diff.diff(connection, base, run)._table
+        table = diff(connection, base, run).table
     except OpledgerError:
         return Table([], [])  # a run can have a step time and no ops
     delta = table.columns.index("delta_us")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from statistics import NormalDist, fmean, median, pstdev
 
-from ...sql.warehouse import Connection
+from ...sql.connections import Connection
 
 LASTING_RUNS = 3
 FEWEST_FOR_SHIFTS = 2 * LASTING_RUNS

@@ -15,9 +15,9 @@ import duckdb
 
 from ...ingest.readers.exported import MANIFEST
 from ...sql import catalog, run_files
+from ...sql.connections import Connection
 from ...sql.errors import OpledgerError
 from ...sql.store.runs import Run
-from ...sql.warehouse import Connection
 from . import perfetto
 
 

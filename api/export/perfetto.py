@@ -4,10 +4,10 @@ import itertools
 import json
 from collections.abc import Iterator
 
-from ...sql import catalog
+from ...sql.connections import Connection
 from ...sql.errors import OpledgerError
 from ...sql.store.runs import Run
-from ...sql.warehouse import Connection
+from ...sql.tables import run_key
 
 _SLICES_PER_PIECE = 10_000
 
@@ -59,7 +59,7 @@ def trace(connection: Connection, run: Run) -> Iterator[str]:
 
 def _events(connection: Connection, run: Run) -> Iterator[str]:
     lines = {row[0]: row[1:] for row in connection.execute(_LINES, [run.run_id]).fetchall()}
-    result = connection.execute(_SLICES, {"id": run.run_id, "key": catalog.run_key(run.run_id)})
+    result = connection.execute(_SLICES, {"id": run.run_id, "key": run_key(run.run_id)})
     rows = itertools.chain.from_iterable(iter(lambda: result.fetchmany(_SLICES_PER_PIECE), []))
     named = set()
     # Perfetto takes a thread whose id equals a process's for that process's main thread.

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ...ingest.live.bench.benchmarking import run_benchmark
-from ...ingest.live.trace.tracing import Warehouse, warehouse_path
+from ...ingest.live.measured import Warehouse, warehouse_path
 from ...sql.errors import OpledgerError
-from ...sql.queries import Query, Table
+from ...sql.queries import Table
 from ...sql.store.runs import Description, Run
-from ..ledger import Ledger
-from ..selects.reports import PHASE_ORDER
+from ..selects import one_run
+from ..workbench import Workbench
 
 if TYPE_CHECKING:
     import polars
@@ -23,23 +23,22 @@ STATISTICS = {
     "maximum": "max_ms",
     "stddev": "stddev_ms",
 }
-_TIMINGS = f"FROM timing_stats WHERE run_id = ? ORDER BY {PHASE_ORDER}"
 
 
 @dataclass(frozen=True)
 class Report:
     run: Run
     warnings: list[str]
-    _table: Table = field(repr=False)
+    table: Table = field(repr=False)
 
     @property
     def timings(self) -> "polars.DataFrame":
         """The run's rows of `timing_stats`."""
-        return self._table.frame()
+        return self.table.frame()
 
     def time_ms(self, phase: str = "predict", statistic: str = "median") -> float | None:
         """One statistic of one phase. The standard deviation of a single sample is None."""
-        rows = {row["phase"]: row for row in self._table.records()}
+        rows = {row["phase"]: row for row in self.table.records()}
         if phase not in rows:
             raise OpledgerError(f"This report has no phase {phase!r}. It has {', '.join(rows)}.")
         if statistic not in STATISTICS:
@@ -62,7 +61,7 @@ def benchmark(
     labels: Mapping[str, object] | None = None,
 ) -> Report:
     """Times the compilation, loads and predictions of `function(*args)`, and stores a run."""
-    ledger = Ledger(warehouse_path(db))
+    ledger = Workbench(warehouse_path(db))
     run = run_benchmark(
         function,
         args,
@@ -73,4 +72,5 @@ def benchmark(
         budget_s=budget_s,
         trace=trace,
     )
-    return Report(run, ledger._warnings(run), ledger._table(Query(_TIMINGS, [run.run_id])))
+    timings = ledger.table(one_run.rows("timing_stats", run.run_id, with_id=True))
+    return Report(run, ledger.warnings(run), timings)

@@ -7,19 +7,20 @@ from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from importlib import metadata
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from ...ingest.live import measured
+from ...ingest.live.devices import find_device
+from ...ingest.live.measured import Warehouse
 from ...ingest.readers.reports.optimization_reports import add_report, rebuild_report
+from ...ingest.stage import Stage
 from ...sql import queries, warehouse
+from ...sql.connections import Connection
 from ...sql.errors import OpledgerError
 from ...sql.queries import Query
 from ...sql.store import runs
 from ...sql.store.runs import Description, Run, RunRef
-from ...sql.warehouse import Connection
-
-if TYPE_CHECKING:
-    from ...ingest.live.trace.tracing import Warehouse
-    from ...ingest.stage import Stage
+from ..ledger import Ledger
 
 log = logging.getLogger("opledger")
 
@@ -60,7 +61,7 @@ def optimize(
     atol: float = ATOL,
     device: Any = None,
     budget_s: float = BUDGET_S,
-    db: "Warehouse" = None,
+    db: Warehouse = None,
     name: str | None = None,
     model: str | None = None,
     labels: Mapping[str, object] | None = None,
@@ -72,11 +73,8 @@ def optimize(
     """
     import jax
 
-    from ...ingest.live import measured
-    from ...ingest.live.devices import find_device
     from ...ingest.live.optimize import optimizing
     from ...ingest.live.optimize.stand_ins import StandIns
-    from ...ingest.live.trace import tracing
 
     if not callable(f):
         raise OpledgerError(f"optimize needs a function first, not {type(f).__name__}.")
@@ -84,7 +82,7 @@ def optimize(
         if not (isinstance(value, int | float) and 0 <= value < math.inf):
             raise OpledgerError(f"{option} must be a finite number, 0 or more, not {value!r}.")
     own = _named(changes)
-    path, description = tracing.warehouse_path(db), Description(name, model, labels=labels or {})
+    path, description = measured.warehouse_path(db), Description(name, model, labels=labels or {})
     measured.check_storable(path, description)
     asked = None if device is None else find_device(device)
     stand_ins = StandIns(args, asked)
@@ -113,7 +111,7 @@ def optimize(
         "compatibility_list": [hardware],
     }
 
-    def fill(stage: "Stage") -> None:
+    def fill(stage: Stage) -> None:
         add_report(stage, report)
         measured.add_timings(stage, "predict", outcome.samples_ns)
         for code, message in outcome.doubts.items():
@@ -126,19 +124,20 @@ def optimize(
     )
     with warehouse.reading(path) as connection:
         overall, *steps = _rows(connection, run)
-        stored = OptimizationReport(run, overall["speedup"], steps, report_of(connection, run))
+    stored = OptimizationReport(run, overall["speedup"], steps, report_of(Ledger(path), run))
     return Optimized(outcome.function, stored)
 
 
-def report_of(connection: Connection, run: RunRef) -> dict[str, Any]:
+def report_of(ledger: Ledger, run: RunRef) -> dict[str, Any]:
     """A stored optimization report, as PAI-Blade's JSON."""
-    found = runs.resolve(connection, run)
-    if not (rows := _rows(connection, found)):
-        raise OpledgerError(f"Run {found.name!r} is not an optimization report.")
-    properties = connection.execute(
-        "SELECT key, value FROM _properties WHERE run_id = ? ORDER BY key", [found.run_id]
-    )
-    return rebuild_report(rows, properties.fetchall())
+    with warehouse.reading(ledger.path) as connection:
+        found = runs.resolve(connection, run)
+        if not (rows := _rows(connection, found)):
+            raise OpledgerError(f"Run {found.name!r} is not an optimization report.")
+        properties = connection.execute(
+            "SELECT key, value FROM _properties WHERE run_id = ? ORDER BY key", [found.run_id]
+        )
+        return rebuild_report(rows, properties.fetchall())
 
 
 def _rows(connection: Connection, run: Run) -> list[dict[str, Any]]:

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from ...ingest.live import jaxprs, measured
 from ...ingest.live.devices import find_device
+from ...ingest.live.measured import Warehouse, warehouse_path
 from ...ingest.live.plan.op_support import unit_of
 from ...ingest.live.plan.planning import Planner
-from ...ingest.live.trace.tracing import Warehouse, warehouse_path
-from ...sql.queries import Query
 from ...sql.store.runs import Description, Run
 from ..ledger import Ledger
+from ..selects import one_run
+from ..workbench import Workbench
 
 if TYPE_CHECKING:
     import polars
@@ -26,15 +27,16 @@ class Plan:
     @property
     def ops(self) -> "polars.DataFrame":
         """The run's rows of `op_placement`, in the program's order."""
-        return self._ledger._frame(self._rows("op_placement", "position"))
+        return self._rows("op_placement")
 
     @property
     def support(self) -> "polars.DataFrame":
         """The run's rows of `op_support`: each op's state on each unit, with the reason."""
-        return self._ledger._frame(self._rows("op_support", "position, unit"))
+        return self._rows("op_support")
 
-    def _rows(self, view: str, order: str) -> Query:
-        return Query(f"FROM {view} WHERE run_id = ? ORDER BY {order}", [self.run.run_id])
+    def _rows(self, view: str) -> "polars.DataFrame":
+        query = one_run.rows(view, self.run.run_id, with_id=True)
+        return self._ledger.sql(query.text, query.parameters)
 
 
 def plan(
@@ -51,7 +53,7 @@ def plan(
 
     The function is traced, never run, so arrays may be `jax.ShapeDtypeStruct`s.
     """
-    ledger = Ledger(warehouse_path(db))
+    ledger = Workbench(warehouse_path(db))
     description = Description(name, model, labels=labels or {})
     measured.check_storable(ledger.path, description)
     chosen = find_device(device)
@@ -64,4 +66,4 @@ def plan(
         subject=program.name,
         properties={"device_kind": chosen.device_kind},
     )
-    return Plan(run, ledger._warnings(run), ledger)
+    return Plan(run, ledger.warnings(run), Ledger(ledger.path))

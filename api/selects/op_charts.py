@@ -1,46 +1,13 @@
-"""The queries behind the app's tables and charts of one run."""
+"""The figures behind the charts of one run, and of one op."""
 
-from ...sql.errors import OpledgerError
 from ...sql.queries import Query
-from . import ops as _selects
-
-SORT_COLUMNS = (
-    *("rank", "side", "op_type", "op_name", "occurrences"),
-    *("total_time_us", "avg_time_us", "self_time_us", "avg_self_time_us", "wall_time_us"),
-    *("device_self_pct", "device_cumulative_pct", "host_self_pct", "host_cumulative_pct"),
-    *("flop_rate_gflops", "model_flop_rate_gflops", "memory_bw_gibs", "operational_intensity"),
-    *("category", "scope", "phase", "kind"),
-)
-
-
-def sorted_ops(ops: Query, column: str, descending: bool) -> Query:
-    """Rows of framework_op_stats in any order, with the cumulative columns following it."""
-    if column not in SORT_COLUMNS:
-        raise OpledgerError(f"Ops cannot be sorted by {column!r}.")
-    order = f"o.{column} {'DESC' if descending else 'ASC'} NULLS LAST, o.rank"
-    return Query(
-        f"WITH o AS (\n{ops.text}\n)\n"
-        "SELECT * EXCLUDE (run_id) REPLACE (\n"
-        "    if(side = 'device', sum(device_self_pct) OVER in_order, 0) AS device_cumulative_pct,\n"
-        "    if(side = 'host', sum(host_self_pct) OVER in_order, 0) AS host_cumulative_pct\n"
-        f")\nFROM o\nWINDOW in_order AS (ORDER BY {order} ROWS UNBOUNDED PRECEDING)\n"
-        f"ORDER BY {order}",
-        ops.parameters,
-    )
-
-
-def first_rows(query: Query, count: int) -> Query:
-    """The first rows, each with the number of rows in all as `row_count`."""
-    return Query(
-        f"SELECT *, count(*) OVER () AS row_count FROM ({query.text}) LIMIT {count:d}",
-        query.parameters,
-    )
+from . import ops
 
 
 def slices(run_id: str, by: str, side: str, *, idle: bool, top: int) -> Query:
-    """A side's largest ops, types or categories, and the rest as Other."""
-    rows = _selects.ops(run_id, by, idle=idle, side=side)
-    name = _selects.GROUPINGS[by].name_column
+    """A side's largest ops, types or categories, and the rest in one row with no name."""
+    rows = ops.grouped(run_id, by, idle=idle, side=side)
+    name = ops.GROUPINGS[by].name_column
     return Query(
         f"""\
 WITH ranked AS (
@@ -51,7 +18,7 @@ WITH ranked AS (
 )
 SELECT
     place,
-    if(place > {top:d}, 'Other', coalesce(nullif(min(name), ''), '(no type)')) AS name,
+    if(place > {top:d}, NULL, coalesce(min(name), '')) AS name,
     sum(self_time_us) AS self_time_us,
     100 * sum(self_time_us) / sum(sum(self_time_us)) OVER () AS self_pct
 FROM ranked

@@ -1,10 +1,10 @@
-"""The queries behind the API's, the CLI's and the app's tables of one run."""
+"""One run's ops, grouped, filtered and sorted."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...sql.errors import OpledgerError
 from ...sql.queries import Query
+from .conditions import Conditions
 
 
 @dataclass(frozen=True)
@@ -26,80 +26,16 @@ GROUPINGS = {
 }
 
 
-class Conditions:
-    """A WHERE clause. Users' text goes in as parameters only."""
-
-    def __init__(self) -> None:
-        self._clauses: list[str] = []
-        self.parameters: list[object] = []
-
-    def add(self, clause: str, *parameters: object) -> None:
-        """Adds a clause, unless one of its parameters is None."""
-        if None not in parameters:
-            self._clauses.append(clause)
-            self.parameters += parameters
-
-    def add_contains(self, column: str, text: str | None) -> None:
-        self.add(f"contains(lower({column}), lower(?))", text or None)
-
-    def add_run_filters(
-        self, model: str | None, device_kind: str | None, labels: Mapping[str, object] | None
-    ) -> None:
-        self.add("model = ?", model)
-        self.add_contains("device_kind", device_kind)
-        for key, value in (labels or {}).items():
-            self.add("labels[?] = ?", key, str(value))
-
-    def __str__(self) -> str:
-        return "\n  AND ".join(self._clauses) or "true"
+SORT_COLUMNS = (
+    *("rank", "side", "op_type", "op_name", "occurrences"),
+    *("total_time_us", "avg_time_us", "self_time_us", "avg_self_time_us", "wall_time_us"),
+    *("device_self_pct", "device_cumulative_pct", "host_self_pct", "host_cumulative_pct"),
+    *("flop_rate_gflops", "model_flop_rate_gflops", "memory_bw_gibs", "operational_intensity"),
+    *("category", "scope", "phase", "kind"),
+)
 
 
-def runs(
-    model: str | None = None,
-    device_kind: str | None = None,
-    labels: Mapping[str, object] | None = None,
-) -> Query:
-    where = Conditions()
-    where.add_run_filters(model, device_kind, labels)
-    return runs_where(where)
-
-
-def runs_where(where: Conditions, first_by: str | None = None) -> Query:
-    order = ", ".join(filter(None, (first_by, "started_at DESC, ingested_at DESC, run_id")))
-    return Query(f"SELECT *\nFROM runs\nWHERE {where}\nORDER BY {order}", where.parameters)
-
-
-def prunable(
-    run_ids: list[str], older_than_days: float | None, keep: int | None, model: str | None
-) -> Query:
-    """The runs with events that meet every condition given. With none, those over 30 days old."""
-    for what, number in (("age", older_than_days), ("number of runs to keep", keep)):
-        if number is not None and not number >= 0:
-            raise OpledgerError(f"The {what} cannot be {number}. Nothing was pruned.")
-    if not run_ids and older_than_days is None and keep is None:
-        older_than_days = 30
-    where = Conditions()
-    where.add("list_contains(?, run_id)", run_ids or None)
-    where.add("model = ?", model)
-    where.add("newness > ?", keep)
-    where.add("epoch(started_at) < epoch(now()) - 86400 * ?", older_than_days)
-    return Query(
-        "SELECT run_id, name, model, started_at, event_count FROM (\n"
-        "    SELECT *, row_number() OVER (\n"
-        "        PARTITION BY model ORDER BY started_at DESC, ingested_at DESC\n"
-        "    ) AS newness FROM runs\n"
-        f") WHERE event_count > 0 AND NOT is_pruned AND {where} ORDER BY started_at",
-        where.parameters,
-    )
-
-
-def of_run(view: str, run_id: str, order: str = "ALL") -> Query:
-    return Query(
-        f"SELECT * EXCLUDE (run_id)\nFROM {view}\nWHERE run_id = ?\nORDER BY {order}", [run_id]
-    )
-
-
-def ops(
+def grouped(
     run_id: str,
     by: str = "op",
     *,
@@ -131,4 +67,38 @@ def ops(
     return Query(
         f"SELECT {columns}\nFROM {view}\nWHERE {where}\nORDER BY {grouping.order}{limit}",
         where.parameters,
+    )
+
+
+def with_own_shares(ops: Query) -> Query:
+    """Rows of framework_op_stats, with their side's shares as self_pct and cumulative_pct."""
+    return Query(
+        "SELECT *, greatest(device_self_pct, host_self_pct) AS self_pct, "
+        "greatest(device_cumulative_pct, host_cumulative_pct) AS cumulative_pct "
+        f"FROM ({ops.text}) ORDER BY rank",
+        ops.parameters,
+    )
+
+
+def sorted_ops(ops: Query, column: str, descending: bool) -> Query:
+    """Rows of framework_op_stats in any order, with the cumulative columns following it."""
+    if column not in SORT_COLUMNS:
+        raise OpledgerError(f"Ops cannot be sorted by {column!r}.")
+    order = f"o.{column} {'DESC' if descending else 'ASC'} NULLS LAST, o.rank"
+    return Query(
+        f"WITH o AS (\n{ops.text}\n)\n"
+        "SELECT * EXCLUDE (run_id) REPLACE (\n"
+        "    if(side = 'device', sum(device_self_pct) OVER in_order, 0) AS device_cumulative_pct,\n"
+        "    if(side = 'host', sum(host_self_pct) OVER in_order, 0) AS host_cumulative_pct\n"
+        f")\nFROM o\nWINDOW in_order AS (ORDER BY {order} ROWS UNBOUNDED PRECEDING)\n"
+        f"ORDER BY {order}",
+        ops.parameters,
+    )
+
+
+def first_rows(query: Query, count: int) -> Query:
+    """The first rows, each with the number of rows in all as `row_count`."""
+    return Query(
+        f"SELECT *, count(*) OVER () AS row_count FROM ({query.text}) LIMIT {count:d}",
+        query.parameters,
     )

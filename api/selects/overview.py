@@ -1,9 +1,7 @@
 """The tables that make up one run's overview."""
 
-from ...sql.queries import Query, Table, fetch
-from ...sql.warehouse import Connection
-from . import ops as _selects
-from . import reports as _reports
+from ...sql.queries import Query
+from . import one_run, ops
 
 _TOP_OPS = 8
 
@@ -24,20 +22,14 @@ FROM compilations WHERE run_id = ? GROUP BY 1 ORDER BY recompiles DESC, duration
 def queries(run_id: str) -> dict[str, Query]:
     return {
         "run": Query("FROM runs WHERE run_id = ?", [run_id]),
-        "properties": _selects.of_run("run_properties", run_id),
-        "warnings": _selects.of_run("run_warnings", run_id),
+        "properties": one_run.rows("run_properties", run_id),
+        "warnings": one_run.rows("run_warnings", run_id),
         "step_counts": Query(_STEP_COUNTS, [run_id]),
-        "device_time": _selects.of_run("device_time", run_id, "host, length(device), device"),
-        "imbalance": _selects.of_run("imbalance", run_id, "level, compute_us DESC, host, device"),
+        "device_time": one_run.rows("device_time", run_id),
+        "imbalance": one_run.rows("imbalance", run_id),
         "compilations": Query(_COMPILATIONS, [run_id]),
-        "timings": Query(
-            f"FROM timing_stats WHERE run_id = ? ORDER BY {_reports.PHASE_ORDER}", [run_id]
-        ),
-        "optimizations": _selects.of_run("optimizations", run_id, "position"),
-        "placement": _selects.of_run("op_placement", run_id, "cost_weight DESC, position"),
-        "top_ops": _selects.ops(run_id, idle=False, top=_TOP_OPS),
+        "timings": one_run.rows("timing_stats", run_id, with_id=True),
+        "optimizations": one_run.rows("optimizations", run_id),
+        "placement": one_run.rows("op_placement", run_id, order="cost_weight DESC, position"),
+        "top_ops": ops.grouped(run_id, idle=False, top=_TOP_OPS),
     }
-
-
-def overview(connection: Connection, run_id: str) -> dict[str, Table]:
-    return {name: fetch(connection, query) for name, query in queries(run_id).items()}

@@ -1,16 +1,14 @@
-"""The queries behind the app's timings, placements and metrics."""
+"""Timings and placements, of one run or several."""
 
 from ...sql.queries import Query
+from .one_run import PHASE_ORDER
 
-PHASE_ORDER = "list_position(['compile', 'load_uncached', 'load', 'predict'], phase), phase"
+_VIEWS = ("timing_samples", "op_placement", "op_metrics", "optimizations", "optimization_totals")
 
-# The kinds of report, and the runs that have each.
-HOLDERS = Query("""\
-SELECT DISTINCT run_id, 'Timings' AS report FROM timing_samples
-UNION SELECT run_id, 'Placement' FROM op_placement
-UNION SELECT run_id, 'Metrics' FROM op_metrics
-UNION SELECT run_id, 'Optimizations' FROM optimizations
-UNION SELECT run_id, 'Optimizations' FROM optimization_totals""")
+# Each run, and each of the reports' views in which it has rows.
+HOLDERS = Query(
+    "\nUNION ALL ".join(f"SELECT DISTINCT run_id, '{view}' AS view FROM {view}" for view in _VIEWS)
+)
 
 
 def timings(run_ids: list[str]) -> Query:
@@ -53,9 +51,19 @@ ORDER BY line, list_position($1, o.run_id), s.unit""",
     )
 
 
-def metrics(run_id: str) -> Query:
+def units_by_state(run_id: str) -> Query:
+    """One row per planned op, with the units that could, cannot and may run it."""
     return Query(
-        "SELECT * EXCLUDE (run_id)\nFROM op_metrics\nWHERE run_id = ?\n"
-        "ORDER BY metric, value DESC, op_name",
+        """\
+SELECT
+    position, op_name, coalesce(preferred, 'nowhere') AS runs_on,
+    list(unit ORDER BY unit) FILTER (state = 'could run') AS could_run,
+    list(unit ORDER BY unit) FILTER (state = 'cannot') AS cannot,
+    list(unit ORDER BY unit) FILTER (state = 'unknown') AS unknown,
+    100 * cost_weight AS cost_pct
+FROM op_placement JOIN op_support USING (run_id, position, op_name)
+WHERE run_id = ?
+GROUP BY position, op_name, preferred, cost_weight
+ORDER BY position""",
         [run_id],
     )

@@ -8,14 +8,14 @@ import sys
 import click
 
 from ... import api
-from ...sql.store.runs import suggestion
+from ...api.schema import suggestion
 from . import options
 from .output import say
 
 # Each command and its module, which is imported only when the command is used.
 COMMANDS = {
     "demo": "demo",
-    "ingest": "manage",
+    "ingest": "ingest",
     "runs": "inspect",
     "show": "overview",
     "ops": "inspect",

@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
-from ...api import Ledger, OpledgerError
+from ...api import OpledgerError
 from ...api.measure.benchmark import STATISTICS, benchmark
-from ...api.selects import ops as _selects
-from ...ingest.live.targets import load_target
+from ...api.measure.scripts import load_target
+from ...api.selects import ops
+from ...api.workbench import Workbench
 from . import options
 from .inspect import print_ops
 from .output import Printer, say
@@ -60,7 +61,9 @@ def _typed(text: str) -> object:
 @options.labels
 @options.with_ledger
 @options.with_printer
-def bench(ledger: Ledger, printer: Printer, target: str, statistic: str, **settings: Any) -> None:
+def bench(
+    ledger: Workbench, printer: Printer, target: str, statistic: str, **settings: Any
+) -> None:
     """Time a function's compilation, loads and predictions.
 
     TARGET is FILE.py:FUNCTION or MODULE:FUNCTION, which returns the callable and its arguments.
@@ -72,9 +75,9 @@ def bench(ledger: Ledger, printer: Printer, target: str, statistic: str, **setti
         report = benchmark(function, *arguments, db=ledger, **settings)
     say(f"Stored {report.run.name} ({report.run.run_id})")
     shown = STATISTICS.values() if statistic == "all" else [STATISTICS[statistic]]
-    printer.table(report._table, ["phase", "samples", *shown])
+    printer.table(report.table, ["phase", "samples", *shown])
     if settings["trace"] and printer.is_for_people:
         printer.text()
-        query = _selects.ops(report.run.run_id, "op", idle=False, side="device", top=_OPS_SHOWN)
+        query = ops.grouped(report.run.run_id, "op", idle=False, side="device", top=_OPS_SHOWN)
         print_ops(ledger, query, "op", None, printer)
     printer.warnings(report.warnings)

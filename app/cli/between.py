@@ -2,10 +2,11 @@
 
 import click
 
-from ...api import Ledger
-from ...api.analysis import diff as _diff
 from ...api.analysis.compare import Comparison
-from ...sql.queries import Table
+from ...api.analysis.diff import Diff, rest_us
+from ...api.selects.changes import GROUPINGS
+from ...api.tables import Table
+from ...api.workbench import Workbench
 from .. import cells, phrases
 from . import options
 from .output import Format, Printer
@@ -17,13 +18,13 @@ _CATEGORIES_SHOWN = 10
 @click.command()
 @click.argument("base")
 @click.argument("run")
-@click.option("--by", type=click.Choice(_diff.GROUPINGS), default="op", help="What a row is.")
+@click.option("--by", type=click.Choice(GROUPINGS), default="op", help="What a row is.")
 @click.option(
     "--top", type=click.IntRange(min=0), default=15, help="Rows in a table; 0 for all. Default: 15."
 )
 @options.with_ledger
 @options.with_printer
-def diff(ledger: Ledger, printer: Printer, base: str, run: str, by: str, top: int) -> None:
+def diff(ledger: Workbench, printer: Printer, base: str, run: str, by: str, top: int) -> None:
     """Say what changed between two runs, per step and device.
 
     Example: opledger diff latest~1 latest --by scope
@@ -31,7 +32,7 @@ def diff(ledger: Ledger, printer: Printer, base: str, run: str, by: str, top: in
     print_diff(ledger.diff(base, run, by=by), top, printer)
 
 
-def print_diff(result: _diff.Diff, top: int, printer: Printer) -> None:
+def print_diff(result: Diff, top: int, printer: Printer) -> None:
     if printer.format == Format.JSON:
         printer.json(result.to_dict())
         return
@@ -40,15 +41,15 @@ def print_diff(result: _diff.Diff, top: int, printer: Printer) -> None:
     if outside := phrases.outside_work(result):
         printer.text(outside)
     printer.text()
-    rows = result._table.rows[: top or None] if printer.is_for_people else result._table.rows
-    printer.table(Table(result._table.columns, rows), _DIFF_COLUMNS)
-    if left_out := result._table.records()[len(rows) :]:
-        rest = cells.duration(sum(row["delta_us"] for row in left_out), signed=True)
+    rows = result.table.rows[: top or None] if printer.is_for_people else result.table.rows
+    printer.table(Table(result.table.columns, rows), _DIFF_COLUMNS)
+    if left_out := len(result.table.rows) - len(rows):
+        rest = cells.duration(rest_us(result, len(rows)), signed=True)
         printer.text()
-        printer.text(f"{len(left_out):,} more rows make up {rest}; --top 0 shows all.")
-    if result._differences.rows and printer.is_for_people:
+        printer.text(f"{left_out:,} more rows make up {rest}; --top 0 shows all.")
+    if result.differences_table.rows and printer.is_for_people:
         printer.text()
-        printer.table(result._differences)
+        printer.table(result.differences_table)
     printer.warnings(result.warnings)
 
 
@@ -56,7 +57,7 @@ def print_diff(result: _diff.Diff, top: int, printer: Printer) -> None:
 @click.argument("runs", metavar="RUN RUN...", nargs=-1, required=True)
 @options.with_ledger
 @options.with_printer
-def compare(ledger: Ledger, printer: Printer, runs: tuple[str, ...]) -> None:
+def compare(ledger: Workbench, printer: Printer, runs: tuple[str, ...]) -> None:
     """Set runs side by side, across devices and models.
 
     Example: opledger compare gpt-v4 gpt-v6e gpt-h100
@@ -66,7 +67,7 @@ def compare(ledger: Ledger, printer: Printer, runs: tuple[str, ...]) -> None:
         printer.json(result.to_dict())
         return
     if printer.format == Format.CSV:
-        printer.table(result._table)
+        printer.table(result.table)
     else:
         printer.text(f"In common: {cells.rounded(result.common) or 'nothing'}")
         printer.text()
@@ -76,7 +77,7 @@ def compare(ledger: Ledger, printer: Printer, runs: tuple[str, ...]) -> None:
 
 def side_by_side(result: Comparison) -> Table:
     """A column of text for each run."""
-    times = result._table.records()
+    times = result.table.records()
     rows = [
         *((key, *values) for key, values in result.differing.items()),
         ("step time", *(cells.duration(row["step_time_us"]) for row in times)),

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from ... import api
-from ...api import Ledger, OpledgerError, Run
-from ...api.selects import ops as _selects
-from ...sql.store import runs
+from ...api import OpledgerError, Run
+from ...api.selects import ops
+from ...api.workbench import Workbench
 from . import options
 from .between import print_diff
 from .output import Format, Printer, say
@@ -22,7 +22,7 @@ _WARM_UP_STEPS, _STEPS = 3, 20
 
 @click.command()
 @options.with_ledger
-def demo(ledger: Ledger) -> None:
+def demo(ledger: Workbench) -> None:
     """Profile three small training steps here, and store and show them.
 
     Example: opledger demo
@@ -32,7 +32,7 @@ def demo(ledger: Ledger) -> None:
     for run in capture_examples(ledger):
         stored.append(run)
         printer.title(f"{run.name}: top ops")
-        top = ledger._table(_selects.ops(run.run_id, idle=False, side="device", top=5))
+        top = ledger.table(ops.grouped(run.run_id, idle=False, side="device", top=5))
         printer.table(top, ["op_name", "self_time_us", "wall_time_us", "device_self_pct"])
         printer.text()
     _, base, wider = stored
@@ -50,7 +50,7 @@ def demo(ledger: Ledger) -> None:
         printer.text("  " + shlex.join(["opledger", *words, *db]))
 
 
-def capture_examples(ledger: Ledger) -> Iterator[Run]:
+def capture_examples(ledger: Workbench) -> Iterator[Run]:
     from ...data import models
 
     yield _capture(ledger, "convnet", "convnet", models.convnet(), {})
@@ -60,12 +60,11 @@ def capture_examples(ledger: Ledger) -> Iterator[Run]:
 
 
 def _capture(
-    ledger: Ledger, name: str, model: str, example: "Example", labels: dict[str, str]
+    ledger: Workbench, name: str, model: str, example: "Example", labels: dict[str, str]
 ) -> Run:
     import jax
 
-    with ledger._reading() as connection:
-        name = runs.free_name(connection, f"demo-{name}")
+    name = ledger.free_name(f"demo-{name}")
     say(f"Profiling {name}...")
     step, (params, *batch) = example
     for _ in range(_WARM_UP_STEPS):

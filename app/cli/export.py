@@ -2,7 +2,7 @@
 
 import click
 
-from ...api import Ledger
+from ...api.workbench import Workbench
 from . import options
 from .output import say
 
@@ -17,7 +17,7 @@ from .output import say
     help="Default: perfetto for a .json or .json.gz file, else run.",
 )
 @options.with_ledger
-def export(ledger: Ledger, run: str, to: str, format: str | None) -> None:
+def export(ledger: Workbench, run: str, to: str, format: str | None) -> None:
     """Write a run as a portable file, or as a trace for Perfetto.
 
     Example: opledger export latest --to baseline.opledger

@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from ...api import Ledger
-from ...api.selects import ops as _selects
-from ...sql.queries import Query, Table
+from ...api.selects.ops import grouped, with_own_shares
+from ...api.selects.runs import listed
+from ...api.tables import Query, Table
+from ...api.workbench import Workbench
 from . import options
 from .output import Printer, say
 
@@ -35,15 +36,15 @@ _SHOWN = {
 @options.label_filter
 @options.with_ledger
 @options.with_printer
-def runs(ledger: Ledger, printer: Printer, **filters: Any) -> None:
+def runs(ledger: Workbench, printer: Printer, **filters: Any) -> None:
     """List the runs, newest first.
 
     Example: opledger runs --model gpt --label batch=32
     """
-    table = ledger._table(_selects.runs(**filters))
+    table = ledger.table(listed(**filters))
     if not table.rows:
         advice = "Try `opledger ingest PATH` or `opledger demo`."
-        if any(filters.values()) and ledger._table(_selects.runs()).rows:
+        if any(filters.values()) and ledger.table(listed()).rows:
             advice = "`opledger runs` lists them all."
         say(f"No such runs in {ledger.path}. {advice}")
     if table.rows or not printer.is_for_people:
@@ -66,7 +67,7 @@ def runs(ledger: Ledger, printer: Printer, **filters: Any) -> None:
 @options.with_ledger
 @options.with_printer
 def ops(
-    ledger: Ledger, printer: Printer, run: str, by: str, top: int | None, **filters: Any
+    ledger: Workbench, printer: Printer, run: str, by: str, top: int | None, **filters: Any
 ) -> None:
     """Show where a run's time went.
 
@@ -75,19 +76,14 @@ def ops(
     found = ledger.run(run)
     if printer.is_for_people:
         say(f"{found.name}, over its whole capture:")
-    print_ops(ledger, _selects.ops(found.run_id, by, **filters), by, top, printer)
-    printer.warnings(ledger._warnings(found))
+    print_ops(ledger, grouped(found.run_id, by, **filters), by, top, printer)
+    printer.warnings(ledger.warnings(found))
 
 
-def print_ops(ledger: Ledger, query: Query, by: str, top: int | None, printer: Printer) -> None:
+def print_ops(ledger: Workbench, query: Query, by: str, top: int | None, printer: Printer) -> None:
     if printer.is_for_people and by == "op":
-        query = Query(
-            "SELECT *, greatest(device_self_pct, host_self_pct) AS self_pct, "
-            "greatest(device_cumulative_pct, host_cumulative_pct) AS cumulative_pct "
-            f"FROM ({query.text}) ORDER BY rank",
-            query.parameters,
-        )
-    table = ledger._table(query)
+        query = with_own_shares(query)
+    table = ledger.table(query)
     limit = (_ROWS_FOR_PEOPLE if printer.is_for_people else 0) if top is None else top
     kept = table.rows[: limit or None]
     if kept or not printer.is_for_people:
@@ -106,7 +102,7 @@ def print_ops(ledger: Ledger, query: Query, by: str, top: int | None, printer: P
 @click.argument("query")
 @options.with_ledger
 @options.with_printer
-def sql(ledger: Ledger, printer: Printer, query: str) -> None:
+def sql(ledger: Workbench, printer: Printer, query: str) -> None:
     """Run one read-only SQL query.
 
     A QUERY of - is read from stdin.
@@ -115,16 +111,16 @@ def sql(ledger: Ledger, printer: Printer, query: str) -> None:
     """
     if not ledger.path.exists():
         say(f"Warning: {ledger.path} does not exist, so every view is empty.")
-    printer.table(ledger._table(Query(sys.stdin.read() if query == "-" else query)), units=False)
+    printer.table(ledger.table(Query(sys.stdin.read() if query == "-" else query)), units=False)
 
 
 @click.command()
 @click.argument("view", required=False)
 @options.with_ledger
 @options.with_printer
-def schema(ledger: Ledger, printer: Printer, view: str | None) -> None:
+def schema(ledger: Workbench, printer: Printer, view: str | None) -> None:
     """Describe the views, or one view's columns.
 
     Example: opledger schema framework_op_stats
     """
-    printer.table(ledger._schema(view), units=False)
+    printer.table(ledger.schema_table(view), units=False)

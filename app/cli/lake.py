@@ -1,20 +1,17 @@
 """The `lake` commands: runs as Parquet files, for more than one machine."""
 
 import sys
-import time
 from collections import Counter
 from typing import Any
 
 import click
 
-from ...api import CaptureError, Ledger, OpledgerError
-from ...sql.lake.manifests import Lake
-from ...sql.queries import Query, Table
-from ...sql.store.runs import Description
+from ...api import CaptureError, OpledgerError
+from ...api.lakes import SharedLake
+from ...api.tables import Table
+from ...api.workbench import Workbench
 from . import options
 from .output import Printer, say
-
-_HOLD_S = 2
 
 _folder = click.argument("folder", metavar="DIR")
 _master = click.option("--master", metavar="URL", help="A Spark cluster. Default: this machine.")
@@ -33,25 +30,13 @@ def lake() -> None:
 @lake.command()
 @_folder
 @options.with_ledger
-def export(ledger: Ledger, folder: str) -> None:
+def export(ledger: Workbench, folder: str) -> None:
     """Write the warehouse's new and changed runs to a lake.
 
     Example: opledger lake export lake/
     """
-    every = ledger._table(Query("SELECT run_id FROM _runs ORDER BY ingested_at, run_id"))
-    if not every.rows:
-        raise OpledgerError(f"{ledger.path} has no runs to export. Name a warehouse with --db.")
-    target = Lake(folder)
-    target.create()
-    waiting = [run_id for (run_id,) in reversed(every.rows)]
-    statuses: Counter[str] = Counter()
-    while waiting:
-        # Released now and then, so that a long export does not hold up an ingest.
-        with ledger._reading() as connection:
-            until = time.monotonic() + _HOLD_S
-            while waiting and time.monotonic() < until:
-                statuses[target.export(connection, waiting.pop())] += 1
-    say(_tally(target, statuses))
+    target = SharedLake(folder)
+    say(_tally(target, target.export(ledger)))
 
 
 @lake.command()
@@ -71,15 +56,9 @@ def sql(printer: Printer, folder: str, query: str, engine: str, master: str | No
     """
     if master is not None and engine != "spark":
         raise OpledgerError("--master names a Spark cluster. Add --engine spark.")
-    source = Lake(folder)
-    source.check()
     text = sys.stdin.read() if query == "-" else query
-    if engine == "spark":
-        from ...sql.lake.spark import run_query
-
-        printer.table(run_query(source, text, master), units=False)
-    else:
-        printer.table(Ledger(source.location)._table(Query(text)), units=False)
+    table = SharedLake(folder).table(text, on_spark=engine == "spark", master=master)
+    printer.table(table, units=False)
 
 
 @lake.command()
@@ -97,10 +76,8 @@ def ingest(
 
     Example: opledger lake ingest lake/ logs/ --model gpt
     """
-    from ...ingest.load import spark_tasks
-
-    target = Lake(folder)
-    outcomes = spark_tasks.ingest(target, list(paths), Description(**described), master)
+    target = SharedLake(folder)
+    outcomes = target.ingest(paths, master, **described)
     stored = [each for each in outcomes if not isinstance(each, CaptureError)]
     if stored:
         rows = [(run.run_id, run.name, run.status) for run in stored]
@@ -110,7 +87,7 @@ def ingest(
         raise CaptureError("\n".join(failures))
 
 
-def _tally(target: Lake, statuses: Counter[str]) -> str:
+def _tally(target: SharedLake, statuses: Counter[str]) -> str:
     return (
         f"{target.location}: {statuses['added']:,} run(s) added, {statuses['updated']:,} updated, "
         f"{statuses['known']:,} already there."

@@ -7,10 +7,12 @@ from typing import Any
 
 import click
 
-from ...api import Ledger, OpledgerError
-from ...api.measure import optimize as _optimize
-from ...ingest.live import targets
-from ...sql.queries import Table
+from ... import api
+from ...api import OpledgerError
+from ...api.measure.optimize import ATOL, BUDGET_S, RTOL
+from ...api.measure.scripts import load_target
+from ...api.tables import Table
+from ...api.workbench import Workbench
 from . import options
 from .output import Format, Printer, say
 
@@ -18,10 +20,10 @@ from .output import Format, Printer, say
 @click.command()
 @click.argument("target")
 @click.option("--donate", is_flag=True, help="Let the result donate its arguments.")
-@click.option("--rtol", default=_optimize.RTOL, show_default=True, help="Relative tolerance.")
-@click.option("--atol", default=_optimize.ATOL, show_default=True, help="Absolute tolerance.")
+@click.option("--rtol", default=RTOL, show_default=True, help="Relative tolerance.")
+@click.option("--atol", default=ATOL, show_default=True, help="Absolute tolerance.")
 @click.option("--device", help="Where to run, as cpu or gpu:1.")
-@click.option("--budget-s", default=_optimize.BUDGET_S, show_default=True, help="Seconds to spend.")
+@click.option("--budget-s", default=BUDGET_S, show_default=True, help="Seconds to spend.")
 @click.option(
     "--report",
     "file",
@@ -34,7 +36,7 @@ from .output import Format, Printer, say
 @options.with_ledger
 @options.with_printer
 def optimize(
-    ledger: Ledger, printer: Printer, target: str, file: Path | None, **settings: Any
+    ledger: Workbench, printer: Printer, target: str, file: Path | None, **settings: Any
 ) -> None:
     """Try changes to a function, and report which make it faster.
 
@@ -46,8 +48,8 @@ def optimize(
         raise OpledgerError(f"Cannot write {file}: there is no folder {file.parent}.")
     # What the user's code prints must not end up in the JSON.
     with redirect_stdout(sys.stderr):
-        function, args = targets.load_target(target)
-        report = _optimize.optimize(function, *args, db=ledger, **settings).report
+        function, args = load_target(target)
+        report = api.optimize(function, *args, db=ledger, **settings).report
     if printer.format == Format.JSON:
         print(report.to_json())
     else:

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from ... import api
 from ...api import OpledgerError
+from ...api.workbench import Workbench
 from .output import Format, Printer
 
 Command = Callable[..., None]
@@ -51,7 +51,7 @@ def with_ledger(command: Command) -> Command:
     @functools.wraps(command)
     def wrapped(db: str | None, **arguments: Any) -> None:
         before_command = click.get_current_context().find_root().params["db"]
-        command(ledger=api.connect(db or before_command), **arguments)
+        command(ledger=Workbench(db or before_command), **arguments)
 
     return wrapped
 

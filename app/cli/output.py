@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from ...sql.queries import Table
+from ...api.tables import Table
 from .. import cells
 
 _NARROWEST_TEXT = 16

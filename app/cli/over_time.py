@@ -5,18 +5,16 @@ from typing import Any
 
 import click
 
-from ...api import Ledger
-from ...api.analysis import check as _check
-from ...api.analysis import history as _history
-from ...sql.queries import Table
-from ...sql.store import runs
+from ...api import History, Shift
+from ...api.analysis.check import FIGURES
+from ...api.tables import Table
+from ...api.workbench import Workbench
 from .. import cells
 from . import options
 from .output import Format, Printer, say
 
 _RUNS_FOR_PEOPLE = 30
 _OP_COLUMNS = ["name", "base_us", "new_us", "delta_us", "change_pct", "status"]
-_FIGURES = ["step_time_us", "baseline_us", "change_pct", "noise_pct", "budget_ms", "basis"]
 
 
 @click.command()
@@ -28,13 +26,12 @@ _FIGURES = ["step_time_us", "baseline_us", "change_pct", "noise_pct", "budget_ms
 @options.label_filter
 @options.with_ledger
 @options.with_printer
-def history(ledger: Ledger, printer: Printer, model: str, **filters: Any) -> None:
+def history(ledger: Workbench, printer: Printer, model: str, **filters: Any) -> None:
     """Follow a model from run to run, and find lasting shifts.
 
     Example: opledger history --model gpt --scope attention --label branch=main
     """
-    with ledger._reading() as connection:
-        found = _history.history(connection, model, **filters)
+    found = ledger.history(model, **filters)
     if printer.is_for_people:
         printer.title(f"{model}: {found.subject}")
         _print_series(printer, found)
@@ -44,15 +41,15 @@ def history(ledger: Ledger, printer: Printer, model: str, **filters: Any) -> Non
             printer.text()
             printer.text(
                 f"{len(found.shifts) or 'No'} lasting shift{'s' * (len(found.shifts) > 1)} in "
-                f"{len(found._table.rows)} runs. Noise between runs: {found.noise_pct:.1f}%."
+                f"{len(found.table.rows)} runs. Noise between runs: {found.noise_pct:.1f}%."
             )
     else:
-        printer.table(found._table)
+        printer.table(found.table)
     printer.warnings(found.warnings)
 
 
-def _print_series(printer: Printer, found: _history.History) -> None:
-    records = found._table.records()
+def _print_series(printer: Printer, found: History) -> None:
+    records = found.table.records()
     shown = ["name", "started_at", "step_time_us", "level_us", "labels"]
     if found.subject != "step time":
         shown.insert(3, "value_us")
@@ -69,14 +66,14 @@ def _note(record: dict[str, Any]) -> str | None:
     return "shift" if record["is_change_point"] else "outlier" if record["is_outlier"] else None
 
 
-def _print_shift(printer: Printer, shift: _history.Shift) -> None:
+def _print_shift(printer: Printer, shift: Shift) -> None:
     change = "" if shift.change_pct is None else f" ({shift.change_pct:+.1f}%)"
     printer.text()
     printer.title(
         f"Shift at {shift.run}: {cells.duration(shift.before_us)} to "
         f"{cells.duration(shift.after_us)}{change}"
     )
-    _print_ops(printer, shift._ops, shift.previous_run.name)
+    _print_ops(printer, shift.ops_table, shift.previous_run.name)
 
 
 def _print_ops(printer: Printer, ops: Table, base: str) -> None:
@@ -93,36 +90,28 @@ def _print_ops(printer: Printer, ops: Table, base: str) -> None:
 @options.label_filter
 @options.with_ledger
 @options.with_printer
-def check(ledger: Ledger, printer: Printer, run: str, against: str | None, **limits: Any) -> None:
+def check(
+    ledger: Workbench, printer: Printer, run: str, against: str | None, **limits: Any
+) -> None:
     """Exit with 1 if a run is slower than its baseline, or over budget.
 
     Example: opledger check latest --label branch=main --format markdown
     """
-    with ledger._reading() as connection:
-        found = runs.resolve(connection, run)
-        base = None if against is None else runs.resolve(connection, against)
-        result = _check.check(connection, found, against=base, **limits)
-    summary = {"run_id": found.run_id, "name": found.name} | {
-        column: getattr(result, column) for column in ("passed", "verdict", *_FIGURES)
-    }
-    table = Table(list(summary), [tuple(summary.values())])
+    result = ledger.check(run, against=against, **limits)
+    record = result.to_dict()
+    columns = ["run_id", "name", "passed", "verdict", *FIGURES]
+    table = Table(columns, [tuple(record[column] for column in columns)])
     if printer.format == Format.JSON:
-        details = {
-            "baseline_runs": [each.name for each in result.baseline_runs],
-            "reasons": result.reasons,
-            "warnings": result.warnings,
-            "ops": result._ops.records(),
-        }
-        printer.json(summary | details)
+        printer.json(record)
     elif printer.is_for_people:
-        printer.title(f"{'Passed' if result.passed else 'Failed'}: {found} ({result.verdict})")
+        printer.title(f"{'Passed' if result.passed else 'Failed'}: {result.run} ({result.verdict})")
         for reason in result.reasons:
             printer.text(reason)
         printer.text()
-        printer.table(table, _FIGURES)
-        if result._ops.rows:
+        printer.table(table, FIGURES)
+        if result.ops_table.rows:
             printer.text()
-            _print_ops(printer, result._ops, result.baseline_runs[-1].name)
+            _print_ops(printer, result.ops_table, result.baseline_runs[-1].name)
     else:
         printer.table(table)
     printer.warnings(result.warnings)

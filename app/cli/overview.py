@@ -4,9 +4,8 @@ from typing import Any
 
 import click
 
-from ...api import Ledger
-from ...api.selects import overview as _overview
-from ...sql.queries import Table
+from ...api.tables import Table
+from ...api.workbench import Workbench
 from .. import cells, phrases
 from . import options
 from .output import Format, Printer
@@ -35,17 +34,12 @@ _SECTIONS = {
 @options.run
 @options.with_ledger
 @options.with_printer
-def show(ledger: Ledger, printer: Printer, run: str) -> None:
+def show(ledger: Workbench, printer: Printer, run: str) -> None:
     """Show a run on one screen.
 
     Example: opledger show latest
     """
-    print_overview(ledger, ledger.run(run).run_id, printer)
-
-
-def print_overview(ledger: Ledger, run_id: str, printer: Printer) -> None:
-    with ledger._reading() as connection:
-        tables = _overview.overview(connection, run_id)
+    tables = ledger.overview(ledger.run(run))
     summary, properties = tables.pop("run"), dict(tables.pop("properties").rows)
     (facts,) = summary.records()
     if printer.format == Format.JSON:

@@ -5,24 +5,11 @@ from typing import Any
 import click
 
 from ... import api
-from ...api import Ledger
-from ...ingest.live.targets import load_target
-from ...sql.queries import Query
+from ...api.measure.scripts import load_target
+from ...api.selects import one_run, reports
+from ...api.workbench import Workbench
 from . import options
 from .output import Printer, say
-
-_FOR_PEOPLE = """
-SELECT
-    position, op_name, coalesce(preferred, 'nowhere') AS runs_on,
-    list(unit ORDER BY unit) FILTER (state = 'could run') AS could_run,
-    list(unit ORDER BY unit) FILTER (state = 'cannot') AS cannot,
-    list(unit ORDER BY unit) FILTER (state = 'unknown') AS unknown,
-    100 * cost_weight AS cost_pct
-FROM op_placement JOIN op_support USING (run_id, position, op_name)
-WHERE run_id = ?
-GROUP BY position, op_name, preferred, cost_weight
-ORDER BY position
-"""
 
 
 @click.command()
@@ -33,7 +20,7 @@ ORDER BY position
 @options.labels
 @options.with_ledger
 @options.with_printer
-def plan(ledger: Ledger, printer: Printer, target: str, **settings: Any) -> None:
+def plan(ledger: Workbench, printer: Printer, target: str, **settings: Any) -> None:
     """Show where each op can run, and its cost, without running it.
 
     TARGET names a function that returns the callable and its arguments.
@@ -43,9 +30,9 @@ def plan(ledger: Ledger, printer: Printer, target: str, **settings: Any) -> None
     function, arguments = load_target(target)
     made = api.plan(function, *arguments, db=ledger, **settings)
     if printer.is_for_people:
-        table = ledger._table(Query(_FOR_PEOPLE, [made.run.run_id]))
+        table = ledger.table(reports.units_by_state(made.run.run_id))
         printer.table(table, table.columns)
     else:
-        printer.table(ledger._table(made._rows("op_placement", "position")))
+        printer.table(ledger.table(one_run.rows("op_placement", made.run.run_id, with_id=True)))
     printer.warnings(made.warnings)
     say(f"Stored as {made.run.name}.")

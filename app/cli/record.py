@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
-from ...api import Ledger
-from ...ingest.live.trace.recording import record_script
-from ...sql.store.runs import Description
+from ...api.measure import scripts
+from ...api.workbench import Workbench
 from . import options
 
 
@@ -22,28 +21,11 @@ from . import options
 @options.labels
 @options.program
 @options.with_ledger
-def record(
-    ledger: Ledger,
-    script: str,
-    arguments: tuple[str, ...],
-    after: float,
-    duration: float | None,
-    log_dir: str | None,
-    **described: Any,
-) -> None:
+def record(ledger: Workbench, script: str, arguments: tuple[str, ...], **settings: Any) -> None:
     """Run a Python script, and store its profile.
 
     Everything after SCRIPT goes to the script. The exit status is the script's.
 
     Example: opledger record --model gpt --after 30 --duration 5 train.py --batch 32
     """
-    status = record_script(
-        script,
-        arguments,
-        ledger.path,
-        Description(**described),
-        after=after,
-        duration=duration,
-        log_dir=log_dir,
-    )
-    sys.exit(status)
+    sys.exit(scripts.record(ledger, script, arguments, **settings))

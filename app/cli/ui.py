@@ -12,8 +12,8 @@ from urllib.parse import urlencode
 
 import click
 
-from ...api import Ledger, OpledgerError
-from ...sql.warehouse import is_lake
+from ...api import OpledgerError
+from ...api.workbench import Workbench
 from . import options
 from .output import say
 
@@ -30,7 +30,7 @@ from .output import say
 @click.option("--no-browser", is_flag=True, help="Only print the URL.")
 @options.with_ledger
 def ui(
-    ledger: Ledger, run: str | None, port: int, host: str, read_only: bool, no_browser: bool
+    ledger: Workbench, run: str | None, port: int, host: str, read_only: bool, no_browser: bool
 ) -> None:
     """Explore, compare and query runs in a browser.
 
@@ -38,8 +38,8 @@ def ui(
 
     Example: opledger ui latest --port 8600
     """
-    ledger._resolve([])  # refuses a file that is no warehouse
-    read_only = read_only or is_lake(ledger.path)
+    ledger.resolve([])  # refuses a file that is no warehouse
+    read_only = read_only or ledger.is_lake
     page = "" if run is None else "ops?" + urlencode({"run": ledger.run(run).name})
     address = _free_address(host, port)
     if not address.is_loopback:

@@ -46,7 +46,10 @@ def draw(chart: Any, records: Sequence[dict[str, Any]], **options: Any) -> Any:
 
     Altair's own path would validate the chart, which takes longer than the page's queries.
     """
-    spec = chart.to_dict(validate=False, context={"top_level": False})
+    spec = chart.to_dict(validate=False)
+    # The data are given apart, and the look is Streamlit's.
+    for key in ("$schema", "config", "datasets"):
+        spec.pop(key, None)
     _drop_data(spec)
     return st.vega_lite_chart(pa.Table.from_pylist(list(records)), spec, width="stretch", **options)
 

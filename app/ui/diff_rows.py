@@ -2,7 +2,7 @@
 
 import altair as alt
 
-from ...sql.queries import Table
+from ...api.tables import Table
 from .. import cells
 from . import charts, widgets
 
@@ -30,7 +30,7 @@ def table(rows: Table) -> None:
 
 
 def waterfall(bars: Table) -> None:
-    """From the rows of `_chart_queries.waterfall`."""
+    """From the rows of `changes.waterfall`."""
     rows = bars.records()
     unit, size = widgets.time_unit(row["to_us"] for row in rows)
     for row in rows:

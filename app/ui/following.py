@@ -13,7 +13,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from ...api import OpledgerError
-from . import state
+from . import patches, state
 
 _PATH = "/warehouse-version"
 _SCRIPT = """
@@ -27,7 +27,7 @@ export default function ({ data, setTriggerValue }) {
         if (document.hidden) return;
         const reply = await fetch(data.path, { cache: "no-store" }).catch(() => null);
         if (!reply?.ok || await reply.text() === data.drawn || own !== timer) return;
-        const isRunning = document.querySelector('[data-test-script-state="running"]');
+        const isRunning = document.querySelector(data.running);
         if (!isRunning && performance.now() - touchedAt > QUIET_MS) setTriggerValue("change", true);
     }, EVERY_MS);
     return () => clearInterval(own);
@@ -44,9 +44,8 @@ def route() -> Route:
 
 def follow() -> None:
     watcher = st.components.v2.component("opledger.following", js=_SCRIPT)
-    watcher(
-        key="following", data={"path": _PATH, "drawn": _version()}, on_change_change=lambda: None
-    )
+    data = {"path": _PATH, "drawn": _version(), "running": patches.RUNNING_SELECTOR}
+    watcher(key="following", data=data, on_change_change=lambda: None)
 
 
 def _version() -> str:

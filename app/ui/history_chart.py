@@ -10,7 +10,7 @@ _KINDS = {"run": charts.BLUE, "change point": charts.RED, "outlier": charts.ORAN
 
 
 def draw(history: History) -> None:
-    rows = history._table.records()
+    rows = history.table.records()
     if any(row["value_us"] is None for row in rows):
         return  # the history's warning says why
     unit, size = widgets.time_unit(row["value_us"] for row in rows)

@@ -3,23 +3,32 @@
 import streamlit as st
 
 from ...api import OpledgerError
-from . import back_button, following, links, state, widgets
+from . import following, links, patches, state, widgets
+from .screens import compare, history, ops, reports, runs, sql
+
+# Each page's path, title and function.
+PAGES = {
+    "runs": ("Runs", runs.render),
+    "ops": ("Op stats", ops.render),
+    "compare": ("Compare", compare.render),
+    "history": ("History", history.render),
+    "reports": ("Reports", reports.render),
+    "sql": ("SQL", sql.render),
+}
 
 _STYLE = """<style>
-[data-testid="stMainBlockContainer"] { padding: 4.5rem 2rem 3rem; }
 div:has(> .st-key-unseen) { display: none; }
 .st-key-op_name * { font-weight: 600; overflow-wrap: anywhere; }
-/* The grid's own export would skip the guard against spreadsheet formulas. */
-[data-testid="stElementToolbarButton"]:has([aria-label="Download as CSV"]) { display: none; }
 </style>"""
 
 
 def main() -> None:
     st.set_page_config(page_title="opledger", layout="wide")
     st.html(_STYLE)
-    current = st.navigation([links.page(name) for name in links.TITLES], position="top")
+    patches.patch_style()
+    current = links.navigate(PAGES)
     with st.container(key="unseen"):
-        back_button.keep_useful()
+        patches.patch_history()
         if current.url_path != "sql":  # where a rerun would repeat the user's query
             following.follow()
     try:

@@ -1,13 +1,10 @@
 """Serves the app until Ctrl-C."""
 
 import importlib
-import sys
-from pathlib import Path
 
 import streamlit as st
-from streamlit import net_util
 
-from . import following, links, main
+from . import following, main, patches
 
 _SETTINGS = {
     "browser.gatherUsageStats": False,
@@ -29,10 +26,6 @@ _SETTINGS = {
 
 
 def serve(settings: dict[str, object]) -> None:
-    # No setting stops Streamlit from asking a web service for this machine's address.
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
-    # Each run that finds this folder missing puts it first on sys.path. Last, it shadows nothing.
-    sys.path.append(str(Path(__file__).parent))
-    for module in ("pandas", *map(links.module, links.TITLES)):
-        importlib.import_module(module)  # now, so that a first visit does not wait for it
+    patches.patch_server()
+    importlib.import_module("pandas")  # now, so that a first visit does not wait for it
     st.App(main.main, routes=[following.route()]).run(config=_SETTINGS | settings)

@@ -1,80 +1,69 @@
 """The app's settings, and its cached way to the warehouse."""
 
 import os
-import queue
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import streamlit as st
 
-from ... import api
-from ...api import Ledger
-from ...api.selects import ops as _selects
-from ...sql.lake.manifests import Lake
-from ...sql.queries import Query, Table, fetch
-from ...sql.warehouse import Connection, is_lake, reading, scratch_connection
+from ...api import connect
+from ...api.selects.runs import listed
+from ...api.tables import Query, Table
+from ...api.workbench import Workbench
 
+Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 READ_ONLY_VARIABLE = "OPLEDGER_UI_READ_ONLY"
 
-# Starting DuckDB takes longer than most queries. Between them, these hold no file.
-_idle_connections: queue.SimpleQueue[Connection] = queue.SimpleQueue()
 
-
-def ledger() -> Ledger:
-    return api.connect()
+def ledger() -> Workbench:
+    return _workbench(connect().path)
 
 
 def is_read_only() -> bool:
-    return bool(os.environ.get(READ_ONLY_VARIABLE)) or is_lake(ledger().path)
+    return bool(os.environ.get(READ_ONLY_VARIABLE)) or ledger().is_lake
 
 
-def version() -> tuple[object, ...]:
-    """Changes whenever the warehouse does, whichever process wrote it."""
-    path = ledger().path
-    if is_lake(path):
-        return (str(path), _lake_version(str(path)))
-    marks: list[object] = [str(path)]
-    for file in (path, path.with_name(path.name + ".wal")):
-        try:
-            status = file.stat()
-        except OSError:
-            continue
-        marks.append((status.st_mtime_ns, status.st_size, status.st_ino))
-    return tuple(marks)
+def version() -> tuple[str, str]:
+    current = ledger()
+    location = str(current.path)
+    return location, _lake_version(location) if current.is_lake else current.version()
 
 
-def read(function: Callable[..., Result], *arguments: object, **keywords: object) -> Result:
-    """`function(connection, ...)`, remembered until the warehouse changes. Do not alter it."""
-    key = repr((function.__module__, function.__qualname__, arguments, keywords, version()))
-    return cast(
-        Result, _remembered(key, lambda connection: function(connection, *arguments, **keywords))
-    )
+def read(
+    method: Callable[Concatenate[Workbench, Arguments], Result],
+    /,
+    *arguments: Arguments.args,
+    **keywords: Arguments.kwargs,
+) -> Result:
+    """`method(ledger(), ...)`, remembered until the warehouse changes. Do not alter it."""
+    key = repr((method.__module__, method.__qualname__, arguments, keywords, version()))
+    return cast(Result, _remembered(key, lambda: method(ledger(), *arguments, **keywords)))
 
 
 def table(query: Query) -> Table:
-    return read(fetch, query)
+    return read(Workbench.table, query)
 
 
 def runs() -> list[dict[str, Any]]:
     """Rows of the view `runs`, newest first."""
-    return table(_selects.runs()).records()
+    return table(listed()).records()
+
+
+@lru_cache(maxsize=1)
+def _workbench(path: Path) -> Workbench:
+    return Workbench(path)
 
 
 @st.cache_resource(ttl=1, show_spinner=False)
 def _lake_version(location: str) -> str:
     """Kept for a moment, as it lists every run and a page asks many times."""
-    return Lake(location).version()
+    return ledger().version()
 
 
 @st.cache_resource(max_entries=64, show_spinner=False)
-def _remembered(key: str, _compute: Callable[[Connection], object]) -> object:
-    try:
-        scratch = _idle_connections.get_nowait()
-    except queue.Empty:
-        scratch = scratch_connection(temp_directory="")
-    with reading(ledger().path, scratch) as connection:
-        result = _compute(connection)
-    _idle_connections.put(scratch)
-    return result
+def _remembered(key: str, _compute: Callable[[], object]) -> object:
+    return _compute()

@@ -8,9 +8,10 @@ from typing import Any
 import pyarrow as pa
 import streamlit as st
 
-from ...sql import catalog
-from ...sql.queries import Query, Table
+from ...api.schema import column_meaning
+from ...api.tables import Query, Table
 from .. import cells
+from . import links
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _ROW_PIXELS, _CHARACTER_PIXELS, _MOST_CHARACTERS = 35, 6.6, 62
@@ -57,7 +58,6 @@ def grid(
 
     Columns that hold nothing are left out. `options` go to st.dataframe.
     """
-    documented = catalog.views().get(view or "")
     time_scale = _table_time_unit(table, shown or table.columns)
     data, columns = {}, {}
     for name in shown or table.columns:
@@ -65,7 +65,7 @@ def grid(
         values = [row[index] for row in table.rows]
         if values and all(value is None or value == {} for value in values):
             continue
-        help = documented.describe(name) if documented else None
+        help = column_meaning(view, name) if view else None
         data[name], columns[name] = _column(name, values, help, time_scale)
     for name in _PATH_COLUMNS & data.keys():
         if (short := [text and shortened(text) for text in data[name]]) != data[name]:
@@ -117,33 +117,8 @@ def _column(
     return values, st.column_config.Column(label, help=help)
 
 
-def inline_sql(query: Query) -> str:
-    """The query with its parameters written in, to be pasted elsewhere."""
-    values = list(query.parameters)
-    remaining = iter(values)
-    return re.sub(
-        r"'(?:[^']|'')*'|\?|\$(\d+)",
-        lambda mark: (
-            mark[0]
-            if mark[0].startswith("'")
-            else _literal(values[int(mark[1]) - 1] if mark[1] else next(remaining))
-        ),
-        query.text,
-    )
-
-
-def _literal(value: object) -> str:
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_literal, value))}]"
-    if value is None:
-        return "NULL"
-    return str(value) if isinstance(value, int | float) else catalog.quote(str(value))
-
-
 def show_sql(query: Query) -> None:
-    from . import links
-
-    text = inline_sql(query)
+    text = query.inlined()
     with st.popover("SQL", type="tertiary", icon=":material/code:"):
         st.code(text, language="sql", wrap_lines=True)
         links.link("sql", "Edit and run", {"query": text})

@@ -10,11 +10,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from ...api import CaptureError, OpledgerError, Run
-from ...sql.errors import QueryError
-from ...sql.sandbox import Answer, Limits
-from ...sql.store.locking import writer_is_waiting
-from ...sql.warehouse import is_remote
+from ...api import CaptureError, OpledgerError, QueryError, Run
+from ...api.untrusted import Answer, Limits
 from .. import cells
 from . import children, state
 
@@ -39,10 +36,10 @@ def run_query(
 
     A waiting writer holds back every page, so the query gives way to it and then starts again.
     """
-    path = state.ledger().path
-    request = {"job": "query", "path": str(path), "text": text, "limits": asdict(limits)}
+    ledger = state.ledger()
+    request = {"job": "query", "path": str(ledger.path), "text": text, "limits": asdict(limits)}
     env = {key: value for key, value in os.environ.items() if _QUERY_VARIABLE.fullmatch(key)}
-    if is_remote(path):
+    if ledger.is_remote:
         env |= {key: value for key, value in os.environ.items() if _STORAGE_VARIABLE.fullmatch(key)}
     env["OPENBLAS_NUM_THREADS"] = "1"  # each thread's buffer would count as the query's memory
     started = attempted = time.monotonic()
@@ -58,7 +55,7 @@ def run_query(
 
     def watch() -> None:
         keep_time()
-        if time.monotonic() - attempted > _GRACE_S and writer_is_waiting(path):
+        if time.monotonic() - attempted > _GRACE_S and ledger.writer_is_waiting():
             raise _WriterWaits
 
     while not _query_slots.acquire(timeout=children.POLL_S):
@@ -71,7 +68,7 @@ def run_query(
                 break
             except _WriterWaits:
                 advice = "It had to start again after a change to the warehouse; try once more."
-                while writer_is_waiting(path):
+                while ledger.writer_is_waiting():
                     keep_time()
                     time.sleep(children.POLL_S)
     finally:

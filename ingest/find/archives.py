@@ -14,8 +14,8 @@ from typing import IO, cast
 
 from ...sql.errors import CaptureError
 from .. import limits
-from ..readers import HEAD_BYTES
-from .sources import Source, is_wanted, scratch_file
+from ..readers.formats import HEAD_BYTES
+from .sources import Source, gunzipped, is_worth_copying, scratch_file
 
 _ZIP_MAGIC = b"PK\x03\x04"
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, ValueError)
@@ -24,7 +24,11 @@ _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, lzma.LZMA
 _Member = tuple[str, float, IO[bytes]]
 
 
-def is_archive(head: bytes) -> bool:
+def is_archive(source: Source) -> bool:
+    """Only a file that the user named counts."""
+    if not source.is_named or source.format:
+        return False
+    head = gunzipped(source.head())
     return head.startswith((_ZIP_MAGIC, b"BZh", b"\xfd7zXZ\0")) or head[257:262] == b"ustar"
 
 
@@ -37,7 +41,7 @@ def unpack(archive: Source, scratch: Path) -> list[Source]:
             shown_as = f"{archive.shown_as}/{posixpath.normpath('/' + name).lstrip('/')}"
             chunk = content.read(HEAD_BYTES)
             is_finder_data = "__MACOSX/" in name or posixpath.basename(name).startswith("._")
-            if is_finder_data or not is_wanted(shown_as, chunk):
+            if is_finder_data or not is_worth_copying(shown_as, chunk):
                 continue
             path = scratch_file(scratch)
             with path.open("wb") as file:

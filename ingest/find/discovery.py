@@ -9,8 +9,9 @@ from pathlib import PurePath
 
 from ...sql.errors import CaptureError
 from .. import limits
-from ..readers import GZIP_MAGIC, CaptureFile, Role, claimed_by, recognise, stem
-from .sources import Source, gunzipped
+from ..readers.files import GZIP_MAGIC, CaptureFile, Role, stem
+from ..readers.formats import claimed_by
+from .sources import Source
 
 _TIMELINES = (Role.CAPTURE, Role.TRACE)
 _PERFETTO = "perfetto_trace"
@@ -105,7 +106,7 @@ def _identify(source: Source) -> CaptureFile:
     head = source.head()
     if not head:
         raise CaptureError(f"{source.shown_as} is empty (0 bytes)")
-    if (found := recognise(gunzipped(head))) is None:
+    if (found := source.format) is None:
         raise CaptureError(f"{source.shown_as} is not a profile that opledger reads")
     most = limits.MAX_REPORT_BYTES if found.role == Role.REPORT else limits.MAX_FILE_BYTES
     try:

@@ -8,8 +8,8 @@ from typing import Any
 from ...sql.errors import CaptureError
 from ...sql.lake.folder import filesystem
 from .. import limits
-from ..readers import HEAD_BYTES, claimed_by
-from .sources import Source, is_wanted, scratch_file
+from ..readers.formats import HEAD_BYTES, claimed_by
+from .sources import Source, is_worth_copying, scratch_file
 
 # Looking inside a remote file costs a request, so in a tree only these are looked into.
 _WORTH_A_LOOK = (".pb", ".json", ".gz", ".csv", ".txt", ".riegeli")
@@ -26,7 +26,7 @@ def download(url: str, scratch: Path) -> list[Source]:
         for path, details in sorted(system.find(root, detail=True).items()):
             shown_as = f"{shown}/{path.removeprefix(root.rstrip('/')).lstrip('/')}"
             if claimed_by(path) or (
-                path.endswith(_WORTH_A_LOOK) and is_wanted(path, _head(system, path))
+                path.endswith(_WORTH_A_LOOK) and is_worth_copying(path, _head(system, path))
             ):
                 found.append(_fetch(system, path, details, shown_as, scratch, is_named=False))
         return found

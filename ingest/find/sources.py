@@ -1,5 +1,7 @@
-"""Turns what the user named into local files: walks folders, downloads, and unpacks archives."""
+"""Local files that may be profiles."""
 
+import gzip
+import io
 import os
 import re
 import tempfile
@@ -7,10 +9,12 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ...sql.errors import CaptureError
-from ..readers import GZIP_MAGIC, HEAD_BYTES, claimed_by, recognise
+from ..readers.files import GZIP_MAGIC, Format, chunks_of
+from ..readers.formats import HEAD_BYTES, claimed_by, is_open_json, recognise, recognise_json
 
 _URL = re.compile(r"[a-zA-Z][\w+.-]+://")
 
@@ -39,24 +43,44 @@ class Source:
         except OSError as error:
             raise CaptureError(f"{self.shown_as} cannot be read: {error.strerror}.") from error
 
+    @cached_property
+    def format(self) -> Format | None:
+        """What its content says that it is."""
+        head = self.head()
+        start = gunzipped(head)
+        if (found := recognise(start)) is None and is_open_json(start):
+            with suppress(CaptureError, OSError):
+                return recognise_json(chunks_of(self.path, head.startswith(GZIP_MAGIC)))
+        return found
+
+    @property
+    def is_wanted(self) -> bool:
+        """Whether it is a profile, or must be reported if it is not."""
+        try:
+            return self.is_named or bool(claimed_by(self.shown_as) or self.format)
+        except CaptureError:
+            return False
+
 
 def is_remote(location: str) -> bool:
     return bool(_URL.match(location))
 
 
 def gunzipped(head: bytes) -> bytes:
-    if not head.startswith(GZIP_MAGIC):
-        return head
-    # Without its checksum, a small file is still known for what it is, and then found damaged.
-    for part in (head, head[:-8]):
-        with suppress(zlib.error):
-            return zlib.decompressobj(wbits=31).decompress(part, HEAD_BYTES)
+    # One read stops short of the checksum, so a damaged file is still known for what it is.
+    with suppress(EOFError, OSError, zlib.error):
+        return gzip.GzipFile(fileobj=io.BytesIO(head)).read1(HEAD_BYTES)
     return head
 
 
-def is_wanted(shown_as: str, head: bytes) -> bool:
-    """Whether a file that was merely found is worth a closer look."""
-    return claimed_by(shown_as) is not None or recognise(gunzipped(head)) is not None
+def is_worth_copying(shown_as: str, head: bytes) -> bool:
+    """Whether a file that was found in an archive or on a server may be wanted."""
+    start = gunzipped(head)
+    return bool(claimed_by(shown_as) or recognise(start)) or is_open_json(start)
+
+
+def wanted_among(paths: Iterable[Path]) -> Iterator[Source]:
+    return (source for path in paths if (source := Source(path, str(path))).is_wanted)
 
 
 def scratch_file(scratch: Path) -> Path:
@@ -64,21 +88,6 @@ def scratch_file(scratch: Path) -> Path:
     descriptor, name = tempfile.mkstemp(dir=scratch)
     os.close(descriptor)
     return Path(name)
-
-
-def gather(locations: Iterable[str | Source], scratch: Path) -> Iterator[Source | CaptureError]:
-    for location in locations:
-        try:
-            found = [
-                inner for each in _files_at(location, scratch) for inner in _opened(each, scratch)
-            ]
-        except CaptureError as error:
-            yield error
-            continue
-        yield from found
-        if not found:
-            shown = location if isinstance(location, str) else location.shown_as
-            yield CaptureError(f"{shown} holds no profile that opledger reads.")
 
 
 def walk(root: Path) -> Iterator[Path]:
@@ -91,40 +100,3 @@ def walk(root: Path) -> Iterator[Path]:
         seen.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         yield from filter(Path.is_file, (Path(folder, name) for name in sorted(names)))
-
-
-def wanted_among(paths: Iterable[Path]) -> Iterator[Source]:
-    for path in paths:
-        source = Source(path, str(path))
-        try:
-            head = source.head()
-        except CaptureError:
-            head = b""  # reported later, if its name says that it is a profile
-        if is_wanted(source.shown_as, head):
-            yield source
-
-
-def _files_at(location: str | Source, scratch: Path) -> Iterable[Source]:
-    if isinstance(location, Source):
-        return [location]
-    if is_remote(location):
-        from . import remote
-
-        return remote.download(location, scratch)
-    path = Path(location)
-    if path.is_dir():
-        return wanted_among(walk(path))
-    if not path.is_file():
-        raise CaptureError(
-            f"{path} {'is not a regular file' if path.exists() else 'does not exist'}."
-        )
-    return [Source(path, str(path), is_named=True)]
-
-
-def _opened(source: Source, scratch: Path) -> Iterable[Source]:
-    if source.is_named and recognise(head := gunzipped(source.head())) is None:
-        from . import archives
-
-        if archives.is_archive(head):
-            return archives.unpack(source, scratch)
-    return [source]

@@ -1,17 +1,31 @@
 """Stores what a live collector measured, as a run."""
 
-import uuid
-from collections import Counter
+import os
+import secrets
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Protocol
 
 from ...sql import warehouse
+from ...sql.locations import locate
 from ...sql.store import runs
 from ...sql.store.runs import Description, Run
-from ..load import loader
+from ..load import storing
+from ..load.identity import Identity
 from ..stage import Stage
 from .environment import describe_environment
+
+
+class _HasPath(Protocol):
+    path: Path
+
+
+Warehouse = str | os.PathLike[str] | _HasPath | None
+
+
+def warehouse_path(db: Warehouse) -> Path:
+    return locate(db if db is None or isinstance(db, str | os.PathLike) else db.path)
 
 
 def check_storable(path: Path, description: Description) -> None:
@@ -33,15 +47,17 @@ def store_measured(
 ) -> Run:
     """`fill` writes the raw rows. `subject` is the function's name, for the run's default name."""
     now = datetime.now(UTC)
+    # There are no files to hash, and measuring twice gives two runs.
+    identity = Identity(secrets.token_hex(8))
     with Stage() as stage:
         stage.source = source
+        stage.begin_run(identity.run_id)
         fill(stage)
         stage.add_properties({**describe_environment(), **(properties or {})})
-        loader.compute(stage, description.program, now)
-        # There are no files to hash, and measuring twice gives two runs.
-        identity = Counter([uuid.uuid4().hex])
         name = f"{description.model or subject}-{source}-{now:%Y_%m_%d_%H_%M_%S}"
-        return loader.store(path, stage, loader.Contents(identity, identity), name, description)
+        stage.end_run(name, description.program, now)
+        stage.compute()
+        return storing.store(path, stage.connection, [identity], description)[0]
 
 
 def add_timings(stage: Stage, phase: str, nanoseconds: Iterable[float]) -> None:

@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from ...sql.errors import OpledgerError
-from ...sql.store.runs import suggestion
+from ...sql.suggestions import suggestion
 
 
 def load_target(target: str) -> tuple[Callable[..., Any], tuple[Any, ...]]:

@@ -10,13 +10,16 @@ from ...sql import warehouse
 from ...sql.errors import CaptureError, OpledgerError
 from ...sql.lake import spark
 from ...sql.lake.manifests import Lake
+from ...sql.locations import locate
 from ...sql.store.runs import Description, Run
 from ..find import archives, remote, sources
 from ..find.discovery import Capture, find_captures
+from ..find.gathering import gather
 from ..find.sources import Source
-from ..readers import CaptureFile, recognise
+from ..readers.files import CaptureFile
 from ..stage import scratch_folder
-from . import loader, trees
+from . import loading, trees
+from .identity import digest_of
 
 # An archive or a URL is opened by its task, as executors cannot see the driver's scratch files.
 _Task = Capture | Source | str
@@ -43,7 +46,7 @@ def ingest(
 
 
 def _owners(lake: Lake) -> _Owners:
-    with warehouse.reading(warehouse.locate(lake.location)) as connection:
+    with warehouse.reading(locate(lake.location)) as connection:
         found = connection.execute("SELECT digest, list(DISTINCT run_id) FROM _files GROUP BY ALL")
         return dict(found.fetchall())
 
@@ -58,7 +61,7 @@ def _tasks(paths: Iterable[str]) -> Iterator[_Task | CaptureError]:
         else:
             local.append(path)
     with scratch_folder() as scratch:
-        gathered = list(sources.gather(local, Path(scratch)))
+        gathered = list(gather(local, Path(scratch)))
     yield from (each for each in gathered if isinstance(each, CaptureError))
     for each in find_captures(each for each in gathered if isinstance(each, Source)):
         if isinstance(each, Capture):
@@ -68,8 +71,7 @@ def _tasks(paths: Iterable[str]) -> Iterator[_Task | CaptureError]:
 
 def _is_archive(path: Path) -> bool:
     with suppress(CaptureError):
-        head = sources.gunzipped(Source(path, str(path)).head()) if path.is_file() else b""
-        return recognise(head) is None and archives.is_archive(head)
+        return path.is_file() and archives.is_archive(Source(path, str(path), is_named=True))
     return False
 
 
@@ -103,7 +105,7 @@ def _load(
     if not isinstance(task, Capture):
         return trees.load_paths(path, [task], description, on_found=recall)
     recall([task])
-    return [loader.load_capture(path, task, description)]
+    return [loading.load_capture(path, task, description)]
 
 
 def _recall(lake: Lake, owners: _Owners, path: Path, captures: list[Capture]) -> None:
@@ -113,7 +115,7 @@ def _recall(lake: Lake, owners: _Owners, path: Path, captures: list[Capture]) ->
     for capture in captures if owners else ():
         with suppress(CaptureError):  # the loader will say what is wrong
             for file in capture.files + capture.copies:
-                related.update(owners.get(loader.digest_of(file), ()))
+                related.update(owners.get(digest_of(file), ()))
     if related:
         with warehouse.writing(path) as connection:
             for run_id in sorted(related):

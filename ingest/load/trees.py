@@ -1,16 +1,16 @@
 """Stores everything under the paths that the user gave."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from pathlib import Path
 
 from ...sql import warehouse
 from ...sql.errors import CaptureError, OpledgerError
 from ...sql.store.runs import Description, Run
 from ..find.discovery import Capture, find_captures
-from ..find.sources import Source, gather
+from ..find.gathering import gather
+from ..find.sources import Source
 from ..stage import scratch_folder
-from . import batches, loader
+from . import loading
 
 
 def load_paths(
@@ -33,16 +33,21 @@ def load_paths(
         on_found(captures)
         yield from (each for each in (*gathered, *found) if isinstance(each, CaptureError))
 
-        def report(capture: Capture, done: int, fraction: float) -> None:
-            progress(capture.name, (done + fraction) / len(captures))
+        places = {capture: place for place, capture in enumerate(captures)}
 
-        for done, (capture, run) in enumerate(batches.load_small(path, captures, description)):
-            report(capture, done, 0)
-            try:
-                on_progress = partial(report, capture, done)
-                yield run or loader.load_capture(path, capture, description, progress=on_progress)
-            except CaptureError as error:
-                yield error
+        def report(capture: Capture, fraction: float) -> None:
+            progress(capture.name, (places[capture] + fraction) / len(captures))
+
+        if captures:
+            yield from loading.load(path, captures, description, report)
+
+
+def runs_or_error(outcomes: Iterable[Run | CaptureError]) -> list[Run]:
+    """Raises only after every capture was tried."""
+    every = list(outcomes)
+    if failures := [str(each) for each in every if isinstance(each, CaptureError)]:
+        raise CaptureError("\n".join(failures))
+    return [each for each in every if isinstance(each, Run)]
 
 
 def check_name_fits(description: Description, captures: int) -> None:

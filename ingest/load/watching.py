@@ -8,7 +8,7 @@ from pathlib import Path
 from ...sql.errors import CaptureError, OpledgerError
 from ...sql.store.runs import Description, Run
 from ..find import discovery, sources
-from . import loader
+from . import loading
 
 _POLL_S = 1.0
 _QUIET_S = 3.0
@@ -61,7 +61,7 @@ class Watcher:
                 if discovery.repeats_a_capture_above(found):
                     continue
                 if any(before.get(file.path) != listing.get(file.path) for file in found.files):
-                    yield loader.load_capture(self._warehouse, found, self._description)
+                    yield loading.load_capture(self._warehouse, found, self._description)
             except CaptureError as error:
                 yield CaptureError(f"{error} It will be tried again if it changes.")
 

@@ -1,27 +1,20 @@
-"""Restores a portable run: a zip of a manifest and the run's tables as Parquet."""
+"""Reads a portable run: a zip of a manifest and the run's tables as Parquet."""
 
 import json
 import lzma
 import re
 import shutil
-import tempfile
 import zipfile
 import zlib
-from collections import Counter
-from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 
-from ...sql import catalog, run_files, warehouse
+from ...sql import catalog, run_files
+from ...sql.connections import Connection
 from ...sql.errors import CaptureError
-from ...sql.store import runs
-from ...sql.store.runs import Description, Run
-from ...sql.warehouse import Connection
 from .. import limits
-from ..load import loader
-from . import CaptureFile
+from .files import CaptureFile
 
 MANIFEST = "opledger-run.json"
 _MANIFEST_BYTES = 1 << 16
@@ -29,29 +22,15 @@ _MANIFEST_BYTES = 1 << 16
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 
 
-def restore(path: Path, file: CaptureFile, description: Description) -> Run:
-    with (
-        tempfile.TemporaryDirectory(prefix="opledger-") as folder,
-        closing(
-            warehouse.scratch_connection(temp_directory=folder, memory_limit="1200MB")
-        ) as scratch,
-    ):
-        run_id = _load(file, scratch, Path(folder))
-        run = _store(path, scratch, run_id, description)
-    if description.program is not None:
-        loader.rebuild(path, run, description.program)
-    return run
-
-
-def _load(file: CaptureFile, scratch: Connection, folder: Path) -> str:
-    """Fills the scratch tables, and returns the run's id."""
+def unpack(file: CaptureFile, scratch: Connection, folder: Path) -> str:
+    """Gives an empty DuckDB the run's tables, in the current format, and returns the run's id."""
     try:
         with zipfile.ZipFile(_gunzipped(file, folder)) as archive:
             version, run_id, names = _read_manifest(archive)
             tables = run_files.create_tables(scratch, version)
             unpacked = sum(member.file_size for member in archive.infolist())
             limits.check_expansion(unpacked, file.path.stat().st_size)
-            _unpack(archive, names, tables, folder)
+            _extract(archive, names, tables, folder)
     except _ZIP_ERRORS as error:
         raise CaptureError(f"is damaged or truncated: it cannot be unzipped ({error})") from error
     try:
@@ -100,7 +79,9 @@ def _read_manifest(archive: zipfile.ZipFile) -> tuple[int, str, list[object]]:
     )
 
 
-def _unpack(archive: zipfile.ZipFile, names: list[object], tables: list[str], folder: Path) -> None:
+def _extract(
+    archive: zipfile.ZipFile, names: list[object], tables: list[str], folder: Path
+) -> None:
     """Only names made from our own schema reach the disk."""
     ours = [run_files.file_name(table) for table in tables]
     for name in names:
@@ -112,39 +93,3 @@ def _unpack(archive: zipfile.ZipFile, names: list[object], tables: list[str], fo
         if name in names:
             with archive.open(name) as member, (folder / name).open("wb") as copy:
                 shutil.copyfileobj(member, copy)
-
-
-def _store(path: Path, scratch: Connection, run_id: str, description: Description) -> Run:
-    ((name, is_pruned),) = scratch.execute("SELECT name, is_pruned FROM _runs").fetchall()
-    if is_pruned and description.program is not None:
-        raise CaptureError("has no events left, so its program cannot be changed")
-    files = scratch.execute("SELECT digest, is_read FROM _files").fetchall()
-    contents = loader.Contents(
-        Counter(digest for digest, is_read in files if is_read),
-        Counter(digest for digest, _ in files),
-    )
-    tables = catalog.RAW_TABLES + catalog.MODEL_TABLES
-    with warehouse.writing(path, scratch) as connection:
-        same_id = connection.execute("SELECT run_id, name FROM _runs WHERE run_id = ?", [run_id])
-        stored = [Run(*row) for row in same_id.fetchall()]
-        run = loader.find_match(connection, contents) or next(iter(stored), None)
-        if run is None:
-            run = Run(run_id, runs.free_name(connection, name), "added")
-            connection.execute(
-                "INSERT INTO _runs BY NAME "
-                "SELECT * REPLACE (? AS name, ? AS run_key) FROM memory._runs",
-                [run.name, catalog.run_key(run_id)],
-            )
-            loader.copy_in(connection, run_id, tables)
-        elif run.status == "updated" and is_pruned:
-            run = replace(run, status="known")  # taking its hosts would cost the stored events
-        elif run.status == "updated":
-            loader.replace_rows(connection, run.run_id, tables)
-            connection.execute(
-                "UPDATE _runs SET (model_version, given_program) = "
-                "(e.model_version, e.given_program) FROM memory._runs AS e WHERE _runs.run_id = ?",
-                [run.run_id],
-            )
-        # The program is stored by the rebuild that makes it true.
-        described = runs.describe(connection, run.run_id, replace(description, program=None))
-        return replace(run, name=described)

@@ -4,6 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -86,8 +87,6 @@ class Folder:
     def read_all(self, names: list[str]) -> list[bytes | None]:
         if not self.is_remote:
             return [self.read(name) for name in names]
-        from concurrent.futures import ThreadPoolExecutor
-
         with ThreadPoolExecutor(16) as workers:
             return list(workers.map(self.read, names))
 

@@ -13,8 +13,9 @@ from pathlib import Path
 import duckdb
 
 from .. import catalog, run_files
+from ..connections import Connection
 from ..errors import UnknownRunError, WarehouseError
-from ..warehouse import Connection
+from ..tables import CONTENT_TABLES, RAW_TABLES, key_column, key_value
 from .folder import Folder, normalized
 
 MARKER = "opledger-lake.json"
@@ -138,9 +139,7 @@ class Lake:
             elif is_pruned and old.fingerprints.get("_files") == fingerprints.get("_files"):
                 # The same capture, so the lake's raw tables are these or more.
                 is_pruned = old.is_pruned
-                fingerprints |= {
-                    t: f for t, f in old.fingerprints.items() if t in catalog.RAW_TABLES
-                }
+                fingerprints |= {t: f for t, f in old.fingerprints.items() if t in RAW_TABLES}
         name = old.name if old and not is_ours else self._claim_name(name, run_id)
         run_row = (
             f"SELECT * REPLACE ({catalog.quote(name)} AS name, {is_pruned} AS is_pruned) "
@@ -250,8 +249,8 @@ def _fingerprints(connection: Connection, run_id: str) -> dict[str, str]:
     """For each table that has rows, a sum over them that their order does not change."""
     selects = [
         f"SELECT '{table}', count(*), sum(hash(t)) FROM {table} AS t "
-        f"WHERE {catalog.key_column(table)} = {catalog.key_value(table, run_id)!r}"
-        for table in (*catalog.RAW_TABLES, *catalog.MODEL_TABLES)
+        f"WHERE {key_column(table)} = {key_value(table, run_id)!r}"
+        for table in CONTENT_TABLES
     ]
     rows = connection.execute(" UNION ALL ".join(selects)).fetchall()
     return {table: f"{count}:{total:x}" for table, count, total in sorted(rows) if count}
@@ -262,7 +261,7 @@ def _file_count(fingerprints: dict[str, str]) -> int:
 
 
 def _data_name(table: str, run_id: str, digest: str) -> str:
-    partition = f"{catalog.key_column(table)}={catalog.key_value(table, run_id)}"
+    partition = f"{key_column(table)}={key_value(table, run_id)}"
     return f"data/{table.removeprefix('_')}/{partition}/{digest}.parquet"
 
 

@@ -11,18 +11,18 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
-from .. import queries, warehouse
+from .. import queries
+from ..connections import scratch_connection
 from ..errors import OpledgerError, QueryError
 from ..queries import Table
-
-if TYPE_CHECKING:
-    from .manifests import Lake
+from ..store import file, migrations
+from .manifests import Lake
 
 _MASTER = re.compile(r"local(\[.+\])?|local-cluster\[.+\]|yarn|(spark|k8s)://.+")
 _CONNECT_WAIT_S = 5
@@ -65,12 +65,13 @@ def session(master: str | None = None) -> Any:
     return running
 
 
-def run_query(lake: "Lake", text: str, master: str | None = None) -> Table:
+def run_query(lake: Lake, text: str, master: str | None = None) -> Table:
     """Runs one read-only query, written in DuckDB's SQL."""
     from . import transpile
 
     # An empty warehouse finds mistakes before Java starts, and names the columns as DuckDB does.
-    with tempfile.TemporaryDirectory() as empty, warehouse.reading(Path(empty, "none")) as duck:
+    with closing(scratch_connection(temp_directory="")) as duck, file.empty(duck):
+        migrations.create_views(duck, temporary=False)
         duck.execute("SET enable_external_access = false")
         queries.require_read_only(duck, text)
         with queries.explained_errors(duck, text):
@@ -200,9 +201,9 @@ def _environment(values: dict[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
-def _hadoop_path(file: str) -> str:
+def _hadoop_path(address: str) -> str:
     """Hadoop takes a path for a pattern, and has its own name for S3."""
-    url = file if "://" in file else f"file://{Path(file).absolute()}"
+    url = address if "://" in address else f"file://{Path(address).absolute()}"
     return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", re.sub("^s3://", "s3a://", url))
 
 

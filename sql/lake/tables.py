@@ -6,16 +6,26 @@ from contextlib import contextmanager
 
 import duckdb
 
-from .. import catalog, run_files
+from .. import catalog
+from ..connections import Connection
 from ..errors import WarehouseError
-from ..warehouse import Connection
+from ..store import file, migrations
+from ..tables import STORED_TABLES, key_column
 from .manifests import Lake
 
 
 @contextmanager
-def substituted(connection: Connection, lake: Lake, *, confined: bool) -> Iterator[None]:
-    """The connection's default catalog must be an empty warehouse."""
-    files = {table: lake.files(table) for table in run_files.TABLES}
+def reading(lake: Lake, connection: Connection, *, confined: bool) -> Iterator[None]:
+    with file.empty(connection):
+        # Views are made over the empty tables, as binding each to the files would be slow.
+        migrations.create_views(connection, temporary=False)
+        with _substituted(connection, lake, confined=confined):
+            yield
+
+
+@contextmanager
+def _substituted(connection: Connection, lake: Lake, *, confined: bool) -> Iterator[None]:
+    files = {table: lake.files(table) for table in STORED_TABLES}
     location = lake.location
     # DuckDB would take part of such a folder's path for a pattern or a partition.
     is_plain = glob.escape(location) == location and "=" not in location
@@ -26,7 +36,7 @@ def substituted(connection: Connection, lake: Lake, *, confined: bool) -> Iterat
 
     from .filesystem import ROOT, LakeFileSystem
 
-    system = LakeFileSystem(lake.folder, [file for each in files.values() for file in each])
+    system = LakeFileSystem(lake.folder, [path for each in files.values() for path in each])
     connection.register_filesystem(system)
     try:
         if confined:
@@ -42,7 +52,7 @@ def _substitute(connection: Connection, lake: Lake, files: dict[str, list[str]])
     for table, paths in files.items():
         if paths:
             # The key is taken from the path, so that a query on one run opens one file.
-            key = catalog.key_column(table)
+            key = key_column(table)
             statements.append(
                 f"DROP TABLE {table}; CREATE VIEW {table} AS FROM read_parquet("
                 f"string_split({catalog.quote(chr(1).join(paths))}, chr(1)), "

@@ -6,8 +6,9 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
-from .. import catalog, run_files
+from .. import catalog
 from ..errors import QueryError
+from ..tables import STORED_TABLES
 
 _USE_DUCKDB = "Run the query with --engine duckdb."
 _DUCKDB_ONLY = ("events",)
@@ -87,7 +88,7 @@ def _resolve(table: exp.Table, plan: Plan) -> None:
     name = table.this.name.lower()
     if name in _DUCKDB_ONLY:
         raise QueryError(f"`{name}` is not a report view, and does not run on Spark. {_USE_DUCKDB}")
-    if name in run_files.TABLES:
+    if name in STORED_TABLES:
         plan.tables.add(name)
         return
     if (view := catalog.views().get(name)) is None:

@@ -7,23 +7,19 @@ from pathlib import Path
 
 import duckdb
 
-from .. import catalog, warehouse
+from .. import catalog
+from ..connections import scratch_connection
 from ..errors import WarehouseError
-from . import runs
+from ..tables import EVENT_TABLES
+from . import creating, file, runs
 from .locking import locked
 from .runs import Run
-
-# The raw tables that no view but `events` reads.
-EVENT_TABLES = (
-    *("_events", "_plain_events", "_event_stats", "_event_kinds", "_event_names", "_stat_names"),
-    *("_lines", "_hlo_instructions"),
-)
 
 
 def drop_events(path: Path, chosen: Iterable[Run]) -> None:
     run_ids = [run.run_id for run in chosen]
-    with warehouse.writing(path) as connection:
-        runs.delete_rows_of(connection, run_ids, EVENT_TABLES)
+    with closing(scratch_connection()) as connection, file.writing(path, connection):
+        runs.delete_rows(connection, run_ids, EVENT_TABLES)
         connection.execute(
             "UPDATE _runs SET is_pruned = true WHERE run_id IN (SELECT unnest(?::VARCHAR[]))",
             [run_ids],
@@ -33,7 +29,7 @@ def drop_events(path: Path, chosen: Iterable[Run]) -> None:
 def compact(path: Path) -> None:
     """DuckDB reuses the space of deleted rows but never returns it, so the file is copied."""
     try:
-        with locked(path, exclusive=True), warehouse.replacing(path) as draft:
+        with locked(path, exclusive=True), creating.replacing(path) as draft:
             _copy(path, draft)
             shutil.copymode(path, draft)
     except (OSError, duckdb.Error) as error:
@@ -44,12 +40,12 @@ def compact(path: Path) -> None:
 
 
 def _copy(path: Path, draft: Path) -> None:
-    with closing(warehouse.scratch_connection()) as connection:
+    with closing(scratch_connection()) as connection:
         connection.execute(
             f"""
             ATTACH {catalog.quote(str(path))} AS old (TYPE duckdb);
             CHECKPOINT old;
-            ATTACH {catalog.quote(str(draft))} AS new ({warehouse.NEW_FILE_OPTIONS});
+            ATTACH {catalog.quote(str(draft))} AS new ({creating.NEW_FILE_OPTIONS});
             USE new;
             COPY FROM DATABASE old TO new;
             CHECKPOINT new;

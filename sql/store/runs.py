@@ -1,13 +1,14 @@
 """Finds, describes and deletes runs in an open warehouse."""
 
-import difflib
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
-from .. import catalog
+from ..connections import Connection
 from ..errors import OpledgerError, UnknownRunError
-from ..warehouse import Connection
+from ..suggestions import suggestion
+from ..tables import key_column, key_value
 
 _LATEST = re.compile(r"latest(?:~(\d{1,9}))?")
 
@@ -77,9 +78,14 @@ def resolve(connection: Connection, reference: RunRef) -> Run:
     raise UnknownRunError(f"There is no run {wanted!r}.{hint}")
 
 
-def suggestion(wanted: str, names: Iterable[str]) -> str:
-    close = difflib.get_close_matches(wanted, sorted(set(names)), n=3)
-    return f" Did you mean {' or '.join(close)}?" if close else ""
+def resolve_all(connection: Connection, references: Iterable[RunRef]) -> list[Run]:
+    """Each run once."""
+    return list(dict.fromkeys(resolve(connection, each) for each in references))
+
+
+def every(connection: Connection, by: Literal["started_at", "ingested_at"]) -> list[Run]:
+    rows = connection.execute(f"SELECT run_id, name FROM _runs ORDER BY {by}, run_id")
+    return [Run(*row) for row in rows.fetchall()]
 
 
 def check_name_is_free(connection: Connection, name: str | None, run_id: str) -> None:
@@ -104,50 +110,50 @@ def name_not_among(taken: set[str], wanted: str) -> str:
     return name
 
 
-def label_lists(labels: Mapping[str, object]) -> tuple[list[str], list[str]]:
-    """The keys, sorted, and the values, as text. Labels of None are left out."""
-    pairs = sorted((str(key), str(value)) for key, value in labels.items() if value is not None)
-    return [key for key, _ in pairs], [value for _, value in pairs]
-
-
-def describe(connection: Connection, run_id: str, description: Description) -> str:
-    """Applies a description, and returns the run's name."""
-    check_name_is_free(connection, description.name, run_id)
-    rows = connection.execute(
-        "SELECT name, labels FROM _runs WHERE run_id = ?", [run_id]
-    ).fetchall()
-    if not rows:
-        raise UnknownRunError(f"Run {run_id} was removed while this command ran.")
-    name = description.name or str(rows[0][0])
+def describe(connection: Connection, chosen: list[Run], description: Description) -> list[Run]:
+    """Applies all of a description but its program, which takes a rebuild."""
+    require_stored(connection, chosen)
+    if replace(description, program=None) == Description():
+        return chosen
+    check_name_is_free(connection, description.name, chosen[0].run_id)
+    labels = {str(k): None if v is None else str(v) for k, v in description.labels.items()}
     connection.execute(
         """
         UPDATE _runs SET
-            name = ?,
+            name = coalesce(?, name),
             model = nullif(coalesce(?, model), ''),
             given_device_kind = coalesce(?, given_device_kind),
-            given_program = nullif(coalesce(?, given_program), ''),
-            labels = map(?::VARCHAR[], ?::VARCHAR[])
-        WHERE run_id = ?
+            labels = map_from_entries(list_sort(list_filter(
+                map_entries(map_concat(labels, map(?::VARCHAR[], ?::VARCHAR[]))),
+                LAMBDA label: label.value IS NOT NULL
+            )))
+        WHERE run_id IN (SELECT unnest(?))
         """,
         [
-            name,
-            description.model,
-            description.device_kind,
-            description.program,
-            *label_lists({**(rows[0][1] or {}), **description.labels}),
-            run_id,
+            *(description.name, description.model, description.device_kind),
+            *(list(labels), list(labels.values()), [run.run_id for run in chosen]),
         ],
     )
-    return name
+    return [replace(run, name=description.name or run.name) for run in chosen]
 
 
-def delete_rows(connection: Connection, run_id: str, tables: Iterable[str]) -> None:
-    delete_rows_of(connection, [run_id], tables)
+def require_stored(connection: Connection, chosen: list[Run]) -> None:
+    gone = connection.execute(
+        "SELECT unnest(?) EXCEPT SELECT run_id FROM _runs", [[run.run_id for run in chosen]]
+    ).fetchall()
+    if gone:
+        raise UnknownRunError(f"Run {gone[0][0]} was removed while this command ran.")
 
 
-def delete_rows_of(connection: Connection, run_ids: list[str], tables: Iterable[str]) -> None:
+def given_program(connection: Connection, run: Run) -> str | None:
+    rows = connection.execute("SELECT given_program FROM _runs WHERE run_id = ?", [run.run_id])
+    program: str | None = rows.fetchall()[0][0]
+    return program
+
+
+def delete_rows(connection: Connection, run_ids: list[str], tables: Iterable[str]) -> None:
     for table in tables if run_ids else ():
         connection.execute(
-            f"DELETE FROM {table} WHERE {catalog.key_column(table)} IN (SELECT unnest(?))",
-            [[catalog.key_value(table, run_id) for run_id in run_ids]],
+            f"DELETE FROM {table} WHERE {key_column(table)} IN (SELECT unnest(?))",
+            [[key_value(table, run_id) for run_id in run_ids]],
         )

@@ -7,7 +7,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import opledger
-from opledger.sql import catalog, warehouse
+from opledger.sql import warehouse
+from opledger.sql.tables import key_column, key_value
 from support.workloads import tpu_executions
 from support.xspace import write_capture
 
@@ -49,10 +50,10 @@ def add_fleet(path, runs, ops, *, model="gpt", first=0, slower_from=None):
         ids = [each for (each,) in connection.execute("SELECT clone_id FROM clones").fetchall()]
         connection.execute(
             "UPDATE clones SET clone_key = ($1::BIGINT[])[list_position($2, clone_id)]",
-            [[catalog.key_value("_events", each) for each in ids], ids],
+            [[key_value("_events", each) for each in ids], ids],
         )
         for table, columns in _run_tables(connection):
-            key, value = catalog.key_column(table), catalog.key_value(table, seed.run_id)
+            key, value = key_column(table), key_value(table, seed.run_id)
             if table not in _RAW:
                 values = ", ".join(_cloned(table, column) for column in columns)
                 connection.execute(

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import opledger
 from opledger.ingest.find.discovery import find_captures
-from opledger.ingest.find.sources import gather
+from opledger.ingest.find.gathering import gather
 from opledger.ingest.live.measured import add_timings
-from opledger.ingest.load import loader
+from opledger.ingest.load import loading
 from opledger.sql import catalog
 from opledger.sql.store.runs import Description
 from support.workloads import gpu_executions, tpu_executions
@@ -49,7 +49,7 @@ def fill(db, folder):
         (capture,) = find_captures(list(files), 0)
         description = Description(name, "gpt", labels={"batch": "32", "note": "größer, 'so'"})
         extend = add_measurements if name == "slower" else lambda _: None
-        loader.load_capture(db.path, capture, description, extend=extend)
+        loading.load_capture(db.path, capture, description, extend=extend)
 
 
 def main():

@@ -6,26 +6,24 @@ import altair as alt
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ....api import OpledgerError
-from ....api.analysis import compare as _compare
-from ....sql.queries import Table
-from ....sql.store import runs
+from ....api import Comparison, Ledger, OpledgerError
+from ....api.tables import Table
 from ... import cells
 from .. import charts, choices, diff_rows, state, widgets
 
 _NAME_CHARS, _LEGEND_ENTRIES = 36, 12
 
 
-def render(pickers: DeltaGenerator) -> None:
+def render(place: DeltaGenerator) -> None:
     asked = filter(None, st.query_params.get_all("runs"))
     chosen, problems = [], []
     for reference in asked:
         try:
-            chosen.append(state.read(runs.resolve, reference))
+            chosen.append(state.read(Ledger.run, reference))
         except OpledgerError as error:
             problems.append(str(error))
     chosen = list(dict.fromkeys(chosen))
-    with pickers:
+    with place:
         choices.choose(
             st.multiselect,
             "Runs",
@@ -39,7 +37,7 @@ def render(pickers: DeltaGenerator) -> None:
     if len(chosen) < 2:
         st.info("Choose two or more runs. Speed-ups are against the first.")
         return
-    result = state.read(_compare.compare, chosen)
+    result = state.read(Ledger.compare, *chosen)
     st.markdown("**In common**")
     st.text(
         " · ".join(cells.printable(f"{key}: {value}") for key, value in result.common.items())
@@ -56,11 +54,11 @@ def render(pickers: DeltaGenerator) -> None:
     table = _side_by_side(result)
     widgets.grid(table, rows=20, config={name: _heading(name, table) for name in table.columns[1:]})
     with st.container(horizontal=True):
-        widgets.show_sql(result._query)
+        widgets.show_sql(result.query)
         widgets.download(table, "comparison")
 
 
-def _run_axis(result: _compare.Comparison) -> alt.Y:
+def _run_axis(result: Comparison) -> alt.Y:
     tail = f"(length(datum.value) > {_NAME_CHARS} ? '…' : '') + slice(datum.value, -{_NAME_CHARS})"
     return alt.Y(
         "run:N",
@@ -70,8 +68,8 @@ def _run_axis(result: _compare.Comparison) -> alt.Y:
     )
 
 
-def _step_times(result: _compare.Comparison) -> None:
-    rows = result._table.records()
+def _step_times(result: Comparison) -> None:
+    rows = result.table.records()
     unit, size = widgets.time_unit(row["step_time_us"] for row in rows)
     records = [
         {
@@ -99,14 +97,14 @@ def _step_times(result: _compare.Comparison) -> None:
     charts.draw(alt.layer(bars, texts, height=30 * len(records) + 70), records)
 
 
-def _shares(result: _compare.Comparison) -> None:
+def _shares(result: Comparison) -> None:
     categories = list(result.shares())
     if not categories:
         st.info("These runs have no device ops.")
         return
     records = [
         {"run": run, "category": category, "share": share, "order": categories.index(category)}
-        for _, run, category, share in result._categories.rows
+        for _, run, category, share in result.categories_table.rows
     ]
     listed = categories[:_LEGEND_ENTRIES]
     chart = (
@@ -131,8 +129,8 @@ def _shares(result: _compare.Comparison) -> None:
     charts.draw(chart, records)
 
 
-def _side_by_side(result: _compare.Comparison) -> Table:
-    times = result._table.records()
+def _side_by_side(result: Comparison) -> Table:
+    times = result.table.records()
     rows = [
         ("step time", *(cells.duration(row["step_time_us"]) for row in times)),
         ("step basis", *(row["step_basis"] for row in times)),

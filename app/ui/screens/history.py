@@ -4,10 +4,9 @@ from typing import Any
 
 import streamlit as st
 
-from ....api.analysis import history as _history
-from ....api.selects import change_charts
-from ....api.selects.ops import Conditions
-from ....sql.queries import Table
+from ....api import History, Ledger
+from ....api.selects import changes
+from ....api.tables import Table
 from ... import cells
 from .. import choices, diff_rows, history_chart, links, state, widgets
 
@@ -43,10 +42,8 @@ def render() -> None:
         )
     part = {}
     if kind != _WHOLE:
-        where = Conditions()
-        where.add_run_filters(model, device, labels)
-        part[kind] = _pick_part(kind, where)
-    result = state.read(_history.history, model, device_kind=device, labels=labels, **part)
+        part[kind] = _pick_part(kind, model, device, labels)
+    result = state.read(Ledger.history, model, device_kind=device, labels=labels, **part)
 
     widgets.warnings(result.warnings)
     history_chart.draw(result)
@@ -98,13 +95,13 @@ def _pick_labels(runs: list[dict[str, Any]]) -> dict[str, str]:
     return {key: value for key, _, value in (label.partition("=") for label in chosen)}
 
 
-def _pick_part(kind: str, runs: Conditions) -> str:
+def _pick_part(kind: str, model: str, device: str | None, labels: dict[str, str]) -> str:
     """A search and a short list, as a model may have too many ops for a list of them all."""
     search, picker = st.columns([2, 6.4])
     text = search.text_input(
         "Find", key=f"find {kind}", placeholder="Part of a name", on_change=_follow, args=(kind,)
     )
-    found = state.table(change_charts.parts(kind, runs, text, _PARTS_OFFERED))
+    found = state.table(changes.parts(kind, text, _PARTS_OFFERED, model, device, labels))
     names = [name for (name,) in found.rows]
     if not st.query_params[kind]:
         if not names:
@@ -126,12 +123,12 @@ def _pick_part(kind: str, runs: Conditions) -> str:
     return chosen
 
 
-def _shifts(result: _history.History, kind: str) -> None:
+def _shifts(result: History, kind: str) -> None:
     if result.noise_pct is None:
         return
     count = f"{len(result.shifts) or 'No'} change point{'s' * (len(result.shifts) > 1)}"
     st.markdown(
-        f"**{count}** in {len(result._table.rows):,} runs, "
+        f"**{count}** in {len(result.table.rows):,} runs, "
         f"which vary by {result.noise_pct:.1f}% around their level."
     )
     for shift in result.shifts[::-1][:_SHIFTS_SHOWN]:
@@ -146,19 +143,19 @@ def _shifts(result: _history.History, kind: str) -> None:
                 )
                 by: links.Parameters = {"by": kind} if kind in ("scope", "category") else {}
                 links.link("compare", "Open the diff", pair | by)
-            if shift._ops.rows:
-                diff_rows.table(shift._ops)
+            if shift.ops_table.rows:
+                diff_rows.table(shift.ops_table)
     if len(result.shifts) > _SHIFTS_SHOWN:
         st.caption(f"These are the newest {_SHIFTS_SHOWN}. In the chart, each opens its diff.")
 
 
-def _runs(result: _history.History, model: str) -> None:
+def _runs(result: History, model: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("**Runs, newest first**")
-        widgets.show_sql(result._query)
-        widgets.download(result._table, f"{model}_history")
+        widgets.show_sql(result.query)
+        widgets.download(result.table, f"{model}_history")
     judgements = [] if result.noise_pct is None else _JUDGEMENTS
     widgets.grid(
-        Table(result._table.columns, result._table.rows[::-1]),
+        Table(result.table.columns, result.table.rows[::-1]),
         ["name", "started_at", "value_us", *judgements, "labels", "warning_count"],
     )

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from ....api.analysis import comparability
-from ....api.selects import reports as _reports
+from ....api.selects import reports
+from ....api.workbench import Workbench
 from ... import phrases
-from .. import links, state, widgets
+from .. import links, pickers, state, widgets
 from . import ops_devices, ops_scopes, ops_summary, ops_table
 
 _TABS = {
@@ -22,11 +22,11 @@ _TABS = {
 def render() -> None:
     picker, about = st.columns([1, 2], vertical_alignment="bottom")
     with picker:
-        run = links.pick_run("Run", "run")
+        run = pickers.pick_run("Run", "run")
     facts = next(row for row in state.runs() if row["run_id"] == run.run_id)
     about.text(f"{phrases.identity(facts)}\n{phrases.step_time(facts)}")
-    widgets.warnings(state.read(comparability.run_warnings, [run]))
-    if not facts["busy_time_us"] and run.run_id in dict(state.table(_reports.HOLDERS).rows):
+    widgets.warnings(state.read(Workbench.warnings, run))
+    if not facts["busy_time_us"] and run.run_id in dict(state.table(reports.HOLDERS).rows):
         st.info("This run is a report, with no timed ops on a device.")
         links.link("reports", "Open the report", {"run": run.name})
     tabs = st.tabs(list(_TABS), key="tab", bind="query-params", on_change="rerun")

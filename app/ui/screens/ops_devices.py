@@ -4,10 +4,7 @@ import altair as alt
 import streamlit as st
 
 from ....api import Run
-from ....api.selects import op_charts
-from ....api.selects import ops as _selects
-from ....api.selects import overview as _overview
-from ....sql.queries import Query
+from ....api.selects import one_run, op_charts
 from ... import cells, phrases
 from .. import charts, state, widgets
 
@@ -45,23 +42,16 @@ def render_steps(run: Run) -> None:
         widgets.show_sql(query)
     else:
         st.info("This run has no annotated steps and no program executions.")
-    _section(
-        "Programs",
-        "program_stats",
-        _selects.of_run("program_stats", run.run_id, "wall_time_us DESC"),
-    )
-    _section(
-        "Compilations", "compilations", _selects.of_run("compilations", run.run_id, "start_us")
-    )
+    _section("Programs", "program_stats", run)
+    _section("Compilations", "compilations", run)
 
 
 def render_devices(run: Run) -> None:
-    queries = _overview.queries(run.run_id)
-    devices = state.table(queries["device_time"]).records()[:_MOST_BARS]
+    devices = state.table(one_run.rows("device_time", run.run_id)).records()[:_MOST_BARS]
     if not devices:
         st.info("This run has no device timeline.")
         return
-    imbalance = state.table(queries["imbalance"]).records()
+    imbalance = state.table(one_run.rows("imbalance", run.run_id)).records()
     widgets.warnings(phrases.straggler(row) for row in imbalance if row["is_straggler"])
     unit, size = widgets.time_unit(row["span_us"] for row in devices)
     several_hosts = len({row["host"] for row in devices}) > 1
@@ -90,12 +80,13 @@ def render_devices(run: Run) -> None:
         )
     )
     charts.draw(chart, bars)
-    _section("Each device's span", "device_time", queries["device_time"])
+    _section("Each device's span", "device_time", run)
     if len(devices) > 1:
-        _section("Imbalance", "imbalance", queries["imbalance"])
+        _section("Imbalance", "imbalance", run)
 
 
-def _section(title: str, view: str, query: Query) -> None:
+def _section(title: str, view: str, run: Run) -> None:
+    query = one_run.rows(view, run.run_id)
     if (table := state.table(query)).rows:
         st.markdown(f"**{title}**")
         widgets.grid(table, view=view, rows=8)

@@ -4,8 +4,7 @@ import altair as alt
 import streamlit as st
 
 from ....api import Run
-from ....api.selects import op_charts
-from ....api.selects import ops as _selects
+from ....api.selects import op_charts, ops
 from ... import cells
 from .. import charts, state, widgets
 
@@ -20,7 +19,7 @@ _SHOWN = [
 
 
 def render(run: Run) -> None:
-    query = _selects.ops(run.run_id, "scope", idle=False, side="device", top=_MOST_ROWS)
+    query = ops.grouped(run.run_id, "scope", idle=False, side="device", top=_MOST_ROWS)
     table = state.table(query)
     if not table.rows:
         st.info("This run has no device ops.")

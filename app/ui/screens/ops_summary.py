@@ -4,9 +4,8 @@ import altair as alt
 import streamlit as st
 
 from ....api import Run
-from ....api.selects import op_charts
-from ....api.selects import ops as _selects
-from ....sql.queries import Query
+from ....api.selects import op_charts, ops
+from ....api.tables import Query
 from ... import cells
 from .. import charts, state, widgets
 from .ops_table import idle_toggle
@@ -28,12 +27,12 @@ def render(run: Run) -> None:
         )
         idle = idle_toggle()
     by = _GROUPINGS[label]
-    grouping = _selects.GROUPINGS[by]
+    grouping = ops.GROUPINGS[by]
     for column, side in zip(st.columns(2), ("device", "host"), strict=True):
         with column:
             st.markdown(f"**Self time on the {side}**")
             if _pie(op_charts.slices(run.run_id, by, side, idle=idle, top=_SLICES)):
-                query = _selects.ops(run.run_id, by, idle=idle, side=side)
+                query = ops.grouped(run.run_id, by, idle=idle, side=side)
                 shown = [grouping.name_column, "occurrences", "self_time_us", "self_pct"]
                 widgets.grid(state.table(query), shown, view=grouping.view, rows=6)
                 widgets.show_sql(query)
@@ -52,6 +51,7 @@ def _pie(query: Query, height: int = 220) -> bool:
         st.caption("No time was recorded here.")
         return False
     for row in slices:
+        row["name"] = "Other" if row["name"] is None else row["name"] or "(no type)"
         row["label"] = f"{row['self_pct']:.1f}%  {widgets.shortened(row['name'])}"
         row["time"] = cells.duration(row["self_time_us"])
     scale = alt.Scale(

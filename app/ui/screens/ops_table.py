@@ -5,9 +5,8 @@ from typing import Any
 import streamlit as st
 
 from ....api import Run
-from ....api.selects import op_charts
-from ....api.selects import ops as _selects
-from ....sql.queries import Query, Table
+from ....api.selects import ops
+from ....api.tables import Query, Table
 from .. import state, widgets
 from . import ops_detail
 
@@ -43,13 +42,13 @@ def render(run: Run) -> None:
     ):
         with column:
             filters[argument] = search(label)
-    sort = columns[3].selectbox("Sort by", op_charts.SORT_COLUMNS, key="sort", bind="query-params")
+    sort = columns[3].selectbox("Sort by", ops.SORT_COLUMNS, key="sort", bind="query-params")
     descending = columns[4].toggle("Descending", key="descending", bind="query-params")
     with columns[5]:
         idle = idle_toggle()
-    ops = _selects.ops(run.run_id, "op", idle=idle, top=None, **filters)
-    query = op_charts.sorted_ops(ops, sort, descending)
-    table = state.table(op_charts.first_rows(query, _MOST_ROWS))
+    unsorted = ops.grouped(run.run_id, "op", idle=idle, top=None, **filters)
+    query = ops.sorted_ops(unsorted, sort, descending)
+    table = state.table(ops.first_rows(query, _MOST_ROWS))
     if not table.rows:
         st.info("No op matches.")
         return
@@ -59,7 +58,7 @@ def render(run: Run) -> None:
     # columns in the old order. A click on a heading comes here instead.
     widgets.grid(
         table,
-        op_charts.SORT_COLUMNS,
+        ops.SORT_COLUMNS,
         view="framework_op_stats",
         rows=11,
         key=key,
@@ -98,12 +97,12 @@ def render_kernels(run: Run) -> None:
 
 
 def _render_plain(run: Run, by: str, shown: list[str], when_empty: str) -> None:
-    query = _selects.ops(run.run_id, by, name=search("Name"))
-    table = state.table(op_charts.first_rows(query, _MOST_ROWS))
+    query = ops.grouped(run.run_id, by, name=search("Name"))
+    table = state.table(ops.first_rows(query, _MOST_ROWS))
     if not table.rows:
         st.info(when_empty)
         return
-    widgets.grid(table, shown, view=_selects.GROUPINGS[by].view, rows=13)
+    widgets.grid(table, shown, view=ops.GROUPINGS[by].view, rows=13)
     _footer(query, table, f"{run.name}-{by}", "")
 
 
@@ -116,4 +115,4 @@ def _footer(query: Query, table: Table, file_name: str, hint: str) -> None:
         st.caption(f"{count} {hint}")
         widgets.show_sql(query)
         pretty = st.checkbox("Pretty-print", key="pretty", bind="query-params")
-        widgets.download(lambda: ledger._table(query), file_name, pretty=pretty)
+        widgets.download(lambda: ledger.table(query), file_name, pretty=pretty)

@@ -6,13 +6,12 @@ import altair as alt
 import streamlit as st
 
 from ....api import Run
-from ....api.analysis import comparability
-from ....api.measure import optimize as _optimize
-from ....api.selects import ops as _selects
-from ....api.selects import reports as _reports
-from ....sql.queries import Table
+from ....api.measure.optimize import report_of
+from ....api.selects import one_run, reports
+from ....api.tables import Table
+from ....api.workbench import Workbench
 from ... import cells, phrases
-from .. import charts, links, state, widgets
+from .. import charts, links, pickers, state, widgets
 from . import reports_placement
 
 _STATISTICS = {
@@ -29,13 +28,20 @@ _PHASES = {
     "load": "Load, cached",
     "predict": "Prediction",
 }
+_TABS = {
+    "timing_samples": "Timings",
+    "op_placement": "Placement",
+    "op_metrics": "Metrics",
+    "optimizations": "Optimizations",
+    "optimization_totals": "Optimizations",
+}
 _MOST_SAMPLES = 5000
 
 
 def render() -> None:
     held: dict[str, set[str]] = {}
-    for run_id, report in state.table(_reports.HOLDERS).rows:
-        held.setdefault(run_id, set()).add(report)
+    for run_id, view in state.table(reports.HOLDERS).rows:
+        held.setdefault(run_id, set()).add(_TABS[view])
     runs = {row["name"]: row for row in state.runs() if row["run_id"] in held}
     if not runs:
         st.info(
@@ -45,7 +51,7 @@ def render() -> None:
         return
     picker, others = st.columns(2)
     with picker:
-        run = links.pick_run("Run", "run", default=next(iter(runs)), among=runs)
+        run = pickers.pick_run("Run", "run", default=next(iter(runs)), among=runs)
     offered = dict.fromkeys([*runs, *filter(None, st.query_params.get_all("beside"))])
     beside = others.multiselect(
         "Beside", [name for name in offered if name != run.name], key="beside", bind="query-params"
@@ -53,7 +59,7 @@ def render() -> None:
     widgets.warnings(f"There is no report named {name}." for name in beside if name not in runs)
     chosen = [run, *(Run(runs[name]["run_id"], name) for name in beside if name in runs)]
     st.text(phrases.identity(runs[run.name]))
-    widgets.warnings(state.read(comparability.run_warnings, chosen))
+    widgets.warnings(state.read(Workbench.warnings, *chosen))
     sections = {
         "Optimizations": _optimizations,
         "Placement": reports_placement.render,
@@ -77,7 +83,7 @@ def _timings(runs: list[Run]) -> None:
         key="statistic",
         bind="query-params",
     )
-    query = _reports.timings([run.run_id for run in runs])
+    query = reports.timings([run.run_id for run in runs])
     table = state.table(query)
     for run in runs:
         if len(runs) > 1:
@@ -90,7 +96,7 @@ def _timings(runs: list[Run]) -> None:
                     st.metric(title, value or None, border=True)
     widgets.grid(table, table.columns[len(runs) == 1 :], view="timing_stats")
     widgets.show_sql(query)
-    samples = state.table(_selects.of_run("timing_samples", runs[0].run_id, "sample")).records()
+    samples = state.table(one_run.rows("timing_samples", runs[0].run_id)).records()
     if len(points := [s for s in samples if s["phase"] == "predict"][:_MOST_SAMPLES]) > 1:
         unit, size = widgets.time_unit(1000 * point["time_ms"] for point in points)
         chart = alt.Chart(height=200).mark_circle(color=charts.BLUE, size=30)
@@ -102,7 +108,7 @@ def _timings(runs: list[Run]) -> None:
 
 def _metrics(runs: list[Run]) -> None:
     """An op a row, and a metric a column."""
-    query = _reports.metrics(runs[0].run_id)
+    query = one_run.rows("op_metrics", runs[0].run_id)
     table = state.table(query)
     by_op: dict[str, dict[str, object]] = {}
     for row in table.records():
@@ -124,15 +130,15 @@ def _optimizations(runs: list[Run]) -> None:
     for run in runs:
         if len(runs) > 1:
             st.text(run.name)
-        for total in state.table(_selects.of_run("optimization_totals", run.run_id)).records():
+        for total in state.table(one_run.rows("optimization_totals", run.run_id)).records():
             with st.container(horizontal=True):
                 for title, column in (("Baseline", "baseline_ms"), ("Optimized", "optimized_ms")):
                     st.metric(title, cells.readable(column, total[column]) or None, border=True)
                 st.metric("Speed-up", total["speedup"] and f"{total['speedup']:.2f}x", border=True)
-        query = _selects.of_run("optimizations", run.run_id, "position")
+        query = one_run.rows("optimizations", run.run_id)
         table = state.table(query)
         widgets.grid(table, table.columns[1:], view="optimizations")
-        report = json.dumps(state.read(_optimize.report_of, run), indent=2, ensure_ascii=False)
+        report = json.dumps(state.read(report_of, run), indent=2, ensure_ascii=False)
         with st.container(horizontal=True, vertical_alignment="center"):
             widgets.show_sql(query)
             st.download_button(

@@ -4,8 +4,7 @@ import altair as alt
 import streamlit as st
 
 from ....api import Run
-from ....api.selects import ops as _selects
-from ....api.selects import reports as _reports
+from ....api.selects import one_run, reports
 from .. import charts, state, widgets
 
 _MOST_OPS, _ROW_PIXELS = 100, 24
@@ -23,7 +22,7 @@ def render(runs: list[Run]) -> None:
     name = search.text_input("Name", key="name", bind="query-params", placeholder="Contains")
     costliest = order.toggle("Costliest first", key="costliest", bind="query-params")
     ids = [run.run_id for run in runs]
-    query = _reports.placements(ids, name, costliest_first=costliest, top=_MOST_OPS)
+    query = reports.placements(ids, name, costliest_first=costliest, top=_MOST_OPS)
     marks = state.table(query).records()
     if not marks:
         st.info("No op matches.")
@@ -59,5 +58,5 @@ def render(runs: list[Run]) -> None:
     charts.draw(chart, marks)
     with st.container(horizontal=True):
         widgets.show_sql(query)
-        whole = _selects.of_run("op_placement", ids[0], "position")
+        whole = one_run.rows("op_placement", ids[0])
         widgets.download(state.table(whole), f"{runs[0].name}-placement")

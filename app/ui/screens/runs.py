@@ -6,17 +6,12 @@ from typing import Any
 import streamlit as st
 
 from ....api import Run
-from ....api.analysis import comparability
-from ....api.selects import ops as _selects
-from ....sql.queries import Query, Table
+from ....api.selects.runs import SORT_COLUMNS, searched
+from ....api.tables import Query, Table
+from ....api.workbench import Workbench
 from ... import cells
 from .. import links, state, widgets, workers
 from . import runs_forms
-
-_SHOWN = [
-    *("name", "model", "device_kind", "device_count", "started_at", "step_time_us"),
-    *("step_basis", "warning_count", "labels"),
-]
 
 
 def render() -> None:
@@ -65,15 +60,11 @@ def _filters(runs: list[dict[str, Any]]) -> Query:
         "Search", key="search", bind="query-params", placeholder="Name, id, model, device or label"
     )
     pairs: set[str | None] = {f"{k}={v}" for run in runs for k, v in run["labels"].items()}
-    where = _selects.Conditions()
-    where.add_contains("concat_ws(' ', name, run_id, model, device_kind, labels)", text)
-    where.add("model = ?", choice(model, "Model", "model", {run["model"] for run in runs}))
-    kinds = {run["device_kind"] for run in runs}
-    where.add("device_kind = ?", choice(device, "Device", "device", kinds))
-    if pair := choice(label, "Label", "label", pairs):
-        where.add("labels[?] = ?", *pair.partition("=")[::2])
-    for column, title, sign in ((since, "Since", ">="), (until, "Until", "<=")):
-        day = column.date_input(
+    chosen_model = choice(model, "Model", "model", {run["model"] for run in runs})
+    kind = choice(device, "Device", "device", {run["device_kind"] for run in runs})
+    pair = choice(label, "Label", "label", pairs)
+    first, last = (
+        column.date_input(
             title,
             None,
             date(1970, 1, 1),
@@ -81,21 +72,29 @@ def _filters(runs: list[dict[str, Any]]) -> Query:
             bind="query-params",
             format="YYYY-MM-DD",
         )
-        where.add(f"started_at::DATE {sign} ?::DATE", day and day.isoformat())
-    sort = st.query_params.get("sort")
-    direction = "DESC" if st.query_params.get("descending") == "true" else "ASC"
-    return _selects.runs_where(where, f"{sort} {direction} NULLS LAST" if sort in _SHOWN else None)
+        for column, title in ((since, "Since"), (until, "Until"))
+    )
+    return searched(
+        text=text,
+        model=chosen_model,
+        device_kind=kind,
+        labels=dict([pair.partition("=")[::2]]) if pair else {},
+        since=first,
+        until=last,
+        sort=st.query_params.get("sort"),
+        descending=st.query_params.get("descending") == "true",
+    )
 
 
 def _list(table: Table, query: Query) -> None:
     records = table.records()
     # Step times differ by orders of magnitude between runs, so each gets its own unit.
     shown = Table(
-        ["open", *_SHOWN],
+        ["open", *SORT_COLUMNS],
         [
             (
                 links.url("ops", {"run": run["name"]}),
-                *(cells.duration(run[c]) if c == "step_time_us" else run[c] for c in _SHOWN),
+                *(cells.duration(run[c]) if c == "step_time_us" else run[c] for c in SORT_COLUMNS),
             )
             for run in records
         ],
@@ -128,7 +127,7 @@ def _list(table: Table, query: Query) -> None:
         widgets.download(table, "runs")
     if picked:
         widgets.warnings(
-            state.read(comparability.run_warnings, [Run(r["run_id"], r["name"]) for r in picked])
+            state.read(Workbench.warnings, *[Run(r["run_id"], r["name"]) for r in picked])
         )
     if len(picked) == 1 and not state.is_read_only():
         runs_forms.edit(picked[0])

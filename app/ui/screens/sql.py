@@ -10,17 +10,14 @@ import altair as alt
 import pyarrow as pa
 import streamlit as st
 
-from ....api import OpledgerError
-from ....api import schema as _schema
+from ....api import OpledgerError, schema
+from ....api.tables import Table
+from ....api.untrusted import Answer
+from ....api.workbench import Workbench
 from ....data import cookbook
-from ....sql.queries import Table
-from ....sql.sandbox import Answer
 from ... import cells
 from .. import charts, state, widgets, workers
 
-_FIRST_QUERY = """SELECT name, model, device_kind, step_time_us, event_count
-FROM runs
-ORDER BY started_at DESC"""
 _STYLE = """<style>
 .st-key-editor textarea { font-family: "Source Code Pro", monospace; font-size: 0.85rem; }
 </style>"""
@@ -37,7 +34,7 @@ class _Outcome:
 
 def render() -> None:
     st.html(_STYLE)
-    text = st.query_params.get("query", _FIRST_QUERY)
+    text = st.query_params.get("query", cookbook.FIRST_QUERY)
     if st.session_state.get("edited from") != text or "editor" not in st.session_state:
         st.session_state["editor"] = st.session_state["edited from"] = text
     work, reference = st.columns([7, 3], gap="medium")
@@ -78,7 +75,7 @@ def _editor(text: str) -> None:
 
 
 def _views() -> None:
-    views = _schema.public_views()
+    views = schema.public_views()
     name = st.selectbox(
         "View",
         list(views),
@@ -91,7 +88,7 @@ def _views() -> None:
             "\n\n".join(
                 f"`{column}` :gray[:small[{widgets.as_text(kind)}]]  \n"
                 f":small[{widgets.as_text(description)}]"
-                for column, kind, description in state.read(_schema.columns, name).rows
+                for column, kind, description in state.read(Workbench.schema_table, name).rows
             )
         )
 

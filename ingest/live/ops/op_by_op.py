@@ -9,7 +9,7 @@ from ....sql.store.runs import Description
 from ...stage import Stage
 from .. import jaxprs, measured
 from ..devices import find_device
-from ..trace.tracing import Warehouse, warehouse_path
+from ..measured import Warehouse, warehouse_path
 from .collectors import find_collector
 from .shipped_collectors import SHIPPED
 

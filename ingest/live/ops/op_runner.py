@@ -13,7 +13,7 @@ import jax
 
 from ...stage import Stage
 from .. import jaxprs
-from .collectors import Metric, as_metric
+from .metrics import Metric, as_metric
 from .shipped_collectors import SeesEquations
 
 log = logging.getLogger("opledger")

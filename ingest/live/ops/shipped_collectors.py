@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import jaxprs, op_costs
-from .collectors import Metric
+from .metrics import Metric
 
 
 class SeesEquations:

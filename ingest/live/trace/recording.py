@@ -1,16 +1,13 @@
 """Runs an unchanged script in this process, and traces it or a window of it."""
 
 import functools
-import importlib.abc
-import importlib.machinery
 import math
 import os
 import shutil
-import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -19,7 +16,7 @@ from ....sql.errors import OpledgerError, WarehouseError
 from ....sql.store.runs import Description
 from ...stage import Stage
 from ..measured import check_storable
-from . import scripts, tracing
+from . import patches, scripts, tracing
 from .timers import collecting_regions
 from .tracing import log
 
@@ -54,7 +51,7 @@ def record_script(
     default_name = f"{description.model or Path(script).stem}-{tracing.stamp()}"
     process = os.getpid()
     window = _Window(folder, after, duration)
-    _when_imported("jax", window.attach)
+    patches.when_imported("jax", window.attach)
 
     def store(status: int) -> None:
         window.finish()
@@ -99,19 +96,7 @@ class _Window:
 
     def attach(self, jax: ModuleType) -> None:
         jax.monitoring.register_scalar_listener(self._hear)
-        profiler = jax.profiler
-        profiler.start_trace = self._giving_way(profiler.start_trace)
-        profiler.stop_trace = self._giving_way(profiler.stop_trace)
-        if session := getattr(profiler, "ProfileSession", None):
-            session.start = self._giving_way(session.start)
-        trace = profiler.trace
-
-        @contextmanager
-        def polite_trace(*args: Any, **kwargs: Any) -> Iterator[Any]:
-            with ExitStack() as stack:
-                yield self._giving_way(stack.enter_context)(trace(*args, **kwargs))
-
-        profiler.trace = polite_trace
+        patches.wrap_profiler(jax.profiler, self._giving_way)
 
     def finish(self) -> None:
         self._is_over.set()
@@ -169,31 +154,3 @@ class _Window:
                 return function(*args, **kwargs)
 
         return wrapped
-
-
-def _when_imported(name: str, action: Callable[[ModuleType], None]) -> None:
-    """Importing it ourselves would read the environment before the script has set it."""
-    if name in sys.modules:
-        action(sys.modules[name])
-        return
-
-    class Finder(importlib.abc.MetaPathFinder):
-        def find_spec(
-            self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
-        ) -> importlib.machinery.ModuleSpec | None:
-            if fullname != name:
-                return None
-            others = (each for each in sys.meta_path if each is not self)
-            spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
-            if spec and spec.loader:
-                execute = spec.loader.exec_module
-
-                def execute_and_act(module: ModuleType) -> None:
-                    execute(module)
-                    if module.__name__ == name:
-                        action(module)
-
-                spec.loader.exec_module = execute_and_act  # type: ignore[method-assign]
-            return spec
-
-    sys.meta_path.insert(0, Finder())

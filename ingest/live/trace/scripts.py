@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
+from . import patches
+
 _INTERRUPTED = 128 + signal.SIGINT
 TERMINATED = 128 + signal.SIGTERM
 _IDLE_S = 2.0
@@ -51,8 +53,7 @@ def _execute(source: bytes, file: str, main: ModuleType) -> int:
 def _wait_for_threads() -> None:
     """Only while the process works: a pool's idle threads end no sooner than it does."""
     main = threading.main_thread()
-    # A thread may run for as long as the main one does, which as far as the script goes is over.
-    vars(main).update(is_alive=lambda: False)
+    patches.end_main_thread()
     while threads := [t for t in threading.enumerate() if not t.daemon and t is not main]:
         before = time.process_time()
         threads[0].join(_IDLE_S)

@@ -12,28 +12,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
 
-from ....sql import warehouse
 from ....sql.errors import OpledgerError
 from ....sql.store.runs import Description, Run
 from ...find import discovery, sources
-from ...load import loader
+from ...load import loading
 from ...stage import Stage
 from ..environment import describe_environment
-from ..measured import add_timings, check_storable
+from ..measured import Warehouse, add_timings, check_storable, warehouse_path
 from .timers import Timer, collecting_regions, wait_for
 
 log = logging.getLogger("opledger")
 
 _QUIET_S, _MOST_QUIET_WAIT_S = 0.025, 3.0
-
-
-class _HasPath(Protocol):
-    path: Path
-
-
-Warehouse = str | os.PathLike[str] | _HasPath | None
 
 
 @dataclass
@@ -44,10 +35,6 @@ class Capture:
     """The stored run. None if the block raised or storing failed."""
     path: Path | None = None
     """The capture's folder, if it was kept."""
-
-
-def warehouse_path(db: Warehouse) -> Path:
-    return warehouse.locate(db if db is None or isinstance(db, str | os.PathLike) else db.path)
 
 
 @contextmanager
@@ -182,10 +169,14 @@ def store_or_keep(
     extend: Callable[[Stage], None],
 ) -> Run | None:
     """Stores the folder's capture or, failing that, says how to store it later."""
+
+    def with_environment(stage: Stage) -> None:
+        stage.add_properties(describe_environment())
+        extend(stage)
+
     try:
         named = replace(capture_in(folder), name=default_name)
-        facts = describe_environment()
-        return loader.load_capture(path, named, description, properties=facts, extend=extend)
+        return loading.load_capture(path, named, description, with_environment)
     except Exception as error:
         _say_kept(
             f"The profile was not stored: {str(error).rstrip('.')}", folder, path, description

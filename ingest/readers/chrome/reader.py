@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...stage import Stage
-from .. import CaptureFile, Progress, json_stream
+from .. import text
 from ..event_columns import KIND_STATS, MAX_TIME_PS, STAT_COLUMNS
-from . import links
+from ..files import CaptureFile, Progress
+from . import json_stream, links
 from .links import Kind, Line, Timeline
 from .slices import Slices, as_text
 
@@ -28,7 +29,7 @@ _DERIVED_GPU_LINE = re.compile(
 
 def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
     slices = Slices()
-    for batch in json_stream.records(file.chunks(progress)):
+    for batch in json_stream.records(text.pieces(file.chunks(progress))):
         slices.add(batch)
     slices.close()
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ....sql.errors import CaptureError
 from ..event_columns import KIND_STATS
-from ..json_stream import MAX_NESTING, TOO_DEEP
+from .json_stream import MAX_NESTING, TOO_DEEP
 
 # Args that the models read as text, even where they look like numbers.
 _TEXT_ARGS = KIND_STATS | {

@@ -1,15 +1,13 @@
 """Reads PAI-Blade's optimization reports."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ....sql.errors import CaptureError
-from .. import CaptureFile, Progress
+from ...stage import Stage
+from ..files import CaptureFile, Progress
 from . import optimization_reports, saved_text
 from .saved_text import part
-
-if TYPE_CHECKING:
-    from ...stage import Stage
 
 _MS_PER_UNIT = {"": 1, "ms": 1, "s": 1e3, "us": 1e-3, "ns": 1e-6}
 _UNITS = {
@@ -19,7 +17,7 @@ _UNITS = {
 _ABSENT = ("", "na", "n/a", "none", "null", "-")
 
 
-def read(file: CaptureFile, stage: "Stage", progress: Progress) -> None:
+def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
     stage.source = "blade"
     report = _lowered(saved_text.json_object(saved_text.text_of(file, progress)))
     overall, steps = part(report, "overall", dict), part(report, "optimizations", list)
@@ -50,7 +48,7 @@ def _lowered(value: Any) -> Any:
     return list(map(_lowered, value)) if isinstance(value, list) else value
 
 
-def _read_figures(results: dict[str, dict[str, Any]], stage: "Stage") -> None:
+def _read_figures(results: dict[str, dict[str, Any]], stage: Stage) -> None:
     """Replaces each figure's text with a number, in ms if it is a time."""
     figures = {
         (title, key): _split(result[key])

@@ -6,22 +6,20 @@ Only the fields named here are copied. Others identify a person's device and hom
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ....sql.errors import CaptureError
-from .. import CaptureFile, Progress
+from ...stage import Stage
+from ..files import CaptureFile, Progress
 from . import saved_text
 from .saved_text import json_number, member, part
-
-if TYPE_CHECKING:
-    from ...stage import Stage
 
 _PHASES = ("compile", "load", "predict")
 _APPLE_EPOCH_S = 978_307_200  # 2001-01-01 UTC
 _COMPUTE_UNITS = {0: "cpu", 1: "cpu, gpu", 2: "all", 3: "cpu, neural_engine"}
 
 
-def read(file: CaptureFile, stage: "Stage", progress: Progress) -> None:
+def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
     stage.source = "coreml"
     report = saved_text.json_object(saved_text.text_of(file, progress))
     results = part(report, "deviceResults", dict)

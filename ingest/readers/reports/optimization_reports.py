@@ -5,12 +5,10 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ....sql.errors import CaptureError
-
-if TYPE_CHECKING:
-    from ...stage import Stage
+from ...stage import Stage
 
 _PREFIX = "report."
 _BLANK: dict[str, Any] = {
@@ -31,7 +29,7 @@ _TIME_UNITS = {"": 1, "ms": 1, "s": 1e3, "us": 1e-3, "\u00b5s": 1e-3, "\u03bcs":
 _RATIO_UNITS = {"": 1.0, "x": 1.0, "\u00d7": 1.0}
 
 
-def add_report(stage: "Stage", report: Mapping[str, Any]) -> None:
+def add_report(stage: Stage, report: Mapping[str, Any]) -> None:
     """Figures may be numbers or text, as "9.35 ms". One that cannot be read, as "na", is NULL."""
     steps, overall = report.get("optimizations") or [], report.get("overall") or {}
     if not isinstance(steps, list) or not all(isinstance(step, dict) for step in steps):

@@ -1,6 +1,5 @@
 """Reads text that people have saved and resaved: its encoding, JSON, CSV dialect and numbers."""
 
-import codecs
 import csv
 import io
 import json
@@ -13,7 +12,8 @@ from typing import Any, TypeVar
 
 from ....sql.errors import CaptureError
 from ... import limits
-from .. import CaptureFile, Progress
+from ..files import CaptureFile, Progress
+from ..text import decode
 
 MAX_NESTING = 100
 _LINES_BEFORE_HEADER = 100
@@ -38,20 +38,7 @@ def text_of(file: CaptureFile, progress: Progress) -> str:
     for chunk in file.chunks(progress):
         data += chunk
         limits.check_size(len(data), limits.MAX_REPORT_BYTES)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif 0 in data[:2]:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
-    else:
-        encoding = "utf-8"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data[: error.start].count(b"\n") + 1
-        raise CaptureError(
-            f"is not {encoding.upper()} text at line {line}. Save it as UTF-8"
-        ) from error
-    text = re.sub(r"\r+\n|\r", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
+    text = re.sub(r"\r+\n|\r", "\n", decode(bytes(data)).lstrip("\ufeff").rstrip("\x1a"))
     return _FENCE_OR_COLOUR.sub("", text)
 
 

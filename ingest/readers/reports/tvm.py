@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ....sql.errors import CaptureError
-from .. import CaptureFile, Progress
+from ...stage import Stage
+from ..files import CaptureFile, Progress
 from . import saved_text
 from .saved_text import Table, member, part, plain, quoted
-
-if TYPE_CHECKING:
-    from ...stage import Stage
 
 _NAME, _DURATION, _COUNT, _DEVICE = "Name", "Duration (us)", "Count", "Device"
 _SHAPES, _PERCENT = "Argument Shapes", "Percent"
@@ -50,7 +48,7 @@ class _Report(NamedTuple):
     configuration: dict[str, str]
 
 
-def read(file: CaptureFile, stage: "Stage", progress: Progress) -> None:
+def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
     stage.source = "tvm"
     text = saved_text.text_of(file, progress)
     if re.match(r'[^{]*\{\s*"', text) and re.search(r'(?i)"calls"\s*:|"device_metrics"\s*:', text):
@@ -76,7 +74,7 @@ def read(file: CaptureFile, stage: "Stage", progress: Progress) -> None:
     stage.add_properties({"device_kind": ", ".join(sorted(kinds - {""})) or None})
 
 
-def _add_call(stage: "Stage", call: _Call, where: str) -> None:
+def _add_call(stage: Stage, call: _Call, where: str) -> None:
     name = _text(call, _NAME)
     if not name:
         raise CaptureError(f"is damaged: {where} has no Name")
@@ -153,7 +151,7 @@ def _is_header(headings: set[str]) -> bool:
     return "name" in headings and not headings.isdisjoint({"durationus", "argumentshapes", "count"})
 
 
-def _calls(table: Table, stage: "Stage") -> dict[str, _Call]:
+def _calls(table: Table, stage: Stage) -> dict[str, _Call]:
     names = list(map(_spelt, table.headings))
     for name in names:
         if name != _DURATION and re.fullmatch(r"duration(ms|s|ns)?", plain(name)):
@@ -196,7 +194,7 @@ def _guess_kind(name: str, values: list[float | None]) -> str:
     return "count" if all(number.is_integer() for number in numbers) else "ratio"
 
 
-def _from_printed(lines: list[str], stage: "Stage") -> _Report:
+def _from_printed(lines: list[str], stage: Stage) -> _Report:
     numbered = ((at, line) for at, line in enumerate(lines, 1) if line.strip())
     for _, header in numbered:
         headings = _CELL.findall(header)
@@ -218,7 +216,7 @@ def _from_printed(lines: list[str], stage: "Stage") -> _Report:
     return report._replace(configuration=dict(_configuration(numbered)))
 
 
-def _from_table(table: Table, stage: "Stage") -> _Report:
+def _from_table(table: Table, stage: Stage) -> _Report:
     """Sets the rule, Sum and Total apart, which a CSV may have too. `sum` may be an op."""
     calls, totals, sums, is_below = {}, {}, None, False
     for where, call in _calls(table, stage).items():

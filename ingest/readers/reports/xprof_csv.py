@@ -1,13 +1,9 @@
 """Reads the framework op stats that XProf exports as CSV."""
 
-from typing import TYPE_CHECKING
-
 from ....sql.errors import CaptureError
-from .. import CaptureFile, Progress
+from ...stage import Stage
+from ..files import CaptureFile, Progress
 from . import saved_text
-
-if TYPE_CHECKING:
-    from ...stage import Stage
 
 # Each column's heading, then its other spellings: older releases' and the tool's own ids.
 _COLUMNS = {
@@ -20,7 +16,7 @@ _COLUMNS = {
 }
 
 
-def read(file: CaptureFile, stage: "Stage", progress: Progress) -> None:
+def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
     stage.source = "xprof_csv"
     table = saved_text.csv_table(
         saved_text.text_of(file, progress),

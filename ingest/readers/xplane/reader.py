@@ -11,8 +11,8 @@ import numpy as np
 
 from ....sql.errors import CaptureError
 from ...stage import Stage
-from .. import CaptureFile, Progress
 from ..event_columns import MAX_TIME_PS
+from ..files import CaptureFile, Progress
 from . import hlo, kernels
 from .events import EventDecoder, Lines
 from .native import runner

@@ -8,7 +8,7 @@ import numpy as np
 from ....sql.errors import CaptureError
 from ... import limits
 from ...stage import Stage
-from .. import CaptureFile, Progress
+from ..files import CaptureFile, Progress
 from .reader import HostReader
 
 # A record is a protobuf message, so under 2 GiB, and a chunk is closed once it passes 1 MiB.

@@ -1,6 +1,5 @@
 """Streams the records of a Chrome trace's JSON, holding only a little of the text at a time."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -8,14 +7,14 @@ from typing import Any
 
 import orjson
 
-from ...sql.errors import CaptureError
+from ....sql.errors import CaptureError
+from ...limits import MAX_JSON_VALUE
 
 MAX_NESTING = 100
-MAX_VALUE_CHARACTERS = 256 << 20
 TOO_DEEP = f"is nested too deeply: the limit is {MAX_NESTING} levels"
 
 # A batch of this much text stays in the processor's cache until it has been used.
-_PIECE_BYTES = 1 << 16
+_PIECE_CHARACTERS = 1 << 16
 _SPACE = re.compile(r"[ \t\r\n]*")
 _LAST_GAP = re.compile(r".*(\})[ \t\r\n]*,[ \t\r\n]*\{", re.DOTALL)
 # A number, keyword or escape that is cut in two fails no further than this from the cut.
@@ -23,14 +22,14 @@ _TOKEN_CHARACTERS = 16
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def records(chunks: Iterator[bytes]) -> Iterator[list[Any]]:
+def records(texts: Iterator[str]) -> Iterator[list[Any]]:
     """The items of the event list, in batches."""
     pieces = (
-        chunk[at : at + _PIECE_BYTES]
-        for chunk in chunks
-        for at in range(0, len(chunk), _PIECE_BYTES)
+        text[at : at + _PIECE_CHARACTERS]
+        for text in texts
+        for at in range(0, len(text), _PIECE_CHARACTERS)
     )
-    scanner = _Scanner(_decode(pieces))
+    scanner = _Scanner(pieces)
     if scanner.take("["):
         yield from scanner.items(may_stay_open=True)
     else:
@@ -51,16 +50,6 @@ def records(chunks: Iterator[bytes]) -> Iterator[list[Any]]:
             raise CaptureError("is not a trace: it has no traceEvents list")
     if scanner.peek():
         raise scanner.damaged("more text follows the trace")
-
-
-def _decode(chunks: Iterator[bytes]) -> Iterator[str]:
-    head = b""
-    while len(head) < 4 and (chunk := next(chunks, b"")):
-        head += chunk
-    decoder = codecs.getincrementaldecoder(json.detect_encoding(head))("replace")
-    yield decoder.decode(head)
-    yield from map(decoder.decode, chunks)
-    yield decoder.decode(b"", final=True)
 
 
 class _Scanner:
@@ -139,13 +128,13 @@ class _Scanner:
     def _read_more(self) -> bool:
         """At least doubles what is at hand, so that a long value is parsed only a few times."""
         kept = len(self._text) - self._at
-        if kept > MAX_VALUE_CHARACTERS:
-            raise CaptureError(f"holds a JSON value of over {MAX_VALUE_CHARACTERS >> 20} MiB")
+        if kept > MAX_JSON_VALUE:
+            raise CaptureError(f"holds a JSON value of over {MAX_JSON_VALUE >> 20} MiB")
         pieces, size = [], 0
         for piece in self._pieces:
             pieces.append(piece)
             size += len(piece)
-            if size > min(kept, MAX_VALUE_CHARACTERS - kept):
+            if size > min(kept, MAX_JSON_VALUE - kept):
                 break
         if size:
             self._text = "".join([self._text[self._at :], *pieces])

@@ -1,0 +1,52 @@
+"""Fills a lake, and queries it on either engine."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from ..ingest.load import spark_tasks
+from ..sql import warehouse
+from ..sql.errors import CaptureError, OpledgerError
+from ..sql.lake import spark
+from ..sql.lake.manifests import Lake
+from ..sql.queries import Query, Table
+from ..sql.store import runs
+from ..sql.store.runs import Description, Run
+from .ledger import Ledger
+from .workbench import Workbench
+
+_HOLD_S = 2
+
+
+class SharedLake:
+    def __init__(self, folder: str) -> None:
+        self._lake = Lake(folder)
+        self.location = self._lake.location
+
+    def export(self, ledger: Ledger) -> Counter[str]:
+        """Writes a warehouse's runs, and counts those that were added, updated and known."""
+        with warehouse.reading(ledger.path) as connection:
+            waiting = runs.every(connection, "ingested_at")[::-1]
+        if not waiting:
+            raise OpledgerError(f"{ledger.path} has no runs to export. Name a warehouse with --db.")
+        self._lake.create()
+        statuses: Counter[str] = Counter()
+        while waiting:
+            # Released now and then, so that a long export does not hold up an ingest.
+            with warehouse.reading(ledger.path) as connection:
+                until = time.monotonic() + _HOLD_S
+                while waiting and time.monotonic() < until:
+                    statuses[self._lake.export(connection, waiting.pop().run_id)] += 1
+        return statuses
+
+    def ingest(
+        self, paths: Iterable[str], master: str | None, **described: Any
+    ) -> list[Run | CaptureError]:
+        return spark_tasks.ingest(self._lake, paths, Description(**described), master)
+
+    def table(self, text: str, *, on_spark: bool, master: str | None = None) -> Table:
+        self._lake.check()
+        if on_spark:
+            return spark.run_query(self._lake, text, master)
+        return Workbench(self.location).table(Query(text))

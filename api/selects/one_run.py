@@ -1,0 +1,25 @@
+"""One run's rows of a view, in the order in which they are best read."""
+
+from ...sql.queries import Query
+
+PHASE_ORDER = "list_position(['compile', 'load_uncached', 'load', 'predict'], phase), phase"
+_ORDERS = {
+    "compilations": "start_us",
+    "device_time": "host, length(device), device",
+    "imbalance": "level, compute_us DESC, host, device",
+    "op_metrics": "metric, value DESC, op_name",
+    "op_placement": "position",
+    "op_support": "position, unit",
+    "optimizations": "position",
+    "program_stats": "wall_time_us DESC",
+    "timing_samples": "sample",
+    "timing_stats": PHASE_ORDER,
+}
+
+
+def rows(view: str, run_id: str, *, order: str | None = None, with_id: bool = False) -> Query:
+    return Query(
+        f"SELECT *{'' if with_id else ' EXCLUDE (run_id)'}\nFROM {view}\nWHERE run_id = ?\n"
+        f"ORDER BY {order or _ORDERS.get(view, 'ALL')}",
+        [run_id],
+    )

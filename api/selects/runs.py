@@ -1,0 +1,84 @@
+"""Lists of runs."""
+
+from collections.abc import Mapping
+from datetime import date
+
+from ...sql.errors import OpledgerError
+from ...sql.queries import Query
+from .conditions import Conditions
+
+SORT_COLUMNS = (
+    *("name", "model", "device_kind", "device_count", "started_at", "step_time_us"),
+    *("step_basis", "warning_count", "labels"),
+)
+
+
+def listed(
+    model: str | None = None,
+    device_kind: str | None = None,
+    labels: Mapping[str, object] | None = None,
+) -> Query:
+    where = Conditions()
+    where.add_run_filters(model, device_kind, labels)
+    return _newest_first(where)
+
+
+def searched(
+    *,
+    text: str | None,
+    model: str | None,
+    device_kind: str | None,
+    labels: Mapping[str, object],
+    since: date | None,
+    until: date | None,
+    sort: str | None,
+    descending: bool,
+) -> Query:
+    """A `sort` that is not one of SORT_COLUMNS is ignored."""
+    where = Conditions()
+    where.add_contains("concat_ws(' ', name, run_id, model, device_kind, labels)", text)
+    where.add_run_filters(model, None, labels)
+    where.add("device_kind = ?", device_kind)
+    where.add("started_at::DATE >= ?::DATE", since and since.isoformat())
+    where.add("started_at::DATE <= ?::DATE", until and until.isoformat())
+    order = f"{sort} {'DESC' if descending else 'ASC'} NULLS LAST"
+    return _newest_first(where, order if sort in SORT_COLUMNS else None)
+
+
+def _newest_first(where: Conditions, first_by: str | None = None) -> Query:
+    order = ", ".join(filter(None, (first_by, "started_at DESC, ingested_at DESC, run_id")))
+    return Query(f"SELECT *\nFROM runs\nWHERE {where}\nORDER BY {order}", where.parameters)
+
+
+def with_status(statuses: Mapping[str, str]) -> Query:
+    """The runs with these ids, oldest first, each with what an ingest did to it."""
+    return Query(
+        "SELECT runs.*, status FROM runs "
+        "JOIN (SELECT unnest(?) AS run_id, unnest(?) AS status) USING (run_id) "
+        "ORDER BY started_at, name",
+        [list(statuses), list(statuses.values())],
+    )
+
+
+def prunable(
+    run_ids: list[str], older_than_days: float | None, keep: int | None, model: str | None
+) -> Query:
+    """The runs with events that meet every condition given. With none, those over 30 days old."""
+    for what, number in (("age", older_than_days), ("number of runs to keep", keep)):
+        if number is not None and not number >= 0:
+            raise OpledgerError(f"The {what} cannot be {number}. Nothing was pruned.")
+    if not run_ids and older_than_days is None and keep is None:
+        older_than_days = 30
+    where = Conditions()
+    where.add("list_contains(?, run_id)", run_ids or None)
+    where.add("model = ?", model)
+    where.add("newness > ?", keep)
+    where.add("epoch(started_at) < epoch(now()) - 86400 * ?", older_than_days)
+    return Query(
+        "SELECT run_id, name, model, started_at, event_count FROM (\n"
+        "    SELECT *, row_number() OVER (\n"
+        "        PARTITION BY model ORDER BY started_at DESC, ingested_at DESC\n"
+        "    ) AS newness FROM runs\n"
+        f") WHERE event_count > 0 AND NOT is_pruned AND {where} ORDER BY started_at",
+        where.parameters,
+    )

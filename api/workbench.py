@@ -1,0 +1,114 @@
+"""A ledger with what the commands and the app need beyond the released methods."""
+
+import queue
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ..ingest.find.sources import Source
+from ..ingest.load import trees
+from ..ingest.load.watching import Watcher
+from ..sql import locations, queries, warehouse
+from ..sql.connections import Connection, scratch_connection
+from ..sql.errors import CaptureError, OpledgerError
+from ..sql.lake.manifests import Lake
+from ..sql.queries import Query, Table
+from ..sql.store import locking, runs
+from ..sql.store.runs import Description, Run, RunRef
+from . import schema
+from .analysis import comparability
+from .ledger import Ledger, PathLike
+from .selects import overview
+from .selects.runs import with_status
+
+
+class Workbench(Ledger):
+    """Its tables are plain rows, so that nothing waits for Polars to load."""
+
+    def __init__(self, path: PathLike | None = None) -> None:
+        super().__init__(path)
+        # Starting DuckDB takes longer than most queries. Between them, these hold no file.
+        self._idle: queue.SimpleQueue[Connection] = queue.SimpleQueue()
+
+    @property
+    def is_lake(self) -> bool:
+        return locations.is_lake(self.path)
+
+    @property
+    def is_remote(self) -> bool:
+        return locations.is_remote(self.path)
+
+    def version(self) -> str:
+        """Changes whenever the warehouse does, whichever process wrote it."""
+        if self.is_lake:
+            return Lake(str(self.path)).version()
+        marks = []
+        for file in (self.path, self.path.with_name(self.path.name + ".wal")):
+            with suppress(OSError):
+                status = file.stat()
+                marks.append((status.st_mtime_ns, status.st_size, status.st_ino))
+        return repr(marks)
+
+    def writer_is_waiting(self) -> bool:
+        return locking.writer_is_waiting(self.path)
+
+    def table(self, query: Query) -> Table:
+        with self._reading() as connection:
+            queries.require_read_only(connection, query.text)
+            return queries.fetch(connection, query)
+
+    def resolve(self, references: Iterable[RunRef]) -> list[Run]:
+        return self._resolve(references)
+
+    def free_name(self, wanted: str) -> str:
+        with self._reading() as connection:
+            return runs.free_name(connection, wanted)
+
+    def warnings(self, *run: Run) -> list[str]:
+        with self._reading() as connection:
+            return comparability.run_warnings(connection, run)
+
+    def overview(self, run: Run) -> dict[str, Table]:
+        with self._reading() as connection:
+            parts = overview.queries(run.run_id)
+            return {name: queries.fetch(connection, query) for name, query in parts.items()}
+
+    def schema_table(self, view: str | None = None) -> Table:
+        with self._reading() as connection:
+            return schema.described(connection, view)
+
+    def ingest_each(
+        self,
+        paths: Iterable[str],
+        progress: Callable[[str, float], None],
+        join_within_s: float,
+        **described: Any,
+    ) -> Iterator[Run | CaptureError]:
+        """As `ingest`, with each outcome as soon as it is known."""
+        return trees.load_paths(self.path, paths, Description(**described), progress, join_within_s)
+
+    def ingest_as(self, shown_as: Mapping[str, str], **described: Any) -> list[Run]:
+        """As `ingest`, for files that the user knows by other names than their paths."""
+        files = [Source(Path(file), shown, is_named=True) for file, shown in shown_as.items()]
+        return trees.runs_or_error(trees.load_paths(self.path, files, Description(**described)))
+
+    def watch(
+        self, folders: Sequence[str], join_within_s: float, **described: Any
+    ) -> Iterator[Run | OpledgerError]:
+        """Stores new captures for ever."""
+        return Watcher(self.path, folders, Description(**described), join_within_s).follow()
+
+    def ingested(self, stored: Sequence[Run]) -> Table:
+        """The runs' rows, each with the first thing that an ingest did to it."""
+        return self.table(with_status({run.run_id: run.status for run in reversed(stored)}))
+
+    @contextmanager
+    def _reading(self) -> Iterator[Connection]:
+        try:
+            scratch = self._idle.get_nowait()
+        except queue.Empty:
+            scratch = scratch_connection(temp_directory="")
+        with warehouse.reading(self.path, scratch) as connection:
+            yield connection
+        self._idle.put(scratch)

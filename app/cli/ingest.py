@@ -1,0 +1,119 @@
+"""The command that stores profiles."""
+
+import gc
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import click
+
+from ...api import CaptureError, OpledgerError, Run
+from ...api.workbench import Workbench
+from .. import phrases
+from ..cells import printable
+from . import options
+from .output import Printer, say
+
+_OUTCOMES = {"added": "Stored", "updated": "Updated", "known": "Already stored:"}
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@options.name
+@options.model
+@options.device_kind
+@options.labels
+@options.program
+@click.option(
+    "--join-within",
+    metavar="SECONDS",
+    type=click.FloatRange(min=0),
+    default=0,
+    help="Make one run of different hosts in timestamp folders this close together.",
+)
+@click.option("--watch", is_flag=True, help="Keep storing new captures, until Ctrl-C.")
+@options.with_ledger
+@options.with_printer
+def ingest(
+    ledger: Workbench,
+    printer: Printer,
+    paths: tuple[str, ...],
+    join_within: float,
+    watch: bool,
+    **described: Any,
+) -> None:
+    """Store profiles: files, folders, archives or URLs.
+
+    Each capture folder becomes one run.
+
+    Example: opledger ingest logs/ --model gpt --label batch=32
+    """
+    # Importing NumPy would start threads that spin for a while, and nothing here multiplies.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if watch:
+        _watch(ledger, paths, ledger.watch(paths, join_within, **described), printer)
+        return
+    stored, failed = [], False
+    # Imports and readers make many objects and few cycles, so collecting often is wasted time.
+    gc.set_threshold(200_000)
+    with _progress_bar() as progress:
+        for outcome in ledger.ingest_each(paths, progress, join_within, **described):
+            if isinstance(outcome, CaptureError):
+                say(str(outcome))
+                failed = True
+            else:
+                _announce(outcome)
+                stored.append(outcome)
+    if stored:
+        _print_stored(ledger, stored, printer)
+    gc.freeze()  # likewise on the way out
+    if failed:
+        sys.exit(2)
+
+
+def _announce(run: Run) -> None:
+    say(f"{_OUTCOMES[run.status]} {run.name} ({run.run_id})")
+
+
+def _watch(
+    ledger: Workbench,
+    paths: tuple[str, ...],
+    outcomes: Iterator[Run | OpledgerError],
+    printer: Printer,
+) -> None:
+    with suppress(KeyboardInterrupt):
+        say(f"Watching {', '.join(paths)}. Press Ctrl-C to stop.")
+        for outcome in outcomes:
+            if isinstance(outcome, Run):
+                _announce(outcome)
+                printer.warnings(ledger.warnings(outcome))
+            else:
+                say(str(outcome))
+
+
+def _print_stored(ledger: Workbench, stored: list[Run], printer: Printer) -> None:
+    table = ledger.ingested(stored)
+    shown = ["name", "model", "device_kind", "device_count", "event_count", "step_time_us"]
+    printer.table(table, shown)
+    printer.warnings(ledger.warnings(*stored))
+    for row in table.records():
+        if row["is_pruned"]:
+            say(phrases.pruned(row["name"]))
+    if any(run.status == "added" for run in stored) and (latest := ledger.run()) not in stored:
+        say(f"`latest` is still {latest}, which was captured later.")
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[str, float], None]]:
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Looking for captures", total=1)
+        yield lambda name, done: bar.update(task, description=printable(name), completed=done)

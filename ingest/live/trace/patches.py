@@ -1,0 +1,66 @@
+"""Where `record` reaches into Python's and JAX's own workings, as neither has a hook for it.
+
+tests/ingest/test_record_patches.py fails when one of them changes.
+"""
+
+import importlib.abc
+import importlib.machinery
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from types import ModuleType
+from typing import Any
+
+Function = Callable[..., Any]
+
+
+def when_imported(name: str, action: Callable[[ModuleType], None]) -> None:
+    """Importing it ourselves would read the environment before the script has set it."""
+    if name in sys.modules:
+        action(sys.modules[name])
+        return
+
+    class Finder(importlib.abc.MetaPathFinder):
+        def find_spec(
+            self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
+        ) -> importlib.machinery.ModuleSpec | None:
+            if fullname != name:
+                return None
+            others = (each for each in sys.meta_path if each is not self)
+            spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
+            if spec and spec.loader:
+                execute = spec.loader.exec_module
+
+                def execute_and_act(module: ModuleType) -> None:
+                    execute(module)
+                    if module.__name__ == name:
+                        action(module)
+
+                spec.loader.exec_module = execute_and_act  # type: ignore[method-assign]
+            return spec
+
+    sys.meta_path.insert(0, Finder())
+
+
+def wrap_profiler(profiler: ModuleType, wrap: Callable[[Function], Function]) -> None:
+    """Wraps every call by which a script can start or stop `jax.profiler`."""
+    trace = profiler.trace
+
+    @contextmanager
+    def wrapped_trace(*args: Any, **kwargs: Any) -> Iterator[Any]:
+        with ExitStack() as stack:
+            yield wrap(stack.enter_context)(trace(*args, **kwargs))
+
+    vars(profiler).update(
+        trace=wrapped_trace,
+        start_trace=wrap(profiler.start_trace),
+        stop_trace=wrap(profiler.stop_trace),
+    )
+    if session := getattr(profiler, "ProfileSession", None):
+        session.start = wrap(session.start)
+
+
+def end_main_thread() -> None:
+    """A thread may run for as long as the main one does, which as far as the script goes is over."""
+    vars(threading.main_thread()).update(is_alive=lambda: False)

@@ -1,0 +1,154 @@
+"""Takes captures to stored runs, a batch at a time."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from ...sql import warehouse
+from ...sql.errors import CaptureError
+from ...sql.store import creating, runs
+from ...sql.store.runs import Description, Run
+from ..find.discovery import Capture
+from ..readers.files import Role
+from ..stage import Stage, scratch_folder
+from . import restoring, storing
+from .batches import Batch, batches
+from .rebuilding import rebuild
+
+Outcome = Run | CaptureError
+
+_BATCHES_IN_FLIGHT = 3
+_COMPUTED_SHARE = 0.85
+
+
+def load(
+    path: Path,
+    captures: Sequence[Capture],
+    description: Description,
+    progress: Callable[[Capture, float], None] = lambda *_: None,
+    extend: Callable[[Stage], None] = lambda _: None,
+) -> Iterator[Outcome]:
+    """An outcome for each capture. `extend` adds what a live collector knows beyond the files."""
+    warehouse.refuse_lake(path)
+    with scratch_folder() as scratch, creating.in_background(path, Path(scratch)) as create:
+        loader = _Loader(path, description, progress, extend, create)
+        for are_exports, alike in groupby(
+            captures, lambda c: c.files[0].format.role == Role.EXPORT
+        ):
+            if are_exports:
+                yield from map(loader.restore, alike)
+            else:
+                yield from loader.load_all(batches(alike, description.program))
+
+
+def load_capture(
+    path: Path,
+    capture: Capture,
+    description: Description,
+    extend: Callable[[Stage], None] = lambda _: None,
+) -> Run:
+    (outcome,) = load(path, [capture], description, extend=extend)
+    if isinstance(outcome, CaptureError):
+        raise outcome
+    return outcome
+
+
+@dataclass
+class _Loader:
+    path: Path
+    description: Description
+    progress: Callable[[Capture, float], None]
+    extend: Callable[[Stage], None]
+    create_warehouse: Callable[[], None]
+
+    def restore(self, capture: Capture) -> Outcome:
+        self.progress(capture, 0)
+        try:
+            return restoring.restore(self.path, capture.files[0], self.description)
+        except CaptureError as error:
+            return error
+
+    def load_all(self, found: Iterator[Batch | CaptureError]) -> Iterator[Outcome]:
+        """One batch is decoded while the one before it is computed and stored. Two decoders would
+        mostly wait for each other's GIL."""
+        with (
+            ExitStack() as held,
+            ThreadPoolExecutor(1) as computer,
+            ThreadPoolExecutor(1) as decoder,
+        ):
+
+            def prepare(batch: Batch) -> Future[None]:
+                batch.decode(extend=self.extend)
+                return computer.submit(batch.compute)
+
+            waiting: deque[tuple[Batch, Future[Future[None]]]] = deque()
+
+            def finish(leaving: int) -> Iterator[Outcome]:
+                while len(waiting) > leaving:
+                    batch, preparing = waiting.popleft()
+                    self.progress(batch.members[0].capture, 0)
+                    preparing.result().result()
+                    yield from self._store(batch)
+
+            for batch in found:
+                if isinstance(batch, CaptureError):
+                    yield batch
+                elif len(batch.members) == 1:
+                    yield from finish(0)
+                    yield from self._load_alone(batch)
+                else:
+                    held.callback(batch.close)
+                    batch.look_up(self.path, self.description)
+                    waiting.append((batch, decoder.submit(prepare, batch)))
+                    yield from finish(_BATCHES_IN_FLIGHT - 1)
+            yield from finish(0)
+
+    def _load_alone(self, batch: Batch) -> list[Outcome]:
+        """On this thread, where Ctrl-C reaches it, and with no other stage's memory in use."""
+        capture = batch.members[0].capture
+        with closing(batch):
+            self.progress(capture, 0)
+            batch.look_up(self.path, self.description)
+            batch.decode(lambda done: self.progress(capture, done), self.extend)
+            batch.compute()
+            self.progress(capture, _COMPUTED_SHARE)
+            return self._store(batch)
+
+    def _store(self, batch: Batch) -> list[Outcome]:
+        known = [(each, each.outcome) for each in batch.members if isinstance(each.outcome, Run)]
+        for (member, _), run in zip(
+            known, self._redescribe([run for _, run in known]), strict=True
+        ):
+            member.outcome = run
+        if batch.stage:
+            self.create_warehouse()
+            staged = batch.pending
+            identities = [member.identity for member in staged]
+            stored = storing.store(self.path, batch.stage.connection, identities, self.description)
+            batch.close()
+            self._apply_program([run for run in stored if run.status == "known"])
+            for member, run in zip(staged, stored, strict=True):
+                member.outcome = run
+        outcomes: list[Outcome] = []
+        for member in batch.members:
+            if member.outcome is None:
+                outcomes += self._load_alone(Batch([member]))
+            else:
+                outcomes.append(member.outcome)
+        return outcomes
+
+    def _redescribe(self, known: list[Run]) -> list[Run]:
+        if not known or self.description == Description():
+            return known
+        self._apply_program(known)
+        with warehouse.writing(self.path) as connection:
+            return runs.describe(connection, known, self.description)
+
+    def _apply_program(self, known: list[Run]) -> None:
+        if self.description.program is not None:
+            for run in known:
+                rebuild(self.path, run, self.description.program)

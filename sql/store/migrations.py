@@ -1,0 +1,59 @@
+"""Brings an attached warehouse's tables and views up to this release."""
+
+from pathlib import Path
+
+import duckdb
+
+from .. import catalog
+from ..connections import Connection
+from ..errors import WarehouseError
+from .attaching import foreign
+
+
+def read_versions(connection: Connection, path: Path) -> tuple[int, bool]:
+    """The file's format version, and whether its views are at least as new as ours."""
+    try:
+        ((version, views_version, digest),) = connection.execute(
+            "SELECT format_version, views_version, views_digest FROM warehouse._format"
+        ).fetchall()
+    except (duckdb.CatalogException, duckdb.BinderException, ValueError) as error:
+        raise foreign(path, "it holds other tables") from error
+    if version > catalog.format_version():
+        raise WarehouseError(
+            f"{path} was written by a newer opledger (format {version}; this one reads up to "
+            f"{catalog.format_version()}). It was left untouched; upgrade opledger."
+        )
+    return version, views_version > catalog.VIEWS_VERSION or digest == catalog.views_digest()
+
+
+def migrate(connection: Connection, from_version: int) -> None:
+    for script in list(catalog.scripts("schema").values())[from_version:]:
+        connection.execute(script)
+
+
+def create_views(connection: Connection, *, temporary: bool) -> None:
+    views = catalog.views().values()
+    connection.execute("\n".join(view.definition(temporary=temporary) for view in views))
+
+
+def store_views(connection: Connection) -> None:
+    create_views(connection, temporary=False)
+    comments = [
+        f"COMMENT ON {'MACRO TABLE' if view.parameters else 'VIEW'} {view.name} "
+        f"IS {catalog.quote(view.description)};"
+        for view in catalog.views().values()
+        if view.is_public
+    ]
+    columns = connection.execute(
+        "SELECT table_name, column_name FROM duckdb_columns() WHERE database_name = 'warehouse'"
+    )
+    for name, column in columns.fetchall():
+        if (view := catalog.views().get(name)) and view.is_public:
+            text = catalog.quote(view.describe(column))
+            comments.append(f'COMMENT ON COLUMN {name}."{column}" IS {text};')
+    connection.execute("\n".join(comments))
+    connection.execute("DELETE FROM _format")
+    connection.execute(
+        "INSERT INTO _format VALUES (?, ?, ?)",
+        [catalog.format_version(), catalog.VIEWS_VERSION, catalog.views_digest()],
+    )

@@ -1,0 +1,41 @@
+"""The stored tables, and how each one's rows belong to a run. Their columns are in sql/schema."""
+
+# What readers and live collectors write. No view but `events` reads the first group, so `prune`
+# may empty it.
+EVENT_TABLES = (
+    *("_lines", "_event_names", "_event_kinds", "_events", "_plain_events"),
+    *("_stat_names", "_event_stats", "_hlo_instructions"),
+)
+RAW_TABLES = (
+    *("_files", "_hosts", "_properties", "_reader_warnings", "_planes", "_hlo_programs"),
+    *("_reported_ops", "_metric_samples", "_timing_samples", "_placements", "_optimizations"),
+    *EVENT_TABLES,
+)
+# What sql/models computes from those.
+MODEL_TABLES = (
+    *("_ops", "_scopes", "_kernels", "_devices", "_programs", "_steps", "_step_ops"),
+    *("_compilations", "_step_times", "_summaries", "_model_warnings"),
+)
+CONTENT_TABLES = (*RAW_TABLES, *MODEL_TABLES)
+STORED_TABLES = ("_runs", *CONTENT_TABLES)
+
+# Tables that grow with the events have a number for their run, and in a stage not even that.
+# There, a column leads to the table that tells a row's run.
+NUMBER_KEYED_TABLES = {
+    "_events": ("line_id", "_lines"),
+    "_plain_events": ("line_id", "_lines"),
+    "_event_stats": ("stat_id", "_stat_names"),
+    "_step_ops": ("op_id", "_ops"),
+}
+
+
+def key_column(table: str) -> str:
+    return "run_key" if table in NUMBER_KEYED_TABLES else "run_id"
+
+
+def key_value(table: str, run_id: str) -> str | int:
+    return run_key(run_id) if table in NUMBER_KEYED_TABLES else run_id
+
+
+def run_key(run_id: str) -> int:
+    return int(run_id, 16) >> 1
