@@ -1,0 +1,10 @@
+-- One row per compilation during the capture.
+CREATE TABLE contract.compilations (
+    host_id INTEGER,
+    function_name VARCHAR,  -- the function whose call caused it
+    program VARCHAR,  -- the program that it made, which is matched on letters and digits alone
+    start_ps BIGINT,
+    duration_ps BIGINT,
+    is_recompile BOOLEAN,
+    is_routine BOOLEAN  -- whether compiling it again is the framework's habit, and no fault
+);

@@ -1,0 +1,10 @@
+-- One row per stretch in which a host thread did work that was asked for earlier, as a rule by
+-- another thread. Only a run with step marks needs these.
+CREATE TABLE contract.handovers (
+    line_id INTEGER,
+    channel INTEGER,  -- handovers of one thread and channel do not overlap
+    start_ps BIGINT,
+    end_ps BIGINT,
+    from_line_id INTEGER,
+    from_ps BIGINT
+);

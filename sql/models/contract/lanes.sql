@@ -1,0 +1,11 @@
+-- One row per device and per host thread, even an idle one.
+CREATE TABLE contract.lanes (
+    lane_id INTEGER,
+    run_id VARCHAR,
+    host_id INTEGER,
+    side VARCHAR,  -- device or host; the columns below are for devices
+    device VARCHAR,  -- its name on its host, such as GPU:3
+    platform VARCHAR,  -- tpu, gpu or cpu
+    device_kind VARCHAR,
+    is_concurrent BOOLEAN  -- whether unrelated ops, and a span's children, run side by side
+);

@@ -1,0 +1,14 @@
+-- One row per timed occurrence of an op.
+CREATE TABLE contract.spans (
+    span_id BIGINT,
+    lane_id INTEGER,
+    op_id INTEGER,
+    launch_id BIGINT,  -- NULL on a host thread, and outside any launch
+    start_ps BIGINT,
+    end_ps BIGINT,
+    occurrences INTEGER,  -- more than 1 for a span that stands for several
+    -- Spans on one track nest by time, taken in order of order_ps. Without a track, these are NULL.
+    track_id BIGINT,
+    order_ps BIGINT,
+    can_contain BOOLEAN
+);

@@ -1,0 +1,40 @@
+-- Takes apart an op name that is a path of scopes, as JAX's and TensorFlow's are.
+
+-- A path without its transformations and outermost function:
+-- jit(step)/jit(main)/transpose(jvp(mlp))/dot_general becomes mlp/dot_general.
+CREATE MACRO unwrapped(op_path) AS regexp_replace(
+    op_path, '\b(?:jvp|transpose|vmap|linearize)\(((?:[^()]|\([^()]*\))*)\)', '\1', 'g'
+);
+
+CREATE MACRO path_parts(op_name) AS list_filter(
+    string_split(
+        regexp_replace(
+            unwrapped(unwrapped(unwrapped(split_part(op_name, ';', 1)))),
+            '^(p?jit|pmap)\([^/]*\)/|\bjit\(main\)/|^gradient(_tape|s)/|\b(while/)(?:body|cond)/',
+            '\3',
+            'g'
+        ),
+        '/'
+    ),
+    LAMBDA part: part NOT IN ('', 'checkpoint', 'rematted_computation', 'closed_call')
+);
+
+-- The backward pass of a checkpoint names its scope twice.
+CREATE MACRO without_repeats(parts) AS list_select(parts, list_filter(
+    generate_series(1, len(parts)), LAMBDA i: i = 1 OR i = len(parts) OR parts[i] <> parts[i - 1]
+));
+
+CREATE MACRO phase_of(op_name) AS CASE
+    WHEN contains(op_name, 'rematted_computation') THEN 'remat'
+    WHEN regexp_matches(op_name, '\btranspose\(|(^|/)gradient(_tape|s)/') THEN 'backward'
+    ELSE 'forward'
+END;
+
+-- These take the parts without repeats.
+CREATE MACRO scope_of(parts) AS
+coalesce(nullif(array_to_string(parts[:-2], '/'), ''), '(top level)');
+
+-- The key leaves out what a recompilation or another version changes.
+CREATE MACRO key_of(op_name, parts, phase) AS
+coalesce(nullif(array_to_string(parts, '/'), ''), op_name)
+|| if(phase = 'forward', '', ' [' || phase || ']');

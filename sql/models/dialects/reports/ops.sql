@@ -1,0 +1,44 @@
+-- One row per op that came without a timeline. Such ops ran one after another, so their wall time
+-- is their self time.
+--
+-- reads: _reported_ops, _runs
+-- when: FROM _reported_ops
+INSERT INTO contract.ops BY NAME
+WITH totals AS (
+    SELECT
+        run_id,
+        side,
+        op_name,
+        op_type,
+        string_agg(DISTINCT shape, ' | ' ORDER BY shape) AS shape,
+        min(source) AS source,
+        sum(occurrences) AS occurrences,
+        sum(total_ps) AS total_ps,
+        sum(self_ps) AS self_ps,
+        min(total_ps // nullif(occurrences, 0)) AS min_ps,
+        max(total_ps // nullif(occurrences, 0)) AS max_ps
+    FROM _reported_ops
+    GROUP BY run_id, side, op_name, op_type
+),
+
+split AS (
+    SELECT *, path_parts(op_name) AS parts, phase_of(op_name) AS phase FROM totals
+),
+
+paths AS (
+    SELECT * REPLACE (without_repeats(parts) AS parts) FROM split
+)
+
+SELECT
+    o.* EXCLUDE (parts),
+    ops_so_far() + row_number() OVER (ORDER BY run_id, o.side, o.op_name, o.op_type) AS op_id,
+    if(o.op_name = 'IDLE' AND o.op_type = 'IDLE', 'idle', 'op') AS kind,
+    key_of(o.op_name, o.parts, o.phase) AS op_key,
+    scope_of(o.parts) AS scope,
+    o.op_type AS category,
+    FALSE AS is_recovered,
+    o.self_ps AS wall_ps,
+    -- A report of one pass over a model is one execution.
+    if(o.side = 'device' AND r.source IN ('tvm', 'unfused'), o.self_ps, NULL) AS execution_wall_ps
+FROM paths AS o
+INNER JOIN _runs AS r USING (run_id);

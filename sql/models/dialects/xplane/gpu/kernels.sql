@@ -1,0 +1,47 @@
+-- One row per kernel, launch configuration and op.
+--
+-- reads: gpu.events, xplane.kind_ops, xplane.kinds
+INSERT INTO _kernels BY NAME
+WITH totals AS (
+    SELECT
+        kind_id,
+        count(*) AS occurrences,
+        sum(duration_ps) AS total_ps,
+        min(duration_ps) AS min_ps,
+        max(duration_ps) AS max_ps
+    FROM gpu.events
+    WHERE duration_ps > 0
+    GROUP BY kind_id
+),
+
+launched AS (
+    SELECT
+        t.*,
+        k.run_id,
+        k.name AS kernel_name,
+        if(o.op_string IS NULL, '', o.op_name) AS op_name,
+        ' ' || regexp_replace(k.stats['kernel_details'], '\s', ' ', 'g') AS details
+    FROM totals AS t
+    INNER JOIN xplane.kinds AS k USING (kind_id)
+    INNER JOIN xplane.kind_ops AS o USING (kind_id)
+    WHERE k.stats['kernel_details'] IS NOT NULL
+)
+
+SELECT
+    run_id,
+    kernel_name,
+    op_name,
+    coalesce(nullif(regexp_extract(details, ' grid:(\S+)', 1), ''), '1,1,1') AS grid,
+    coalesce(nullif(regexp_extract(details, ' block:(\S+)', 1), ''), '1,1,1') AS block,
+    coalesce(try_cast(regexp_extract(details, ' regs:(\d+)', 1) AS UINTEGER), 0) AS registers,
+    coalesce(try_cast(regexp_extract(details, ' static_shared:(\d+)', 1) AS UINTEGER), 0)
+        AS static_shared_bytes,
+    coalesce(try_cast(regexp_extract(details, ' dynamic_shared:(\d+)', 1) AS UINTEGER), 0)
+        AS dynamic_shared_bytes,
+    max(try_cast(regexp_extract(details, ' occ_pct:(\S+)', 1) AS DOUBLE)) AS occupancy_pct,
+    sum(occurrences) AS occurrences,
+    sum(total_ps) AS total_ps,
+    min(min_ps) AS min_ps,
+    max(max_ps) AS max_ps
+FROM launched
+GROUP BY ALL;

@@ -1,0 +1,55 @@
+-- One row per kernel of a program that has no module event. These are split into executions where
+-- their sequence restarts: at the earliest kernel that runs once per execution. Such a kernel is
+-- outside any loop and, to allow for dropped events, at most half again as frequent as the rarest.
+--
+-- reads: gpu.events, xplane.kind_ops
+CREATE TABLE gpu.split_launches AS
+WITH unlinked AS (
+    SELECT e.*, hash(k.program, k.program_id) AS program_key, k.is_entry, k.event_name
+    FROM gpu.events AS e
+    INNER JOIN xplane.kind_ops AS k USING (kind_id)
+    WHERE e.needs_splitting
+),
+
+kernels AS (
+    SELECT
+        device_id,
+        program_key,
+        op_id,
+        event_name,
+        coalesce(bool_or(is_entry), FALSE) AS is_entry,
+        count(*) AS launches,
+        min(start_ps) AS first_ps
+    FROM unlinked
+    GROUP BY ALL
+),
+
+ranked AS (
+    SELECT
+        *,
+        launches
+        <= 1.5 * min(launches) OVER (PARTITION BY device_id, program_key, is_entry) AS is_rare
+    FROM kernels
+),
+
+anchors AS (
+    SELECT device_id, program_key, op_id, event_name, TRUE AS is_anchor
+    FROM ranked
+    QUALIFY row_number() OVER (
+            PARTITION BY device_id, program_key
+            ORDER BY is_entry DESC, is_rare DESC, first_ps ASC, op_id ASC
+        ) = 1
+)
+
+SELECT
+    u.event_id,
+    launch_key(
+        device_id,
+        program_key,
+        count(a.is_anchor) OVER (
+            PARTITION BY device_id, program_key ORDER BY u.start_ps, u.event_id
+            ROWS UNBOUNDED PRECEDING
+        )
+    ) AS launch_id
+FROM unlinked AS u
+LEFT JOIN anchors AS a USING (device_id, program_key, op_id, event_name);

@@ -1,0 +1,8 @@
+-- One row per host op that a kind of event stands for. Each framework adds its own.
+CREATE TABLE xplane.host_labels (
+    kind_id INTEGER,
+    copy INTEGER,  -- 0, or 1 for a second op of the same event
+    op_string VARCHAR,
+    given_type VARCHAR,  -- without one, op_string is split into name and type
+    must_parse BOOLEAN  -- whether it is no op if that fails
+);

@@ -1,0 +1,12 @@
+-- One row per kind of event that is a host op.
+--
+-- reads: jax.annotation_kinds, jax.kinds
+INSERT INTO xplane.host_labels BY NAME
+SELECT
+    kind_id,
+    0 AS copy,
+    name AS op_string,
+    if(op_type IN ('step', 'maybe annotation'), 'annotation', op_type) AS given_type,
+    FALSE AS must_parse
+FROM jax.kinds
+WHERE op_type <> 'maybe annotation' OR kind_id IN (FROM jax.annotation_kinds);

@@ -1,0 +1,35 @@
+-- One row per kind of event, with the stats that the models read. All text is handled once per
+-- kind, so that the passes over events see only integers.
+--
+-- reads: _event_kinds, _event_names, _planes
+-- when: FROM _planes
+CREATE TABLE xplane.kinds AS
+SELECT
+    k.run_id,
+    k.kind_id,
+    p.plane_id,
+    p.host_id,
+    n.name,
+    n.display_name,
+    n.stats AS name_stats,
+    k.stats,
+    CASE
+        WHEN regexp_full_match(p.name, '/device:TPU:\d+') THEN 'tpu'
+        WHEN regexp_full_match(p.name, '/device:GPU:\d+') THEN 'gpu'
+        WHEN p.name <> '/host:CPU' THEN NULL
+        -- A GPU's launch calls also carry hlo_op, but have a correlation id and no ordinal.
+        WHEN k.stats['hlo_op'] <> '' AND k.stats['device_ordinal'] IS NOT NULL THEN 'cpu'
+        ELSE 'host'
+    END AS platform,
+    CASE platform
+        WHEN 'cpu' THEN 'CPU:' || k.stats['device_ordinal']
+        WHEN 'host' THEN NULL
+        ELSE replace(p.name, '/device:', '')
+    END AS device,
+    as_id(coalesce(k.stats['program_id'], n.stats['program_id'])) AS program_id,
+    nullif(coalesce(k.stats['tf_op'], n.stats['tf_op']), '') AS tf_op,
+    try_cast(k.stats['_pt'] AS INTEGER) AS producer_type,
+    try_cast(k.stats['_ct'] AS INTEGER) AS consumer_type
+FROM _event_kinds AS k
+INNER JOIN _event_names AS n USING (name_id)
+INNER JOIN _planes AS p USING (plane_id);

@@ -1,0 +1,41 @@
+-- One row per op of a run, across its devices and hosts.
+--
+-- reads: contract.ops, steps.means, steps.op_times, timing.lane_ops
+INSERT INTO _ops BY NAME
+WITH totals AS (
+    SELECT
+        op_id,
+        sum(occurrences) AS occurrences,
+        sum(total_ps) AS total_ps,
+        sum(self_ps) AS self_ps,
+        sum(wall_ps) AS wall_ps,
+        min(min_ps) AS min_ps,
+        max(max_ps) AS max_ps,
+        sqrt(greatest(sum(squares) / sum(span_count) - (sum(total_ps) / sum(span_count)) ** 2, 0))
+            AS spread_ps
+    FROM timing.lane_ops
+    GROUP BY op_id
+)
+
+SELECT
+    o.* EXCLUDE (
+        activity, occurrences, total_ps, self_ps, wall_ps, min_ps, max_ps, stddev_ps,
+        step_wall_ps, execution_wall_ps
+    ) REPLACE (
+        o.flops * t.occurrences AS flops,
+        o.model_flops * t.occurrences AS model_flops,
+        o.bytes_accessed * t.occurrences AS bytes_accessed
+    ),
+    t.* EXCLUDE (op_id, spread_ps),
+    -- Rounded to a nanosecond, as parallel sums of squares differ in their last digits.
+    if(t.min_ps = t.max_ps, 0, round(t.spread_ps, -3)) AS stddev_ps,
+    m.in_steps_ps / stepped.device_steps AS step_wall_ps,
+    m.in_executions_ps / executed.device_steps AS execution_wall_ps
+FROM contract.ops AS o
+INNER JOIN totals AS t USING (op_id)
+LEFT JOIN steps.op_times AS m USING (op_id)
+LEFT JOIN steps.means AS stepped ON o.run_id = stepped.run_id AND stepped.basis = 'step'
+LEFT JOIN steps.means AS executed ON o.run_id = executed.run_id AND executed.basis = 'execution'
+UNION ALL BY NAME
+SELECT * EXCLUDE (activity) FROM contract.ops WHERE occurrences IS NOT NULL AND kind <> 'idle'
+ORDER BY op_id;

@@ -1,0 +1,67 @@
+-- One row per run.
+--
+-- reads: _devices, _hosts, _lines, _ops, _properties, _reported_ops, _runs, _step_times,
+--   contract.ops, contract.programs, raw.events, steps.programs, timing.devices, timing.lane_ops
+INSERT INTO _summaries BY NAME
+-- An accelerator that worked says more about a run than the CPU beside it.
+WITH main_devices AS (
+    SELECT d.*
+    FROM timing.devices AS d
+    LEFT JOIN _devices AS active USING (device_id)
+    QUALIFY row_number() OVER (
+            PARTITION BY d.run_id
+            ORDER BY active.device_id IS NULL ASC, d.platform DESC, d.device_kind ASC
+        ) = 1
+),
+
+main_inputs AS (
+    SELECT run_id, nullif(c.input_shapes, '') AS input_shapes
+    FROM steps.programs AS p
+    INNER JOIN contract.programs AS c USING (run_id, program, program_id)
+    WHERE c.input_shapes IS NOT NULL
+    QUALIFY row_number() OVER (PARTITION BY run_id ORDER BY p.wall_ps DESC, program_id ASC) = 1
+),
+
+-- Each part fills its own columns.
+parts AS (
+    SELECT run_id FROM _runs
+    UNION ALL BY NAME
+    SELECT run_id, basis FROM _step_times
+    UNION ALL BY NAME
+    SELECT run_id, platform, device_kind FROM main_devices
+    UNION ALL BY NAME
+    SELECT run_id, value AS live_kind FROM _properties WHERE key = 'device_kind'
+    UNION ALL BY NAME
+    SELECT run_id, device_id AS busy_device FROM _devices
+    UNION ALL BY NAME
+    SELECT DISTINCT named.run_id, o.lane_id AS op_device
+    FROM timing.lane_ops AS o
+    INNER JOIN contract.ops AS named USING (op_id)
+    WHERE named.side = 'device' AND (named.kind = 'op' OR named.hlo_op IS NOT NULL)
+    UNION ALL BY NAME
+    SELECT DISTINCT run_id, device AS reported_device FROM _reported_ops WHERE side = 'device'
+    UNION ALL BY NAME
+    SELECT run_id, host_id FROM _hosts
+    UNION ALL BY NAME
+    SELECT run_id, events
+    FROM (SELECT line_id, count(*) AS events FROM raw.events GROUP BY line_id)
+    INNER JOIN _lines USING (line_id)
+    UNION ALL BY NAME
+    SELECT run_id, wall_ps FROM _ops WHERE side = 'device'
+    UNION ALL BY NAME
+    SELECT run_id, input_shapes FROM main_inputs
+)
+
+SELECT
+    run_id,
+    min(platform) AS platform,
+    coalesce(min(live_kind), min(device_kind)) AS device_kind,
+    coalesce(nullif(count(op_device), 0), count(busy_device)) + count(reported_device)
+        AS device_count,
+    count(host_id) AS host_count,
+    coalesce(sum(events), 0) AS event_count,
+    coalesce(sum(wall_ps), 0) AS busy_ps,
+    coalesce(max(basis), 'capture') AS step_basis,  -- 'step' sorts last
+    min(input_shapes) AS input_shapes
+FROM parts
+GROUP BY run_id;

@@ -1,0 +1,93 @@
+-- One row per run and thing that it lacks, or that makes its steps doubtful.
+--
+-- reads: _hosts, _ops, _runs, _summaries, contract.compilations, contract.step_marks,
+--   steps.annotated, steps.executions, steps.named_by_user, steps.programs
+INSERT INTO _model_warnings (run_id, code, message)
+WITH facts AS MATERIALIZED (
+    SELECT
+        run_id,
+        r.source,
+        s.step_basis,
+        s.event_count AS events,
+        s.platform IS NOT NULL AS has_devices,
+        count(*) FILTER (side = 'device') AS device_ops,
+        count(*) FILTER (side = 'host') AS host_ops
+    FROM _runs AS r
+    INNER JOIN _summaries AS s USING (run_id)
+    LEFT JOIN (FROM _ops WHERE kind <> 'idle') USING (run_id)
+    GROUP BY ALL
+)
+
+SELECT
+    run_id,
+    'empty_device',
+    'The devices recorded no ops. Run the program, and block on its result, inside the traced '
+    || 'region. On a GPU, check that the profiler can load CUPTI or rocprofiler.'
+FROM facts
+WHERE device_ops = 0 AND has_devices
+UNION ALL
+SELECT
+    run_id,
+    'no_device_ops',
+    'Only host ops were recorded. If device work was expected, run it, and block on its result, '
+    || 'inside the traced region.'
+FROM facts
+WHERE device_ops = 0 AND NOT has_devices AND host_ops > 0 AND events > 0
+UNION ALL
+SELECT
+    run_id,
+    'no_ops',
+    format('No XLA or TensorFlow ops were found. The {} events are in the events view.', events)
+FROM facts
+WHERE device_ops + host_ops = 0 AND NOT has_devices AND source = 'trace'
+UNION ALL
+SELECT
+    run_id,
+    'steps_unusable',
+    'Steps are annotated, but no two steady steps in a row could be linked to device work. '
+    || 'Capture at least three steps after the warm-up.'
+FROM facts
+WHERE device_ops > 0 AND step_basis <> 'step' AND run_id IN (SELECT run_id FROM steps.annotated)
+UNION ALL
+SELECT
+    run_id,
+    'recompiled',
+    'Compiled again during the capture: '
+    || string_agg(DISTINCT function_name, ', ' ORDER BY function_name)
+    || '. The compilations view says when.'
+FROM contract.compilations
+INNER JOIN _hosts USING (host_id)
+WHERE is_recompile AND NOT is_routine
+GROUP BY run_id
+UNION ALL
+SELECT
+    run_id,
+    'several_steps',
+    'The steps are the annotations named ' || min(a.name) || ', not '
+    || string_agg(DISTINCT m.name, ' or ' ORDER BY m.name)
+    || '. `opledger rebuild RUN --program NAME` chooses another.'
+FROM (SELECT DISTINCT run_id, name FROM steps.annotated) AS a
+INNER JOIN contract.step_marks AS m USING (run_id)
+WHERE m.name <> a.name AND m.step_num IS NOT NULL AND run_id NOT IN (FROM steps.named_by_user)
+GROUP BY run_id
+UNION ALL
+SELECT
+    run_id,
+    'unknown_program',
+    'No program named ' || given_program || ' ran. These did: '
+    || coalesce(string_agg(DISTINCT program, ', ' ORDER BY program), 'none')
+FROM _runs
+LEFT JOIN steps.programs USING (run_id)
+WHERE
+    given_program IS NOT NULL AND run_id NOT IN (SELECT run_id FROM steps.executions)
+    AND run_id NOT IN (FROM steps.named_by_user)
+GROUP BY run_id, given_program
+UNION ALL
+SELECT
+    run_id,
+    'hosts_apart',
+    'The files of this run were captured ' || (max(epoch_ns) - min(epoch_ns)) // 60000000000
+    || ' minutes apart. If they are separate captures, ingest them one at a time.'
+FROM _hosts
+GROUP BY run_id
+HAVING max(epoch_ns) - min(epoch_ns) > 600000000000;

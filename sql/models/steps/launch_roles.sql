@@ -1,0 +1,16 @@
+-- One row per launch that belongs to a step or an execution of the main program.
+--
+-- reads: steps.bases, steps.device_steps, steps.executions, steps.launch_steps
+CREATE TABLE steps.launch_roles AS
+SELECT
+    launch_id,
+    if(b.basis = 'step', s.step, e.step) AS step,
+    coalesce(s.status = 'steady', FALSE) AS in_steady_step,
+    coalesce(e.status = 'steady', FALSE) AS in_steady_execution
+FROM (
+    SELECT d.run_id, l.launch_id, d.step, d.status
+    FROM steps.launch_steps AS l
+    INNER JOIN steps.device_steps AS d USING (device_id, position)
+) AS s
+FULL JOIN steps.executions AS e USING (run_id, launch_id)
+INNER JOIN steps.bases AS b USING (run_id);

@@ -1,0 +1,15 @@
+-- One row per run and basis, with its mean steady step.
+--
+-- reads: steps.any_steps
+CREATE TABLE steps.means AS
+SELECT
+    run_id,
+    basis,
+    min(name) AS name,
+    count(*) FILTER (status = 'steady') AS device_steps,
+    avg(duration_ps) FILTER (status = 'steady') AS mean_ps,
+    avg(duration_ps - busy_ps - s.between_ps) FILTER (status = 'steady') AS idle_ps,
+    avg(s.between_ps) FILTER (status = 'steady') AS between_ps,
+    sum(busy_ps) AS inside_ps
+FROM steps.any_steps AS s
+GROUP BY run_id, basis;

@@ -1,0 +1,14 @@
+-- One row per amount that comes off an op's time in a launch. Self and wall time start as a span's
+-- duration, and these rows take off what is not its own. The sweep adds those for children that may
+-- overlap.
+--
+-- reads: contract.lanes, nesting.parents, timing.swept_lanes
+CREATE TABLE timing.deductions AS
+SELECT
+    p.lane_id,
+    p.op_id,
+    p.launch_id,
+    if(l.is_concurrent, 0, p.children_ps) AS self_ps,
+    if(p.lane_id IN (FROM timing.swept_lanes), 0, p.children_ps) AS wall_ps
+FROM nesting.parents AS p
+INNER JOIN contract.lanes AS l USING (lane_id);
