@@ -18,7 +18,6 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 OLD_DUCKDB = VENV / "duckdb-1.5"  # the oldest that must be able to read a warehouse
-LIVE_TESTS = ("timer", "collectors", "benchmark", "plan", "optimize", "record", "profile")
 
 
 def run(*arguments: object, cwd: Path = ROOT, python: Path = PYTHON) -> None:
@@ -60,7 +59,7 @@ def test_newest() -> None:
         venv.create(folder, with_pip=True)
         python = Path(folder, PYTHON.relative_to(VENV))
         run("pip", "install", "--quiet", "--editable", ".", "pytest", python=python)
-        run("pytest", *(f"tests/test_{name}.py" for name in LIVE_TESTS), python=python)
+        run("pytest", "tests/ingest/live", python=python)
 
 
 def lint() -> None:

@@ -1,6 +1,6 @@
 """Where `record` reaches into Python's and JAX's own workings, as neither has a hook for it.
 
-tests/ingest/test_record_patches.py fails when one of them changes.
+tests/ingest/live/test_record_patches.py fails when one of them changes.
 """
 
 import importlib.abc

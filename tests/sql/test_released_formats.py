@@ -13,7 +13,7 @@ import pytest
 from opledger.sql import catalog
 from support.released import DATA, fill
 
-OLD_DUCKDB = Path(__file__).parents[1] / ".venv" / "duckdb-1.5"
+OLD_DUCKDB = Path(__file__).parents[2] / ".venv" / "duckdb-1.5"
 VERSIONS = range(1, catalog.format_version() + 1)
 SLOWER = {
     "SELECT model, device_kind, step_basis, step_time_us, labels['note'] FROM runs": [
