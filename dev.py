@@ -2,8 +2,9 @@
 
 python3 dev.py demo            profile three small models and show them
 python3 dev.py test [ARG...]   run the tests; arguments go to pytest
+python3 dev.py quick [ARG...]  the same, without the slow ones
 python3.13 dev.py test-newest  run the tests of live measuring on the newest JAX
-python3 dev.py lint            ruff on all code, mypy on the source, SQLFluff on the SQL
+python3 dev.py lint            check style, types, the layers of imports and the SQL
 """
 
 import hashlib
@@ -21,7 +22,11 @@ OLD_DUCKDB = VENV / "duckdb-1.5"  # the oldest that must be able to read a wareh
 
 
 def run(*arguments: object, cwd: Path = ROOT, python: Path = PYTHON) -> None:
-    if status := subprocess.call([str(python), "-m", *map(str, arguments)], cwd=cwd):
+    call(python, "-m", *arguments, cwd=cwd)
+
+
+def call(*command: object, cwd: Path = ROOT) -> None:
+    if status := subprocess.call(list(map(str, command)), cwd=cwd):
         sys.exit(status)
 
 
@@ -67,6 +72,7 @@ def lint() -> None:
     run("ruff", "check", ".")
     run("ruff", "format", "--check", ".")
     check_types()
+    call(PYTHON.with_name("lint-imports"), "--no-cache")
     run("sqlfluff", "lint", "--processes=0", "sql")
 
 
@@ -86,6 +92,8 @@ if __name__ == "__main__":
         demo(*rest)
     elif task == "test":
         test(*rest)
+    elif task == "quick":
+        test("-m", "not slow", *rest)
     elif task == "test-newest" and not rest:
         test_newest()
     elif task == "lint" and not rest:

@@ -7,8 +7,6 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from ..ingest.load import trees
-from ..ingest.load.rebuilding import rebuild
 from ..sql import queries, warehouse
 from ..sql.connections import Connection, scratch_connection
 from ..sql.errors import OpledgerError
@@ -67,6 +65,8 @@ class Ledger:
 
         If some captures cannot be read, the others are stored before CaptureError is raised.
         """
+        from ..ingest.load import trees
+
         given = [paths] if isinstance(paths, str | os.PathLike) else paths
         locations = [os.fspath(each) for each in given]
         description = Description(name, model, device_kind, program, labels or {})
@@ -201,6 +201,8 @@ class Ledger:
 
         Pruned runs keep their statistics, and are not among those returned.
         """
+        from ..ingest.load.rebuilding import rebuild
+
         warehouse.refuse_lake(self.path)
         if program is not None and not run:
             raise OpledgerError("Name the runs that the program applies to.")

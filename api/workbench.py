@@ -1,21 +1,15 @@
 """A ledger with what the commands and the app need beyond the released methods."""
 
 import queue
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any
 
-from ..ingest.find.sources import Source
-from ..ingest.load import trees
-from ..ingest.load.watching import Watcher
 from ..sql import locations, queries, warehouse
 from ..sql.connections import Connection, scratch_connection
-from ..sql.errors import CaptureError, OpledgerError
 from ..sql.lake.manifests import Lake
 from ..sql.queries import Query, Table
 from ..sql.store import locking, runs
-from ..sql.store.runs import Description, Run, RunRef
+from ..sql.store.runs import Run, RunRef
 from . import schema
 from .analysis import comparability
 from .ledger import Ledger, PathLike
@@ -77,27 +71,6 @@ class Workbench(Ledger):
     def schema_table(self, view: str | None = None) -> Table:
         with self._reading() as connection:
             return schema.described(connection, view)
-
-    def ingest_each(
-        self,
-        paths: Iterable[str],
-        progress: Callable[[str, float], None],
-        join_within_s: float,
-        **described: Any,
-    ) -> Iterator[Run | CaptureError]:
-        """As `ingest`, with each outcome as soon as it is known."""
-        return trees.load_paths(self.path, paths, Description(**described), progress, join_within_s)
-
-    def ingest_as(self, shown_as: Mapping[str, str], **described: Any) -> list[Run]:
-        """As `ingest`, for files that the user knows by other names than their paths."""
-        files = [Source(Path(file), shown, is_named=True) for file, shown in shown_as.items()]
-        return trees.runs_or_error(trees.load_paths(self.path, files, Description(**described)))
-
-    def watch(
-        self, folders: Sequence[str], join_within_s: float, **described: Any
-    ) -> Iterator[Run | OpledgerError]:
-        """Stores new captures for ever."""
-        return Watcher(self.path, folders, Description(**described), join_within_s).follow()
 
     def ingested(self, stored: Sequence[Run]) -> Table:
         """The runs' rows, each with the first thing that an ingest did to it."""

@@ -4,12 +4,10 @@ Decoding and the per-run SQL happen here, so the warehouse is locked only to cop
 """
 
 import glob
-import json
 import tempfile
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -27,8 +25,6 @@ from ..sql.tables import NUMBER_KEYED_TABLES
 _ROWS_PER_INSERT = 10_000
 _SMALL_BATCHES_PER_INSERT = 100
 _INSERTS_IN_FLIGHT = 2
-# These hold no floats, so orjson, which is quicker but writes NaN as null, loses nothing.
-_BULKY_TABLES = ("_hlo_instructions", "_event_names", "_event_kinds")
 # Beyond this, DuckDB spills to the scratch folder, so any size of capture fits in memory.
 MEMORY_LIMIT = "1200MB"
 
@@ -40,6 +36,11 @@ def scratch_folder() -> tempfile.TemporaryDirectory[str]:
         raise OpledgerError(
             f"There is no room for scratch files: {error.strerror}. Free some disk, or set TMPDIR."
         ) from error
+
+
+def storable(text: str) -> str:
+    """Text from the system, such as a file's name, with `?` for each byte that is not UTF-8."""
+    return text.encode(errors="replace").decode()
 
 
 class Stage:
@@ -82,7 +83,7 @@ class Stage:
     def end_run(self, name: str, program: str | None, fallback_start: datetime) -> None:
         """Adds the run's own row. It starts at `fallback_start` if none of its hosts says when."""
         started_at = fallback_start.astimezone(UTC).replace(tzinfo=None).isoformat()
-        given = {"name": name, "given_program": program or None, "started_at": started_at}
+        given = {"name": storable(name), "given_program": program or None, "started_at": started_at}
         fixed = {"labels": {}, "is_pruned": False, "model_version": catalog.MODEL_VERSION}
         self.add_rows("_runs", [{"source": self.source, **given, **fixed}])
 
@@ -112,7 +113,7 @@ class Stage:
         return self._shared_ids[id_column, content], is_new
 
     def add_rows(self, table: str, rows: Iterable[Mapping[str, object]]) -> None:
-        """Adds rows of plain Python values. A column that a row lacks is NULL."""
+        """Adds rows of plain Python values. A column that a row lacks is NULL, as is a NaN."""
         remaining = iter(rows)
         waiting = self._waiting_rows[table]
         while chunk := list(islice(remaining, _ROWS_PER_INSERT)):
@@ -152,7 +153,7 @@ class Stage:
         self.add_rows(
             "_properties",
             (
-                {"key": key, "value": str(value)}
+                {"key": key, "value": storable(str(value))}
                 for key, value in properties.items()
                 if value is not None and self.shared_id("property", (key, str(value)))[1]
             ),
@@ -160,13 +161,13 @@ class Stage:
 
     def warn(self, code: str, message: str) -> None:
         if self.shared_id("warning", (code, message))[1]:
-            self.add_rows("_reader_warnings", [{"code": code, "message": message}])
+            self.add_rows("_reader_warnings", [{"code": code, "message": storable(message)}])
 
     def _send_rows(self, table: str) -> None:
         if waiting := self._waiting_rows[table]:
             # A JSON file is the quickest way in for text and maps that does not import pandas.
             file = Path(self._folder.name, f"rows-{self.reserve('file')}.json")
-            file.write_bytes(_to_json(table, waiting))
+            file.write_bytes(orjson.dumps(waiting, option=orjson.OPT_SERIALIZE_NUMPY))
             waiting.clear()
             self._send(_insert_json, table, file)
 
@@ -198,13 +199,6 @@ def _insert_columns(cursor: Connection, table: str, batches: list[Mapping[str, A
     with cursor:
         cursor.register("batch", columns)
         cursor.execute(f"INSERT INTO {table} BY NAME FROM batch")
-
-
-def _to_json(table: str, rows: list[Mapping[str, object]]) -> bytes:
-    if table in _BULKY_TABLES:
-        with suppress(orjson.JSONEncodeError):  # text that is not Unicode, or a huge integer
-            return orjson.dumps(rows)
-    return json.dumps(rows, ensure_ascii=False).encode(errors="replace")
 
 
 def _insert_json(cursor: Connection, table: str, file: Path) -> None:

@@ -8,6 +8,9 @@ from . import catalog
 from .connections import Connection
 from .tables import STORED_TABLES, key_column, key_value
 
+# In an exported run, the member that lists the others.
+MANIFEST = "opledger-run.json"
+
 
 def file_name(table: str) -> str:
     """Without the underscore, as Spark takes such a file for a hidden one."""

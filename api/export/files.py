@@ -13,10 +13,10 @@ from typing import BinaryIO
 
 import duckdb
 
-from ...ingest.readers.exported import MANIFEST
 from ...sql import catalog, run_files
 from ...sql.connections import Connection
 from ...sql.errors import OpledgerError
+from ...sql.run_files import MANIFEST
 from ...sql.store.runs import Run
 from . import perfetto
 

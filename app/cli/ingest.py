@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from ...api import CaptureError, OpledgerError, Run
+from ...api import CaptureError, OpledgerError, Run, ingesting
 from ...api.workbench import Workbench
 from .. import phrases
 from ..cells import printable
@@ -53,13 +53,17 @@ def ingest(
     # Importing NumPy would start threads that spin for a while, and nothing here multiplies.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if watch:
-        _watch(ledger, paths, ledger.watch(paths, join_within, **described), printer)
+        _watch(
+            ledger, paths, ingesting.watch(ledger.path, paths, join_within, **described), printer
+        )
         return
     stored, failed = [], False
     # Imports and readers make many objects and few cycles, so collecting often is wasted time.
     gc.set_threshold(200_000)
     with _progress_bar() as progress:
-        for outcome in ledger.ingest_each(paths, progress, join_within, **described):
+        for outcome in ingesting.ingest_each(
+            ledger.path, paths, progress, join_within, **described
+        ):
             if isinstance(outcome, CaptureError):
                 say(str(outcome))
                 failed = True

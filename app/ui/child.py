@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...api import OpledgerError
+from ...api.ingesting import ingest_as
 from ...api.untrusted import Limits, run_as_last_act
 from ...api.workbench import Workbench
 
@@ -20,7 +21,7 @@ def query(ledger: Workbench, text: str, limits: dict[str, Any]) -> object:
 
 def ingest(ledger: Workbench, shown_as: dict[str, str], **described: str | None) -> object:
     """Stores one folder's files as a run. `shown_as` has the user's name for each path."""
-    return [vars(run) for run in ledger.ingest_as(shown_as, **described)]
+    return [vars(run) for run in ingest_as(ledger.path, shown_as, **described)]
 
 
 def main() -> None:

@@ -3,9 +3,6 @@
 tests/app/test_ui_patches.py has a test for each, which fails when the library changes.
 """
 
-import sys
-from pathlib import Path
-
 import streamlit as st
 from streamlit import net_util
 
@@ -36,8 +33,6 @@ if (!window.opledgerKeepsHistory) {
 def patch_server() -> None:
     # No setting stops Streamlit from asking a web service for this machine's address.
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
-    # Each run that finds this folder missing puts it first on sys.path. Last, it shadows nothing.
-    sys.path.append(str(Path(__file__).parent))
 
 
 def patch_style() -> None:

@@ -13,10 +13,10 @@ import duckdb
 from ...sql import catalog, run_files
 from ...sql.connections import Connection
 from ...sql.errors import CaptureError
+from ...sql.run_files import MANIFEST
 from .. import limits
 from .files import CaptureFile
 
-MANIFEST = "opledger-run.json"
 _MANIFEST_BYTES = 1 << 16
 # RuntimeError is a password or an unknown compression, and ValueError a broken name or offset.
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)

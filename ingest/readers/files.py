@@ -12,7 +12,7 @@ from types import ModuleType
 
 from ...sql.errors import CaptureError
 from .. import limits
-from ..stage import Stage
+from ..stage import Stage, storable
 
 Progress = Callable[[float], None]
 GZIP_MAGIC = b"\x1f\x8b"
@@ -51,7 +51,7 @@ class CaptureFile:
 
     @property
     def name(self) -> str:
-        return Path(self.shown_as).name
+        return storable(Path(self.shown_as).name)
 
     @property
     def host(self) -> str:

@@ -1,5 +1,6 @@
 """The one place where a file's bytes become text."""
 
+import re
 from collections.abc import Iterator
 
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
@@ -7,6 +8,7 @@ _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "l
 # that UTF-16 shows in any other encoding.
 _MOST_MESS = 2.0
 _PIECE_BYTES = 1 << 20
+_JSON_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
 
 
 def decode(data: bytes) -> str:
@@ -39,3 +41,8 @@ def whole_characters(data: bytes) -> bytes:
     while end and not data[end - 2 : end].isascii():
         end -= 2
     return data[:end]
+
+
+def without_half_characters(json_text: str) -> str:
+    """A name that was cut short may end in half of an escaped pair, which becomes `?`."""
+    return _JSON_ESCAPE.sub(lambda escape: r"\u003f" if escape[1] else escape[0], json_text)

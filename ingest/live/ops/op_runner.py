@@ -11,7 +11,7 @@ from typing import Any
 
 import jax
 
-from ...stage import Stage
+from ...stage import Stage, storable
 from .. import jaxprs
 from .metrics import Metric, as_metric
 from .shipped_collectors import SeesEquations
@@ -129,7 +129,7 @@ class OpRunner:
                 unique = key if owners.setdefault(key, seat) is seat else f"{seat.name}.{key}"
                 row = {"op_name": op_name, "metric": unique, "kind": metric.kind}
                 if isinstance(metric.value, str):
-                    yield {**row, "text": metric.value}
+                    yield {**row, "text": storable(metric.value)}
                 elif math.isfinite(metric.value):
                     yield {**row, "value": metric.value}
 

@@ -9,6 +9,7 @@ import orjson
 
 from ....sql.errors import CaptureError
 from ...limits import MAX_JSON_VALUE
+from ..text import without_half_characters
 
 MAX_NESTING = 100
 TOO_DEEP = f"is nested too deeply: the limit is {MAX_NESTING} levels"
@@ -94,8 +95,9 @@ class _Scanner:
                 raise self.damaged("a number is too long") from error
             else:
                 if len(self._text) - end > _TOKEN_CHARACTERS or not self._read_more():
-                    self._at = end
-                    return value
+                    source, self._at = self._text[self._at : end], end
+                    whole = without_half_characters(source)
+                    return value if whole == source else _DECODER.decode(whole)
 
     def items(self, *, may_stay_open: bool) -> Iterator[list[Any]]:
         tried_at = -1

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from ....sql.errors import CaptureError
 from ... import limits
 from ..files import CaptureFile, Progress
-from ..text import decode
+from ..text import decode, without_half_characters
 
 MAX_NESTING = 100
 _LINES_BEFORE_HEADER = 100
@@ -51,7 +51,7 @@ def json_object(text: str) -> dict[str, Any]:
         raise CaptureError("is damaged: it holds no JSON object")
     try:
         found, end = json.JSONDecoder(strict=False, object_pairs_hook=_unique).raw_decode(
-            text, start
+            without_half_characters(text), start
         )
     except json.JSONDecodeError as error:
         if not text[error.pos :].strip() or error.msg.startswith("Unterminated"):
