@@ -1,13 +1,16 @@
 """The manual keeps up with the product."""
 
+import inspect
 import os
 import re
 from pathlib import Path
 
 import click
+import pytest
 
 import opledger
 from opledger.app.cli import cli
+from support.xspace import op, tpu
 
 ROOT = Path(__file__).resolve().parents[1]
 DOCS = ROOT / "docs"
@@ -37,8 +40,6 @@ def view_reference(db):
 
 
 def test_the_view_reference_is_current(db, capture):
-    from support.xspace import op, tpu
-
     db.ingest(capture(tpu(op("dot", 0, 1))))
     if os.environ.get("UPDATE_DOCS"):
         (DOCS / "views.md").write_text(view_reference(db), "utf-8")
@@ -55,22 +56,50 @@ def commands(group, prefix="opledger"):
             yield f"{prefix} {name}", command
 
 
-def test_every_command_and_flag_is_documented_and_has_an_example():
-    manual = (DOCS / "commands.md").read_text("utf-8")
-    for words, command in commands(cli):
-        assert f"`{words}" in manual
-        assert f"Example: {words}" in command.help
-        for option in command.params:
-            if isinstance(option, click.Option):
-                assert any(flag in manual for flag in option.opts + option.secondary_opts), option
+def said_of(words):
+    """A command's own row in the manual, after the text that introduces its table."""
+    for section in (DOCS / "commands.md").read_text("utf-8").split("\n## "):
+        if row := re.search(rf"^\| `{words}[ `].*", section, re.MULTILINE):
+            return section.partition("\n|")[0] + row[0]
+    pytest.fail(f"`{words}` has no row")
+
+
+def flags_in(text):
+    return set(re.findall(r"(?<![\w-])--[a-z-]+", text))
+
+
+@pytest.mark.parametrize(("words", "command"), list(commands(cli)), ids=lambda each: str(each)[:20])
+def test_a_command_has_an_example_and_its_row_has_its_flags(words, command):
+    assert f"Example: {words}" in command.help
+    for_all = flags_in((DOCS / "commands.md").read_text("utf-8").partition("## Storing runs")[0])
+    options = [each for each in command.params if isinstance(each, click.Option)]
+    documented = flags_in(said_of(words))
+    spellings = [{*each.opts, *each.secondary_opts} for each in options]
+    assert [each for each in spellings if not each & (documented | for_all)] == []
+    assert documented - set().union(*spellings) == set()
 
 
 def test_every_public_name_is_documented():
     manual = (DOCS / "python.md").read_text("utf-8")
     methods = [name for name in vars(opledger.Ledger) if not name.startswith("_")]
-    assert [
-        name for name in opledger.__all__ + methods if not re.search(rf"\b{name}\b", manual)
-    ] == []
+    assert [name for name in methods if f"| `db.{name}(" not in manual] == []
+    assert [n for n in opledger.__all__ if not re.search(rf"`(opledger\.)?{n}[`(]", manual)] == []
+
+
+@pytest.mark.parametrize("name", [name for name in vars(opledger.Ledger) if name[0] != "_"])
+def test_a_method_is_documented_with_its_own_arguments(name):
+    call = re.search(rf"^\| `db\.{name}\((.*?)\)`", (DOCS / "python.md").read_text("utf-8"), re.M)
+    documented = re.findall(r"(?:^|[ *])(\w+)(?=[=,]|$)", call[1])
+    assert ["self", *documented] == list(
+        inspect.signature(getattr(opledger.Ledger, name)).parameters
+    )
+
+
+def test_paths_in_the_docs_exist():
+    for page in [ROOT / "README.md", *DOCS.glob("*.md")]:
+        text = page.read_text("utf-8")
+        for path in re.findall(r"(?<![\w/])(?:api|app|ingest|sql|tests)/[\w/.]*\w", text):
+            assert "NAME" in path or (ROOT / path).exists(), f"{page.name} names {path}"
 
 
 def test_links_between_pages_lead_somewhere():

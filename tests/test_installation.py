@@ -67,7 +67,7 @@ def test_the_demo_runs_from_the_wheel(wheel, tmp_path):
         ("db.ingest(sys.argv[2])", "jax xprof pandas polars streamlit numba"),
         (
             "cli(['ops', '--db', sys.argv[1]], standalone_mode=False)",
-            "jax numba numpy polars sqlglot",
+            "jax numba numpy polars sqlglot opledger.ingest",
         ),
     ],
 )

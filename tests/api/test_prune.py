@@ -1,11 +1,13 @@
 """Dropping old runs' events."""
 
+import random
+
 import duckdb
 import pytest
 
 import opledger
-from support import corpus
-from support.xspace import op, tpu
+from support import jobs
+from support.xspace import event, host, op, tpu
 
 
 def statistics(db):
@@ -20,8 +22,10 @@ def pruned(db):
 
 
 def test_pruning_keeps_the_statistics_and_frees_the_space(db, cli):
-    db.ingest(corpus.xplane(corpus.TENSORFLOW), name="large")
-    db.ingest(corpus.xplane("amd-jax-gemm"), name="kept")
+    noise = random.Random(0)
+    notes = host(*(event("note", n, n + 1, text=noise.randbytes(400).hex()) for n in range(8000)))
+    jobs.store(db, jobs.tpu_job() + notes, "large")
+    jobs.store(db, jobs.gpu_job(), "kept")
     with duckdb.connect(db.path) as plain:
         plain.execute("CREATE TABLE notes AS SELECT 'mine' AS note")
     before, size = statistics(db), db.path.stat().st_size

@@ -6,7 +6,7 @@ import json
 import pytest
 
 import opledger
-from support import corpus
+from support import jobs, reports
 from support.xspace import event, host, op, tpu
 
 HOSTILE = "=HYPERLINK(1)|<b>*x*\x1b[31m',\""
@@ -145,16 +145,16 @@ def test_a_misspelling_gets_a_suggestion(cli, run, arguments, hint):
     assert hint in cli(*arguments, status=2).stderr
 
 
-def test_it_is_said_which_run_latest_is(cli):
-    cli("ingest", corpus.xplane("amd-jax-conv-08"), "--name", "newer")
-    older = cli("ingest", corpus.xplane("tpu-v4-matmul-1"), "--name", "older")
+def test_it_is_said_which_run_latest_is(cli, capture):
+    cli("ingest", capture(jobs.gpu_job(day=1)), "--name", "newer")
+    older = cli("ingest", capture(jobs.tpu_job()), "--name", "older")
     assert "`latest` is still newer" in older.stderr
     assert cli("ops").stderr.startswith("newer")
 
 
-def test_show_prints_what_a_report_holds(cli):
-    cli("ingest", corpus.folder("blade-example"))
-    assert "TfStripUnusedNodes" in cli("show").stdout
+def test_show_prints_what_a_report_holds(cli, db):
+    reports.store(db, "blade")
+    assert "Prune" in cli("show").stdout
 
 
 def test_a_query_on_a_missing_warehouse_says_so(cli):

@@ -15,7 +15,7 @@ from opledger.data import cookbook
 from opledger.sql import sandbox
 from opledger.sql.errors import QueryError
 from opledger.sql.sandbox import Limits
-from support import corpus
+from support import jobs
 
 ENDLESS = "SELECT count(*) FROM range(1000000000000000) AS t(i) WHERE hash(i) = 1"
 FORBIDDEN = [
@@ -44,7 +44,7 @@ FORBIDDEN = [
 @pytest.fixture(scope="module")
 def filled(tmp_path_factory):
     path = tmp_path_factory.mktemp("sandbox") / "ledger.duckdb"
-    opledger.connect(path).ingest(corpus.folder("tpu-v4-matmul-1"), name="one", model="m")
+    opledger.connect(path).ingest(jobs.tpu_job().write(path.with_name("one.xplane.pb")), model="m")
     path.with_name("private.csv").write_text("a\n1\n")
     return path
 
@@ -54,8 +54,8 @@ def app_warehouse(db_path, monkeypatch):
     monkeypatch.setenv("OPLEDGER_DB", str(db_path))
 
 
-def upload(name="mine.xplane.pb", capture="tpu-v4-matmul-1", **described):
-    return workers.ingest_upload([(name, corpus.xplane(capture).read_bytes())], **described)
+def upload(name="mine.xplane.pb", job=jobs.tpu_job, **described):
+    return workers.ingest_upload([(name, jobs.content(job()))], **described)
 
 
 @pytest.mark.parametrize("checked", [True, False], ids=["checked", "unchecked"])
@@ -148,7 +148,7 @@ def test_a_query_gives_way_to_an_upload_and_starts_again(db_path, monkeypatch):
             time.sleep(0.2)
         monkeypatch.setenv("OPLEDGER_LOCK_TIMEOUT", "10")
         assert not query.done()
-        assert upload("second.xplane.pb", "tpu-v4-matmul-26")[0].status == "added"
+        assert upload("second.xplane.pb", jobs.gpu_job)[0].status == "added"
         assert query.result().rows == [[1]]
 
 
@@ -173,7 +173,7 @@ def test_a_bad_upload_is_reported_under_the_users_name():
     with pytest.raises(OpledgerError, match=r"^notes\.txt is not a profile"):
         workers.ingest_upload([("notes.txt", b"hello")])
     with pytest.raises(OpledgerError, match=r"^mine\.xplane\.pb [^/]*$"):
-        upload(capture=corpus.CORRUPT)
+        workers.ingest_upload([("mine.xplane.pb", jobs.content(jobs.tpu_job())[:-7])])
 
 
 def test_a_read_only_app_stores_nothing(db_path, monkeypatch):
@@ -200,7 +200,7 @@ def test_a_child_kept_ready_holds_nothing_and_sees_later_runs(monkeypatch):
     count = "SELECT count(*) FROM runs"
     assert len(state.runs()) == workers.run_query(count).rows[0][0] == 1
     spare = spare_for("UTC0")
-    upload(capture="tpu-v6e-inference")
+    upload(job=jobs.gpu_job)
     assert len(state.runs()) == workers.run_query(count).rows[0][0] == 2
     assert spare.poll() is not None
 

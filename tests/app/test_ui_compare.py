@@ -9,17 +9,17 @@ import pytest
 
 import opledger
 from opledger.api.selects import changes
-from support import corpus
+from support import jobs
 from support.browser import downloaded, grid_cells, grid_rows, serving, settle
 from support.histories import add_runs
 
-SMALL, LARGE, GPU = "tpu-v4-matmul-26", "tpu-v4-matmul-100", "amd-jax-conv-08"
+SMALL, LARGE, GPU = "small", "large", "gpu"
 MARKUP = "**b** <i>i</i> :red[r]"
 
 
 @pytest.fixture(scope="module")
 def ledger(tmp_path_factory):
-    """Real captures, and a model whose attention doubles at its seventh run, r6."""
+    """Three captures, and a model whose attention doubles at its seventh run, r6."""
     db = opledger.connect(tmp_path_factory.mktemp("compare") / "ledger.duckdb")
     add_runs(
         db,
@@ -32,9 +32,9 @@ def ledger(tmp_path_factory):
             for n in range(12)
         ],
     )
-    for name in (SMALL, LARGE):
-        db.ingest(corpus.folder(name), name=name, model="matmul", labels={"size": name[14:]})
-    db.ingest(corpus.folder(GPU), name=GPU)
+    jobs.store(db, jobs.tpu_job(60), SMALL, model="matmul", labels={"size": 26})
+    jobs.store(db, jobs.tpu_job(728, day=1), LARGE, model="matmul", labels={"size": 100})
+    jobs.store(db, jobs.gpu_job(529, day=2), GPU)
     return db
 
 

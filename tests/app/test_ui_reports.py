@@ -7,16 +7,15 @@ import jax.numpy as jnp
 import pytest
 
 import opledger
-from support import corpus
+from support import reports
 from support.browser import downloaded, grid_rows, serving, settle
 
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
     db = opledger.connect(tmp_path_factory.mktemp("reports") / "ledger.duckdb")
-    db.ingest(corpus.folder("coreml-invented"), name="coreml")
-    db.ingest(corpus.folder("blade-example"), name="blade")
-    db.ingest(corpus.folder("tvm-toy") / "report.json", name="tvm")
+    for sample in ("coreml", "blade", "tvm-json"):
+        reports.store(db, sample)
     square = jax.ShapeDtypeStruct((8, 8), jnp.float32)
     for name in ("plan", "again"):
         opledger.plan(lambda x: jax.scipy.linalg.schur(x @ x)[0], square, db=db, name=name)
@@ -31,12 +30,7 @@ def test_timings_offer_each_statistic(open_page, url):
     page.get_by_text("Maximum", exact=True).click()
     settle(page)
     assert prediction.inner_text() != median
-    assert [row["phase"] for row in grid_rows(page)] == [
-        "compile",
-        "load_uncached",
-        "load",
-        "predict",
-    ]
+    assert [row["phase"] for row in grid_rows(page)] == ["load_uncached", "load", "predict"]
 
 
 def test_placement_is_side_by_side_with_the_reason_on_hover(open_page, url):
@@ -49,13 +43,13 @@ def test_placement_is_side_by_side_with_the_reason_on_hover(open_page, url):
 
 
 def test_metrics_have_a_column_each(open_page, url):
-    rows = grid_rows(open_page(url + "?run=tvm"))
-    assert {row["op name"] for row in rows} >= {"sqrt_loop", "tail"}
-    assert any(heading.startswith("CPU time") for heading in rows[0])
+    rows = grid_rows(open_page(url + "?run=tvm-json"))
+    assert {row["op name"] for row in rows} == {"dense1", "relu"}
+    assert any(heading.startswith("Misses") for heading in rows[0])
 
 
 def test_an_optimization_report_is_shown_and_exported(open_page, url):
     page = open_page(url + "?run=blade")
-    assert page.get_by_text("2.28x").is_visible()
+    assert page.get_by_text("2.00x").is_visible()
     report = json.loads(downloaded(page, page.get_by_role("button", name="Export JSON")))
-    assert report["overall"]["speedup"] == "2.28"
+    assert report["overall"]["speedup"] == "2.00"

@@ -1,4 +1,4 @@
-"""The Runs and Op stats pages, in Chromium, on real captures."""
+"""The Runs and Op stats pages, in Chromium."""
 
 import csv
 import itertools
@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import opledger
-from support import corpus
+from support import jobs
 from support.browser import downloaded, grid_cells, grid_rows, serving, settle
 from support.xspace import op, tpu
 
@@ -17,9 +17,9 @@ HOSTILE = "**b** <img src=x> [a](http://127.0.0.1:9/) :smile: $x$"
 @pytest.fixture(scope="module")
 def warehouse(tmp_path_factory):
     db = opledger.connect(tmp_path_factory.mktemp("ui") / "ledger.duckdb")
-    db.ingest(corpus.xplane("tpu-v6e-inference"), name="tpu", model="offload", labels={"team": "a"})
-    db.ingest(corpus.xplane("amd-jax-conv-legacy"), name="legacy", model="conv")
-    db.ingest(corpus.xplane("amd-jax-conv-08"), name="gpu", model="conv")
+    jobs.store(db, jobs.tpu_job(), "tpu", model="offload", labels={"team": "a"})
+    jobs.store(db, jobs.gpu_job(1000, day=1), "legacy", model="conv")
+    jobs.store(db, jobs.gpu_job(80, day=30), "gpu", model="conv")
     return db
 
 
@@ -63,7 +63,7 @@ def test_runs_are_searched_filtered_and_picked(open_page, url):
     assert page.get_by_text("belongs to no framework op").is_visible()
     page.get_by_role("link", name="See what changed").click()
     page.wait_for_url("**/compare?*base=legacy*")
-    for query, names in (("label=team%3Da", ["tpu"]), ("since=2026-01-01&model=conv", ["gpu"])):
+    for query, names in (("label=team%3Da", ["tpu"]), ("since=2023-12-01&model=conv", ["gpu"])):
         assert column(open_page(f"{url}?{query}"), "name") == names
 
 
@@ -99,7 +99,7 @@ def test_the_cumulative_column_follows_the_sort_and_the_url_keeps_it(open_page, 
     page = open_page(url + "ops?run=tpu&side=device")
     page.set_viewport_size({"width": 2600, "height": 900})
     settle(page)
-    assert column(page, "op name")[0] == "copy-done.4"
+    assert column(page, "op name")[0] == jobs.MATMUL
     click_grid(page, 330, -1)
     assert "sort=op_name" in page.url
     again = open_page(page.url)
@@ -123,21 +123,18 @@ def test_ops_are_filtered_and_exported_with_or_without_idle(open_page, url):
     page.get_by_text("Include idle").click()
     settle(page)
     assert "IDLE" not in column(page, "op name")
-    fill(page, "Name", "CONV_GEN")
+    fill(page, "Name", "MLP/DOT")
     (row,) = exported(page)
-    assert float(row["self_time_us"]) == pytest.approx(26875.756)
-    assert float(row["device_self_pct"]) > 90
+    assert float(row["self_time_us"]) == pytest.approx(6 * 80)
+    assert float(row["device_self_pct"]) == pytest.approx(100 * 480 / 940)
     page.get_by_text("Pretty-print").click()
     settle(page)
-    assert " 26875.756," in downloaded(page, page.get_by_role("button", name="Export CSV"))
+    assert " 480.000," in downloaded(page, page.get_by_role("button", name="Export CSV"))
 
 
 def test_an_op_shows_its_instructions_and_leads_to_its_history(open_page, url):
     page = open_page(url + "ops?run=gpu&idle=false")
-    assert [row["hlo op"] for row in grid_rows(page, 1)] == [
-        "input_transpose_fusion",
-        "cudnn-conv.1",
-    ]
+    assert [row["hlo op"] for row in grid_rows(page, 1)] == ["custom-call.2", "fusion.1"]
     click_grid(page, 330, 2)
     assert page.locator(".st-key-op_name").inner_text().strip() == column(page, "op name")[2]
     page.get_by_role("link", name="Look for shifts").click()
@@ -182,10 +179,10 @@ def test_an_empty_warehouse_takes_uploads_and_sees_new_runs(open_page, serve, db
     upload("**notes**.txt", b"hello")
     assert "**notes**" in page.get_by_test_id("stAlert").inner_text()
     assert "is not a profile" in page.get_by_test_id("stAlert").inner_text()
-    upload("small.xplane.pb", corpus.xplane("tpu-v4-matmul-1").read_bytes())
+    upload("small.xplane.pb", jobs.content(jobs.tpu_job()))
     assert column(page, "name") == ["small"]
     page.get_by_text("Upload a capture").click()
-    upload("again.xplane.pb", corpus.xplane("tpu-v4-matmul-1").read_bytes())
+    upload("again.xplane.pb", jobs.content(jobs.tpu_job()))
     assert page.get_by_text("Already stored as small").is_visible()
     upload("bad.txt", b"hello")
     assert page.get_by_text("is not a profile").is_visible()
@@ -231,7 +228,9 @@ def test_an_upload_succeeds_while_another_tabs_query_runs(open_page, serve, ware
     url = serve(db.path)
     querying, uploading = open_page(url + "sql"), open_page(url)
     uploading.get_by_text("Upload a capture").click()
-    uploading.locator("input[type=file]").set_input_files(corpus.xplane("tpu-v4-matmul-1"))
+    uploading.locator("input[type=file]").set_input_files(
+        jobs.tpu_job(70).write(db.path.with_name("host0.xplane.pb"))
+    )
     settle(uploading, 1000)
     # Endless until the warehouse has a fourth run, so it can end only by giving way.
     querying.get_by_role("textbox", name="Query").fill(

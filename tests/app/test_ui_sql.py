@@ -11,15 +11,15 @@ import pytest
 
 import opledger
 from opledger.data import cookbook
-from support import corpus
+from support import jobs
 from support.browser import downloaded, free_port, grid_cells, grid_rows, serving, settle
 
 
 @pytest.fixture(scope="module")
 def app(tmp_path_factory):
     db = opledger.connect(tmp_path_factory.mktemp("sql") / "ledger.duckdb")
-    db.ingest(corpus.folder("tpu-v4-matmul-26"), name="tpu", model="matmul")
-    db.ingest(corpus.folder("amd-jax-gemm"), name="gpu", model="gemm")
+    jobs.store(db, jobs.tpu_job(), "tpu", model="matmul")
+    jobs.store(db, jobs.gpu_job(), "gpu", model="gemm")
     with serving(db.path) as url:
         yield url + "sql"
 
@@ -73,7 +73,7 @@ def test_odd_results_and_bad_queries_are_explained(app, open_page):
 
 
 def test_the_command_prints_a_runs_url(db, serve):
-    db.ingest(corpus.folder("tpu-v4-matmul-1"), name="a b")
+    jobs.store(db, jobs.tpu_job(), "a b")
     url = urlsplit(serve(db.path, "latest"))
     assert (url.hostname, url.path, url.query) == ("127.0.0.1", "/ops", "run=a+b")
 

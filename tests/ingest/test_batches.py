@@ -4,7 +4,7 @@ import pytest
 
 import opledger
 from opledger.ingest.load import loading
-from support import corpus
+from support import corpus, jobs
 from support.workloads import gpu_executions, tpu_executions
 from support.xspace import cpu, event, host, op, tpu
 
@@ -18,10 +18,9 @@ def nearly(row):
 
 def test_a_batch_stores_what_its_captures_would_alone(db, capture, tmp_path, monkeypatch):
     folders = [
-        *map(
-            corpus.xplane,
-            ("tpu-v6e-inference", "amd-jax-conv-08", "amd-jax-conv-legacy", "amd-jax-gemm"),
-        ),
+        *corpus.xplanes_at_hand("tpu-v6e-inference", "amd-jax-conv-08", "amd-jax-conv-legacy"),
+        capture(jobs.tpu_job()),
+        capture(jobs.gpu_job()),
         capture(tpu_executions([BODY] * 5, annotated=True)),
         capture([tpu_executions([BODY[:1]] * 3)] * 2),
         capture(gpu_executions([BODY] * 4, annotated=True)),

@@ -7,7 +7,7 @@ import pytest
 
 import opledger
 from opledger.sql.tables import MODEL_TABLES, RAW_TABLES
-from support import corpus
+from support import corpus, jobs
 from support.xspace import (
     Event,
     Line,
@@ -174,17 +174,18 @@ def test_devices_are_described_from_the_file(db, name, kind, count):
 
 def test_rebuilding_changes_nothing_and_needs_no_files(db, capture):
     folder = capture(gpu(op("dot", 0, 10), op("tanh", 5, 20, line=1)))
-    db.ingest([folder, corpus.xplane("tpu-v6e-inference"), corpus.xplane("amd-jax-attention")])
+    real = corpus.xplanes_at_hand("tpu-v6e-inference", "amd-jax-attention")
+    db.ingest([folder, capture(jobs.tpu_job()), capture(jobs.gpu_job()), *real])
     shutil.rmtree(folder)
     before = everything(db)
-    assert len(db.rebuild()) == 3
+    assert len(db.rebuild()) == 3 + len(real)
     assert everything(db) == before
 
 
 def test_removing_a_run_leaves_no_rows_and_spares_the_others(db, capture):
     db.ingest(capture(dot(10)))
     before = everything(db)
-    (run,) = db.ingest(corpus.xplane("amd-jax-gemm"))
+    (run,) = db.ingest(capture(jobs.gpu_job()))
     with pytest.raises(opledger.UnknownRunError):
         db.remove(run, "nonesuch")
     db.remove(run)
@@ -203,6 +204,7 @@ GOOD = dot(10).message().SerializeToString()
         (GOOD[:-7], "is truncated"),
         (GOOD[: len(GOOD) // 3], "is truncated"),
         (GOOD[:24] + b"\xff" * 16 + GOOD[40:], "is damaged at byte"),
+        (GOOD.decode(errors="replace").encode(), "is damaged at byte 1: it looks re-encoded"),
         (GOOD + b"\0" * 9, "is damaged at byte"),
         (b"\x89PNG\r\n\x1a\n" + bytes(100), "is not a profile"),
         (b"hello\n", "is not a profile"),
@@ -219,7 +221,7 @@ def test_a_bad_file_gets_one_message_and_changes_nothing(
     assert db.path.read_bytes() == before
 
 
-def test_a_file_mangled_as_text_says_so(cli, db_path):
+def test_a_real_file_mangled_as_text_says_so(cli, db_path):
     done = cli("ingest", corpus.folder(corpus.CORRUPT), status=2)
     assert "host0.xplane.pb is damaged at byte 1: it looks re-encoded as UTF-8" in done.stderr
     assert not db_path.exists()

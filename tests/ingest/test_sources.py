@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import opledger
 from opledger.ingest import limits
 from opledger.ingest.load.watching import Watcher
 from opledger.sql.store.runs import Description
-from support import corpus
+from support import jobs, reports
 from support.browser import free_port
 from support.xspace import op, tpu, write_capture
 
@@ -48,7 +49,12 @@ def test_files_are_known_by_content_and_gzip_makes_no_difference(db, tmp_path):
 
 
 def test_the_xplane_wins_over_its_json_whichever_comes_first(db, tmp_path):
-    source, folder = corpus.folder("tpu-v4-matmul-1"), tmp_path / "logs"
+    source, folder = write_capture(tmp_path / "source", dot(10)), tmp_path / "logs"
+    named = [("process_name", "/device:TPU:0"), ("thread_name", "XLA Ops")]
+    records = [{"ph": "M", "name": what, "args": {"name": name}} for what, name in named]
+    records.append({"ph": "X", "name": "dot", "ts": 0, "dur": 10})
+    trace = json.dumps({"traceEvents": [each | {"pid": 1, "tid": 1} for each in records]})
+    (source / "host0.trace.json.gz").write_bytes(gzip.compress(trace.encode()))
     folder.mkdir()
     for name in ("host0.trace.json.gz", "perfetto_trace.json.gz"):
         (folder / name).write_bytes((source / "host0.trace.json.gz").read_bytes())
@@ -111,9 +117,7 @@ def test_an_archive_is_read_like_its_folder_and_writes_nowhere_else(
 
 @pytest.mark.parametrize("name", ["a.zip", "a.tar.gz"])
 def test_a_damaged_archive_is_named(db, tmp_path, name):
-    path = archive(
-        tmp_path / name, {"logs/a.xplane.pb": corpus.xplane("amd-jax-gemm").read_bytes()}
-    )
+    path = archive(tmp_path / name, {"logs/a.xplane.pb": jobs.content(jobs.gpu_job(steps=100))})
     path.write_bytes(path.read_bytes()[:-3000])
     with pytest.raises(opledger.CaptureError, match=f"{name} cannot be unpacked"):
         db.ingest(path)
@@ -245,9 +249,11 @@ def test_watching_waits_for_files_to_be_whole(db, tmp_path):
     assert summary(db) == [("logs-2026_01_01_10_00_00", 2, 30)]
 
 
-def test_watching_passes_over_xprofs_tables_of_a_capture(db):
-    watcher = Watcher(db.path, [str(corpus.folder("tpu-v4-matmul-1"))], Description(), 0)
-    assert any(corpus.folder("tpu-v4-matmul-1").glob("*/framework_op_stats*.csv"))
+def test_watching_passes_over_xprofs_tables_of_a_capture(db, capture):
+    folder = capture(dot(10))
+    (folder / "tables").mkdir()
+    (folder / "tables/framework_op_stats.csv").write_text(reports.XPROF)
+    watcher = Watcher(db.path, [str(folder)], Description(), 0)
     assert len([*watcher.poll(0), *watcher.poll(5)]) == 1
 
 

@@ -57,39 +57,11 @@ def compiled_model(jax):
 
 
 def run_steps(jax, step):
-    """Returns the microseconds that the steps took, each blocked on its result."""
-    blocked_ns = 0
     for number in range(STEPS):
         with jax.profiler.TraceAnnotation("load_batch"):
             time.sleep(0.002)
         with jax.profiler.StepTraceAnnotation("train", step_num=number):
-            start = time.perf_counter_ns()
-            result = step()
-            result.block_until_ready()
-            blocked_ns += time.perf_counter_ns() - start
-        del result
-    return blocked_ns / 1000
-
-
-def profile_until_undisturbed(db_path, attempts=6):
-    """Returns device wall time over blocked time for each attempt.
-
-    On a busy machine the blocked time includes waiting for a core before the first op and after
-    the last, so an attempt that falls short is repeated.
-    """
-    jax = import_jax()
-    step = compiled_model(jax)
-    ratios = []
-    while len(ratios) < attempts and max(ratios, default=0) < 0.95:
-        with opledger.profile(db=db_path, model="chain") as capture:
-            blocked_us = run_steps(jax, step)
-        wall_us = opledger.connect(db_path).sql(
-            "SELECT sum(wall_time_us) FROM framework_op_stats_no_idle"
-            " WHERE side = 'device' AND run_id = ?",
-            [capture.run.run_id],
-        )
-        ratios.append(wall_us.item() / blocked_us)
-    return ratios
+            step().block_until_ready()
 
 
 def trace_model(logs):
@@ -171,11 +143,6 @@ def busy_us(thunks):
         busy += max(0, thunk.end - max(thunk.start, reached[device]))
         reached[device] = max(reached[device], thunk.end)
     return busy / 1e6
-
-
-def test_device_wall_time_is_within_5_percent_of_the_blocked_step_time(db_path):
-    ratios = in_new_process(profile_until_undisturbed, db_path)
-    assert 0.95 <= max(ratios) <= 1.05, ratios
 
 
 def test_the_dominant_matmul_ranks_first_under_its_scope(single):

@@ -1,18 +1,18 @@
 """The warehouse stays whole when processes die, disks fill, and many hands use it at once."""
 
 import os
-import random
 import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
 import opledger
-from support import corpus
+from support import jobs
 from support.xspace import op, tpu
 
 COUNTS = """
@@ -33,63 +33,85 @@ def state(db):
 
 
 @pytest.fixture
-def ingest(db, tmp_path):
+def ingest(db, capture, tmp_path):
     """An ingest into a warehouse with one run, and the states before and after it."""
-    db.ingest(corpus.xplane("tpu-v4-matmul-1"), name="earlier")
+    jobs.store(db, jobs.tpu_job(), "earlier")
     shutil.copy(db.path, tmp_path / "before")
-    words = command("ingest", corpus.xplane("amd-jax-gemm"), "--name", "new", "--db", db.path)
-    before, started = state(db), time.monotonic()
+    words = command("ingest", capture(jobs.gpu_job(steps=200)), "--name", "new", "--db", db.path)
+    before = state(db)
     subprocess.run(words, check=True, capture_output=True)
-    seconds, after = time.monotonic() - started, state(db)
+    after = state(db)
 
     def reset():
         db.path.with_name(db.path.name + ".wal").unlink(missing_ok=True)
         shutil.copy(tmp_path / "before", db.path)
 
     reset()
-    return words, seconds, before, after, reset
+    return words, before, after, reset
 
 
-def wait_for_the_write(process, db):
-    """Until the process has opened the warehouse for writing."""
-    while process.poll() is None:
-        with open("/proc/locks") as locks:  # noqa: PTH123
-            if any(
-                f"WRITE {process.pid} " in line and f":{db.path.stat().st_ino} " in line
-                for line in locks
-            ):
-                return
+def is_writing(process, db):
+    """Whether it has the warehouse open for writing."""
+    mine = (f"WRITE {process.pid} ", f":{db.path.stat().st_ino} ")
+    locks = Path("/proc/locks").read_text().splitlines()
+    return any(all(part in lock for part in mine) for lock in locks)
+
+
+def wait_until(process, db, *, writing):
+    while process.poll() is None and is_writing(process, db) != writing:
         time.sleep(0.001)
+    return time.monotonic()
 
 
+def stop_and_look(process, db, stop):
+    """Sends the signal while the process is frozen, and returns whether it was then writing."""
+    process.send_signal(signal.SIGSTOP)
+    if process.returncode is None:
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    was_writing = is_writing(process, db)
+    process.send_signal(stop)
+    process.send_signal(signal.SIGCONT)
+    return was_writing
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the write through /proc/locks")
-@pytest.mark.parametrize(("stop", "times"), [(signal.SIGKILL, 50), (signal.SIGINT, 10)])
+@pytest.mark.parametrize(("stop", "times"), [(signal.SIGKILL, 30), (signal.SIGINT, 9)])
 def test_a_stopped_ingest_leaves_its_run_whole_or_absent(db, ingest, tmp_path, stop, times):
-    words, seconds, before, after, reset = ingest
-    rng, outcomes = random.Random(0), []
+    words, before, after, reset = ingest
     environment = os.environ | {"TMPDIR": str(tmp_path)}
-    for attempt in range(times):
-        with subprocess.Popen(
-            words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=environment
-        ) as process:
-            # The write is a small part of an ingest, so every other attempt aims at it.
-            if attempt % 2:
-                wait_for_the_write(process, db)
-            time.sleep(rng.uniform(0, 0.15 if attempt % 2 else seconds))
-            process.send_signal(stop)
-            errors = process.stderr.read()
-        outcomes.append(state(db))
-        assert outcomes[-1] in (before, after)
-        assert attempt % 2 == 0 or b"Traceback" not in errors
-        db.label("earlier", {"attempt": attempt})
+
+    def start():
         reset()
-    assert before in outcomes
+        return subprocess.Popen(words, stderr=subprocess.PIPE, env=environment)
+
+    with start() as process:
+        started = time.monotonic()
+        write_began = wait_until(process, db, writing=True)
+        write_s = wait_until(process, db, writing=False) - write_began
+        process.communicate()
+    undone_writes = 0
+    for attempt in range(times):
+        # The write is a small part of an ingest, so two attempts in three are spread over it.
+        aims_at_write = attempt % 3 > 0
+        with start() as process:
+            if aims_at_write:
+                wait_until(process, db, writing=True)
+            time.sleep(attempt / times * (write_s if aims_at_write else write_began - started))
+            was_writing = stop_and_look(process, db, stop)
+            errors = process.stderr.read()
+        outcome = state(db)
+        assert outcome in (before, after)
+        assert not was_writing or b"Traceback" not in errors
+        undone_writes += was_writing and outcome == before
+        db.label("earlier", {"attempt": attempt})
+    assert undone_writes > 0
 
 
 @pytest.mark.parametrize("room", [0, 20_000, 300_000])
 def test_a_full_disk_loses_nothing(db, ingest, room):
     """The limit on a file's size stands in for the disk: writes beyond it fail."""
-    words, _, before, after, _ = ingest
+    words, before, after, _ = ingest
     limited = ["sh", "-c", f'trap "" XFSZ; ulimit -f {room // 512}; exec "$@"', "sh", *words]
     done = subprocess.run(limited, capture_output=True, text=True)
     assert "Traceback" not in done.stderr

@@ -18,7 +18,7 @@ from opledger.sql.errors import QueryError, WarehouseError
 from opledger.sql.lake.folder import Folder
 from opledger.sql.lake.manifests import MARKER, Lake
 from opledger.sql.tables import MODEL_TABLES
-from support import corpus
+from support import corpus, jobs
 from support.released import DATA
 
 
@@ -75,8 +75,9 @@ def every_row(path, base, run):
     return rows
 
 
-def test_every_view_gives_the_same_rows_on_the_corpus(db, lake):
-    db.ingest([corpus.folder(name) for name in corpus.VALID], model="corpus")
+def test_every_view_gives_the_same_rows(db, lake, capture):
+    generated = [capture(jobs.tpu_job()), capture(jobs.gpu_job())]
+    db.ingest(generated + corpus.xplanes_at_hand(*corpus.VALID), model="more")
     export(db, lake)
     pair = db.run("base").run_id, db.run("slower").run_id
     expected = every_row(db.path, *pair)
@@ -275,7 +276,7 @@ def test_a_lake_on_s3(db, s3, cli, monkeypatch):
 def test_a_second_warehouse_brings_more_hosts_and_erases_nothing(lake, tmp_path):
     first, second = (opledger.connect(tmp_path / name) for name in ("1.duckdb", "2.duckdb"))
     (job := tmp_path / "job").mkdir()
-    shutil.copy(corpus.xplane("tpu-v4-matmul-1"), job / "a.xplane.pb")
+    jobs.tpu_job().write(job / "a.xplane.pb")
     first.ingest(job, name="mine", model="gpt", labels={"a": 1})
     second.ingest(job, labels={"a": 2})
 
@@ -283,7 +284,7 @@ def test_a_second_warehouse_brings_more_hosts_and_erases_nothing(lake, tmp_path)
         return [status for db in (first, second) for status in export(db, lake).values()]
 
     assert exports() == ["added", "known"]
-    shutil.copy(corpus.xplane("tpu-v4-matmul-26"), job / "b.xplane.pb")
+    jobs.tpu_job(70).write(job / "b.xplane.pb")
     second.ingest(job)
     assert exports() + exports() == ["known", "updated", "known", "known"]
     described = opledger.connect(lake).sql("SELECT name, model, labels['a'], host_count FROM runs")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import corpus
+from support import corpus, jobs
 from support.xspace import cpu, gpu, hlo, instruction, op, tpu
 
 TRAINING = tpu(
@@ -62,13 +62,9 @@ def test_a_nameless_cpu_fusion_is_named_after_its_matmul(check):
     )
 
 
-def test_rollups_add_up_to_the_ops_on_real_captures(db):
-    db.ingest(
-        [
-            corpus.xplane(name)
-            for name in ("tpu-v6e-inference", "amd-jax-attention", corpus.TENSORFLOW)
-        ]
-    )
+def test_rollups_add_up_to_the_ops(db, capture):
+    real = corpus.xplanes_at_hand("tpu-v6e-inference", "amd-jax-attention", corpus.TENSORFLOW)
+    runs = db.ingest([capture(jobs.tpu_job()), capture(jobs.gpu_job()), *real])
 
     def totals(view):
         query = f"SELECT sum(self_time_us), sum(wall_time_us) FROM {view} GROUP BY run_id, side"
@@ -77,4 +73,4 @@ def test_rollups_add_up_to_the_ops_on_real_captures(db):
     for view in ("op_type_stats", "category_stats", "scope_stats"):
         assert totals(view) == pytest.approx(totals("framework_op_stats"), rel=1e-12)
         shares = db.sql(f"SELECT sum(self_pct) FROM {view} GROUP BY run_id, side").to_series()
-        assert shares.to_list() == pytest.approx([100] * 6)
+        assert shares.to_list() == pytest.approx([100] * 2 * len(runs))

@@ -15,15 +15,16 @@ from opledger.sql.errors import CaptureError, OpledgerError, QueryError
 from opledger.sql.lake import spark
 from opledger.sql.lake.manifests import Lake
 from opledger.sql.store.runs import Description, Run
-from support import corpus
+from support import corpus, jobs, reports
+from support.xspace import op, tpu, write_capture
 
 MASTER = "local-cluster[2,1,1024]"
-SAMPLES = ["blade-example", "coreml-invented", "json-cpu-tf-2020", "tvm-toy"]
+JOBS = {"tpu": jobs.tpu_job(), "slower": jobs.tpu_job(90, day=1), "gpu": jobs.gpu_job(day=2)}
 REPORTS = [view for view in catalog.views().values() if view.is_public and view.name != "events"]
 CALLS = {
-    "run_diff": ["'tpu-v4-matmul-26', run := 'tpu-v4-matmul-100'"],
-    "op_diff": ["'amd-jax-conv-legacy', 'amd-jax-conv-08'"],
-    "rollup_diff": ["'amd-jax-attention', 'tpu-v6e-inference', 'category'"],
+    "run_diff": ["'tpu', run := 'slower'"],
+    "op_diff": ["'tpu', 'gpu'"],
+    "rollup_diff": ["'gpu', 'slower', 'category'"],
 }
 # Where the two dialects read the same text differently.
 DIALECT = """
@@ -49,7 +50,6 @@ def java():
 
 @pytest.fixture(scope="module")
 def cluster(java):
-    corpus.folder(corpus.TENSORFLOW)
     with pytest.MonkeyPatch.context() as patch:
         # Java's optimizing compiler costs more than it saves on so little data.
         patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
@@ -64,15 +64,13 @@ def stored(tmp_path_factory):
     folder = tmp_path_factory.mktemp("spark")
     path, lake = folder / "ledger.duckdb", Lake(str(folder / "a lake [1]"))
     db = opledger.connect(path)
-    for name in corpus.VALID:
-        db.ingest(corpus.xplane(name), name=name, labels={"team": name[:3]})
-    for name in SAMPLES:
-        db.ingest(corpus.folder(name))
-    with warehouse.writing(path) as connection:
-        # No capture of the corpus compiles anything.
-        connection.execute(
-            "INSERT INTO _compilations SELECT min(run_id), 'h', 'f', 5, 7, NULL, true FROM _runs"
-        )
+    for name, job in JOBS.items():
+        jobs.store(db, job, name, labels={"team": name[:3]})
+    for sample in ("blade", "coreml", "tvm-json"):
+        reports.store(db, sample)
+    jobs.store(db, tpu(op("dot", 0, 1)).but(warnings=("dropped 5",)), "warned")
+    for real in corpus.xplanes_at_hand(*corpus.VALID):
+        db.ingest(real)
     with warehouse.reading(path) as connection:
         for (run_id,) in connection.execute("SELECT run_id FROM _runs").fetchall():
             lake.export(connection, run_id)
@@ -127,12 +125,10 @@ def test_spark_gives_the_warehouses_rows(stored, answers, text):
 
 
 def test_executors_ingest_each_capture_once(cluster, stored, tmp_path, monkeypatch):
-    good = ["tpu-v4-matmul-1", "amd-jax-gemm", "tpu-v4-matmul-26"]
-    for name, place in zip(good, ["tree/a", "remote/deep/b", "packed/c"], strict=True):
-        (tmp_path / place).mkdir(parents=True)
-        shutil.copy(corpus.xplane(name), tmp_path / place)
+    for job, place in zip(JOBS.values(), ["tree/a", "remote/deep/b", "packed/c"], strict=True):
+        write_capture(tmp_path / place, job)
     (tmp_path / "tree/cut").mkdir()
-    (tmp_path / "tree/cut/h.xplane.pb").write_bytes(corpus.xplane(good[0]).read_bytes()[:5000])
+    (tmp_path / "tree/cut/h.xplane.pb").write_bytes(jobs.content(JOBS["tpu"])[:-7])
     monkeypatch.chdir(tmp_path)
     shutil.make_archive("packed", "gztar", "packed")
     paths = ["tree", "packed.tar.gz", f"file://{tmp_path}/remote", "absent"]
@@ -147,7 +143,7 @@ def test_executors_ingest_each_capture_once(cluster, stored, tmp_path, monkeypat
     ops = "SELECT o.* FROM framework_op_stats AS o JOIN runs USING (run_id) WHERE "
     assert_same(
         spark.run_query(Lake("lake"), ops + "labels['by'] = 'spark'"),
-        fetch(stored[0], ops + f"name IN {tuple(good)}"),
+        fetch(stored[0], ops + f"name IN {tuple(JOBS)}"),
     )
 
     def files():
@@ -161,7 +157,7 @@ def test_executors_ingest_each_capture_once(cluster, stored, tmp_path, monkeypat
 
 def test_a_known_capture_is_relabelled_and_a_late_host_updates_its_run(cluster, tmp_path):
     (folder := tmp_path / "job").mkdir()
-    shutil.copy(corpus.xplane("tpu-v4-matmul-1"), folder / "a.xplane.pb")
+    JOBS["tpu"].write(folder / "a.xplane.pb")
     lake = Lake(str(tmp_path / "lake"))
 
     def ingest(path, **described):
@@ -174,9 +170,9 @@ def test_a_known_capture_is_relabelled_and_a_late_host_updates_its_run(cluster, 
 
     _, run_id, _, _, events = ingest(folder, labels={"a": 1})
     assert ingest(folder, labels={"b": 2}) == ("updated", run_id, {"a": "1", "b": "2"}, 1, events)
-    shutil.copy(corpus.xplane("tpu-v4-matmul-26"), folder / "b.xplane.pb")
+    JOBS["slower"].write(folder / "b.xplane.pb")
     packed = shutil.make_archive(tmp_path / "job", "zip", folder)
-    whole = (run_id, {"a": "1", "b": "2"}, 2, events + 732)
+    whole = (run_id, {"a": "1", "b": "2"}, 2, 2 * events)
     assert ingest(packed) == ("updated", *whole)
     assert ingest(folder) == ("known", *whole)
 
@@ -210,9 +206,9 @@ def test_a_query_is_refused_in_clear_words(tmp_path, text, message):
 
 
 def test_a_name_fits_one_capture(tmp_path):
-    paths = [str(corpus.xplane(name)) for name in corpus.TPU]
+    paths = [str(write_capture(tmp_path / name, job)) for name, job in JOBS.items()]
     with pytest.raises(OpledgerError, match="A name fits one run"):
-        spark_tasks.ingest(Lake(str(tmp_path)), paths, Description(name="x"))
+        spark_tasks.ingest(Lake(str(tmp_path / "lake")), paths, Description(name="x"))
 
 
 def test_missing_pyspark_says_what_to_install(monkeypatch):

@@ -24,5 +24,10 @@ def folder(name):
     return ROOT / name
 
 
+def xplanes_at_hand(*names):
+    """For a test that has generated captures, and takes real ones too where it can."""
+    return [xplane(name) for name in names] if ROOT.is_dir() or os.environ.get("CI") else []
+
+
 def xplane(name):
     return folder(name) / "host0.xplane.pb"

@@ -1,0 +1,87 @@
+"""Each model's header is true, and dialects and shared stages meet only in the contract."""
+
+import re
+
+import pytest
+import sqlglot
+from sqlglot import exp
+from sqlglot.optimizer.scope import traverse_scope
+
+from opledger.sql import per_run
+from opledger.sql.tables import MODEL_TABLES, RAW_TABLES
+
+MODELS = per_run.models()
+RELATIONS = [model for model in MODELS if model.target]
+DIALECTS = [model for model in RELATIONS if model.stage.startswith("dialects")]
+SHARED = [model for model in RELATIONS if model not in DIALECTS]
+DIALECT_RELATIONS = {model.target for model in DIALECTS if model.creates}
+
+
+def each(models):
+    return pytest.mark.parametrize("model", models, ids=lambda model: model.name)
+
+
+def text_of(model):
+    return (per_run.ROOT / f"{model.name}.sql").read_text("utf-8")
+
+
+def tables_read(sql):
+    """What its queries select from, but for their own CTEs and table functions."""
+    queries = (
+        statement.expression if isinstance(statement, exp.Create | exp.Insert) else statement
+        for statement in sqlglot.parse(sql, "duckdb")
+    )
+    return {
+        ".".join(part.name for part in source.parts)
+        for query in filter(None, queries)
+        for scope in traverse_scope(query)
+        for source in scope.sources.values()
+        if isinstance(source, exp.Table) and isinstance(source.this, exp.Identifier)
+    }
+
+
+@each(RELATIONS)
+def test_a_model_says_what_one_row_is_and_what_it_reads(model):
+    assert re.match(r"-- One row (per|if) ", text_of(model))
+    assert list(model.reads) == sorted(tables_read(text_of(model)) | tables_read(model.when or ""))
+
+
+@each(RELATIONS)
+def test_a_model_writes_one_relation(model):
+    written = {
+        ".".join(part.name for part in statement.this.find(exp.Table).parts)
+        for statement in filter(None, sqlglot.parse(text_of(model), "duckdb"))
+    }
+    assert written == {model.target}
+    if model.creates:
+        assert model.name.endswith(model.target.replace(".", "/"))
+
+
+def test_a_model_runs_after_those_that_make_what_it_reads():
+    made = {"_runs", *RAW_TABLES, *MODEL_TABLES}
+    for model in RELATIONS:
+        made |= {model.target} if model.creates else set()
+        assert {*model.reads, model.target} <= made, model.name
+
+
+@each(DIALECTS)
+def test_a_dialect_writes_only_the_contract_and_its_own_relations(model):
+    """Kernels are the exception: no shared stage has anything to add to them."""
+    assert (
+        model.creates
+        or model.target.startswith("contract.")
+        or model.target
+        in {
+            "_kernels",
+            *DIALECT_RELATIONS,
+        }
+    )
+
+
+@each(SHARED)
+def test_a_shared_stage_knows_no_dialect(model):
+    assert DIALECT_RELATIONS.isdisjoint({*model.reads, model.target})
+    if model.stage != "raw":
+        assert {"_event_names", "_event_kinds", "_event_stats", "_hlo_instructions"}.isdisjoint(
+            model.reads
+        )
