@@ -93,5 +93,5 @@ def s3():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"chromium", "cluster"} & set(item.fixturenames):
+        if {"chromium", "cluster", "s3"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)

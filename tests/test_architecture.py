@@ -69,4 +69,5 @@ def holds_sql(module):
 
 def test_the_commands_and_the_app_hold_no_sql():
     assert holds_sql("opledger.api.selects.ops")
-    assert [name for name in SOURCES if name.startswith("opledger.app.") and holds_sql(name)] == []
+    holders = [name for name in SOURCES if name.startswith("opledger.app.") and holds_sql(name)]
+    assert holders == ["opledger.app.cli.demo"]  # which prints a query for the user to try

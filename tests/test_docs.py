@@ -76,7 +76,7 @@ def test_a_command_has_an_example_and_its_row_has_its_flags(words, command):
     documented = flags_in(said_of(words))
     spellings = [{*each.opts, *each.secondary_opts} for each in options]
     assert [each for each in spellings if not each & (documented | for_all)] == []
-    assert documented - set().union(*spellings) == set()
+    assert documented - for_all.union(*spellings) == set()
 
 
 def test_every_public_name_is_documented():
@@ -89,10 +89,9 @@ def test_every_public_name_is_documented():
 @pytest.mark.parametrize("name", [name for name in vars(opledger.Ledger) if name[0] != "_"])
 def test_a_method_is_documented_with_its_own_arguments(name):
     call = re.search(rf"^\| `db\.{name}\((.*?)\)`", (DOCS / "python.md").read_text("utf-8"), re.M)
-    documented = re.findall(r"(?:^|[ *])(\w+)(?=[=,]|$)", call[1])
-    assert ["self", *documented] == list(
-        inspect.signature(getattr(opledger.Ledger, name)).parameters
-    )
+    _, *parameters = inspect.signature(getattr(opledger.Ledger, name)).parameters.values()
+    named = [each.name for each in parameters if each.kind != each.VAR_POSITIONAL]
+    assert re.findall(r"(?:^| )(\w+)(?=[=,]|$)", call[1]) == named
 
 
 def test_paths_in_the_docs_exist():

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).resolve().parents[1]
 FOLDERS = ("api", "app", "data", "ingest", "sql")
 TOP_FILES = ("__init__.py", "__main__.py", "py.typed")

@@ -33,6 +33,7 @@ def simulated_rates(is_named, earlier, spread):
     ("is_named", "earlier"),
     [*((False, n) for n in (3, 5, 10, 20)), *((True, n) for n in (0, 3, 5, 10, 20, 50))],
 )
+@pytest.mark.slow
 def test_false_alarms_and_catches_with_2_percent_noise(is_named, earlier):
     alarms, caught = simulated_rates(is_named, earlier, 0.02)
     assert alarms <= 0.05
@@ -41,6 +42,7 @@ def test_false_alarms_and_catches_with_2_percent_noise(is_named, earlier):
 
 @pytest.mark.parametrize("is_named", [False, True])
 @pytest.mark.parametrize(("earlier", "most"), [(3, 0.15), (5, 0.12), (10, 0.05)])
+@pytest.mark.slow
 def test_false_alarms_when_the_noise_is_more_than_assumed(is_named, earlier, most):
     assert simulated_rates(is_named, earlier, 0.05)[0] <= most
 

@@ -188,6 +188,7 @@ def real(tmp_path_factory):
     return opledger.connect(path)
 
 
+@pytest.mark.slow
 def test_a_heavier_layer_tops_the_diff_of_real_captures(real):
     assert real.diff("base", "heavy", by="scope").rows["name"][0] == "layer_1/mlp"
     diff = real.diff("base", "heavy")
@@ -195,6 +196,7 @@ def test_a_heavier_layer_tops_the_diff_of_real_captures(real):
     assert_adds_up(real, "base", "heavy")
 
 
+@pytest.mark.slow
 def test_the_number_of_steps_does_not_enter_a_diff(real):
     diff = real.diff("base", "short")
     step_times = dict(real.runs().select("name", "step_time_us").rows())
@@ -206,6 +208,7 @@ def test_the_number_of_steps_does_not_enter_a_diff(real):
     assert set(diff.rows["status"]) == {"matched"}
 
 
+@pytest.mark.slow
 def test_a_real_sleep_shows_as_idle(real):
     """A sleep never ends early, however busy the machine is."""
     name, new_us = real.diff("base", "sleepy").rows.select("name", "new_us").row(0)
@@ -213,6 +216,7 @@ def test_a_real_sleep_shows_as_idle(real):
     assert new_us > 190_000
 
 
+@pytest.mark.slow
 def test_profile_records_versions_but_not_the_environment(real):
     keys = set(real.sql("SELECT key FROM run_properties")["key"])
     assert {"jax_version", "python_version", "numpy_version"} <= keys

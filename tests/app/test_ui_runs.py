@@ -149,7 +149,7 @@ def test_an_op_shows_its_instructions_and_leads_to_its_history(open_page, url):
         ("HLO", 0, "hlo op"),
         ("Kernels", 0, "kernel name"),
         ("Steps", 1, "executions"),
-        ("Devices", 1, "compute (ms)"),
+        ("Devices", 1, "compute (µs)"),
     ],
 )
 def test_each_tab_draws(open_page, url, tab, charts, heading):

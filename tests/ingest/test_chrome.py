@@ -147,6 +147,7 @@ def test_damage_is_named(tmp_path, text, message):
         read(path)
 
 
+@pytest.mark.slow
 def test_mutations_are_read_or_refused(tmp_path):
     records = [*names("/device:TPU:0", "XLA Modules", "XLA Ops"), x("jit_f(7)", 0, 9, run_id="1")]
     records += [x("op", 1, 2, 2, device_offset_ps="5"), {"ph": "B", "ts": 1}, {"ph": "E", "ts": 2}]

@@ -22,6 +22,8 @@ from opledger.ingest.stage import Stage
 from support.workloads import gpu_executions, tpu_executions
 from support.xspace import UInt, cpu, event, host, op
 
+pytestmark = pytest.mark.slow
+
 CASES = int(os.environ.get("FUZZ_CASES", "400"))
 BODY = [("fusion.1", "jit(f)/mlp/dot_general", 5), ("all-reduce", "jit(f)/psum", 3)]
 SEEDS = [

@@ -180,6 +180,7 @@ def test_a_tree_is_read_from_s3(cli, db, s3):
     )
 
 
+@pytest.mark.slow
 def test_a_tree_is_read_from_google_cloud_storage(cli, db):
     from gcp_storage_emulator.server import create_server
 
@@ -257,6 +258,7 @@ def test_watching_passes_over_xprofs_tables_of_a_capture(db, capture):
     assert len([*watcher.poll(0), *watcher.poll(5)]) == 1
 
 
+@pytest.mark.slow
 def test_the_watch_command_runs_until_interrupted(db, tmp_path):
     command = [
         sys.executable,

@@ -15,6 +15,8 @@ import opledger
 from support import jobs
 from support.xspace import op, tpu
 
+pytestmark = pytest.mark.slow
+
 COUNTS = """
 SELECT name, event_count, (SELECT count(*) FROM events AS e WHERE e.run_id = r.run_id),
     (SELECT sum(occurrences) FROM framework_op_stats AS o WHERE o.run_id = r.run_id)
@@ -74,7 +76,6 @@ def stop_and_look(process, db, stop):
     return was_writing
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the write through /proc/locks")
 @pytest.mark.parametrize(("stop", "times"), [(signal.SIGKILL, 30), (signal.SIGINT, 9)])
 def test_a_stopped_ingest_leaves_its_run_whole_or_absent(db, ingest, tmp_path, stop, times):

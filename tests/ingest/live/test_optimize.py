@@ -17,6 +17,8 @@ from opledger.ingest.live.optimize.output_check import Outputs
 from opledger.ingest.readers.reports.optimization_reports import add_report
 from opledger.sql.store.runs import Description
 
+pytestmark = pytest.mark.slow
+
 FIELDS = [
     *("software_context", "hardware_context", "user_config", "diagnosis", "optimizations"),
     *("overall", "model_info", "compatibility_list", "model_sdk"),

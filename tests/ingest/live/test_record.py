@@ -5,6 +5,8 @@ import shlex
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 WORK = """
 import jax, jax.numpy as jnp, numpy as np
 x = np.ones((64, 64), np.float32)
