@@ -9,6 +9,7 @@ python3 dev.py lint            check style, types, the layers of imports and the
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,7 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 OLD_DUCKDB = VENV / "duckdb-1.5"  # the oldest that must be able to read a warehouse
+LINKED = VENV / "linked/opledger"
 
 
 def run(*arguments: object, cwd: Path = ROOT, python: Path = PYTHON) -> None:
@@ -40,9 +42,19 @@ def install(extras: str) -> None:
     if not PYTHON.exists():
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     run("pip", "install", "--quiet", "--constraint", "constraints.txt", "--editable", f".{extras}")
+    if os.name != "nt":
+        link_package()
     for old in VENV.glob("installed-*"):
         old.unlink()
     stamp.touch()
+
+
+def link_package() -> None:
+    """Editors and checkers know a package by its folder's name, and a clone may have any."""
+    shutil.rmtree(LINKED, ignore_errors=True)
+    LINKED.mkdir(parents=True)
+    for name in ("__init__.py", "__main__.py", "api", "app", "data", "ingest", "sql"):
+        (LINKED / name).symlink_to(ROOT / name)
 
 
 def demo(*arguments: str) -> None:
@@ -79,11 +91,8 @@ def lint() -> None:
 def check_types() -> None:
     if ROOT.name.isidentifier():
         run("mypy", ".")
-        return
-    # mypy names the package after its folder, and refuses a name such as opledger-main.
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "opledger").symlink_to(ROOT)
-        run("mypy", "--config-file", ROOT / "pyproject.toml", "opledger", cwd=Path(folder))
+    else:  # mypy refuses a package in a folder such as opledger-main
+        run("mypy", LINKED.relative_to(ROOT))
 
 
 if __name__ == "__main__":

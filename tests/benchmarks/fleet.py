@@ -15,8 +15,8 @@ from pathlib import Path
 import captures
 import fleets
 import measure
+from measure import OP_STATS
 
-from ingest import OP_STATS
 from opledger import connect
 from support import corpus, xspace
 

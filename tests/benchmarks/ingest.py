@@ -16,16 +16,10 @@ from pathlib import Path
 
 import captures
 import measure
-from measure import Cost, megabytes
+from measure import OP_STATS, Cost, megabytes
 
 SMALL = "small"
 SCRIPTS = Path(sys.executable).parent
-OP_STATS = """
-import sys
-from xprof.convert.raw_to_tool_data import xspace_to_tool_data
-data, _ = xspace_to_tool_data([sys.argv[1]], "framework_op_stats", {})
-sys.exit(0 if data else "XProf gave no op stats")
-"""
 
 
 @dataclass

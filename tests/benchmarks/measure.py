@@ -10,6 +10,13 @@ import time
 from dataclasses import dataclass
 from importlib.metadata import version
 
+OP_STATS = """
+import sys
+from xprof.convert.raw_to_tool_data import xspace_to_tool_data
+data, _ = xspace_to_tool_data([sys.argv[1]], "framework_op_stats", {})
+sys.exit(0 if data else "XProf gave no op stats")
+"""
+
 
 @dataclass(frozen=True)
 class Cost:
