@@ -3,6 +3,7 @@
 import queue
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from ..sql import locations, queries, warehouse
 from ..sql.connections import Connection, scratch_connection
@@ -15,6 +16,13 @@ from .analysis import comparability
 from .ledger import Ledger, PathLike
 from .selects import overview
 from .selects.runs import with_status
+
+
+class Ingested(NamedTuple):
+    table: Table
+    """The runs' rows, each with the first thing that the ingest did to it."""
+    warnings: list[str]
+    latest: Run
 
 
 class Workbench(Ledger):
@@ -72,9 +80,14 @@ class Workbench(Ledger):
         with self._reading() as connection:
             return schema.described(connection, view)
 
-    def ingested(self, stored: Sequence[Run]) -> Table:
-        """The runs' rows, each with the first thing that an ingest did to it."""
-        return self.table(with_status({run.run_id: run.status for run in reversed(stored)}))
+    def ingested(self, stored: Sequence[Run]) -> Ingested:
+        statuses = {run.run_id: run.status for run in reversed(stored)}
+        with self._reading() as connection:
+            return Ingested(
+                queries.fetch(connection, with_status(statuses)),
+                comparability.run_warnings(connection, stored),
+                runs.resolve(connection, "latest"),
+            )
 
     @contextmanager
     def _reading(self) -> Iterator[Connection]:

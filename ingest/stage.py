@@ -46,9 +46,6 @@ def storable(text: str) -> str:
 class Stage:
     def __init__(self) -> None:
         self._folder = scratch_folder()
-        self.connection = scratch_connection(
-            temp_directory=self._folder.name, memory_limit=MEMORY_LIMIT
-        )
         self.source = "trace"
         self.run_id = "staged"
         self._waiting_columns: dict[tuple[str, ...], list[Mapping[str, Any]]] = defaultdict(list)
@@ -57,7 +54,11 @@ class Stage:
         self._waiting_rows: dict[str, list[Mapping[str, object]]] = defaultdict(list)
         self._workers = ThreadPoolExecutor(_INSERTS_IN_FLIGHT)
         self._inserts: deque[Future[None]] = deque()
-        self._create_tables()
+        self._opening = self._workers.submit(_open, self._folder.name)  # while the reader starts
+
+    @property
+    def connection(self) -> Connection:
+        return self._opening.result()
 
     def __enter__(self) -> Self:
         return self
@@ -177,14 +178,17 @@ class Stage:
             self._inserts.popleft().result()
         self._inserts.append(self._workers.submit(insert, self.connection.cursor(), table, data))
 
-    def _create_tables(self) -> None:
-        # DuckDB would checkpoint these scratch tables too, for a tenth of the whole ingest's time.
-        self.connection.execute("SET checkpoint_threshold = '1TB'")
-        for script in catalog.scripts("schema").values():
-            self.connection.execute(script)
-        # One run needs no key, and on these tables it would cost memory for every event.
-        for table in NUMBER_KEYED_TABLES:
-            self.connection.execute(f"ALTER TABLE {table} DROP run_key")
+
+def _open(folder: str) -> Connection:
+    connection = scratch_connection(temp_directory=folder, memory_limit=MEMORY_LIMIT)
+    # DuckDB would checkpoint these scratch tables too, for a tenth of the whole ingest's time.
+    connection.execute("SET checkpoint_threshold = '1TB'")
+    for script in catalog.scripts("schema").values():
+        connection.execute(script)
+    # One run needs no key, and on these tables it would cost memory for every event.
+    for table in NUMBER_KEYED_TABLES:
+        connection.execute(f"ALTER TABLE {table} DROP run_key")
+    return connection
 
 
 def _insert_columns(cursor: Connection, table: str, batches: list[Mapping[str, Any]]) -> None:

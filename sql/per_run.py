@@ -15,11 +15,13 @@ log = logging.getLogger("opledger.models")
 ROOT = Path(__file__).with_name("models")
 # Each folder in `dialects` is a stage too.
 STAGES = ("raw", "contract", "dialects", "nesting", "timing", "steps", "results")
+# In a stage of fewer bytes, dropping scratch tables early is not worth its time.
+_LARGE = 64 << 20
 
-_READS = re.compile(r"^-- reads: (.*(?:\n--   .*)*)", re.MULTILINE)
-_WHEN = re.compile(r"^-- when: (.*)", re.MULTILINE)
-_TARGET = re.compile(r"^(CREATE TABLE|CREATE VIEW|INSERT INTO) ([\w.]+)", re.MULTILINE)
-_DECLARATION = re.compile(r"^CREATE TABLE [\w.]+ \(.*?\);\n", re.MULTILINE | re.DOTALL)
+_READS = re.compile(r"\n-- reads: (.*(?:\n--   .*)*)")
+_WHEN = re.compile(r"\n-- when: (.*)")
+_TARGET = re.compile(r"\n(CREATE TABLE|CREATE VIEW|INSERT INTO) ([\w.]+)")
+_DECLARATION = re.compile(r"\nCREATE TABLE [\w.]+ \(.*?\);\n", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ def run_models(stage: Connection) -> None:
     }
     stage.execute("".join(f"CREATE SCHEMA {schema};" for schema in schemas))
     holds = cache(lambda query: bool(stage.execute(f"{query} LIMIT 1").fetchall()))
+    is_large = holds(f"SELECT 1 FROM duckdb_memory() HAVING sum(memory_usage_bytes) > {_LARGE}")
     missing: set[str | None] = set()
     for model, spent in zip(models(), _spent_after_each(), strict=True):
         started = time.perf_counter()
@@ -56,7 +59,7 @@ def run_models(stage: Connection) -> None:
             stage.execute(model.declaration)
         elif model.creates:
             missing.add(model.target)
-        for table in spent - missing:
+        for table in spent - missing if is_large else ():
             stage.execute(f"DROP TABLE {table}")
 
 
@@ -65,19 +68,18 @@ def models() -> tuple[Model, ...]:
     """Stage by stage, and within one after every model that writes what it reads."""
     stages: dict[str, list[Model]] = {}
     for folder in STAGES:
-        for path in sorted((ROOT / folder).rglob("*.sql"), key=lambda each: each.parent.parts):
-            model = _parse(path)
+        for model in sorted(map(_parse, (ROOT / folder).rglob("*.sql")), key=lambda m: m.stage):
             stages.setdefault(model.stage, []).append(model)
     return tuple(model for stage in stages.values() for model in _in_order(stage))
 
 
 def _parse(path: Path) -> Model:
-    text, relative = path.read_text("utf-8"), path.relative_to(ROOT)
+    text, parts = path.read_text("utf-8"), path.parts[len(ROOT.parts) :]
     reads, when, target = (each.search(text) for each in (_READS, _WHEN, _TARGET))
     declaration = _DECLARATION.search(text)
     return Model(
-        name=relative.with_suffix("").as_posix(),
-        stage="/".join(relative.parent.parts[:2]),
+        name="/".join(parts).removesuffix(".sql"),
+        stage="/".join(parts[:-1][:2]),
         reads=tuple(re.findall(r"[\w.]+", reads[1])) if reads else (),
         when=when[1] if when else None,
         target=target[2] if target else None,

@@ -1,5 +1,6 @@
 """The `opledger` command."""
 
+import gc
 import importlib
 import logging
 import os
@@ -37,6 +38,7 @@ COMMANDS = {
     "rebuild": "manage",
     "lake": "lake",
 }
+_RUN_USERS_CODE = ("record", "bench", "plan", "optimize")
 _INTERRUPTED = 130
 
 
@@ -65,6 +67,9 @@ def cli(db: str | None) -> None:
 
     RUN is a run's name, its id or the start of it, latest, or latest~N.
     """
+    context = click.get_current_context()
+    if context.invoked_subcommand not in _RUN_USERS_CODE:
+        context.call_on_close(gc.freeze)  # or Python spends 15 ms on the way out, on finding cycles
 
 
 class _Messages(logging.Handler):

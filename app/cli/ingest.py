@@ -72,7 +72,6 @@ def ingest(
                 stored.append(outcome)
     if stored:
         _print_stored(ledger, stored, printer)
-    gc.freeze()  # likewise on the way out
     if failed:
         sys.exit(2)
 
@@ -98,14 +97,14 @@ def _watch(
 
 
 def _print_stored(ledger: Workbench, stored: list[Run], printer: Printer) -> None:
-    table = ledger.ingested(stored)
+    table, warnings, latest = ledger.ingested(stored)
     shown = ["name", "model", "device_kind", "device_count", "event_count", "step_time_us"]
     printer.table(table, shown)
-    printer.warnings(ledger.warnings(*stored))
+    printer.warnings(warnings)
     for row in table.records():
         if row["is_pruned"]:
             say(phrases.pruned(row["name"]))
-    if any(run.status == "added" for run in stored) and (latest := ledger.run()) not in stored:
+    if any(run.status == "added" for run in stored) and latest not in stored:
         say(f"`latest` is still {latest}, which was captured later.")
 
 

@@ -108,12 +108,13 @@ def batches(captures: Iterable[Capture], program: str | None) -> Iterator[Batch 
     members: list[Member] = []
     total, seen = 0, set[str]()
     for capture in captures:
+        size = _size(capture)
         try:
-            member = Member(capture, identify(capture), program)
+            member = Member(capture, identify(capture, is_small=size <= _SMALL_BYTES), program)
         except CaptureError as error:
             yield error
             continue
-        size, digests = _size(capture), member.identity.digests
+        digests = member.identity.digests
         is_full = total + size > _BATCH_BYTES or len(members) == _BATCH_CAPTURES
         if members and (is_full or not seen.isdisjoint(digests)):
             yield Batch(members)

@@ -26,9 +26,11 @@ class Identity:
         return self.read + self.copies
 
 
-def identify(capture: Capture) -> Identity:
+def identify(capture: Capture, *, is_small: bool = False) -> Identity:
+    """Starting a thread would take longer than hashing a small capture."""
     with ThreadPoolExecutor() as workers:
-        hashing = workers.map(digest_of, capture.files + capture.copies)
+        files = capture.files + capture.copies
+        hashing = map(digest_of, files) if is_small else workers.map(digest_of, files)
         capture.files[0].format.load()  # imported while the files are hashed
         digests = list(hashing)
     read, copies = digests[: len(capture.files)], digests[len(capture.files) :]

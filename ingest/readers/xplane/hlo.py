@@ -63,8 +63,9 @@ def _instructions(module: Any, module_id: int) -> Iterator[dict[str, object]]:
                 "source": source or sources.get(metadata.frame_id),
                 "detail": instruction.fusion_kind or instruction.target or _dilation(instruction),
                 "is_entry": computation.id == module.entry_id,
-                "operand_ids": list(instruction.operand_ids),
-                "called_computation_ids": list(instruction.called_ids),
+                # A slice is a list, and is made much sooner than by list().
+                "operand_ids": instruction.operand_ids[:],
+                "called_computation_ids": instruction.called_ids[:],
             }
 
 
