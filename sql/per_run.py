@@ -15,8 +15,9 @@ log = logging.getLogger("opledger.models")
 ROOT = Path(__file__).with_name("models")
 # Each folder in `dialects` is a stage too.
 STAGES = ("raw", "contract", "dialects", "nesting", "timing", "steps", "results")
-# In a stage of fewer bytes, dropping scratch tables early is not worth its time.
+# In a stage of fewer bytes, neither these nor dropping scratch tables early are worth their time.
 _LARGE = 64 << 20
+_OPTIMIZERS_FOR_LARGE = "statistics_propagation,join_filter_pushdown,common_subplan"
 
 _READS = re.compile(r"\n-- reads: (.*(?:\n--   .*)*)")
 _WHEN = re.compile(r"\n-- when: (.*)")
@@ -49,6 +50,8 @@ def run_models(stage: Connection) -> None:
     stage.execute("".join(f"CREATE SCHEMA {schema};" for schema in schemas))
     holds = cache(lambda query: bool(stage.execute(f"{query} LIMIT 1").fetchall()))
     is_large = holds(f"SELECT 1 FROM duckdb_memory() HAVING sum(memory_usage_bytes) > {_LARGE}")
+    if not is_large:
+        stage.execute(f"SET disabled_optimizers = '{_OPTIMIZERS_FOR_LARGE}'")
     missing: set[str | None] = set()
     for model, spent in zip(models(), _spent_after_each(), strict=True):
         started = time.perf_counter()
@@ -61,6 +64,7 @@ def run_models(stage: Connection) -> None:
             missing.add(model.target)
         for table in spent - missing if is_large else ():
             stage.execute(f"DROP TABLE {table}")
+    stage.execute("RESET disabled_optimizers")
 
 
 @cache
