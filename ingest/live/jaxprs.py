@@ -8,6 +8,7 @@ from typing import Any
 from ...sql.errors import OpledgerError
 
 _CALLBACKS = {"pure_callback", "io_callback", "debug_callback", "debug_print", "buffer_callback"}
+_JITS = {"jit", "pjit"}
 _PLAIN_CALLS = {"closed_call", "call", "custom_jvp_call", "custom_vjp_call", "custom_vmap_call"}
 
 
@@ -64,7 +65,7 @@ def opened(jaxpr: Any) -> tuple[Any, list[Any]]:
 def called(equation: Any) -> tuple[str, Any] | None:
     """For an equation that only calls a jaxpr: the scope that it adds, and the jaxpr."""
     primitive, params = equation.primitive.name, equation.params
-    if primitive in ("jit", "pjit"):
+    if primitive in _JITS:
         return f"jit({params['name']})", params["jaxpr"]
     if primitive in ("remat", "remat2", "checkpoint"):
         again = "rematted_computation" if params.get("differentiated") else ""
@@ -73,6 +74,20 @@ def called(equation: Any) -> tuple[str, Any] | None:
         bodies = [params[key] for key in ("call_jaxpr", "jaxpr", "call") if key in params]
         return ("", bodies[0]) if bodies else None
     return None
+
+
+def refuse_dropped_options(jaxpr: Any) -> None:
+    """Fails if a jit around this program takes away the compiler options of one inside it.
+
+    JAX 0.10 raises such an error while tracing. JAX 0.12 compiles without the options instead.
+    """
+    for equation in opened(jaxpr)[0].eqns:
+        if equation.params.get("compiler_options_kvs"):
+            name = equation.params["name"]
+            raise ValueError(f"{name} has compiler_options, which only a top-level jit applies")
+        # Options further inside a jit are dropped with or without ours around it.
+        if (call := called(equation)) and equation.primitive.name not in _JITS:
+            refuse_dropped_options(call[1])
 
 
 def join(*parts: str) -> str:

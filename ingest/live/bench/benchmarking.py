@@ -14,6 +14,7 @@ from ....sql.errors import OpledgerError
 from ....sql.store.runs import Description, Run
 from ...stage import Stage
 from ..devices import find_device
+from ..jaxprs import refuse_dropped_options
 from ..measured import add_timings, check_storable, store_measured
 from ..trace.tracing import capture_in, tracing
 
@@ -176,7 +177,9 @@ class _Session:
 
     def _trace_once(self) -> Any:
         with self._blaming("cannot be traced by jax.jit"):
-            return self._jitted().trace(*self._inputs)
+            traced = self._jitted().trace(*self._inputs)
+            refuse_dropped_options(traced.jaxpr)
+        return traced
 
     def _jitted(self) -> Any:
         import jax

@@ -10,6 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ..jaxprs import refuse_dropped_options
+
 Function = Callable[..., Any]
 Transform = Callable[[Function], Function]
 
@@ -35,21 +37,23 @@ class Recipe:
     compiler_options: Mapping[str, object] = field(default_factory=dict)
     donated: tuple[int, ...] = ()
 
-    def build(self) -> Function:
+    def build(self, example: tuple[Any, ...]) -> Function:
         if not self.jit:
             return self.function
         jit = partial(jax.jit, compiler_options=dict(self.compiler_options) or None)
         if not self.static:
-            return jit(self.function, donate_argnums=self.donated)
+            plain = jit(self.function, donate_argnums=self.donated)
+            refuse_dropped_options(plain.trace(*example).jaxpr)
+            return plain
 
         def joined(constants: Any, *traced: list[Any]) -> Any:
             return self.function(*map(_join, constants, traced))
 
         compiled = jit(joined, static_argnums=0, donate_argnums=[n + 1 for n in self.donated])
+        refuse_dropped_options(compiled.trace(*_constants_first(example)).jaxpr)
 
         def optimized(*args: Any) -> Any:
-            parts = [_split(arg) for arg in args]
-            return compiled(tuple(part[0] for part in parts), *(part[1] for part in parts))
+            return compiled(*_constants_first(args))
 
         return optimized
 
@@ -153,6 +157,11 @@ def _donate(args: tuple[Any, ...], outputs: list[Any], recipe: Recipe) -> Recipe
 
 def _is_traced(leaf: Any) -> bool:
     return isinstance(leaf, jax.Array | np.ndarray | np.generic | float | complex)
+
+
+def _constants_first(args: tuple[Any, ...]) -> tuple[Any, ...]:
+    parts = [_split(arg) for arg in args]
+    return tuple(part[0] for part in parts), *(part[1] for part in parts)
 
 
 def _split(arg: Any) -> tuple[Any, list[Any]]:

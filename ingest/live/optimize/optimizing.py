@@ -133,7 +133,7 @@ class Search:
         failures = []
         for recipe in change.ways(self._recipe, args):
             try:
-                function = recipe.build()
+                function = recipe.build(args)
                 return recipe, function, self._call(function)
             except Exception as error:
                 failures.append(error)

@@ -170,7 +170,14 @@ def test_a_jitted_functions_static_floats_and_donation_are_followed(db, monkeypa
     assert x.tolist() == [1] * 8
 
 
-def test_a_function_with_its_own_compiler_options_is_told_where_they_go(db):
-    f = jax.jit(jnp.sin, compiler_options={"xla_cpu_enable_fast_math": False})
+def with_own_derivative(f):
+    wrapped = jax.custom_jvp(f)
+    wrapped.defjvps(lambda tangent, *_: tangent)
+    return wrapped
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, lambda f: lambda x: f(x) + 1, with_own_derivative])
+def test_a_function_with_its_own_compiler_options_is_told_where_they_go(db, wrap):
+    f = wrap(jax.jit(jnp.sin, compiler_options={"xla_cpu_enable_fast_math": False}))
     with pytest.raises(OpledgerError, match="Pass the plain function"):
         opledger.benchmark(f, jnp.ones(8), db=db, **QUICK)

@@ -233,3 +233,12 @@ def test_a_change_cannot_hide_its_work_inside_the_tolerance(db, every_race_is_wo
 def test_rounding_that_jit_simplifies_away_is_no_lost_work(db, every_race_is_won):
     _, report = opledger.optimize(lambda x: jnp.log(jnp.exp(x)), jnp.linspace(0.1, 1, 64), db=db)
     assert by_name(report)["jit"]["status"] == "effective"
+
+
+@pytest.mark.parametrize("extra", [(), ("a constant",)])
+def test_a_function_keeps_its_own_compiler_options(db, every_race_is_won, extra):
+    exact = jax.jit(jnp.sin, compiler_options={"xla_cpu_enable_fast_math": False})
+    _, report = opledger.optimize(lambda x, *_: exact(x), jnp.ones(8), *extra, db=db)
+
+    assert "compiler_options" in by_name(report)["jit"]["reason"]
+    assert {row["status"] for row in report.optimizations} == {"ineffective"}
