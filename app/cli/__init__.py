@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import logging
 import os
 import sys
@@ -11,7 +12,7 @@ import click
 from ... import api
 from ...api.schema import suggestion
 from . import options
-from .output import say
+from .output import prints_unicode, say
 
 # Each command and its module, which is imported only when the command is used.
 COMMANDS = {
@@ -82,6 +83,8 @@ def main() -> None:
     log.addHandler(_Messages())
     log.setLevel(logging.DEBUG if os.environ.get("OPLEDGER_DEBUG") else logging.INFO)
     log.propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper) and not prints_unicode():
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         cli(prog_name="opledger", standalone_mode=False)
     except api.OpledgerError as error:

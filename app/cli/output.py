@@ -45,7 +45,7 @@ class Printer:
             print("\n".join(draw(columns)))
 
     def json(self, value: Any) -> None:
-        print(json.dumps(cells.json_ready(value), indent=2, ensure_ascii=False))
+        print(json.dumps(cells.json_ready(value), indent=2, ensure_ascii=not prints_unicode()))
 
     def text(self, line: str = "") -> None:
         """A line of prose, which only the formats for people have."""
@@ -67,6 +67,10 @@ class Printer:
                 print(f"\n> **Warning:** {cells.markdown(message)}")
             else:
                 say(f"Warning: {message}")
+
+
+def prints_unicode() -> bool:
+    return (sys.stdout.encoding or "utf").lower().startswith("utf")
 
 
 def say(message: str) -> None:

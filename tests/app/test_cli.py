@@ -159,3 +159,13 @@ def test_show_prints_what_a_report_holds(cli, db):
 
 def test_a_query_on_a_missing_warehouse_says_so(cli):
     assert "does not exist" in cli("sql", "FROM runs").stderr
+
+
+def test_letters_that_the_locale_lacks_are_escaped(cli, db, capture):
+    db.ingest(capture(tpu(op("dot", 0, 60))), name="zoë-模型")
+    ascii_only = {"PYTHONIOENCODING": "ascii"}
+
+    assert "zo\\xeb-\\u6a21\\u578b" in cli("runs", env=ascii_only).stdout
+    assert (
+        json.loads(cli("runs", "--format", "json", env=ascii_only).stdout)[0]["name"] == "zoë-模型"
+    )
