@@ -8,7 +8,7 @@ from typing import Any
 from ..ingest.load import spark_tasks
 from ..sql import warehouse
 from ..sql.errors import CaptureError, OpledgerError
-from ..sql.lake import spark
+from ..sql.lake import exporting, spark
 from ..sql.lake.manifests import Lake
 from ..sql.queries import Query, Table
 from ..sql.store import runs
@@ -37,7 +37,8 @@ class SharedLake:
             with warehouse.reading(ledger.path) as connection:
                 until = time.monotonic() + _HOLD_S
                 while waiting and time.monotonic() < until:
-                    statuses[self._lake.export(connection, waiting.pop().run_id)] += 1
+                    run_id = waiting.pop().run_id
+                    statuses[exporting.export(self._lake, connection, run_id).status] += 1
         return statuses
 
     def ingest(

@@ -1,20 +1,18 @@
 """The warehouse as a Python object."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from ..sql import queries, warehouse
+from ..sql import queries, scratch, warehouse
 from ..sql.connections import Connection, scratch_connection
 from ..sql.errors import OpledgerError
 from ..sql.locations import locate
 from ..sql.queries import Parameters, Query
 from ..sql.store import runs
 from ..sql.store.runs import Description, Run, RunRef
-from ..sql.tables import STORED_TABLES
 from . import pruning, schema
 from .analysis.check import Check, check
 from .analysis.compare import Comparison, compare
@@ -167,9 +165,9 @@ class Ledger:
     def export(self, run: RunRef, to: PathLike, *, format: str | None = None) -> Path:
         """Writes a portable `run`, or a `perfetto` trace: the default for .json and .json.gz."""
         with (
-            tempfile.TemporaryDirectory(prefix="opledger-") as spill,
-            scratch_connection(temp_directory=spill, memory_limit="1500MB") as scratch,
-            warehouse.reading(self.path, scratch) as connection,
+            scratch.folder() as spill,
+            scratch_connection(temp_directory=str(spill), memory_limit="1500MB") as own,
+            warehouse.reading(self.path, own) as connection,
         ):
             return files.export(connection, runs.resolve(connection, run), to, format)
 
@@ -193,13 +191,16 @@ class Ledger:
         found = self._resolve(run)
         if found:
             with warehouse.writing(self.path) as connection:
-                runs.delete_rows(connection, [each.run_id for each in found], STORED_TABLES)
+                runs.remove(connection, found)
         return found
 
-    def rebuild(self, *run: RunRef, program: str | None = None) -> list[Run]:
+    def rebuild(
+        self, *run: RunRef, program: str | None = None, outdated: bool = False
+    ) -> list[Run]:
         """Computes runs' statistics again from their raw events. With no runs given, all.
 
-        Pruned runs keep their statistics, and are not among those returned.
+        `outdated` leaves out those that this release computed. Pruned runs keep their statistics,
+        and are not among those returned.
         """
         from ..ingest.load.rebuilding import rebuild
 
@@ -208,6 +209,8 @@ class Ledger:
             raise OpledgerError("Name the runs that the program applies to.")
         with self._reading() as connection:
             found = runs.resolve_all(connection, run) or runs.every(connection, "started_at")
+            if outdated:
+                found = runs.outdated(connection, found)
         return [each for each in found if rebuild(self.path, each, program)]
 
     def prune(

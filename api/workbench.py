@@ -2,17 +2,18 @@
 
 import queue
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
-from ..sql import locations, queries, warehouse
+from ..sql import locations, queries, scratch, warehouse
 from ..sql.connections import Connection, scratch_connection
 from ..sql.lake.manifests import Lake
 from ..sql.queries import Query, Table
-from ..sql.store import locking, runs
+from ..sql.store import locking, runs, space
 from ..sql.store.runs import Run, RunRef
 from . import schema
-from .analysis import comparability
+from .analysis import comparability, versions
 from .ledger import Ledger, PathLike
 from .selects import overview
 from .selects.runs import with_status
@@ -46,11 +47,14 @@ class Workbench(Ledger):
         if self.is_lake:
             return Lake(str(self.path)).version()
         marks = []
-        for file in (self.path, self.path.with_name(self.path.name + ".wal")):
+        for file in (self.path, space.log_of(self.path)):
             with suppress(OSError):
                 status = file.stat()
                 marks.append((status.st_mtime_ns, status.st_size, status.st_ino))
         return repr(marks)
+
+    def scratch_folder(self) -> AbstractContextManager[Path]:
+        return scratch.folder()
 
     def writer_is_waiting(self) -> bool:
         return locking.writer_is_waiting(self.path)
@@ -63,6 +67,10 @@ class Workbench(Ledger):
     def resolve(self, references: Iterable[RunRef]) -> list[Run]:
         return self._resolve(references)
 
+    def outdated(self) -> list[Run]:
+        with self._reading() as connection:
+            return runs.outdated(connection, runs.every(connection, "started_at"))
+
     def free_name(self, wanted: str) -> str:
         with self._reading() as connection:
             return runs.free_name(connection, wanted)
@@ -74,7 +82,10 @@ class Workbench(Ledger):
     def overview(self, run: Run) -> dict[str, Table]:
         with self._reading() as connection:
             parts = overview.queries(run.run_id)
-            return {name: queries.fetch(connection, query) for name, query in parts.items()}
+            tables = {name: queries.fetch(connection, query) for name, query in parts.items()}
+            hints = versions.hints(connection, [run])
+        tables["warnings"].rows.extend(("older_release", hint) for _, hint in hints)
+        return tables
 
     def schema_table(self, view: str | None = None) -> Table:
         with self._reading() as connection:
@@ -92,9 +103,9 @@ class Workbench(Ledger):
     @contextmanager
     def _reading(self) -> Iterator[Connection]:
         try:
-            scratch = self._idle.get_nowait()
+            own = self._idle.get_nowait()
         except queue.Empty:
-            scratch = scratch_connection(temp_directory="")
-        with warehouse.reading(self.path, scratch) as connection:
+            own = scratch_connection(temp_directory="")
+        with warehouse.reading(self.path, own) as connection:
             yield connection
-        self._idle.put(scratch)
+        self._idle.put(own)

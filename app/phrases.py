@@ -55,4 +55,4 @@ def straggler(row: dict[str, Any]) -> str:
 
 
 def pruned(name: str) -> str:
-    return f"{name} was pruned. To have its events again, `opledger rm` it and ingest its capture."
+    return f"{name} was pruned. To have its events again, ingest its whole capture."

@@ -4,10 +4,10 @@ Decoding and the per-run SQL happen here, so the warehouse is locked only to cop
 """
 
 import glob
-import tempfile
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -16,9 +16,8 @@ from typing import Any, Self
 
 import orjson
 
-from ..sql import catalog
+from ..sql import catalog, scratch
 from ..sql.connections import Connection, scratch_connection
-from ..sql.errors import OpledgerError
 from ..sql.per_run import run_models
 from ..sql.tables import NUMBER_KEYED_TABLES
 
@@ -29,15 +28,6 @@ _INSERTS_IN_FLIGHT = 2
 MEMORY_LIMIT = "1200MB"
 
 
-def scratch_folder() -> tempfile.TemporaryDirectory[str]:
-    try:
-        return tempfile.TemporaryDirectory(prefix="opledger-")
-    except OSError as error:
-        raise OpledgerError(
-            f"There is no room for scratch files: {error.strerror}. Free some disk, or set TMPDIR."
-        ) from error
-
-
 def storable(text: str) -> str:
     """Text from the system, such as a file's name, with `?` for each byte that is not UTF-8."""
     return text.encode(errors="replace").decode()
@@ -45,7 +35,8 @@ def storable(text: str) -> str:
 
 class Stage:
     def __init__(self) -> None:
-        self._folder = scratch_folder()
+        self._held = ExitStack()
+        self._folder = self._held.enter_context(scratch.folder())
         self.source = "trace"
         self.run_id = "staged"
         self._waiting_columns: dict[tuple[str, ...], list[Mapping[str, Any]]] = defaultdict(list)
@@ -54,7 +45,7 @@ class Stage:
         self._waiting_rows: dict[str, list[Mapping[str, object]]] = defaultdict(list)
         self._workers = ThreadPoolExecutor(_INSERTS_IN_FLIGHT)
         self._inserts: deque[Future[None]] = deque()
-        self._opening = self._workers.submit(_open, self._folder.name)  # while the reader starts
+        self._opening = self._workers.submit(_open, str(self._folder))  # while the reader starts
 
     @property
     def connection(self) -> Connection:
@@ -72,9 +63,9 @@ class Stage:
         self.close()
 
     def close(self) -> None:
-        self._workers.shutdown()
-        self.connection.close()
-        self._folder.cleanup()
+        with self._held:
+            self._workers.shutdown()
+            self.connection.close()
 
     def begin_run(self, run_id: str) -> None:
         """What is added from now on belongs to another run."""
@@ -85,8 +76,12 @@ class Stage:
         """Adds the run's own row. It starts at `fallback_start` if none of its hosts says when."""
         started_at = fallback_start.astimezone(UTC).replace(tzinfo=None).isoformat()
         given = {"name": storable(name), "given_program": program or None, "started_at": started_at}
-        fixed = {"labels": {}, "is_pruned": False, "model_version": catalog.MODEL_VERSION}
-        self.add_rows("_runs", [{"source": self.source, **given, **fixed}])
+        fixed = {"source": self.source, "labels": {}, "is_pruned": False}
+        versions = {
+            "model_version": catalog.MODEL_VERSION,
+            "reader_version": catalog.READER_VERSION,
+        }
+        self.add_rows("_runs", [{**given, **fixed, **versions}])
 
     def compute(self) -> None:
         """Fills the model tables of the runs that have ended."""
@@ -167,7 +162,7 @@ class Stage:
     def _send_rows(self, table: str) -> None:
         if waiting := self._waiting_rows[table]:
             # A JSON file is the quickest way in for text and maps that does not import pandas.
-            file = Path(self._folder.name, f"rows-{self.reserve('file')}.json")
+            file = self._folder / f"rows-{self.reserve('file')}.json"
             file.write_bytes(orjson.dumps(waiting, option=orjson.OPT_SERIALIZE_NUMPY))
             waiting.clear()
             self._send(_insert_json, table, file)

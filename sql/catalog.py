@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-# Raise these when a release changes the views, or what the per-run models compute.
-VIEWS_VERSION = 1
+# Raise these once in a release that changes the views, what the per-run models compute, or what
+# the readers keep of a capture.
+VIEWS_VERSION = 2
 MODEL_VERSION = 1
+READER_VERSION = 1
 
 
 _ROOT = Path(__file__).parent

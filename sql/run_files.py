@@ -44,10 +44,8 @@ def create_tables(scratch: Connection, format_version: int) -> list[str]:
     """Gives an empty DuckDB the tables of that format, and returns those that hold runs."""
     for script in list(catalog.scripts("schema").values())[:format_version]:
         scratch.execute(script)
-    rows = scratch.execute(
-        "SELECT table_name FROM duckdb_tables() WHERE table_name <> '_format' ORDER BY 1"
-    )
-    return [table for (table,) in rows.fetchall()]
+    rows = scratch.execute("SHOW TABLES").fetchall()
+    return [table for (table,) in rows if table in STORED_TABLES]
 
 
 def read(scratch: Connection, tables: list[str], folder: Path, format_version: int) -> None:

@@ -11,6 +11,16 @@ RAW_TABLES = (
     *("_reported_ops", "_metric_samples", "_timing_samples", "_placements", "_optimizations"),
     *EVENT_TABLES,
 )
+# The raw tables that also hold what was measured beside a capture, which reading it again cannot
+# bring back. Each has the column that tells what a row is about.
+MEASURED_TABLES = {
+    "_properties": "key",
+    "_reader_warnings": "code",
+    "_timing_samples": "phase",
+    "_metric_samples": "metric",
+    "_placements": "position",
+    "_optimizations": "position",
+}
 # What sql/models computes from those.
 MODEL_TABLES = (
     *("_ops", "_scopes", "_kernels", "_devices", "_programs", "_steps", "_step_ops"),

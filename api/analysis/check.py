@@ -10,7 +10,7 @@ from ...sql.errors import OpledgerError
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
 from ..selects.conditions import Conditions
-from . import history, noise
+from . import comparability, history, noise, versions
 from .diff import diff
 from .history import Record
 
@@ -95,9 +95,12 @@ def check(
             time, basis = record["step_time_us"], record["step_basis"]
             note = f"Only the budget was checked. {error}"
             result = Check(run, True, "within budget", time, basis, warnings=[note])
+    if mixed := versions.mixed(connection, [run, *result.baseline_runs]):
+        result = _across_versions(result, mixed)
     if budget_ms is not None:
         result = _with_budget(result, record["step_time_us"] / 1e3, budget_ms)
-    return replace(result, warnings=result.warnings + _run_warnings(connection, run, against))
+    own = comparability.run_warnings(connection, [run, against] if against else [run], named=True)
+    return replace(result, warnings=result.warnings + own)
 
 
 def _record(connection: Connection, run: Run) -> Record:
@@ -137,11 +140,14 @@ def _against_history(
     history.require_comparable(where, record)
     where.add("step_time_us > 0")
     text = (
-        f"SELECT run_id, name, step_time_us FROM runs WHERE ({where}) OR run_id = ? "
-        f"ORDER BY {history.OLDEST_FIRST}"
+        "SELECT run_id, name, step_time_us, statistics_version FROM runs "
+        f"WHERE ({where}) OR run_id = ? ORDER BY {history.OLDEST_FIRST}"
     )
     rows = connection.execute(text, [*where.parameters, record["run_id"]]).fetchall()
     earlier = rows[: [row[0] for row in rows].index(record["run_id"])][-noise.RECENT_RUNS :]
+    alike = [row for row in earlier if row[3] == record["statistics_version"]]
+    if len(alike) >= noise.LASTING_RUNS:
+        earlier = alike
     if len(earlier) < noise.LASTING_RUNS:
         raise _NoBaselineError(
             f"The history is too short to judge: {record['name']} has {len(earlier)} earlier "
@@ -252,6 +258,18 @@ def _judge(
     )
 
 
+def _across_versions(result: Check, warning: str) -> Check:
+    """Nothing is blamed on the program, but a run that looks slower does not pass."""
+    reason = f"{result.change_pct:+.1f}% against a baseline that another release computed."
+    return replace(
+        result,
+        verdict="inconclusive",
+        reasons=[reason],
+        warnings=[warning, *result.warnings],
+        ops_table=Table([], []),
+    )
+
+
 def _with_budget(result: Check, time_ms: float, budget_ms: float) -> Check:
     is_over = time_ms > budget_ms
     side = "over" if is_over else "within"
@@ -259,16 +277,7 @@ def _with_budget(result: Check, time_ms: float, budget_ms: float) -> Check:
     return replace(
         result,
         passed=result.passed and not is_over,
-        verdict="over budget" if is_over and result.passed else result.verdict,
+        verdict="over budget" if is_over and result.verdict != "slower" else result.verdict,
         budget_ms=budget_ms,
         reasons=[*result.reasons, reason],
     )
-
-
-def _run_warnings(connection: Connection, *runs: Run | None) -> list[str]:
-    rows = connection.execute(
-        "SELECT name, message FROM run_warnings JOIN _runs USING (run_id) "
-        "WHERE list_contains(?, run_id) ORDER BY name, code, message",
-        [[run.run_id for run in runs if run]],
-    ).fetchall()
-    return [f"{name}: {message}" for name, message in rows]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from ...sql.connections import Connection
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
+from . import versions
 
 Facts = dict[str, list[str | None]]
 
@@ -68,15 +69,15 @@ def comparability_warnings(connection: Connection, runs: Sequence[Run], basis: s
     return warnings
 
 
-def run_warnings(connection: Connection, runs: Sequence[Run]) -> list[str]:
-    """The runs' own warnings; named, if there are several runs."""
+def run_warnings(connection: Connection, runs: Sequence[Run], *, named: bool = False) -> list[str]:
+    """The runs' own warnings, which are always named if there are several runs."""
     query = Query(
         "SELECT name, message FROM run_warnings JOIN runs USING (run_id) "
         "WHERE list_contains(?, run_id) ORDER BY name, code, message",
         [[run.run_id for run in runs]],
     )
-    rows = fetch(connection, query).rows
-    return [f"{name}: {message}" if len(runs) > 1 else message for name, message in rows]
+    rows = fetch(connection, query).rows + versions.hints(connection, runs)
+    return [f"{name}: {message}" if named or len(runs) > 1 else message for name, message in rows]
 
 
 def natural_base(run: Run, newest_first: Sequence[Mapping[str, object]]) -> str:

@@ -8,7 +8,7 @@ from ...sql.connections import Connection
 from ...sql.errors import OpledgerError
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
-from . import comparability
+from . import comparability, versions
 
 if TYPE_CHECKING:
     import polars
@@ -87,6 +87,8 @@ def compare(connection: Connection, runs: Sequence[Run]) -> Comparison:
     if "source" in differing:
         ways = " and ".join(str(each) for each in dict.fromkeys(differing["source"]))
         warnings.append(f"The runs were measured in different ways: {ways}.")
+    if mixed := versions.mixed(connection, runs):
+        warnings.insert(0, mixed)
     warnings += comparability.run_warnings(connection, runs)
     categories = fetch(connection, Query(_CATEGORIES, ids))
     return Comparison(list(runs), common, differing, warnings, table, categories, query)

@@ -9,7 +9,7 @@ from ...sql.errors import OpledgerError
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
 from ..selects import changes
-from . import comparability, noise
+from . import comparability, noise, versions
 
 if TYPE_CHECKING:
     import polars
@@ -80,6 +80,9 @@ def diff(connection: Connection, base: Run, run: Run, *, by: str = "op") -> Diff
             "These runs have no steps in common, and ran their programs different numbers of "
             "times, so their totals say little. Annotate steps, or ingest with --program."
         )
+    if mixed := versions.mixed(connection, [base, run]):
+        verdict = "inconclusive"
+        warnings.insert(0, mixed)
     return Diff(
         base=base,
         run=run,

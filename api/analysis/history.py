@@ -12,7 +12,7 @@ from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
 from ...sql.suggestions import suggestion
 from ..selects.conditions import Conditions
-from . import noise
+from . import noise, versions
 from .diff import diff
 
 if TYPE_CHECKING:
@@ -87,6 +87,9 @@ def history(
     table = fetch(connection, query)
     records = table.records()
     values = [record["value_us"] for record in records]
+    runs = [Run(record["run_id"], record["name"]) for record in records]
+    if mixed := versions.mixed(connection, runs):
+        warnings.append(f"{mixed} Until then, no shift is looked for between the two groups.")
 
     levels: dict[int, float] = {}
     starts, outliers, shifts, noise_pct = set(), [], [], None
@@ -101,11 +104,13 @@ def history(
             f"finding a lasting shift takes {noise.FEWEST_FOR_SHIFTS}."
         )
     else:
-        series = noise.analyse(values)
-        levels = {i: level.value for level in series.levels for i in level.members}
-        starts = {level.members[0] for level in series.levels[1:]}
-        outliers, noise_pct = series.outliers, 100 * series.noise
-        pairs = list(pairwise(series.levels))
+        apart = noise.analyse_apart(values, versions.of(connection, runs))
+        levels = {i: level.value for each in apart for level in each.levels for i in level.members}
+        pairs = [pair for each in apart for pair in pairwise(each.levels)]
+        pairs.sort(key=lambda pair: pair[1].members[0])
+        starts = {after.members[0] for _, after in pairs}
+        outliers = [i for each in apart for i in each.outliers]
+        noise_pct = 100 * max(apart, key=lambda each: each.degrees).noise
         shifts = [
             _shift(connection, records, *pair, explain=len(pairs) - i <= _EXPLAINED_SHIFTS)
             for i, pair in enumerate(pairs)

@@ -5,7 +5,7 @@ Everything works on logarithms, since timing noise is proportional. docs/history
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from statistics import NormalDist, fmean, median, pstdev
 
@@ -83,6 +83,17 @@ def analyse(values: Sequence[float]) -> Series:
         levels.append(Level(members, fmean(values[i] for i in members)))
     degrees = max(len(kept) - len(levels), 1)
     return Series(levels, sorted(outliers), math.sqrt(squares / degrees), degrees)
+
+
+def analyse_apart(values: Sequence[float], groups: Sequence[int]) -> list[Series]:
+    """Each group's values as a series of their own, with their positions among all."""
+    found = []
+    for group in set(groups):
+        places = [i for i, each in enumerate(groups) if each == group]
+        series = analyse([values[i] for i in places])
+        levels = [Level([places[i] for i in each.members], each.value) for each in series.levels]
+        found.append(replace(series, levels=levels, outliers=[places[i] for i in series.outliers]))
+    return found
 
 
 def recent_baseline(values: Sequence[float]) -> Baseline:

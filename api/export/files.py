@@ -3,20 +3,19 @@
 import gzip
 import json
 import os
-import tempfile
-import uuid
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
 import duckdb
 
-from ...sql import catalog, run_files
+from ...sql import catalog, run_files, scratch
 from ...sql.connections import Connection
 from ...sql.errors import OpledgerError
 from ...sql.run_files import MANIFEST
+from ...sql.store.attaching import is_duckdb
 from ...sql.store.runs import Run
 from . import perfetto
 
@@ -48,8 +47,7 @@ def _check_target(connection: Connection, target: Path) -> None:
     own = {path + end for (path,) in attached.fetchall() for end in ("", ".wal", ".lock", ".new")}
     is_warehouse = str(target.resolve()) in own
     if target.is_file():
-        with target.open("rb") as file:
-            is_warehouse |= file.read(12)[8:] == b"DUCK"
+        is_warehouse = is_warehouse or is_duckdb(target)
     elif target.exists():
         raise OpledgerError(f"{target} is not a regular file. Name the file to write.")
     if is_warehouse:
@@ -60,21 +58,17 @@ def _check_target(connection: Connection, target: Path) -> None:
 def _replacing(target: Path) -> Iterator[BinaryIO]:
     """Writes under another name and renames, so that no file is seen half made."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".opledger-{uuid.uuid4().hex}.tmp")
-    try:
+    with scratch.draft_in(target.parent) as draft:
         with draft.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def _write_portable(connection: Connection, run: Run, file: BinaryIO) -> None:
-    with tempfile.TemporaryDirectory(prefix="opledger-") as folder:
-        paths = run_files.write(connection, run.run_id, Path(folder))
+    with scratch.folder() as folder:
+        paths = run_files.write(connection, run.run_id, folder)
         manifest = {
             "format_version": catalog.format_version(),
             "run_id": run.run_id,

@@ -50,19 +50,23 @@ def rm(ledger: Workbench, runs: tuple[str, ...], yes: bool) -> None:
 @click.command()
 @click.argument("runs", metavar="[RUN]...", nargs=-1)
 @options.program
+@click.option("--outdated", is_flag=True, help="Only runs that an older opledger computed.")
 @options.with_ledger
-def rebuild(ledger: Workbench, runs: tuple[str, ...], program: str | None) -> None:
+def rebuild(ledger: Workbench, runs: tuple[str, ...], program: str | None, outdated: bool) -> None:
     """Compute statistics again from the stored events.
 
-    With no RUN, it rebuilds every run, as is due after some upgrades.
+    With no RUN, it rebuilds every run. After an upgrade, --outdated does what is due.
 
     Example: opledger rebuild latest --program jit_train_step
     """
-    rebuilt = ledger.rebuild(*runs, program=program)
+    rebuilt = ledger.rebuild(*runs, program=program, outdated=outdated)
     say(f"Rebuilt {len(rebuilt)} run(s).")
+    left = ledger.outdated()
     for run in ledger.resolve(runs):
-        if run not in rebuilt:
+        if run in left or not (outdated or run in rebuilt):
             say(phrases.pruned(run.name))
+    if left and not runs:
+        say(f"{len(left):,} pruned run(s) stay outdated until their captures are ingested again.")
 
 
 @click.command()

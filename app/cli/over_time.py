@@ -98,13 +98,15 @@ def check(
     Example: opledger check latest --label branch=main --format markdown
     """
     result = ledger.check(run, against=against, **limits)
+    is_unjudged = not result.passed and result.verdict == "inconclusive"
     record = result.to_dict()
     columns = ["run_id", "name", "passed", "verdict", *FIGURES]
     table = Table(columns, [tuple(record[column] for column in columns)])
     if printer.format == Format.JSON:
         printer.json(record)
     elif printer.is_for_people:
-        printer.title(f"{'Passed' if result.passed else 'Failed'}: {result.run} ({result.verdict})")
+        outcome = "Passed" if result.passed else "Not judged" if is_unjudged else "Failed"
+        printer.title(f"{outcome}: {result.run} ({result.verdict})")
         for reason in result.reasons:
             printer.text(reason)
         printer.text()
@@ -116,4 +118,4 @@ def check(
         printer.table(table)
     printer.warnings(result.warnings)
     if not result.passed:
-        sys.exit(1)
+        sys.exit(2 if is_unjudged else 1)

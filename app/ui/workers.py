@@ -3,12 +3,10 @@
 import os
 import re
 import subprocess
-import tempfile
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
 
 from ...api import CaptureError, OpledgerError, QueryError, Run
 from ...api.untrusted import Answer, Limits
@@ -87,10 +85,10 @@ def ingest_upload(
     _require_writable()
     if not files:
         raise CaptureError("Choose a file to upload.")
-    with tempfile.TemporaryDirectory(prefix="opledger-upload-") as scratch:
+    with state.ledger().scratch_folder() as scratch:
         shown_as = {}
         for number, (given, content) in enumerate(files):
-            file = Path(scratch, f"{number:06}")  # the user's name never reaches the disk
+            file = scratch / f"{number:06}"  # the user's name never reaches the disk
             shown_as[str(file)] = _base_name(given)
             try:
                 file.write_bytes(content)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from ...sql import open_files
 from ...sql.errors import CaptureError
 from ..readers.files import GZIP_MAGIC, Format, chunks_of
 from ..readers.formats import HEAD_BYTES, claimed_by, is_open_json, recognise, recognise_json
@@ -38,8 +39,7 @@ class Source:
 
     def head(self) -> bytes:
         try:
-            with self.path.open("rb") as file:
-                return file.read(HEAD_BYTES)
+            return open_files.head(self.path, HEAD_BYTES)
         except OSError as error:
             raise CaptureError(f"{self.shown_as} cannot be read: {error.strerror}.") from error
 

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from ...sql import catalog
 from ...sql.connections import Connection
 from ...sql.store.runs import Run
 from ..find.discovery import Capture
@@ -20,6 +22,8 @@ class Identity:
     run_id: str
     read: list[str] = field(default_factory=list)
     copies: list[str] = field(default_factory=list)
+    reader_version: int = field(default_factory=lambda: catalog.READER_VERSION)
+    has_events: bool = True
 
     @property
     def digests(self) -> list[str]:
@@ -51,11 +55,14 @@ def digest_of(file: CaptureFile) -> str:
 
 
 def find_stored(connection: Connection, identities: Sequence[Identity]) -> list[Run | None]:
-    """For each, the stored run that has all of its content (known), or that it adds to (updated)."""
+    """For each, the stored run that has all of its content (known), or that it adds to (updated):
+    a host, the events, or what a newer release makes of them."""
     related = connection.execute(
         """
-        SELECT run_id, name, list(f.digest) FILTER (f.is_read), list(f.digest)
-        FROM (SELECT run_id, name FROM _runs) AS r
+        SELECT
+            run_id, name, is_pruned, model_version, coalesce(reader_version, 1),
+            list(f.digest) FILTER (f.is_read), list(f.digest)
+        FROM _runs AS r
         LEFT JOIN (SELECT run_id, digest, is_read FROM _files) AS f USING (run_id)
         WHERE run_id IN (
             SELECT run_id FROM _files WHERE digest IN (SELECT unnest(?::VARCHAR[]))
@@ -70,19 +77,45 @@ def find_stored(connection: Connection, identities: Sequence[Identity]) -> list[
         ],
     ).fetchall()
     stored = [
-        (run_id, name, Counter(read), Counter(every)) for run_id, name, read, every in related
+        _Stored(run_id, name, is_pruned, model, reader, Counter(read), Counter(every))
+        for run_id, name, is_pruned, model, reader, read, every in related
     ]
+    return [_match(new, stored) for new in identities]
 
-    def match(new: Identity) -> Run | None:
-        new_read, new_every = Counter(new.read), Counter(new.digests)
-        for run_id, name, _, every in stored:
-            if new_read and new_read <= every:
-                return Run(run_id, name, "known")
-        for run_id, name, read, _ in stored:
-            if read and read <= new_every:
-                return Run(run_id, name, "updated")
-        return next(
-            (Run(run_id, name) for run_id, name, *_ in stored if run_id == new.run_id), None
-        )
 
-    return list(map(match, identities))
+class _Stored(NamedTuple):
+    run_id: str
+    name: str
+    is_pruned: bool
+    model_version: int
+    reader_version: int
+    read: Counter[str]
+    every: Counter[str]
+
+
+def _match(new: Identity, stored: list[_Stored]) -> Run | None:
+    def outcome(old: _Stored, *, gains: bool) -> Run:
+        # Taking a pruned export's hosts would cost the stored events.
+        return Run(old.run_id, old.name, "updated" if gains and new.has_events else "known")
+
+    read, every = Counter(new.read), Counter(new.digests)
+    for old in stored:
+        if read and read <= old.every:
+            return outcome(old, gains=old.read <= read and _improves(new, old))
+    for old in stored:
+        if old.read and old.read <= every:
+            return outcome(old, gains=True)
+    for old in stored:
+        if old.run_id == new.run_id:
+            return outcome(old, gains=old.read <= read and _improves(new, old))
+    return None
+
+
+def _improves(new: Identity, old: _Stored) -> bool:
+    """Whether it is better in some way and worse in none."""
+    gains = (
+        new.reader_version - old.reader_version,
+        catalog.MODEL_VERSION - old.model_version,
+        int(old.is_pruned),
+    )
+    return min(gains) >= 0 and max(gains) > 0

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from ...sql import warehouse
+from ...sql import scratch, warehouse
 from ...sql.errors import CaptureError
 from ...sql.store import creating, runs
 from ...sql.store.runs import Description, Run
 from ..find.discovery import Capture
 from ..readers.files import Role
-from ..stage import Stage, scratch_folder
+from ..stage import Stage
 from . import restoring, storing
 from .batches import Batch, batches
-from .rebuilding import rebuild
+from .rebuilding import bring_up_to_date, rebuild
 
 Outcome = Run | CaptureError
 
@@ -34,7 +34,7 @@ def load(
 ) -> Iterator[Outcome]:
     """An outcome for each capture. `extend` adds what a live collector knows beyond the files."""
     warehouse.refuse_lake(path)
-    with scratch_folder() as scratch, creating.in_background(path, Path(scratch)) as create:
+    with scratch.folder() as folder, creating.in_background(path, folder) as create:
         loader = _Loader(path, description, progress, extend, create)
         for are_exports, alike in groupby(
             captures, lambda c: c.files[0].format.role == Role.EXPORT
@@ -131,6 +131,7 @@ class _Loader:
             stored = storing.store(self.path, batch.stage.connection, identities, self.description)
             batch.close()
             self._apply_program([run for run in stored if run.status == "known"])
+            bring_up_to_date(self.path, [run for run in stored if run.status == "updated"])
             for member, run in zip(staged, stored, strict=True):
                 member.outcome = run
         outcomes: list[Outcome] = []

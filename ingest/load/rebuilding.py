@@ -12,6 +12,14 @@ from ..stage import Stage
 from . import copying
 
 
+def bring_up_to_date(path: Path, chosen: list[Run]) -> None:
+    if chosen:
+        with warehouse.reading(path) as connection:
+            outdated = runs.outdated(connection, chosen)
+        for run in outdated:
+            rebuild(path, run)
+
+
 def rebuild(path: Path, run: Run, program: str | None = None) -> bool:
     """Returns False for a pruned run, which stays as it is."""
     with Stage() as stage:
@@ -22,7 +30,7 @@ def rebuild(path: Path, run: Run, program: str | None = None) -> bool:
                 key = key_column(table)
                 connection.execute(
                     f"INSERT INTO memory.{table} BY NAME "
-                    f"SELECT COLUMNS(lambda c: c <> 'run_key') FROM warehouse.{table} WHERE {key} = ?",
+                    f"SELECT COLUMNS(lambda c: c <> 'run_key') FROM {table} WHERE {key} = ?",
                     [key_value(table, run.run_id)],
                 )
         if stage.connection.execute("FROM _runs WHERE is_pruned").fetchall():
@@ -44,11 +52,12 @@ def rebuild(path: Path, run: Run, program: str | None = None) -> bool:
                 [program, run.run_id],
             )
             if connection.execute(
-                "SELECT digest FROM _files WHERE run_id = ? "
-                "EXCEPT ALL SELECT digest FROM memory._files",
+                "SELECT digest, reader_version FROM _runs LEFT JOIN _files USING (run_id) "
+                "WHERE run_id = ? EXCEPT ALL "
+                "SELECT digest, reader_version FROM memory._runs LEFT JOIN memory._files ON true",
                 [run.run_id],
             ).fetchall():
-                return True  # a late host arrived meanwhile, and its ingest ran the models
+                return True  # an ingest has updated it meanwhile, and ran the models
             runs.delete_rows(connection, [run.run_id], MODEL_TABLES)
             copying.copy_in(connection, {run.run_id: run.run_id}, MODEL_TABLES)
             connection.execute(

@@ -6,18 +6,18 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ...sql import warehouse
+from ...sql import scratch, warehouse
 from ...sql.errors import CaptureError, OpledgerError
-from ...sql.lake import spark
+from ...sql.lake import exporting, spark
 from ...sql.lake.manifests import Lake
 from ...sql.locations import locate
 from ...sql.store.runs import Description, Run
+from ...sql.tables import MEASURED_TABLES
 from ..find import archives, remote, sources
 from ..find.discovery import Capture, find_captures
 from ..find.gathering import gather
 from ..find.sources import Source
 from ..readers.files import CaptureFile
-from ..stage import scratch_folder
 from . import loading, trees
 from .identity import digest_of
 
@@ -60,8 +60,8 @@ def _tasks(paths: Iterable[str]) -> Iterator[_Task | CaptureError]:
             yield Source(Path(path).absolute(), path, is_named=True)
         else:
             local.append(path)
-    with scratch_folder() as scratch:
-        gathered = list(gather(local, Path(scratch)))
+    with scratch.folder() as folder:
+        gathered = list(gather(local, folder))
     yield from (each for each in gathered if isinstance(each, CaptureError))
     for each in find_captures(each for each in gathered if isinstance(each, Source)):
         if isinstance(each, Capture):
@@ -83,8 +83,8 @@ def _store(
     lake: Lake, owners: _Owners, description: Description, task: _Task
 ) -> list[Run | CaptureError]:
     """Runs on an executor. A failure to write the lake fails the task, for Spark to retry it."""
-    with scratch_folder() as scratch:
-        path = Path(scratch, "task.duckdb")
+    with scratch.folder() as folder:
+        path = folder / "task.duckdb"
         try:
             loaded = list(_load(lake, owners, path, task, description))
         except CaptureError as error:
@@ -95,7 +95,10 @@ def _store(
             file = task.files[0] if isinstance(task, Capture) else task
             shown = file.partition("?")[0] if isinstance(file, str) else file.shown_as
             return [CaptureError(f"{shown} could not be read: {error!r}. Nothing was stored.")]
-        return [_export(lake, path, each) if isinstance(each, Run) else each for each in loaded]
+        return [
+            _export(lake, path, each, description) if isinstance(each, Run) else each
+            for each in loaded
+        ]
 
 
 def _load(
@@ -119,13 +122,11 @@ def _recall(lake: Lake, owners: _Owners, path: Path, captures: list[Capture]) ->
     if related:
         with warehouse.writing(path) as connection:
             for run_id in sorted(related):
-                lake.copy_tables(connection, run_id, ("_runs", "_files"))
+                lake.copy_tables(connection, run_id, ("_runs", "_files", *MEASURED_TABLES))
 
 
-def _export(lake: Lake, path: Path, run: Run) -> Run:
-    status = "known"
-    # If a retried task or a rival has added it meanwhile, the lake's ingest time stays.
-    if not (run.status == "added" and lake.has_run(run.run_id)):
-        with warehouse.reading(path) as connection:
-            status = lake.export(connection, run.run_id, row_only=run.status == "known")
-    return Run(run.run_id, lake.name_of(run.run_id) or run.name, status)
+def _export(lake: Lake, path: Path, run: Run, description: Description) -> Run:
+    with warehouse.reading(path) as connection:
+        return exporting.export(
+            lake, connection, run.run_id, given=description, row_only=run.status == "known"
+        )

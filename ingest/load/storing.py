@@ -1,7 +1,6 @@
 """The one way into the warehouse, for captures, measurements and exported runs alike."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,9 +8,12 @@ from ...sql import warehouse
 from ...sql.connections import Connection
 from ...sql.store import runs
 from ...sql.store.runs import Description, Run
-from ...sql.tables import CONTENT_TABLES, run_key
+from ...sql.tables import CONTENT_TABLES, MEASURED_TABLES, run_key
 from . import copying
 from .identity import Identity, find_stored
+
+# Rows that go even if no staged row takes their place. Those two warnings are a live collector's.
+_SPENT = {"_reader_warnings": "code NOT IN ('region_lost', 'script_failed')", "_files": "is_read"}
 
 
 def store(
@@ -19,9 +21,7 @@ def store(
 ) -> list[Run]:
     """Stores these runs of a scratch DuckDB in one transaction. Its `_runs` has their rows, with
     the names that they would like and the programs that they were computed with."""
-    wishes = staged.execute("SELECT run_id, name, is_pruned FROM _runs").fetchall()
-    names = {run_id: name for run_id, name, _ in wishes}
-    pruned = {run_id for run_id, _, is_pruned in wishes if is_pruned}
+    names = dict(staged.execute("SELECT run_id, name FROM _runs").fetchall())
     with warehouse.writing(path, staged) as connection:
         taken = {name for (name,) in connection.execute("SELECT name FROM _runs").fetchall()}
         outcomes: dict[str, Run] = {}
@@ -30,8 +30,6 @@ def store(
             if run is None:
                 run = Run(new.run_id, runs.name_not_among(taken, names[new.run_id]), "added")
                 taken.add(run.name)
-            elif new.run_id in pruned:
-                run = replace(run, status="known")  # taking its hosts would cost the stored events
             outcomes[new.run_id] = run
         _register(connection, [run for run in outcomes.values() if run.status == "added"])
         _renew(
@@ -70,15 +68,33 @@ def _register(connection: Connection, added: list[Run]) -> None:
 
 
 def _renew(connection: Connection, stored_ids: Mapping[str, str]) -> None:
-    """Empties the runs whose content is replaced. They keep what the user said of them."""
-    runs.delete_rows(connection, list(stored_ids.values()), CONTENT_TABLES)
+    """Empties the runs whose content is replaced. They keep what the user said of them, and what
+    was measured beside the capture. The staged statistics lack the latter, so are then outdated."""
+    kept_by = {**MEASURED_TABLES, "_files": "digest"}
+    runs.delete_rows(connection, list(stored_ids.values()), set(CONTENT_TABLES) - set(kept_by))
     for staged_id, run_id in stored_ids.items():
+        ids = {"staged": staged_id, "stored": run_id}
+        for table, key in kept_by.items():
+            connection.execute(
+                f"DELETE FROM {table} WHERE run_id = $stored AND ({_SPENT.get(table, 'false')} "
+                f"OR {key} IN (SELECT {key} FROM memory.{table} WHERE run_id = $staged))",
+                ids,
+            )
+        measured = " UNION ".join(f"SELECT run_id FROM {table}" for table in MEASURED_TABLES)
         connection.execute(
-            """
-            UPDATE _runs SET (model_version, is_pruned, started_at, given_program) =
-                (new.model_version, new.is_pruned, new.started_at, new.given_program)
+            f"""
+            UPDATE _runs SET
+                is_pruned = new.is_pruned,
+                given_program = new.given_program,
+                reader_version = new.reader_version,
+                model_version = CASE WHEN $stored IN ({measured}) THEN 0 ELSE new.model_version END,
+                -- A capture without a clock is dated by its file, which copying changes.
+                started_at = CASE
+                    WHEN $staged IN (SELECT run_id FROM memory._hosts WHERE epoch_ns IS NOT NULL)
+                    THEN new.started_at ELSE _runs.started_at
+                END
             FROM memory._runs AS new
-            WHERE new.run_id = ? AND _runs.run_id = ?
+            WHERE new.run_id = $staged AND _runs.run_id = $stored
             """,
-            [staged_id, run_id],
+            ids,
         )

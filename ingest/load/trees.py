@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from ...sql import warehouse
+from ...sql import scratch, warehouse
 from ...sql.errors import CaptureError, OpledgerError
 from ...sql.store.runs import Description, Run
 from ..find.discovery import Capture, find_captures
 from ..find.gathering import gather
 from ..find.sources import Source
-from ..stage import scratch_folder
 from . import loading
 
 
@@ -23,8 +22,8 @@ def load_paths(
 ) -> Iterator[Run | CaptureError]:
     """Stores each capture. One that cannot be read does not stop the others."""
     warehouse.refuse_lake(path)
-    with scratch_folder() as scratch:
-        gathered = list(gather(inputs, Path(scratch)))
+    with scratch.folder() as folder:
+        gathered = list(gather(inputs, folder))
         found = find_captures(
             [each for each in gathered if isinstance(each, Source)], join_within_s
         )

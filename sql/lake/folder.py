@@ -2,13 +2,14 @@
 
 import os
 import shutil
-import uuid
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from .. import scratch, sharing
 from ..errors import OpledgerError, WarehouseError
 
 _PACKAGES = {
@@ -16,7 +17,9 @@ _PACKAGES = {
     **dict.fromkeys(("s3", "s3a"), "s3fs"),
     **dict.fromkeys(("http", "https"), "aiohttp"),
 }
-_DRAFT = ".draft-"
+# S3 answers so when another conditional write of the same key is under way.
+_CONFLICT = "ConditionalRequestConflict"
+_CONFLICT_WAITS_S = (0.05, 0.1, 0.2, 0.5, 1, 2, 4)
 
 
 def filesystem(url: str, failure: type[OpledgerError]) -> tuple[Any, str]:
@@ -114,15 +117,25 @@ class Folder:
         if not self.system.async_impl:  # object stores have no folders to make
             self.system.makedirs(path.rpartition("/")[0], exist_ok=True)
         if isinstance(content, bytes):
-            self.system.pipe_file(path, content, mode="overwrite" if replace else "create")
+            for wait_s in (*_CONFLICT_WAITS_S, None):
+                try:
+                    self.system.pipe_file(path, content, mode="overwrite" if replace else "create")
+                    break
+                except OSError as error:
+                    if wait_s is None or _CONFLICT not in f"{error} {error.__cause__}":
+                        raise
+                    time.sleep(wait_s)
         elif replace or not self.system.exists(path):
             self.system.put_file(str(content), path)
 
     def _write_local(self, name: str, content: bytes | Path, replace: bool) -> None:
-        path = Path(self.address(name))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(_DRAFT + uuid.uuid4().hex)
-        try:
+        root, path = Path(self.location), Path(self.address(name))
+        root.mkdir(parents=True, exist_ok=True)
+        for inner in Path(name).parents[-2::-1]:
+            with suppress(FileExistsError):
+                (root / inner).mkdir()
+                sharing.share(root / inner, like=root)
+        with scratch.draft_in(root) as draft:
             with draft.open("wb") as file:
                 if isinstance(content, bytes):
                     file.write(content)
@@ -131,9 +144,8 @@ class Folder:
                         shutil.copyfileobj(source, file)
                 file.flush()
                 os.fsync(file.fileno())
+            sharing.share(draft, like=root)
             (os.replace if replace else os.link)(draft, path)
-        finally:
-            draft.unlink(missing_ok=True)
 
     @contextmanager
     def _explained(self, verb: str) -> Iterator[None]:

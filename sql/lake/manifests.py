@@ -1,21 +1,20 @@
 """Runs as Parquet files in a folder that many writers can share. See docs/lakes.md."""
 
-import glob
 import hashlib
 import json
 import re
-import tempfile
+import secrets
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import duckdb
 
-from .. import catalog, run_files
+from .. import catalog, run_files, scratch
 from ..connections import Connection
-from ..errors import UnknownRunError, WarehouseError
-from ..tables import CONTENT_TABLES, RAW_TABLES, key_column, key_value
+from ..errors import WarehouseError
+from ..tables import key_column, key_value
 from .folder import Folder, normalized
 
 MARKER = "opledger-lake.json"
@@ -25,7 +24,7 @@ _DIGEST = re.compile(r"[0-9a-f]{32}")
 
 
 @dataclass(frozen=True)
-class _Manifest:
+class Manifest:
     """What makes a run visible. Tables without rows are left out."""
 
     name: str
@@ -34,13 +33,19 @@ class _Manifest:
     """Each table's file, by the digest of its bytes."""
     fingerprints: dict[str, str]
     """Each table's rows in brief, to tell without writing them whether they changed."""
+    formats: dict[str, int] = field(default_factory=dict)
+    """Each file's format, where that is not 1."""
+    descriptions: dict[str, dict[str, str]] = field(default_factory=dict)
+    """What each warehouse says of the run. Where they disagree, the first is right."""
+    revision: str = ""
+    """Random. It names the file in which the next manifest is first written."""
 
 
 class Lake:
     def __init__(self, location: str) -> None:
         self.location = normalized(location)
-        self._snapshot: dict[str, _Manifest] | None = None
-        self._is_checked = False
+        self._snapshot: dict[str, Manifest] | None = None
+        self._format: int | None = None
 
     def __reduce__(self) -> tuple[type["Lake"], tuple[str]]:
         return Lake, (self.location,)
@@ -52,15 +57,108 @@ class Lake:
     def create(self) -> None:
         """Makes a missing or empty folder a lake, and refuses any other that is not one."""
         # Listed first: a rival's files appear only after its marker.
-        if not self._is_checked and not self.folder.listing():
-            marker = {"format_version": catalog.format_version()}
-            self.folder.write(MARKER, json.dumps(marker).encode())
+        if self._format is None and not self.folder.listing():
+            self._write_marker(replace=False)
         self.check()
 
-    def check(self) -> None:
-        """Refuses what is not a lake that this version can read."""
-        if self._is_checked:
-            return
+    def check(self) -> int:
+        """Refuses what is not a lake that this version can read, and returns its newest format."""
+        if self._format is None:
+            self._format = self._read_marker()
+        return self._format
+
+    def files(self, table: str) -> list[str]:
+        return [path for paths in self.files_by_format(table).values() for path in paths]
+
+    def files_by_format(self, table: str) -> dict[int, list[str]]:
+        """A table's visible files. The manifest is read once, and again only after an export."""
+        if self._snapshot is None:
+            self._snapshot = self._read_manifests()
+        found: dict[int, list[str]] = {}
+        for run_id, manifest in self._snapshot.items():
+            if table in manifest.files:
+                address = self.folder.address(_data_name(table, run_id, manifest.files[table]))
+                found.setdefault(manifest.formats.get(table, 1), []).append(address)
+        return found
+
+    def manifest(self, run_id: str) -> Manifest | None:
+        content = self.folder.read(_manifest_name(run_id))
+        return None if content is None else self._parse(run_id, content)
+
+    def version(self) -> str:
+        """Changes whenever a run is added or updated."""
+        return _digest(repr(sorted(self.folder.listing("manifest").items())).encode())
+
+    def fetch(self, run_id: str, manifest: Manifest, table: str, folder: Path) -> Path:
+        """Copies one of a run's small files into a local folder."""
+        content = self.folder.read(_data_name(table, run_id, manifest.files[table]))
+        (path := folder / run_files.file_name(table)).write_bytes(content or b"")
+        return path
+
+    def copy_tables(self, connection: Connection, run_id: str, tables: Sequence[str]) -> None:
+        """Adds a run's rows of these small tables to a warehouse."""
+        if manifest := self.manifest(run_id):
+            with scratch.folder() as folder:
+                for table in manifest.files.keys() & tables:
+                    self.fetch(run_id, manifest, table, folder)
+                try:
+                    run_files.read(connection, list(tables), folder, catalog.format_version())
+                except duckdb.Error as error:
+                    raise self.damaged(run_id) from error
+
+    def add_file(self, run_id: str, table: str, path: Path) -> str:
+        """Returns its digest. It stays invisible until a manifest names that."""
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        self.folder.write(_data_name(table, run_id, digest), path)
+        return digest
+
+    def publish(self, run_id: str, old: Manifest | None, new: Manifest) -> bool:
+        """Puts `new` in place of `old`, unless a rival has replaced that first."""
+        ours = catalog.format_version()
+        if self.check() < ours and self._read_marker() < ours:
+            self._write_marker(replace=True)  # an older release would misread what follows
+        self._format, self._snapshot = ours, None
+        content = json.dumps(asdict(new) | {"revision": secrets.token_hex(8)}).encode()
+        # Stores cannot all compare and swap, but each lets only one writer create a file.
+        contested = _successor_name(run_id, old) if old else _manifest_name(run_id)
+        self.folder.write(contested, content)
+        has_won = self.folder.read(contested) == content
+        self.settled(run_id)
+        if has_won and old and old.name != new.name and self._owner(old.name) == run_id:
+            self.folder.remove(_claim(old.name))
+        return has_won
+
+    def settled(self, run_id: str) -> Manifest | None:
+        """The run's newest manifest. One that a killed or slow writer had won is put in place."""
+        manifest = self.manifest(run_id)
+        while manifest and (content := self.folder.read(_successor_name(run_id, manifest))):
+            manifest = self._parse(run_id, content)
+            self.folder.write(_manifest_name(run_id), content, replace=True)
+            self._snapshot = None
+        return manifest
+
+    def claim_name(self, wanted: str, run_id: str) -> str:
+        """The first to create a name's file has the name. Others get their id as a suffix."""
+        name = wanted
+        while True:
+            if self._owner(name) is None:
+                self.folder.write(_claim(name), run_id.encode())
+            if self._owner(name) == run_id:
+                return name
+            name = f"{name}-{run_id[:8]}"
+
+    def damaged(self, run_id: str) -> WarehouseError:
+        return WarehouseError(
+            f"Run {run_id} of {self.location} is damaged. Delete manifest/{run_id}.json there, "
+            "and export that run again."
+        )
+
+    def _write_marker(self, *, replace: bool) -> None:
+        marker = {"format_version": catalog.format_version()}
+        self.folder.write(MARKER, json.dumps(marker).encode(), replace=replace)
+
+    def _read_marker(self) -> int:
         if (marker := self.folder.read(MARKER)) is None:
             if self.folder.listing():
                 raise WarehouseError(
@@ -71,155 +169,23 @@ class Lake:
                 f"There is no lake at {self.location}. `opledger lake export` makes one."
             )
         try:
-            version = int(json.loads(marker)["format_version"])
+            return self._readable(int(json.loads(marker)["format_version"]))
         except (ValueError, KeyError, TypeError) as error:
             raise WarehouseError(f"{self.location}/{MARKER} is damaged.") from error
+
+    def _readable(self, version: int) -> int:
         if version > catalog.format_version():
             raise WarehouseError(
                 f"{self.location} was written by a newer opledger (format {version}; this one "
                 f"reads up to {catalog.format_version()}). It was left untouched; upgrade opledger."
             )
-        self._is_checked = True
-
-    def files(self, table: str) -> list[str]:
-        """A table's visible files. The manifest is read once, and again only after an export."""
-        if self._snapshot is None:
-            self._snapshot = self._read_manifests()
-        return [
-            self.folder.address(_data_name(table, run_id, manifest.files[table]))
-            for run_id, manifest in self._snapshot.items()
-            if table in manifest.files
-        ]
-
-    def has_run(self, run_id: str) -> bool:
-        return self._manifest(run_id) is not None
-
-    def name_of(self, run_id: str) -> str | None:
-        manifest = self._manifest(run_id)
-        return manifest.name if manifest else None
-
-    def version(self) -> str:
-        """Changes whenever a run is added or updated."""
-        return _digest(repr(sorted(self.folder.listing("manifest").items())).encode())
-
-    def copy_tables(self, connection: Connection, run_id: str, tables: Sequence[str]) -> None:
-        """Adds a run's rows of these small tables to a warehouse."""
-        manifest = self._manifest(run_id)
-        with tempfile.TemporaryDirectory(prefix="opledger-") as scratch:
-            for table in tables:
-                if manifest and table in manifest.files:
-                    content = self.folder.read(_data_name(table, run_id, manifest.files[table]))
-                    Path(scratch, run_files.file_name(table)).write_bytes(content or b"")
-            try:
-                run_files.read(connection, list(tables), Path(scratch), catalog.format_version())
-            except duckdb.Error as error:
-                raise self._damaged(run_id) from error
-
-    def export(self, connection: Connection, run_id: str, *, row_only: bool = False) -> str:
-        """Writes what is new of one run, and returns `added`, `updated` or `known`.
-
-        With `row_only`, a run that the lake has keeps all but its row in `runs`.
-        """
-        self.create()
-        rows = connection.execute(
-            "SELECT name, is_pruned, ingested_at FROM _runs WHERE run_id = ?", [run_id]
-        )
-        if (row := rows.fetchone()) is None:
-            raise UnknownRunError(f"Run {run_id} was removed while this command ran.")
-        name, is_pruned, ingested_at = row[0], bool(row[1]), row[2]
-        old = self._manifest(run_id)
-        fingerprints = (
-            dict(old.fingerprints) if old and row_only else _fingerprints(connection, run_id)
-        )
-        is_ours = old is None or self._ingested_at(connection, run_id, old) == ingested_at
-        if old:
-            gained = _file_count(fingerprints) - _file_count(old.fingerprints)
-            if gained < 0 or (gained == 0 and not is_ours):
-                fingerprints, is_pruned = dict(old.fingerprints), old.is_pruned
-            elif is_pruned and old.fingerprints.get("_files") == fingerprints.get("_files"):
-                # The same capture, so the lake's raw tables are these or more.
-                is_pruned = old.is_pruned
-                fingerprints |= {t: f for t, f in old.fingerprints.items() if t in RAW_TABLES}
-        name = old.name if old and not is_ours else self._claim_name(name, run_id)
-        run_row = (
-            f"SELECT * REPLACE ({catalog.quote(name)} AS name, {is_pruned} AS is_pruned) "
-            f"FROM _runs WHERE run_id = {catalog.quote(run_id)}"
-        )
-        fingerprints["_runs"] = (
-            old.fingerprints["_runs"]
-            if old and not is_ours
-            else _digest(repr(connection.execute(run_row).fetchall()).encode())
-        )
-        if old and old.fingerprints == fingerprints:
-            return "known"
-
-        files = {
-            table: digest
-            for table, digest in (old.files if old else {}).items()
-            if old and old.fingerprints.get(table) == fingerprints.get(table)
-        }
-        changed = [table for table in fingerprints if table not in files]
-        files |= self._write_tables(connection, run_id, changed, run_row)
-        manifest = json.dumps(asdict(_Manifest(name, is_pruned, files, fingerprints)))
-        self.folder.write(f"manifest/{run_id}.json", manifest.encode(), replace=True)
-        self._snapshot = None
-        if old and old.name != name and self._owner(old.name) == run_id:
-            self.folder.remove(_claim(old.name))
-        return "updated" if old else "added"
-
-    def _ingested_at(self, connection: Connection, run_id: str, manifest: _Manifest) -> object:
-        """It tells the warehouse that brought a run from another that has the same capture."""
-        content = self.folder.read(_data_name("_runs", run_id, manifest.files["_runs"]))
-        with tempfile.TemporaryDirectory(prefix="opledger-") as scratch:
-            (file := Path(scratch, "run.parquet")).write_bytes(content or b"")
-            try:
-                query = "SELECT ingested_at FROM read_parquet(?, hive_partitioning = false)"
-                return connection.execute(query, [glob.escape(str(file))]).fetchall()[0][0]
-            except duckdb.Error as error:
-                raise self._damaged(run_id) from error
-
-    def _damaged(self, run_id: str) -> WarehouseError:
-        return WarehouseError(
-            f"Run {run_id} of {self.location} is damaged. Delete manifest/{run_id}.json there, "
-            "and export that run again."
-        )
-
-    def _write_tables(
-        self, connection: Connection, run_id: str, tables: list[str], run_row: str
-    ) -> dict[str, str]:
-        files = {}
-        with tempfile.TemporaryDirectory(prefix="opledger-") as scratch:
-            try:
-                run_files.write(connection, run_id, Path(scratch), set(tables) - {"_runs"})
-                run_files.copy(connection, run_row, Path(scratch, run_files.file_name("_runs")))
-            except duckdb.IOException as error:
-                raise WarehouseError(f"Run {run_id} could not be written: {error}") from error
-            for table in tables:
-                path = Path(scratch, run_files.file_name(table))
-                with path.open("rb") as file:
-                    files[table] = hashlib.file_digest(file, "sha256").hexdigest()[:32]
-                self.folder.write(_data_name(table, run_id, files[table]), path)
-        return files
-
-    def _claim_name(self, wanted: str, run_id: str) -> str:
-        """The first to create a name's file has the name. Others get their id as a suffix."""
-        name = wanted
-        while True:
-            if self._owner(name) is None:
-                self.folder.write(_claim(name), run_id.encode())
-            if self._owner(name) == run_id:
-                return name
-            name = f"{name}-{run_id[:8]}"
+        return version
 
     def _owner(self, name: str) -> str | None:
         content = self.folder.read(_claim(name))
         return None if content is None else content.decode(errors="replace")
 
-    def _manifest(self, run_id: str) -> _Manifest | None:
-        content = self.folder.read(f"manifest/{run_id}.json")
-        return None if content is None else self._parse(run_id, content)
-
-    def _read_manifests(self) -> dict[str, _Manifest]:
+    def _read_manifests(self) -> dict[str, Manifest]:
         self.check()
         names = sorted(filter(_MANIFEST_NAME.fullmatch, self.folder.listing("manifest")))
         contents = self.folder.read_all([f"manifest/{name}" for name in names])
@@ -229,9 +195,11 @@ class Lake:
             if content is not None
         }
 
-    def _parse(self, run_id: str, content: bytes) -> _Manifest:
+    def _parse(self, run_id: str, content: bytes) -> Manifest:
         try:
-            manifest = _Manifest(**json.loads(content))
+            fields = json.loads(content)
+            self._readable(max(fields.get("formats", {}).values(), default=1))
+            manifest = Manifest(**fields)
             # A digest becomes part of a path.
             if "_runs" not in manifest.files or not all(
                 map(_DIGEST.fullmatch, manifest.files.values())
@@ -245,19 +213,12 @@ class Lake:
         return manifest
 
 
-def _fingerprints(connection: Connection, run_id: str) -> dict[str, str]:
-    """For each table that has rows, a sum over them that their order does not change."""
-    selects = [
-        f"SELECT '{table}', count(*), sum(hash(t)) FROM {table} AS t "
-        f"WHERE {key_column(table)} = {key_value(table, run_id)!r}"
-        for table in CONTENT_TABLES
-    ]
-    rows = connection.execute(" UNION ALL ".join(selects)).fetchall()
-    return {table: f"{count}:{total:x}" for table, count, total in sorted(rows) if count}
+def _manifest_name(run_id: str) -> str:
+    return f"manifest/{run_id}.json"
 
 
-def _file_count(fingerprints: dict[str, str]) -> int:
-    return int(fingerprints.get("_files", "0").partition(":")[0])
+def _successor_name(run_id: str, manifest: Manifest) -> str:
+    return f"updates/{run_id}/{_digest(manifest.revision.encode())}.json"
 
 
 def _data_name(table: str, run_id: str, digest: str) -> str:

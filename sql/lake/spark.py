@@ -8,16 +8,15 @@ import re
 import shutil
 import socket
 import sys
-import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from .. import queries
+from .. import queries, scratch
 from ..connections import scratch_connection
 from ..errors import OpledgerError, QueryError
 from ..queries import Table
@@ -158,8 +157,9 @@ def _start(master: str) -> Any:
     from pyspark.logger import PySparkLogger
     from pyspark.sql import SparkSession
 
-    folder = Path(tempfile.mkdtemp(prefix="opledger-spark-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    until_exit = ExitStack()
+    atexit.register(until_exit.close)
+    folder = until_exit.enter_context(scratch.folder())
     settings = {**_SETTINGS, "spark.master": master}
     environment = {"PYSPARK_PYTHON": os.environ.get("PYSPARK_PYTHON", sys.executable)}
     if master.startswith("local"):

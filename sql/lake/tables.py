@@ -1,7 +1,7 @@
 """Puts views over a lake's files in place of a warehouse's tables."""
 
 import glob
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import duckdb
@@ -25,41 +25,51 @@ def reading(lake: Lake, connection: Connection, *, confined: bool) -> Iterator[N
 
 @contextmanager
 def _substituted(connection: Connection, lake: Lake, *, confined: bool) -> Iterator[None]:
-    files = {table: lake.files(table) for table in STORED_TABLES}
     location = lake.location
     # DuckDB would take part of such a folder's path for a pattern or a partition.
     is_plain = glob.escape(location) == location and "=" not in location
     if is_plain and not (confined or lake.folder.is_remote):
-        _substitute(connection, lake, files)
+        _substitute(connection, lake, str)
         yield
         return
 
     from .filesystem import ROOT, LakeFileSystem
 
-    system = LakeFileSystem(lake.folder, [path for each in files.values() for path in each])
+    system = LakeFileSystem(lake.folder, [f for table in STORED_TABLES for f in lake.files(table)])
     connection.register_filesystem(system)
     try:
         if confined:
             connection.execute(f"SET allowed_directories = ['{ROOT}']")
-        _substitute(connection, lake, {t: list(map(system.url, f)) for t, f in files.items()})
+        _substitute(connection, lake, system.url)
         yield
     finally:
         connection.unregister_filesystem(system.protocol)
 
 
-def _substitute(connection: Connection, lake: Lake, files: dict[str, list[str]]) -> None:
+def _substitute(connection: Connection, lake: Lake, url_of: Callable[[str], str]) -> None:
     statements = []
-    for table, paths in files.items():
-        if paths:
-            # The key is taken from the path, so that a query on one run opens one file.
-            key = key_column(table)
-            statements.append(
-                f"DROP TABLE {table}; CREATE VIEW {table} AS FROM read_parquet("
-                f"string_split({catalog.quote(chr(1).join(paths))}, chr(1)), "
-                f"hive_partitioning = true, "
-                f"hive_types = {{'{key}': {'BIGINT' if key == 'run_key' else 'VARCHAR'}}});"
-            )
+    for table in STORED_TABLES:
+        if not (groups := lake.files_by_format(table)):
+            continue
+        # A scan for each format, as one that unites its files by name opens them all.
+        scans = [_scan(table, map(url_of, paths)) for paths in groups.values()]
+        if set(groups) != {catalog.format_version()}:
+            empty = connection.table(table)
+            cells = map('NULL::{1} AS "{0}"'.format, empty.columns, empty.types)
+            scans.insert(0, f"SELECT {', '.join(cells)} WHERE false")
+        rows = " UNION ALL BY NAME ".join(scans)
+        statements.append(f"DROP TABLE {table}; CREATE VIEW {table} AS {rows};")
     try:
         connection.execute("\n".join(statements))
     except duckdb.Error as error:
         raise WarehouseError(f"{lake.location} could not be read: {error}") from error
+
+
+def _scan(table: str, paths: Iterable[str]) -> str:
+    """The key is taken from the path, so that a query on one run opens one file."""
+    key = key_column(table)
+    return (
+        f"FROM read_parquet(string_split({catalog.quote(chr(1).join(paths))}, chr(1)), "
+        f"hive_partitioning = true, "
+        f"hive_types = {{'{key}': {'BIGINT' if key == 'run_key' else 'VARCHAR'}}})"
+    )

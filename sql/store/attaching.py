@@ -9,14 +9,16 @@ from pathlib import Path
 
 import duckdb
 
-from .. import catalog
+from .. import catalog, open_files
 from ..connections import Connection
 from ..errors import WarehouseError
-from .locking import wait_limit_s
+from .locking import lock_file, wait_limit_s
 
 log = logging.getLogger("opledger")
 
-_DUCKDB_MAGIC = b"DUCK"
+# A write counts once its checkpoint has switched the file's header. A write-ahead log would add
+# nothing to that, but belong to one user, and DuckDB cannot make one under a folder with a `?`.
+WRITING = "READ_WRITE, RECOVERY_MODE no_wal_writes"
 
 
 @contextmanager
@@ -26,9 +28,10 @@ def attached(connection: Connection, path: Path, options: str) -> Iterator[None]
         connection.execute("USE warehouse")
         yield
     finally:
-        # A checkpoint that fails here loses nothing: the commit is in the write-ahead log.
-        with suppress(duckdb.Error):
+        with suppress(duckdb.Error):  # a failed write leaves the connection unusable
             connection.execute("USE memory; DETACH warehouse")
+        if options == "READ_ONLY":
+            open_files.restore_read_locks(path)
 
 
 def _attach(connection: Connection, path: Path, options: str) -> None:
@@ -37,11 +40,16 @@ def _attach(connection: Connection, path: Path, options: str) -> None:
     announced = False
     while True:
         try:
+            inode = _inode(path)
             connection.execute(
                 f"ATTACH {catalog.quote(str(path))} AS warehouse (TYPE duckdb, {options})"
             )
-            return
+            if inode in (None, _inode(path)):
+                return
+            connection.execute("DETACH warehouse")  # a prune has replaced it meanwhile
         except duckdb.Error as error:
+            if "not a valid DuckDB database" in str(error):
+                raise _not_duckdb(path) from error
             holder = _holder(str(error))
             if holder is None:
                 raise WarehouseError(f"{path} could not be opened: {error}") from error
@@ -56,6 +64,10 @@ def _attach(connection: Connection, path: Path, options: str) -> None:
             time.sleep(0.1)
 
 
+def _inode(path: Path) -> int | None:
+    return path.stat().st_ino if path.exists() else None
+
+
 def _holder(message: str) -> str | None:
     """Who has the file open, if that is what a DuckDB error is about."""
     if named := re.search(r"(?:held|open) in\s+(.*?\(PID \d+\))", message):
@@ -65,14 +77,21 @@ def _holder(message: str) -> str | None:
     return "another process" if "Could not set lock" in message else None
 
 
+def is_duckdb(path: Path) -> bool:
+    return open_files.head(path, 12)[8:] == b"DUCK"
+
+
 def check_magic(path: Path) -> None:
+    """So that a mistyped path gets no lock file beside it."""
     try:
-        with path.open("rb") as file:
-            head = file.read(12)
+        if not lock_file(path).exists() and not is_duckdb(path):
+            raise _not_duckdb(path)
     except OSError as error:
         raise WarehouseError(f"{path} could not be opened: {error.strerror}.") from error
-    if head[8:] != _DUCKDB_MAGIC:
-        raise foreign(path, "it is not a DuckDB file" if head else "it is empty")
+
+
+def _not_duckdb(path: Path) -> WarehouseError:
+    return foreign(path, "it is not a DuckDB file" if path.stat().st_size else "it is empty")
 
 
 def foreign(path: Path, cause: str) -> WarehouseError:

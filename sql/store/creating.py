@@ -8,19 +8,20 @@ from pathlib import Path
 
 import duckdb
 
+from .. import scratch
 from ..connections import Connection, scratch_connection, transaction
 from ..errors import WarehouseError
-from .attaching import attached
+from .attaching import WRITING, attached
 from .locking import locked
 from .migrations import migrate, store_views
+from .space import log_of
 
 # The newest storage format that DuckDB 1.5 reads.
-NEW_FILE_OPTIONS = "STORAGE_VERSION 'v1.4.0'"
+NEW_FILE_OPTIONS = f"{WRITING}, STORAGE_VERSION 'v1.4.0'"
 
 
 def create(connection: Connection, path: Path) -> None:
-    _forget_log(path)
-    with replacing(path) as draft, attached(connection, draft, NEW_FILE_OPTIONS):
+    with _becoming(path) as draft, attached(connection, draft, NEW_FILE_OPTIONS):
         with transaction(connection):
             migrate(connection, 0)
             store_views(connection)
@@ -28,12 +29,12 @@ def create(connection: Connection, path: Path) -> None:
 
 
 @contextmanager
-def in_background(path: Path, scratch: Path) -> Iterator[Callable[[], None]]:
+def in_background(path: Path, folder: Path) -> Iterator[Callable[[], None]]:
     """Builds a missing warehouse while the block runs. Yields the call that puts it in place."""
     if path.exists():
         yield lambda: None
         return
-    draft = scratch / "empty.duckdb"
+    draft = folder / "empty.duckdb"
 
     def build() -> None:
         with closing(scratch_connection()) as connection:
@@ -45,8 +46,7 @@ def in_background(path: Path, scratch: Path) -> Iterator[Callable[[], None]]:
             path.parent.mkdir(parents=True, exist_ok=True)
             with locked(path, exclusive=True):
                 if not path.exists():
-                    _forget_log(path)
-                    with replacing(path) as new, new.open("wb") as file:
+                    with _becoming(path) as new, new.open("wb") as file:
                         file.write(draft.read_bytes())
                         file.flush()
                         os.fsync(file.fileno())
@@ -57,19 +57,32 @@ def in_background(path: Path, scratch: Path) -> Iterator[Callable[[], None]]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to build under another name and then rename, so that none is seen half made."""
-    draft = path.with_name(path.name + ".new")
-    leftovers = (draft, draft.with_name(draft.name + ".wal"))
-    try:
-        for leftover in leftovers:
-            leftover.unlink(missing_ok=True)
+def drafting(path: Path) -> Iterator[Path]:
+    """Where the holder of the exclusive lock builds the file that will take this one's place."""
+    sweep(path)
+    with scratch.removed_afterwards(*_drafts(path)):
+        yield _drafts(path)[0]
+
+
+def spare_name(path: Path) -> Path:
+    """A second name for the file, which goes when a draft does."""
+    return _drafts(path)[1]
+
+
+def sweep(path: Path) -> None:
+    """Removes the draft of a process that was killed."""
+    for leftover in _drafts(path):
+        with suppress(OSError):
+            leftover.unlink()
+
+
+def _drafts(path: Path) -> list[Path]:
+    return [path.with_name(path.name + end) for end in (".new", ".new.link", ".new.wal")]
+
+
+@contextmanager
+def _becoming(path: Path) -> Iterator[Path]:
+    log_of(path).unlink(missing_ok=True)  # of a warehouse since deleted
+    with drafting(path) as draft:
         yield draft
         draft.replace(path)
-    finally:
-        for leftover in leftovers:
-            leftover.unlink(missing_ok=True)
-
-
-def _forget_log(path: Path) -> None:
-    path.with_name(path.name + ".wal").unlink(missing_ok=True)  # of a warehouse since deleted

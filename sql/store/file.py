@@ -1,8 +1,8 @@
 """Holds the warehouse file for one operation, under its lock and in the current format."""
 
-import logging
+import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -10,12 +10,12 @@ import duckdb
 from .. import catalog
 from ..connections import Connection, scratch_connection, transaction
 from ..errors import WarehouseError
-from .attaching import attached, check_magic
-from .creating import create
+from . import creating, space
+from .attaching import WRITING, attached, check_magic
 from .locking import locked
-from .migrations import create_views, migrate, read_versions, store_views
+from .migrations import as_if_migrated, migrate, read_versions, store_views
 
-log = logging.getLogger("opledger")
+_WRITE_ERRORS = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
 
 
 @contextmanager
@@ -34,16 +34,11 @@ def reading(path: Path, connection: Connection) -> Iterator[None]:
             yield
         return
     check_magic(path)
-    with locked(path, exclusive=False), attached(connection, path, "READ_ONLY"):
-        version, views_are_current = read_versions(connection, path)
-        if version == catalog.format_version():
-            if not views_are_current:
-                create_views(connection, temporary=True)
-            yield
-            return
-    with closing(scratch_connection()) as writer, writing(path, writer):
-        log.info("Upgrading %s to format version %d.", path, catalog.format_version())
-    with reading(path, connection):
+    with (
+        locked(path, exclusive=False),
+        attached(connection, path, "READ_ONLY"),
+        as_if_migrated(connection, path),
+    ):
         yield
 
 
@@ -52,21 +47,39 @@ def writing(path: Path, connection: Connection) -> Iterator[None]:
     try:
         if path.exists():
             check_magic(path)
+            if not os.access(path, os.W_OK):
+                raise WarehouseError(
+                    f"{path} is read-only for you. Its owner can share it with `chmod g+w`."
+                )
         path.parent.mkdir(parents=True, exist_ok=True)
-        connection.execute("RESET checkpoint_threshold")  # a stage has switched checkpoints off
         with locked(path, exclusive=True):
             if not path.exists():
-                create(connection, path)
-            with attached(connection, path, "READ_WRITE"), transaction(connection):
+                creating.create(connection, path)
+            with _leaving_nothing(path, connection), attached(connection, path, WRITING):
                 version, views_are_current = read_versions(connection, path)
-                if version < catalog.format_version() or not views_are_current:
-                    migrate(connection, version)
-                    store_views(connection)
-                yield
-    except (
-        OSError,
-        duckdb.IOException,
-        duckdb.TransactionException,
-        duckdb.FatalException,
-    ) as error:
-        raise WarehouseError(f"{path} could not be written: {error}") from error
+                creating.sweep(path)
+                space.trim(connection, path)
+                with transaction(connection):
+                    if version < catalog.format_version() or not views_are_current:
+                        migrate(connection, version)
+                        store_views(connection)
+                    yield
+                connection.execute("CHECKPOINT warehouse")
+    except _WRITE_ERRORS as error:
+        raise WarehouseError(f"{path} could not be written: {space.explained(error)}") from error
+
+
+@contextmanager
+def _leaving_nothing(path: Path, connection: Connection) -> Iterator[None]:
+    """Gives back the disk space that a failed write took."""
+    try:
+        yield
+    except _WRITE_ERRORS:
+        connection.close()  # DuckDB may refuse it all else, even to detach
+        with (
+            suppress(WarehouseError, *_WRITE_ERRORS),
+            closing(scratch_connection()) as fresh,
+            attached(fresh, path, "READ_ONLY"),
+        ):
+            space.trim(fresh, path)
+        raise

@@ -1,10 +1,12 @@
 """Brings an attached warehouse's tables and views up to this release."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 
-from .. import catalog
+from .. import catalog, layouts
 from ..connections import Connection
 from ..errors import WarehouseError
 from .attaching import foreign
@@ -32,8 +34,44 @@ def migrate(connection: Connection, from_version: int) -> None:
 
 
 def create_views(connection: Connection, *, temporary: bool) -> None:
-    views = catalog.views().values()
-    connection.execute("\n".join(view.definition(temporary=temporary) for view in views))
+    for view in catalog.views().values():  # DuckDB 1.5 shares window names within one call
+        connection.execute(view.definition(temporary=temporary))
+
+
+@contextmanager
+def as_if_migrated(connection: Connection, path: Path) -> Iterator[None]:
+    """Shows an older file as the current format, through temporary views."""
+    version, views_are_current = read_versions(connection, path)
+    if version == catalog.format_version() and views_are_current:
+        yield
+        return
+    overlays = _widened_tables(version) if version < catalog.format_version() else {}
+    for table, select in overlays.items():
+        connection.execute(f"CREATE TEMP VIEW {table} AS {select}")
+    create_views(connection, temporary=True)
+    try:
+        yield
+    finally:
+        # The connection may be used again, once a writer has migrated the file.
+        drops = [f"DROP VIEW temp.{table};" for table in overlays] + [
+            f"DROP {'MACRO TABLE' if view.parameters else 'VIEW'} temp.{view.name};"
+            for view in catalog.views().values()
+        ]
+        with suppress(duckdb.Error):
+            connection.execute("".join(drops))
+
+
+def _widened_tables(version: int) -> dict[str, str]:
+    stored, selects = layouts.by_format()[version - 1], {}
+    for table, columns in layouts.current().items():
+        if columns != stored.get(table):
+            cells = ", ".join(
+                f'"{name}"' if name in stored.get(table, ()) else f'NULL::{kind} AS "{name}"'
+                for name, kind in columns.items()
+            )
+            rows = f"FROM warehouse.{table}" if table in stored else "WHERE false"
+            selects[table] = f"SELECT {cells} {rows}"
+    return selects
 
 
 def store_views(connection: Connection) -> None:

@@ -1,5 +1,6 @@
 """Drops runs' raw events, and gives the disk space back."""
 
+import os
 import shutil
 from collections.abc import Iterable
 from contextlib import closing
@@ -7,11 +8,12 @@ from pathlib import Path
 
 import duckdb
 
-from .. import catalog
-from ..connections import scratch_connection
+from .. import catalog, sharing
+from ..connections import Connection, scratch_connection
 from ..errors import WarehouseError
 from ..tables import EVENT_TABLES
-from . import creating, file, runs
+from . import creating, file, runs, space
+from .attaching import attached
 from .locking import locked
 from .runs import Run
 
@@ -29,25 +31,60 @@ def drop_events(path: Path, chosen: Iterable[Run]) -> None:
 def compact(path: Path) -> None:
     """DuckDB reuses the space of deleted rows but never returns it, so the file is copied."""
     try:
-        with locked(path, exclusive=True), creating.replacing(path) as draft:
-            _copy(path, draft)
-            shutil.copymode(path, draft)
+        with (
+            locked(path, exclusive=True),
+            closing(scratch_connection()) as connection,
+            attached(connection, path, "READ_ONLY"),  # which keeps other programs from writing
+            creating.drafting(path) as draft,
+        ):
+            if space.has_log(path):
+                raise OSError("another program has just written to it")
+            _copy(connection, draft)
+            sharing.share(draft, like=path)
+            shutil.copystat(path, draft)  # for its access lists
+            os.utime(draft)
+            if _owners(draft) == _owners(path):
+                draft.replace(path)
+            else:
+                _refill(path, draft)
     except (OSError, duckdb.Error) as error:
         raise WarehouseError(
-            f"{path} could not be compacted, and is as it was: {error}. Compacting needs room "
-            "for a copy; run `opledger prune` again when there is some."
+            f"{path} could not be compacted: {error}. The events are dropped, and later runs will "
+            "use their space. To give it back, `opledger prune` needs room for a copy of what is "
+            "left: free some, or move the file to another disk and prune it there."
         ) from error
 
 
-def _copy(path: Path, draft: Path) -> None:
-    with closing(scratch_connection()) as connection:
-        connection.execute(
-            f"""
-            ATTACH {catalog.quote(str(path))} AS old (TYPE duckdb);
-            CHECKPOINT old;
-            ATTACH {catalog.quote(str(draft))} AS new ({creating.NEW_FILE_OPTIONS});
-            USE new;
-            COPY FROM DATABASE old TO new;
-            CHECKPOINT new;
-            """
-        )
+def _copy(connection: Connection, draft: Path) -> None:
+    connection.execute(
+        f"""
+        ATTACH {catalog.quote(str(draft))} AS new ({creating.NEW_FILE_OPTIONS});
+        USE new;
+        COPY FROM DATABASE warehouse TO new;
+        CHECKPOINT new;
+        USE warehouse;
+        DETACH new;
+        """
+    )
+
+
+def _owners(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_uid, status.st_gid
+
+
+def _refill(path: Path, draft: Path) -> None:
+    """Only root can give a file away, so the copy stands in while the owner's file is rewritten."""
+    import fcntl
+
+    spare = creating.spare_name(path)
+    os.link(path, spare)
+    with draft.open("r+b") as copy, spare.open("r+b") as original:
+        for each in (copy, original):  # as DuckDB locks a file that it writes
+            fcntl.lockf(each, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        draft.replace(path)
+        shutil.copyfileobj(copy, original)
+        original.truncate()
+        original.flush()
+        os.fsync(original.fileno())
+        spare.replace(path)

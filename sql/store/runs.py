@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from .. import catalog
 from ..connections import Connection
 from ..errors import OpledgerError, UnknownRunError
 from ..suggestions import suggestion
-from ..tables import key_column, key_value
+from ..tables import STORED_TABLES, key_column, key_value
 
 _LATEST = re.compile(r"latest(?:~(\d{1,9}))?")
 
@@ -88,6 +89,13 @@ def every(connection: Connection, by: Literal["started_at", "ingested_at"]) -> l
     return [Run(*row) for row in rows.fetchall()]
 
 
+def outdated(connection: Connection, among: list[Run]) -> list[Run]:
+    """Those whose statistics an older release computed."""
+    query = "SELECT run_id FROM _runs WHERE model_version < ?"
+    run_ids = {each for (each,) in connection.execute(query, [catalog.MODEL_VERSION]).fetchall()}
+    return [run for run in among if run.run_id in run_ids]
+
+
 def check_name_is_free(connection: Connection, name: str | None, run_id: str) -> None:
     if connection.execute(
         "SELECT 1 FROM _runs WHERE name = ? AND run_id <> ?", [name, run_id]
@@ -122,7 +130,7 @@ def describe(connection: Connection, chosen: list[Run], description: Description
         UPDATE _runs SET
             name = coalesce(?, name),
             model = nullif(coalesce(?, model), ''),
-            given_device_kind = coalesce(?, given_device_kind),
+            given_device_kind = nullif(coalesce(?, given_device_kind), ''),
             labels = map_from_entries(list_sort(list_filter(
                 map_entries(map_concat(labels, map(?::VARCHAR[], ?::VARCHAR[]))),
                 LAMBDA label: label.value IS NOT NULL
@@ -149,6 +157,15 @@ def given_program(connection: Connection, run: Run) -> str | None:
     rows = connection.execute("SELECT given_program FROM _runs WHERE run_id = ?", [run.run_id])
     program: str | None = rows.fetchall()[0][0]
     return program
+
+
+def remove(connection: Connection, chosen: list[Run]) -> None:
+    run_ids = [run.run_id for run in chosen]
+    connection.execute(
+        "INSERT INTO _removed SELECT run_id, ingested_at FROM _runs WHERE list_contains(?, run_id)",
+        [run_ids],
+    )
+    delete_rows(connection, run_ids, STORED_TABLES)
 
 
 def delete_rows(connection: Connection, run_ids: list[str], tables: Iterable[str]) -> None:

@@ -16,6 +16,8 @@
 -- warning_count: Rows in run_warnings.
 -- ingested_at: When the run was first stored, in UTC.
 -- is_pruned: Whether `prune` has dropped its events.
+-- statistics_version: Which version of opledger's rules computed its statistics. Runs that differ
+--   in it may differ for that reason alone, until `rebuild --outdated` has computed them again.
 CREATE VIEW runs AS
 WITH warnings AS (
     SELECT run_id, count(*) AS warning_count
@@ -31,7 +33,7 @@ SELECT
     r.run_id,
     r.name,
     r.model,
-    coalesce(r.given_device_kind, s.device_kind) AS device_kind,
+    coalesce(nullif(r.given_device_kind, ''), s.device_kind) AS device_kind,  -- format 1 has ''
     s.device_count,
     s.host_count,
     r.started_at,
@@ -47,7 +49,8 @@ SELECT
     s.event_count,
     coalesce(w.warning_count, 0) AS warning_count,
     r.ingested_at,
-    r.is_pruned
+    r.is_pruned,
+    r.model_version AS statistics_version
 FROM _runs AS r
 INNER JOIN _summaries AS s ON r.run_id = s.run_id
 LEFT JOIN _step_times AS t ON r.run_id = t.run_id AND s.step_basis = t.basis

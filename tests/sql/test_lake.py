@@ -15,6 +15,7 @@ import opledger
 from opledger.app.ui import state, workers
 from opledger.sql import catalog, sandbox, warehouse
 from opledger.sql.errors import QueryError, WarehouseError
+from opledger.sql.lake import exporting
 from opledger.sql.lake.folder import Folder
 from opledger.sql.lake.manifests import MARKER, Lake
 from opledger.sql.tables import MODEL_TABLES
@@ -38,7 +39,7 @@ def export(db, lake, *names):
     with warehouse.reading(db.path) as connection:
         every = connection.execute("SELECT name, run_id FROM _runs ORDER BY name").fetchall()
         return {
-            name: Lake(str(lake)).export(connection, run_id)
+            name: exporting.export(Lake(str(lake)), connection, run_id).status
             for name, run_id in every
             if name in names or not names
         }
@@ -155,8 +156,9 @@ def test_writers_can_race_for_the_lake_its_runs_and_a_name(db, lake, tmp_path):
 
 
 def export_and_die(path, lake):
-    """Dies with the manifest drafted, just before the rename that shows the run."""
-    os.replace = lambda *_: os._exit(9)
+    """Dies with the manifest drafted, just before the link that shows the run."""
+    link = os.link
+    os.link = lambda draft, to: os._exit(9) if to.parent.name == "manifest" else link(draft, to)
     export(opledger.connect(path), lake, "slower")
 
 
@@ -172,7 +174,7 @@ def test_a_killed_writer_leaves_no_half_run(db, lake):
     assert "_ops" in tables_added(lake, before)
     assert names(lake) == ["base"]
     assert len(Lake(str(lake)).files("_ops")) == 1
-    assert not Lake(str(lake)).has_run(db.run("slower").run_id)
+    assert Lake(str(lake)).manifest(db.run("slower").run_id) is None
     assert export(db, lake, "slower") == {"slower": "added"}
     assert names(lake) == ["base", "slower"]
 

@@ -12,7 +12,7 @@ import opledger
 from opledger.ingest.load import spark_tasks
 from opledger.sql import catalog, queries, warehouse
 from opledger.sql.errors import CaptureError, OpledgerError, QueryError
-from opledger.sql.lake import spark
+from opledger.sql.lake import exporting, spark
 from opledger.sql.lake.manifests import Lake
 from opledger.sql.store.runs import Description, Run
 from support import corpus, jobs, reports
@@ -73,7 +73,7 @@ def stored(tmp_path_factory):
         db.ingest(real)
     with warehouse.reading(path) as connection:
         for (run_id,) in connection.execute("SELECT run_id FROM _runs").fetchall():
-            lake.export(connection, run_id)
+            exporting.export(lake, connection, run_id)
     return path, lake
 
 

@@ -78,8 +78,9 @@ def test_a_migration_applies_whole_or_not_at_all(stored, monkeypatch):
 
     release_with("CREATE TABLE _extra (n INTEGER); SELECT error('the migration broke')")
     with pytest.raises(Exception, match="the migration broke"):
-        stored.runs()
+        stored.label("latest", {"a": "1"})
     release_with("CREATE TABLE _extra AS SELECT count(*) AS n FROM _runs")
+    stored.label("latest", {"a": "1"})
     assert stored.sql("SELECT n, format_version FROM _extra, _format").rows() == [
         (1, len(released("schema")) + 1)
     ]

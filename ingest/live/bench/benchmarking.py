@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ....sql.errors import OpledgerError
+from ....sql.scratch import folder as scratch_folder
 from ....sql.store.runs import Description, Run
 from ...stage import Stage
 from ..devices import find_device
@@ -52,7 +52,7 @@ def run_benchmark(
     chosen = None if device is None else find_device(device)
     options = dict(compiler_options or {})
     with (
-        tempfile.TemporaryDirectory(prefix="opledger-") as scratch,
+        scratch_folder() as scratch,
         nullcontext() if chosen is None else jax.default_device(chosen),
     ):
         session = _Session(function, arguments, chosen, options, budget_s, Path(scratch))

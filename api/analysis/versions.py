@@ -1,0 +1,74 @@
+"""What to say of runs that another release of opledger stored."""
+
+from collections.abc import Sequence
+
+from ...sql import catalog
+from ...sql.connections import Connection
+from ...sql.queries import Query, fetch
+from ...sql.store.runs import Run
+
+_NAMED = 3
+
+
+def hints(connection: Connection, runs: Sequence[Run]) -> list[tuple[str, str]]:
+    """The names of the runs that this release would make more of, each with how."""
+    query = Query(
+        "SELECT name, is_pruned, model_version < $1 AS is_outdated, "
+        "source = 'trace' AND coalesce(reader_version, 1) < $2 AS lacks_facts "
+        "FROM _runs WHERE run_id IN (SELECT unnest($3)) ORDER BY name",
+        [catalog.MODEL_VERSION, catalog.READER_VERSION, [run.run_id for run in runs]],
+    )
+    found = []
+    for name, is_pruned, is_outdated, lacks_facts in fetch(connection, query).rows:
+        if is_outdated:
+            remedy = _remedy(connection, some_are_whole=not is_pruned, some_are_pruned=is_pruned)
+            found.append((name, f"An older opledger computed its statistics. {remedy}"))
+        if lacks_facts:
+            lack = "An older opledger read its capture and kept less, so newer figures are NULL."
+            found.append((name, f"{lack} Ingest the capture again to upgrade it in place."))
+    return found
+
+
+def of(connection: Connection, runs: Sequence[Run]) -> list[int]:
+    """The version of each run's statistics."""
+    query = Query(
+        "SELECT run_id, model_version FROM _runs WHERE run_id IN (SELECT unnest(?))",
+        [[run.run_id for run in runs]],
+    )
+    found = dict(fetch(connection, query).rows)
+    return [found[run.run_id] for run in runs]
+
+
+def mixed(connection: Connection, runs: Sequence[Run]) -> str | None:
+    """A warning, if the runs' statistics follow different rules."""
+    query = Query(
+        "SELECT name, is_pruned, model_version FROM _runs WHERE run_id IN (SELECT unnest(?)) "
+        "ORDER BY started_at DESC, name",
+        [[run.run_id for run in runs]],
+    )
+    rows = fetch(connection, query).rows
+    versions = {version for *_, version in rows}
+    if len(versions) < 2:
+        return None
+    older = {name: is_pruned for name, is_pruned, version in rows if version < max(versions)}
+    names = ", ".join(list(older)[:_NAMED])
+    if len(older) > _NAMED:
+        names += f" and {len(older) - _NAMED:,} more"
+    remedy = _remedy(
+        connection, some_are_whole=not all(older.values()), some_are_pruned=any(older.values())
+    )
+    if max(versions) > catalog.MODEL_VERSION:
+        remedy = f"Upgrade opledger first. {remedy}"
+    return (
+        f"An older opledger computed the statistics of {names}, so a difference from the other "
+        f"runs may be no change in the program. {remedy}"
+    )
+
+
+def _remedy(connection: Connection, *, some_are_whole: bool, some_are_pruned: bool) -> str:
+    steps = ["Run `opledger rebuild --outdated`."] * some_are_whole
+    steps += ["A pruned run needs its capture ingested again."] * some_are_pruned
+    in_a_file = "FROM duckdb_databases() WHERE database_name = 'warehouse' AND path IS NOT NULL"
+    if not connection.execute(in_a_file).fetchall():
+        steps.append("Do so in a warehouse, and export that to this lake.")
+    return " ".join(steps)
