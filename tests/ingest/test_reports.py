@@ -84,6 +84,55 @@ def test_a_spreadsheets_sum_and_total_are_not_ops(read):
     assert [(op["op_name"], op["self_ps"]) for op in found["_reported_ops"]] == [("sum", 2_500_000)]
 
 
+@pytest.mark.parametrize("cell", ["n/a", "N/A", "#N/A", "NA", "-", "null", "nan", "#DIV/0!"])
+@pytest.mark.parametrize("metric", ["Misses", "Estimated FLOPs"])
+def test_an_optional_metric_may_have_no_value(read, metric, cell):
+    whole = TVM_CSV.replace("Misses", metric)
+    found = read(whole.replace("8.25,1200", f"8.25,{cell}"))
+    assert found == read(whole.replace("8.25,1200", "8.25,"))
+    assert [(row["kind"], row["value"]) for row in found["_metric_samples"]] == [("count", 1200)] * 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TVM_TABLE.replace("1   1,200", "1     n/a"),
+        TVM_JSON.replace('"count": 1200', '"count": "n/a"', 1),
+    ],
+    ids=["table", "json"],
+)
+def test_so_may_one_in_the_other_forms(read, text):
+    assert sum(row["value"] for row in read(text)["_metric_samples"]) == 2400
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "3,,2258.75,3600,Total",
+        "3,,2258.75,3600,TOTAL",
+        ",,2259,,Grand Total",
+        "Total,,2258.75,3600,",
+        "Total:,,2258.75",
+        "3,,2258.75,3600,",
+        "3,,2258.75,3600,Gesamt",
+        "Sum,,=SUM(C2:C4),,",
+    ],
+)
+def test_a_total_that_a_spreadsheet_added_is_no_op(read, row):
+    header, _, calls = TVM_CSV.partition("\n")
+    assert read(f"{TVM_CSV}{row}\n") == read(f"{header}\n{row}\n{calls}") == read(TVM_CSV)
+
+
+@pytest.mark.parametrize("row", ["Total,,,2001,2253.75,2003.5", ",,Sum,,,2003.5", ",,,,,2003.5"])
+def test_nor_is_one_in_xprofs_csv(read, row):
+    assert read(f"{XPROF}{row}\n") == read(XPROF)
+
+
+def test_an_op_named_sum_may_take_as_long_as_the_rest(read):
+    found = read(f'{TVM_CSV}1,"cuda0",2258.75,1200,"sum"\n')
+    assert [op["op_name"] for op in found["_reported_ops"]] == ["dense1", "dense1", "relu", "sum"]
+
+
 def test_a_table_without_durations_keeps_its_metrics(read):
     found = read("Name   Argument Shapes  perf::CYCLES\nrelu        float32[4]        12,000,500\n")
     assert [row["value"] for row in found["_metric_samples"]] == [12_000_500]

@@ -16,6 +16,7 @@ from ..files import CaptureFile, Progress
 from ..text import decode, without_half_characters
 
 MAX_NESTING = 100
+TOTAL_LABEL = re.compile(r"(?i)((grand|sub|overall)[ -]?)?(totals?|sum)\s*:?")
 _LINES_BEFORE_HEADER = 100
 _MAX_INTEGER = 2**63 - 1
 _STRING_OR_COMMENT = re.compile(r'("[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?)|//[^\n]*')
@@ -235,6 +236,7 @@ def _records(stream: io.StringIO, delimiter: str, above: int) -> Iterator[tuple[
 
 def _fitted(line: int, row: list[str], headings: list[str]) -> list[str]:
     width = max((at + 1 for at, heading in enumerate(headings) if heading), default=0)
-    if len(row) < width or any(row[width:]):
+    is_cut = len(row) < width and not any(map(TOTAL_LABEL.fullmatch, row))
+    if is_cut or any(row[width:]):
         raise CaptureError(f"is damaged: line {line} has {len(row)} cells under {width} headings")
-    return row[:width] + [""] * (len(headings) - width)
+    return (row + [""] * len(headings))[: len(headings)]

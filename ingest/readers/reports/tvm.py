@@ -9,6 +9,7 @@ from ...stage import Stage
 from ..files import CaptureFile, Progress
 from . import saved_text
 from .saved_text import Table, member, part, plain, quoted
+from .spreadsheets import is_missing, without_totals
 
 _NAME, _DURATION, _COUNT, _DEVICE = "Name", "Duration (us)", "Count", "Device"
 _SHAPES, _PERCENT = "Argument Shapes", "Percent"
@@ -29,6 +30,7 @@ _SPELLINGS = {plain(name): name for name in _KNOWN_KINDS}
 _JSON_KINDS = {"microseconds": "duration", "string": "text"} | {
     kind: kind for kind in ("percent", "count", "ratio")
 }
+_RULE = re.compile("-+")
 _CELL = re.compile(r"\S+(?: \S+)*")
 
 
@@ -54,7 +56,7 @@ def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
     if re.match(r'[^{]*\{\s*"', text) and re.search(r'(?i)"calls"\s*:|"device_metrics"\s*:', text):
         report = _from_json(saved_text.json_object(text))
     elif table := saved_text.csv_table(text, _is_header):
-        report = _from_table(table, stage)
+        report = _from_table(_own_rows(table), stage)
     else:
         report = _from_printed(text.replace("\u00a0", " ").split("\n"), stage)
     if not report.calls:
@@ -141,6 +143,8 @@ def _json_metrics(metrics: object, where: str) -> _Call:
         if (kind := _JSON_KINDS.get(tag.lower())) is None:
             raise CaptureError(f"is damaged: {where}'s {name} has the unknown kind {quoted(tag)}")
         if kind != "text":
+            if _spelt(name) not in _BUILT_IN and is_missing(value):
+                continue
             call[_spelt(name)] = _Metric(kind, saved_text.json_number(value, f"{where}'s {name}"))
         elif value is not None:
             call[_spelt(name)] = _Metric(kind, text=str(value).strip())
@@ -149,6 +153,14 @@ def _json_metrics(metrics: object, where: str) -> _Call:
 
 def _is_header(headings: set[str]) -> bool:
     return "name" in headings and not headings.isdisjoint({"durationus", "argumentshapes", "count"})
+
+
+def _own_rows(table: Table) -> Table:
+    """TVM's own Sum and Total are under a rule, and are read."""
+    at = {_spelt(heading): place for place, heading in enumerate(table.headings)}
+    if _NAME not in at or any(_RULE.fullmatch(row[at[_NAME]]) for row in table.rows.values()):
+        return table
+    return without_totals(table, name=at[_NAME], time=at.get(_DURATION), place=at.get(_DEVICE))
 
 
 def _calls(table: Table, stage: Stage) -> dict[str, _Call]:
@@ -162,9 +174,10 @@ def _calls(table: Table, stage: Stage) -> dict[str, _Call]:
         if not name or name == _PERCENT:
             continue
         cells = {f"line {line}": row[at] for line, row in table.rows.items() if row[at]}
+        given = {where: cell for where, cell in cells.items() if not is_missing(cell)}
         kind = _KNOWN_KINDS.get(name)
         if kind is None:
-            values = [notation.parse(cell, f"{where}'s {name}") for where, cell in cells.items()]
+            values = [notation.parse(cell, f"{where}'s {name}") for where, cell in given.items()]
             kind = _guess_kind(name, values)
             if any(value is not None for value in values):
                 stage.warn(
@@ -172,15 +185,11 @@ def _calls(table: Table, stage: Stage) -> dict[str, _Call]:
                     f"{name} is read as the kind {kind}. Only TVM's JSON says a metric's kind.",
                 )
         for where, cell in cells.items():
-            if kind == "text":
+            if kind == "text" and (given or name in _BUILT_IN):
                 calls[where][name] = _Metric(kind, text=cell)
-            elif name in _BUILT_IN or not _is_not_finite(cell):
+            elif name in _BUILT_IN or where in given:
                 calls[where][name] = _Metric(kind, notation.number(cell, f"{where}'s {name}"))
     return calls
-
-
-def _is_not_finite(cell: str) -> bool:
-    return cell.lower().lstrip("-") in ("nan", "inf")
 
 
 def _guess_kind(name: str, values: list[float | None]) -> str:
@@ -221,7 +230,7 @@ def _from_table(table: Table, stage: Stage) -> _Report:
     calls, totals, sums, is_below = {}, {}, None, False
     for where, call in _calls(table, stage).items():
         name = _text(call, _NAME)
-        if re.fullmatch("-+", name):
+        if _RULE.fullmatch(name):
             is_below = True
         elif name == "Total" or (is_below and name.lower() == "total"):
             totals[_text(call, _DEVICE)] = call

@@ -4,6 +4,7 @@ from ....sql.errors import CaptureError
 from ...stage import Stage
 from ..files import CaptureFile, Progress
 from . import saved_text
+from .spreadsheets import without_totals
 
 # Each column's heading, then its other spellings: older releases' and the tool's own ids.
 _COLUMNS = {
@@ -26,6 +27,9 @@ def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
         raise CaptureError("is not XProf's CSV: no line of headings has a Host/device column")
     headings = list(map(saved_text.plain, table.headings))
     columns = {name: _column(headings, spellings) for name, spellings in _COLUMNS.items()}
+    table = without_totals(
+        table, name=columns["op_name"], time=columns["self_ps"], place=columns["side"]
+    )
     if not table.rows:
         raise CaptureError("has headings but no ops")
     words = {columns["op_type"], columns["op_name"]}
