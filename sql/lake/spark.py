@@ -23,6 +23,8 @@ from ..queries import Table
 from ..store import file, migrations
 from .manifests import Lake
 
+log = logging.getLogger("opledger")
+
 _MASTER = re.compile(r"local(\[.+\])?|local-cluster\[.+\]|yarn|(spark|k8s)://.+")
 _CONNECT_WAIT_S = 5
 _JAVA_ADVICE = "Install Java 17 or 21 (on Debian: apt install default-jre-headless)"
@@ -76,6 +78,10 @@ def run_query(lake: Lake, text: str, master: str | None = None) -> Table:
         with queries.explained_errors(duck, text):
             columns = duck.sql(text).columns
         plan = transpile.to_spark(text)
+        if plan.unchecked:
+            log.warning(
+                "Spark runs its own %s, which may differ from DuckDB's.", ", ".join(plan.unchecked)
+            )
         schemas = {
             table: ", ".join(
                 f"`{name}` {transpile.spark_type(kind)}"
@@ -169,9 +175,9 @@ def _start(master: str) -> Any:
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
     conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
-    with _environment(environment), (folder / "log").open("w") as log:
+    with _environment(environment), (folder / "log").open("w") as output:
         try:
-            gateway = launch_gateway(conf, {"cwd": folder, "stdout": log, "stderr": log})
+            gateway = launch_gateway(conf, {"cwd": folder, "stdout": output, "stderr": output})
         except PySparkRuntimeError as error:
             said = " ".join((folder / "log").read_text(errors="replace").splitlines()[:3])
             raise OpledgerError(f"Java could not start Spark: {said}\n{_JAVA_ADVICE}.") from error

@@ -1,7 +1,6 @@
 """A query and the views under it as Spark SQL, from the one copy in sql/views."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import sqlglot
 from sqlglot import exp
@@ -9,17 +8,9 @@ from sqlglot import exp
 from .. import catalog
 from ..errors import QueryError
 from ..tables import STORED_TABLES
+from .functions import USE_DUCKDB, same_meaning, unchecked
 
-_USE_DUCKDB = "Run the query with --engine duckdb."
 _DUCKDB_ONLY = ("events",)
-_ROUNDED = """
-    CASE
-        WHEN typeof(:value) = 'double' THEN cast(bround(cast(:value AS DOUBLE)) AS {0})
-        WHEN startswith(typeof(:value), 'decimal')
-            THEN cast(round(cast(:value AS DECIMAL(38, 12))) AS {0})
-        ELSE cast(:value AS {0})
-    END
-"""
 
 
 @dataclass(frozen=True)
@@ -38,6 +29,8 @@ class Plan:
     tables: set[str] = field(default_factory=set)
     steps: dict[str, Step] = field(default_factory=dict)
     select: str = ""
+    unchecked: list[str] = field(default_factory=list)
+    """The query's functions that are not known to mean the same on Spark."""
 
 
 def to_spark(text: str) -> Plan:
@@ -46,11 +39,12 @@ def to_spark(text: str) -> Plan:
     try:
         query = next(filter(None, sqlglot.parse(text, dialect="duckdb")))
         if not isinstance(query, exp.Query):
-            raise QueryError(f"Only SELECT queries run on Spark. {_USE_DUCKDB}")
+            raise QueryError(f"Only SELECT queries run on Spark. {USE_DUCKDB}")
+        plan.unchecked = unchecked(query)
         plan.select = _translate(query, plan)
     except sqlglot.errors.SqlglotError as error:
         cause = str(error).splitlines()[0].rstrip(".")
-        raise QueryError(f"The query has no Spark equivalent: {cause}. {_USE_DUCKDB}") from error
+        raise QueryError(f"The query has no Spark equivalent: {cause}. {USE_DUCKDB}") from error
     return plan
 
 
@@ -66,7 +60,7 @@ def _translate(query: exp.Query, plan: Plan) -> str:
             _resolve(table, plan)
     # Innermost first, so that a rewrite copies operands that are already rewritten.
     for node in reversed(list(query.dfs())):
-        if isinstance(node, exp.Expression) and (same := _same_meaning(node)) is not None:
+        if isinstance(node, exp.Expression) and (same := same_meaning(node)) is not None:
             node.replace(same)
     return query.sql("spark", comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
 
@@ -87,15 +81,13 @@ def _resolve(table: exp.Table, plan: Plan) -> None:
     """Adds what the table stands for to the plan, and points the table at it."""
     name = table.this.name.lower()
     if name in _DUCKDB_ONLY:
-        raise QueryError(f"`{name}` is not a report view, and does not run on Spark. {_USE_DUCKDB}")
+        raise QueryError(f"`{name}` is not a report view, and does not run on Spark. {USE_DUCKDB}")
     if name in STORED_TABLES:
         plan.tables.add(name)
         return
     if (view := catalog.views().get(name)) is None:
         shown = table.this.sql("duckdb")
-        raise QueryError(
-            f"On Spark a query reads only the report views, not {shown}. {_USE_DUCKDB}"
-        )
+        raise QueryError(f"On Spark a query reads only the report views, not {shown}. {USE_DUCKDB}")
     call = table.this.sql("duckdb") if view.parameters else name
     if call not in plan.steps:
         select = _translate(_bound(view, table.this.expressions), plan)
@@ -124,54 +116,3 @@ def _bound(view: catalog.View, arguments: list[exp.Expression]) -> exp.Query:
         if not column.table and column.name in values:
             column.replace(values[column.name].copy())
     return query
-
-
-def _same_meaning(node: exp.Expression) -> exp.Expression | None:
-    """What Spark must be told where sqlglot's own translation would compute something else."""
-    if isinstance(node, exp.Div):
-        return _division(node)
-    if isinstance(node, exp.Bracket):
-        if isinstance(key := node.expressions[0], exp.Slice):
-            raise QueryError(f"Slices do not run on Spark: use substring. {_USE_DUCKDB}")
-        # Counts from 1, and gives NULL for what is missing.
-        written = sqlglot.parse_one(node.sql("duckdb"), dialect="spark").expressions[0]
-        return _spark(
-            "try_element_at(:of, :key)", of=node.this, key=written if written.is_int else key
-        )
-    if type(node) is exp.Cast and node.to.is_type(*exp.DataType.INTEGER_TYPES):
-        return _spark(_ROUNDED.format(node.to.sql("spark")), value=node.this)
-    if isinstance(node, exp.Window) and isinstance(node.parent, exp.Sub):
-        return exp.paren(node)  # or Spark reads `OVER peers - x` as one name
-    if isinstance(node, exp.Log) and not node.expression:
-        return _spark("log(10, :value)", value=node.this)
-    if isinstance(node, exp.ArgMax | exp.ArgMin):
-        # DuckDB passes over the rows whose value is NULL.
-        by = _spark(
-            "CASE WHEN :value IS NOT NULL THEN :by END", value=node.this, by=node.expression
-        )
-        node.set("expression", by)
-    return None
-
-
-def _division(node: exp.Div) -> exp.Expression:
-    """In doubles, as Spark would round a decimal's quotient and overflow in 100 * picoseconds."""
-    factor = node.left
-    while isinstance(factor, exp.Mul):
-        factor = factor.left
-    factor.replace(exp.cast(factor.copy(), "DOUBLE"))
-    divisor = node.right
-    excluded = divisor.expression.name if isinstance(divisor, exp.Nullif) else None
-    if excluded == "0" or (divisor.is_number and divisor.to_py()):
-        return _spark(":a / :b", a=node.left, b=divisor)
-    return _spark(
-        "CASE WHEN :b = 0 THEN :a * cast('Infinity' AS DOUBLE) ELSE :a / :b END",
-        a=node.left,
-        b=divisor,
-    )
-
-
-def _spark(template: str, **parts: Any) -> exp.Expression:
-    filled = exp.paren(sqlglot.parse_one(template, dialect="spark"))
-    for placeholder in list(filled.find_all(exp.Placeholder)):
-        placeholder.replace(exp.paren(parts[placeholder.name]))
-    return filled

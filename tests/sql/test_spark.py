@@ -7,24 +7,27 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import sqlglot
 
 import opledger
 from opledger.ingest.load import spark_tasks
 from opledger.sql import catalog, queries, warehouse
 from opledger.sql.errors import CaptureError, OpledgerError, QueryError
-from opledger.sql.lake import exporting, spark
+from opledger.sql.lake import exporting, functions, spark
 from opledger.sql.lake.manifests import Lake
 from opledger.sql.store.runs import Description, Run
 from support import corpus, jobs, reports
+from support.dialects import FUNCTIONS
+from support.released import unpack_lake
 from support.xspace import op, tpu, write_capture
 
 MASTER = "local-cluster[2,1,1024]"
 JOBS = {"tpu": jobs.tpu_job(), "slower": jobs.tpu_job(90, day=1), "gpu": jobs.gpu_job(day=2)}
 REPORTS = [view for view in catalog.views().values() if view.is_public and view.name != "events"]
 CALLS = {
-    "run_diff": ["'tpu', run := 'slower'"],
-    "op_diff": ["'tpu', 'gpu'"],
-    "rollup_diff": ["'gpu', 'slower', 'category'"],
+    "run_diff": "('tpu', run := 'slower')",
+    "op_diff": "('tpu', 'gpu')",
+    "rollup_diff": "('gpu', 'slower', 'category')",
 }
 # Where the two dialects read the same text differently.
 DIALECT = """
@@ -35,11 +38,11 @@ DIALECT = """
         log(event_count), row_number() OVER (ORDER BY step_time_us, name), 'it''s \\d'
     FROM runs, steps
 """
-QUERIES = [DIALECT] + [
-    f"FROM {view.name}{call}"
-    for view in REPORTS
-    for call in ([f"({each})" for each in CALLS[view.name]] if view.parameters else [""])
-]
+QUERIES = {
+    "dialect": DIALECT,
+    **FUNCTIONS,
+    **{view.name: f"FROM {view.name}{CALLS.get(view.name, '')}" for view in REPORTS},
+}
 
 
 @pytest.fixture(scope="module")
@@ -115,13 +118,34 @@ def assert_same(actual, expected):
         ]
 
 
-@pytest.mark.parametrize(
-    "text",
-    QUERIES,
-    ids=lambda text: text.split()[1].partition("(")[0] if text != DIALECT else "dialect",
-)
+@pytest.mark.parametrize("text", QUERIES.values(), ids=QUERIES)
 def test_spark_gives_the_warehouses_rows(stored, answers, text):
     assert_same(answers[text].result(), fetch(stored[0], text))
+
+
+def test_only_the_functions_compared_here_run_without_a_warning(
+    cluster, stored, caplog, monkeypatch
+):
+    spark.run_query(stored[1], "SELECT levenshtein(lower(name), 'a') FROM runs")
+    assert "Spark runs its own levenshtein, which may differ" in caplog.text
+
+    checked = set(functions._CHECKED)
+    monkeypatch.setattr(functions, "_CHECKED", ())
+    parsed = [sqlglot.parse_one(text, dialect="duckdb") for text in FUNCTIONS.values()]
+    assert {name for query in parsed for name in functions.unchecked(query)} == checked
+
+
+def test_spark_reads_runs_of_several_formats(cluster, tmp_path):
+    lake, db = unpack_lake(1, tmp_path / "lake"), opledger.connect(tmp_path / "new.duckdb")
+    new = jobs.store(db, JOBS["tpu"], "new")
+    with warehouse.reading(db.path) as connection:
+        exporting.export(Lake(str(lake)), connection, new.run_id)
+    text = "SELECT r.name, step_time_us, reader_version FROM runs AS r JOIN _runs USING (run_id)"
+    found = spark.run_query(Lake(str(lake)), text)
+    assert_same(found, fetch(lake, text))
+    assert sorted(name for name, _, version in found.rows if version is None) == [
+        *("base", "gpu", "slower")
+    ]
 
 
 def test_executors_ingest_each_capture_once(cluster, stored, tmp_path, monkeypatch):
@@ -198,6 +222,13 @@ def test_a_failure_in_spark_is_one_line(cluster, stored):
         ("FROM duckdb_tables()", "only the report views"),
         ("DESCRIBE runs", "Only SELECT"),
         ("SELECT name[1:3] FROM runs", "Slices"),
+        ("SELECT date_diff('day', started_at, ingested_at) FROM runs", "date_diff would give"),
+        ("SELECT date_part('dow', started_at) FROM runs", "date_part would give"),
+        ("SELECT skewness(step_time_us) FROM runs", "skewness would give"),
+        ("SELECT regexp_replace(name, 'a', model) FROM runs", "regexp_replace with a computed"),
+        ("SELECT regexp_matches(name, '[[:alpha:]]') FROM runs", "regexp_matches with a class"),
+        ("SELECT quantile(step_time_us, -0.5) FROM runs", "quantile at anything but"),
+        ("SELECT substring(name, 0, 2) FROM runs", "substring from 0"),
     ],
 )
 def test_a_query_is_refused_in_clear_words(tmp_path, text, message):

@@ -1,13 +1,16 @@
-"""Makes the samples in tests/data for a new format: `cd tests && python -m support.released`.
+"""The samples of released formats in tests/data.
 
-A released format's samples are never made again, as every later release must open them as they are.
+Before starting a new format, make those of the last: `cd tests && python -m support.released`.
+They are never made again, as every later release must open them as they are.
 """
 
 import gzip
+import tarfile
 import tempfile
 from pathlib import Path
 
 import opledger
+from opledger.api.lakes import SharedLake
 from opledger.ingest.find.discovery import find_captures
 from opledger.ingest.find.gathering import gather
 from opledger.ingest.live.measured import add_timings
@@ -18,6 +21,19 @@ from support.workloads import gpu_executions, tpu_executions
 from support.xspace import START_NS, write_capture
 
 DATA = Path(__file__).parents[1] / "data"
+
+
+def unpack_warehouse(version, path):
+    """The runs base, slower and gpu."""
+    path.write_bytes(gzip.decompress((DATA / f"format-{version}.duckdb.gz").read_bytes()))
+    return opledger.connect(path)
+
+
+def unpack_lake(version, folder):
+    """The same runs."""
+    with tarfile.open(DATA / f"format-{version}-lake.tar.gz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
 
 
 def add_measurements(stage):
@@ -60,6 +76,9 @@ def main():
         with (DATA / f"{stem}.duckdb.gz").open("xb") as sample:
             sample.write(gzip.compress(db.path.read_bytes(), mtime=0))
         db.export("slower", DATA / f"{stem}.opledger")
+        SharedLake(f"{folder}/lake").export(db)
+        with tarfile.open(DATA / f"{stem}-lake.tar.gz", "x:gz") as archive:
+            archive.add(f"{folder}/lake", ".")
 
 
 if __name__ == "__main__":
