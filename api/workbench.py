@@ -10,7 +10,7 @@ from ..sql import locations, queries, scratch, warehouse
 from ..sql.connections import Connection, scratch_connection
 from ..sql.lake.manifests import Lake
 from ..sql.queries import Query, Table
-from ..sql.store import locking, runs, space
+from ..sql.store import locking, logs, runs
 from ..sql.store.runs import Run, RunRef
 from . import schema
 from .analysis import comparability, versions
@@ -47,7 +47,7 @@ class Workbench(Ledger):
         if self.is_lake:
             return Lake(str(self.path)).version()
         marks = []
-        for file in (self.path, space.log_of(self.path)):
+        for file in (self.path, logs.log_of(self.path)):
             with suppress(OSError):
                 status = file.stat()
                 marks.append((status.st_mtime_ns, status.st_size, status.st_ino))

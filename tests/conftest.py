@@ -7,6 +7,7 @@ import pytest
 
 import opledger
 from support.browser import chromium, open_page, serve  # noqa: F401 (fixtures)
+from support.machine import small_disk, team_folder  # noqa: F401 (fixtures)
 from support.xspace import write_capture
 
 

@@ -16,8 +16,8 @@ from .locking import lock_file, wait_limit_s
 
 log = logging.getLogger("opledger")
 
-# A write counts once its checkpoint has switched the file's header. A write-ahead log would add
-# nothing to that, but belong to one user, and DuckDB cannot make one under a folder with a `?`.
+# A write counts once its checkpoint has switched the file's header. One that counted in the log
+# already could not be undone, and its space given back, if the disk then filled up.
 WRITING = "READ_WRITE, RECOVERY_MODE no_wal_writes"
 
 

@@ -11,10 +11,10 @@ import duckdb
 from .. import scratch
 from ..connections import Connection, scratch_connection, transaction
 from ..errors import WarehouseError
+from . import logs
 from .attaching import WRITING, attached
 from .locking import locked
 from .migrations import migrate, store_views
-from .space import log_of
 
 # The newest storage format that DuckDB 1.5 reads.
 NEW_FILE_OPTIONS = f"{WRITING}, STORAGE_VERSION 'v1.4.0'"
@@ -60,6 +60,7 @@ def in_background(path: Path, folder: Path) -> Iterator[Callable[[], None]]:
 def drafting(path: Path) -> Iterator[Path]:
     """Where the holder of the exclusive lock builds the file that will take this one's place."""
     sweep(path)
+    logs.make_room(path)
     with scratch.removed_afterwards(*_drafts(path)):
         yield _drafts(path)[0]
 
@@ -77,12 +78,13 @@ def sweep(path: Path) -> None:
 
 
 def _drafts(path: Path) -> list[Path]:
-    return [path.with_name(path.name + end) for end in (".new", ".new.link", ".new.wal")]
+    draft = path.with_name(path.name + ".new")
+    return [draft, draft.with_name(draft.name + ".link"), logs.log_of(draft)]
 
 
 @contextmanager
 def _becoming(path: Path) -> Iterator[Path]:
-    log_of(path).unlink(missing_ok=True)  # of a warehouse since deleted
+    logs.log_of(path).unlink(missing_ok=True)  # of a warehouse since deleted
     with drafting(path) as draft:
         yield draft
         draft.replace(path)

@@ -10,7 +10,7 @@ import duckdb
 from .. import catalog
 from ..connections import Connection, scratch_connection, transaction
 from ..errors import WarehouseError
-from . import creating, space
+from . import creating, logs, space
 from .attaching import WRITING, attached, check_magic
 from .locking import locked
 from .migrations import as_if_migrated, migrate, read_versions, store_views
@@ -55,6 +55,10 @@ def writing(path: Path, connection: Connection) -> Iterator[None]:
         with locked(path, exclusive=True):
             if not path.exists():
                 creating.create(connection, path)
+            logs.make_room(path)
+            if logs.is_anothers(path):
+                with attached(connection, path, "READ_ONLY"):  # so that nobody is writing the log
+                    logs.adopt(path)
             with _leaving_nothing(path, connection), attached(connection, path, WRITING):
                 version, views_are_current = read_versions(connection, path)
                 creating.sweep(path)

@@ -12,7 +12,7 @@ from .. import catalog, sharing
 from ..connections import Connection, scratch_connection
 from ..errors import WarehouseError
 from ..tables import EVENT_TABLES
-from . import creating, file, runs, space
+from . import creating, file, logs, runs
 from .attaching import attached
 from .locking import locked
 from .runs import Run
@@ -37,7 +37,7 @@ def compact(path: Path) -> None:
             attached(connection, path, "READ_ONLY"),  # which keeps other programs from writing
             creating.drafting(path) as draft,
         ):
-            if space.has_log(path):
+            if logs.has_log(path):
                 raise OSError("another program has just written to it")
             _copy(connection, draft)
             sharing.share(draft, like=path)

@@ -10,22 +10,13 @@ _HEADER_BYTES = 3 * 4096
 _IS_FULL = re.compile("No space left on device|[Qq]uota exceeded|File too large")
 
 
-def log_of(path: Path) -> Path:
-    """opledger keeps no write-ahead log, but other programs do, and leave it if they die."""
-    return path.with_name(path.name + ".wal")
-
-
-def has_log(path: Path) -> bool:
-    return log_of(path).exists() and log_of(path).stat().st_size > 0
-
-
 def trim(connection: Connection, path: Path) -> None:
     """Cuts off what an unfinished write added to the attached file, which DuckDB never does."""
     ((used,),) = connection.execute(
         "SELECT total_blocks * block_size FROM pragma_database_size() "
         "WHERE database_name = 'warehouse'"
     ).fetchall()
-    if not has_log(path) and path.stat().st_size > _HEADER_BYTES + used:
+    if path.stat().st_size > _HEADER_BYTES + used:
         os.truncate(path, _HEADER_BYTES + used)
 
 

@@ -90,7 +90,9 @@ def test_an_optional_metric_may_have_no_value(read, metric, cell):
     whole = TVM_CSV.replace("Misses", metric)
     found = read(whole.replace("8.25,1200", f"8.25,{cell}"))
     assert found == read(whole.replace("8.25,1200", "8.25,"))
-    assert [(row["kind"], row["value"]) for row in found["_metric_samples"]] == [("count", 1200)] * 2
+    assert [(row["kind"], row["value"]) for row in found["_metric_samples"]] == [
+        ("count", 1200)
+    ] * 2
 
 
 @pytest.mark.parametrize(

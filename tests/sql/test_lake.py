@@ -1,11 +1,9 @@
 """Lakes: what an export writes, and reading one in place."""
 
-import gzip
 import json
 import multiprocessing
 import os
 import shutil
-import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -20,14 +18,13 @@ from opledger.sql.lake.folder import Folder
 from opledger.sql.lake.manifests import MARKER, Lake
 from opledger.sql.tables import MODEL_TABLES
 from support import corpus, jobs
-from support.released import DATA
+from support.released import VERSIONS, unpack_lake, unpack_warehouse
 
 
 @pytest.fixture
 def db(db_path):
     """The runs base, slower and gpu."""
-    db_path.write_bytes(gzip.decompress((DATA / "format-1.duckdb.gz").read_bytes()))
-    return opledger.connect(db_path)
+    return unpack_warehouse(1, db_path)
 
 
 @pytest.fixture
@@ -86,11 +83,18 @@ def test_every_view_gives_the_same_rows(db, lake, capture):
     assert all(expected[view][0] for view in ("events", "kernel_stats", "op_diff", "rollup_diff"))
 
 
-def test_a_lake_of_format_1_opens(db, lake):
-    with tarfile.open(DATA / "format-1-lake.tar.gz") as archive:
-        archive.extractall(lake, filter="data")
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_released_lake_opens_whole_and_takes_newer_runs(db_path, lake, version):
+    db = unpack_warehouse(version, db_path)
     pair = db.run("base").run_id, db.run("slower").run_id
+    assert every_row(unpack_lake(version, lake), *pair) == every_row(db.path, *pair)
+    before = written(lake)
+    jobs.store(db, jobs.gpu_job(), "newer")
+    assert export(db, lake) == dict.fromkeys(("base", "gpu", "slower"), "known") | {
+        "newer": "added"
+    }
     assert every_row(lake, *pair) == every_row(db.path, *pair)
+    assert "_ops" in tables_added(lake, before)
 
 
 def test_only_what_changed_is_written(db, lake):

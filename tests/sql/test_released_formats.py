@@ -1,8 +1,9 @@
 """Files of every released format still open, and DuckDB 1.5 alone reads a warehouse."""
 
-import gzip
+import hashlib
 import os
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,11 +11,17 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from opledger.sql import catalog
-from support.released import DATA, fill
+from opledger.sql import catalog, warehouse
+from support.released import DATA, VERSIONS, fill, unpack_warehouse
 
-OLD_DUCKDB = Path(__file__).parents[2] / ".venv" / "duckdb-1.5"
-VERSIONS = range(1, catalog.format_version() + 1)
+ROOT = Path(__file__).parents[2]
+OLD_DUCKDB = ROOT / ".venv" / "duckdb-1.5"
+FROZEN = {
+    "sql/schema/001_initial.sql": "5acaee265a018773",
+    "tests/data/format-1.duckdb.gz": "70a3601b88f04ee3",
+    "tests/data/format-1-lake.tar.gz": "abfef875163411c0",
+    "tests/data/format-1.opledger": "7fe77fbae311d896",
+}
 SLOWER = {
     "SELECT model, device_kind, step_basis, step_time_us, labels['note'] FROM runs": [
         ("gpt", "TPU v4", "step", 120, "größer, 'so'")
@@ -51,13 +58,45 @@ def check_slower(db):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_released_warehouse_opens(db, version):
-    db.path.write_bytes(gzip.decompress((DATA / f"format-{version}.duckdb.gz").read_bytes()))
+    before = unpack_warehouse(version, db.path).path.read_bytes()
     steps = db.sql("SELECT name, step_time_us FROM runs ORDER BY started_at").rows()
     assert steps == [("base", 100), ("slower", 120), ("gpu", 60)]
     assert db.diff("base", "slower").change_pct == pytest.approx(20)
     check_slower(db)
+    read = every_result(db)
+    assert db.path.read_bytes() == before
+
+    db.label("slower")  # a write, which migrates it
+    with duckdb.connect(db.path, read_only=True) as plain:
+        assert plain.sql("SELECT format_version FROM _format").fetchall() == [
+            (catalog.format_version(),)
+        ]
+    assert every_result(db) == read
     db.rebuild("slower")
     check_slower(db)
+
+
+def test_what_was_released_is_untouched():
+    assert VERSIONS[: catalog.format_version() - 1] == list(range(1, catalog.format_version()))
+    for name, digest in FROZEN.items():
+        assert hashlib.sha256((ROOT / name).read_bytes()).hexdigest().startswith(digest), name
+
+
+def test_a_format_only_adds_tables_and_empty_columns():
+    """Anything else could not be read in place, from a lake or a read-only file."""
+    adding = r"CREATE TABLE \w+ \(.*\)|ALTER TABLE \w+ ADD COLUMN \w+ .*"
+    for script in catalog.scripts("schema").values():
+        for statement in re.sub("--.*", "", script).split(";")[:-1]:
+            assert re.fullmatch(adding, statement.strip(), re.DOTALL), statement
+            assert not re.search(r"DEFAULT|NOT NULL|SELECT", statement), statement
+
+
+def test_models_that_compute_something_else_have_a_new_version(db):
+    """Of the same version as the newest sample's, they must give its rows again."""
+    unpack_warehouse(VERSIONS[-1], db.path)
+    released, version = every_result(db), db.runs()["statistics_version"].max()
+    db.rebuild()
+    assert every_result(db) == released or version < catalog.MODEL_VERSION
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -83,6 +122,12 @@ def comparable(rows):
         return float(f"{value:.10g}") if isinstance(value, float) else value
 
     return sorted(repr([plain(value) for value in row]) for row in rows)
+
+
+def every_result(db):
+    queries = [query for query in every_query(db) if not query.startswith("FROM _")]
+    with warehouse.reading(db.path) as connection:
+        return {query: comparable(connection.sql(query).fetchall()) for query in queries}
 
 
 def test_duckdb_1_5_gives_the_same_rows_for_every_view(db, tmp_path):

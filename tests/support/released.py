@@ -21,6 +21,7 @@ from support.workloads import gpu_executions, tpu_executions
 from support.xspace import START_NS, write_capture
 
 DATA = Path(__file__).parents[1] / "data"
+VERSIONS = sorted(int(path.stem.partition("-")[2]) for path in DATA.glob("format-*.opledger"))
 
 
 def unpack_warehouse(version, path):
