@@ -97,7 +97,7 @@ def test_a_method_is_documented_with_its_own_arguments(name):
 def test_paths_in_the_docs_exist():
     for page in [ROOT / "README.md", *DOCS.glob("*.md")]:
         text = page.read_text("utf-8")
-        for path in re.findall(r"(?<![\w/])(?:api|app|ingest|sql|tests)/[\w/.]*\w", text):
+        for path in re.findall(r"(?<![\w/])(?:api|app|ingest|sql|tests)/[\w/.-]*\w", text):
             assert "NAME" in path or (ROOT / path).exists(), f"{page.name} names {path}"
 
 

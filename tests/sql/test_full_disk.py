@@ -13,12 +13,19 @@ from support.xspace import event, host
 pytestmark = pytest.mark.slow
 
 
-def bulky(megabytes):
+def bulky(megabytes=20):
     noise = random.Random(megabytes)
     notes = (
         event("note", n, n + 1, text=noise.randbytes(500).hex()) for n in range(1000 * megabytes)
     )
     return jobs.tpu_job() + host(*notes)
+
+
+def busy():
+    """So many values that DuckDB writes them to the file before it commits."""
+    noise = random.Random(0)
+    stats = ({f"stat{k}": noise.getrandbits(60) for k in range(40)} for _ in range(60_000))
+    return host(*(event("note", n, n + 1, **each) for n, each in enumerate(stats)))
 
 
 @pytest.fixture
@@ -33,9 +40,11 @@ def stored(db, capture):
     return db
 
 
-def test_an_ingest_that_does_not_fit_gives_its_space_back(stored, small_disk, capture, cli):
+@pytest.mark.parametrize("large", [bulky, busy], ids=["text", "events"])
+def test_an_ingest_that_does_not_fit_gives_its_space_back(stored, small_disk, capture, cli, large):
+    fill(small_disk, leaving=8 << 20)
     free = shutil.disk_usage(small_disk).free
-    errors = cli("ingest", capture(bulky(40)), status=2).stderr
+    errors = cli("ingest", capture(large()), status=2).stderr
     assert "No space left on device" in errors
     assert shutil.disk_usage(small_disk).free >= free - 4096  # a page of the log
     cli("rm", "a", "--yes")

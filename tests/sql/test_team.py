@@ -7,7 +7,7 @@ import pytest
 
 import opledger
 from support import jobs
-from support.machine import ANN, BOB, TEAM, as_user, opledger_as
+from support.machine import ANN, BOB, CAT, TEAM, as_user, opledger_as
 from support.released import unpack_warehouse
 from support.xspace import op, tpu
 
@@ -43,14 +43,14 @@ def test_a_team_mates_lock_excludes_the_others(shared, mode):
         lock = shared.path.with_name("team.duckdb.lock")
         os.chown(lock, ANN, ANN)
         lock.chmod(mode)
-    label = ["label", "base", "by=ann", "--db", shared.path]
+    label = ["label", "base", "by=cat", "--db", shared.path]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(as_user(BOB, "-c", HOLD, shared.path), **pipes) as bob:
         assert bob.stdout.readline() == b"held\n"
-        waited = opledger_as(ANN, *label, status=2, env={"OPLEDGER_LOCK_TIMEOUT": "0"})
+        waited = opledger_as(CAT, *label, status=2, env={"OPLEDGER_LOCK_TIMEOUT": "0"})
         bob.communicate(b"\n")
     assert "for another opledger command to release" in waited.stderr
-    opledger_as(ANN, *label)
+    opledger_as(CAT, *label)
 
 
 def test_a_lock_that_cannot_be_shared_is_an_error_and_not_ignored(shared, team_folder):

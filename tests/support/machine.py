@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-TEAM, ANN, BOB = 61000, 61001, 61002
+TEAM, ANN, BOB, CAT = range(61000, 61004)
 
 
 def as_user(user, *arguments):
