@@ -130,6 +130,12 @@ def test_nor_is_one_in_xprofs_csv(read, row):
     assert read(f"{XPROF}{row}\n") == read(XPROF)
 
 
+def test_a_missing_count_or_duration_is_warned_of(read):
+    found = read("Name,Duration (us),Count\nconv,100,n/a\nrelu,n/a,2\n")
+    assert [(op["op_name"], op["occurrences"]) for op in found["_reported_ops"]] == [("conv", 1)]
+    assert found["warnings"] == ["unread_figure", "no_durations"]
+
+
 def test_an_op_named_sum_may_take_as_long_as_the_rest(read):
     found = read(f'{TVM_CSV}1,"cuda0",2258.75,1200,"sum"\n')
     assert [op["op_name"] for op in found["_reported_ops"]] == ["dense1", "dense1", "relu", "sum"]

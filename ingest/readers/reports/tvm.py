@@ -187,8 +187,10 @@ def _calls(table: Table, stage: Stage) -> dict[str, _Call]:
         for where, cell in cells.items():
             if kind == "text" and (given or name in _BUILT_IN):
                 calls[where][name] = _Metric(kind, text=cell)
-            elif name in _BUILT_IN or where in given:
+            elif where in given:
                 calls[where][name] = _Metric(kind, notation.number(cell, f"{where}'s {name}"))
+            elif name == _COUNT:
+                stage.warn("unread_figure", "Some calls have no Count, so each is taken as one.")
     return calls
 
 
