@@ -19,3 +19,12 @@ class UnknownRunError(OpledgerError):
 
 class WarehouseError(OpledgerError):
     """The warehouse could not be opened or written."""
+
+
+def require_utf8(text: str, kind: type[OpledgerError] = OpledgerError) -> str:
+    """Paths and arguments may hold any bytes, and DuckDB takes only text."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise kind(f"{text} is not UTF-8, so DuckDB cannot use it. Choose another.") from error
+    return text

@@ -15,7 +15,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from .errors import OpledgerError
+from .errors import OpledgerError, require_utf8
 
 _PREFIX = "opledger-scratch-"
 _LOCK = "in-use"
@@ -28,7 +28,9 @@ def folder() -> Iterator[Path]:
     """A new folder among the system's temporary files."""
     with ExitStack() as held:
         try:
-            made = held.enter_context(_folder_in(Path(tempfile.gettempdir()), _PREFIX))
+            made = held.enter_context(
+                _folder_in(Path(require_utf8(tempfile.gettempdir())), _PREFIX)
+            )
         except OSError as error:
             raise OpledgerError(
                 f"There is no room for scratch files: {error.strerror}. Free some disk, or set "

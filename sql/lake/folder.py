@@ -32,7 +32,7 @@ def filesystem(url: str, failure: type[OpledgerError]) -> tuple[Any, str]:
     except ImportError as error:
         fix = f"Install it: pip install {_PACKAGES[protocol]}" if protocol in _PACKAGES else error
         raise failure(f"{url} needs a package that is not installed. {fix}") from error
-    except ValueError as error:
+    except (OSError, ValueError) as error:
         raise failure(f"{url} cannot be opened: {error}.") from error
     return system, path
 

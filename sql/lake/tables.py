@@ -26,8 +26,8 @@ def reading(lake: Lake, connection: Connection, *, confined: bool) -> Iterator[N
 @contextmanager
 def _substituted(connection: Connection, lake: Lake, *, confined: bool) -> Iterator[None]:
     location = lake.location
-    # DuckDB would take part of such a folder's path for a pattern or a partition.
-    is_plain = glob.escape(location) == location and "=" not in location
+    # DuckDB would take part of another path for a pattern or a partition, or refuse it as not UTF-8.
+    is_plain = glob.escape(location) == location and "=" not in location and location.isprintable()
     if is_plain and not (confined or lake.folder.is_remote):
         _substitute(connection, lake, str)
         yield

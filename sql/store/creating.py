@@ -10,7 +10,7 @@ import duckdb
 
 from .. import scratch
 from ..connections import Connection, scratch_connection, transaction
-from ..errors import WarehouseError
+from ..errors import WarehouseError, require_utf8
 from . import logs
 from .attaching import WRITING, attached
 from .locking import locked
@@ -43,6 +43,7 @@ def in_background(path: Path, folder: Path) -> Iterator[Callable[[], None]]:
     def put_in_place() -> None:
         with suppress(OSError, duckdb.Error, WarehouseError):  # writing will say what is wrong
             built.result()
+            require_utf8(str(path), WarehouseError)
             path.parent.mkdir(parents=True, exist_ok=True)
             with locked(path, exclusive=True):
                 if not path.exists():

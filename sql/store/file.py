@@ -9,7 +9,7 @@ import duckdb
 
 from .. import catalog
 from ..connections import Connection, scratch_connection, transaction
-from ..errors import WarehouseError
+from ..errors import WarehouseError, require_utf8
 from . import creating, logs, space
 from .attaching import WRITING, attached, check_magic
 from .locking import locked
@@ -44,6 +44,7 @@ def reading(path: Path, connection: Connection) -> Iterator[None]:
 
 @contextmanager
 def writing(path: Path, connection: Connection) -> Iterator[None]:
+    require_utf8(str(path), WarehouseError)
     try:
         if path.exists():
             check_magic(path)

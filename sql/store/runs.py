@@ -7,7 +7,7 @@ from typing import Literal
 
 from .. import catalog
 from ..connections import Connection
-from ..errors import OpledgerError, UnknownRunError
+from ..errors import OpledgerError, UnknownRunError, require_utf8
 from ..suggestions import suggestion
 from ..tables import STORED_TABLES, key_column, key_value
 
@@ -45,6 +45,9 @@ class Description:
             raise OpledgerError(f"A run cannot be named {self.name!r}. Choose another name.")
         if "" in self.labels:
             raise OpledgerError("A label needs a key: write KEY=VALUE.")
+        fields = (self.name, self.model, self.device_kind, self.program)
+        for text in map(str, (*fields, *self.labels, *self.labels.values())):
+            require_utf8(text)
 
 
 def resolve(connection: Connection, reference: RunRef) -> Run:

@@ -88,3 +88,20 @@ def test_a_file_name_that_is_not_utf_8(db, tmp_path):
     tpu(op("dot", 0, 1)).write(tmp_path / name / f"{name}.xplane.pb")
     assert db.ingest(tmp_path / name)[0].name == "caf?"
     assert db.sql("SELECT DISTINCT host FROM events").item() == "caf?"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_other_names_that_are_not_utf_8_work_or_are_refused(db, capture, tmp_path, cli):
+    (odd := tmp_path / os.fsdecode(b"caf\xe9")).mkdir()
+    good = capture(tpu(op("dot", 0, 1)))
+    for words, env in [
+        (["--name", odd.name], {}),
+        (["--label", f"a={odd.name}"], {}),
+        (["--db", odd / "ledger.duckdb"], {}),
+        ([], {"TMPDIR": str(odd)}),
+    ]:
+        assert "is not UTF-8" in cli("ingest", good, *words, env=env, status=2).stderr
+    assert list(odd.iterdir()) == []
+    db.ingest(good, name="fine")
+    cli("lake", "export", odd)
+    assert "fine" in cli("runs", "--db", odd).stdout

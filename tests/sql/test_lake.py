@@ -295,3 +295,12 @@ def test_a_second_warehouse_brings_more_hosts_and_erases_nothing(lake, tmp_path)
     assert exports() + exports() == ["known", "updated", "known", "known"]
     described = opledger.connect(lake).sql("SELECT name, model, labels['a'], host_count FROM runs")
     assert described.rows() == [("mine", "gpt", "1", 2)]
+
+
+def test_a_store_that_cannot_be_reached_is_a_clear_error(monkeypatch):
+    def unreachable(*_, **__):
+        raise OSError("Unable to load libjvm")
+
+    monkeypatch.setattr("fsspec.core.url_to_fs", unreachable)
+    with pytest.raises(WarehouseError, match="hdfs:///a cannot be opened: Unable to load libjvm"):
+        opledger.connect("hdfs:///a").runs()
