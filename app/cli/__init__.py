@@ -10,6 +10,7 @@ import sys
 import click
 
 from ... import api
+from ...api import address_space
 from ...api.schema import suggestion
 from . import options
 from .output import prints_unicode, say
@@ -41,6 +42,7 @@ COMMANDS = {
 }
 _RUN_USERS_CODE = ("record", "bench", "plan", "optimize")
 _INTERRUPTED = 130
+_LEAST_INGEST_MIB = 410  # of address space, for NumPy and the threads of two DuckDBs
 
 
 class _Commands(click.Group):
@@ -71,6 +73,9 @@ def cli(db: str | None) -> None:
     context = click.get_current_context()
     if context.invoked_subcommand not in _RUN_USERS_CODE:
         context.call_on_close(gc.freeze)  # or Python spends 15 ms on the way out, on finding cycles
+        address_space.economize()
+    if context.invoked_subcommand == "ingest":
+        address_space.require_room(_LEAST_INGEST_MIB)
 
 
 class _Messages(logging.Handler):
@@ -93,9 +98,13 @@ def main() -> None:
     except click.ClickException as error:
         error.show()
         sys.exit(2)
-    except (click.Abort, RuntimeError) as error:
+    except Exception as error:
         # DuckDB reports Ctrl-C as a RuntimeError.
-        if not isinstance(error, click.Abort) and "interrupted" not in str(error).lower():
+        is_interrupt = isinstance(error, RuntimeError) and "interrupted" in str(error).lower()
+        if is_interrupt or isinstance(error, click.Abort):
+            say("Interrupted. Every run is either stored whole or not at all.")
+            sys.exit(_INTERRUPTED)
+        if not (shortage := address_space.shortage(error)):
             raise
-        say("Interrupted. Every run is either stored whole or not at all.")
-        sys.exit(_INTERRUPTED)
+        say(shortage)
+        sys.exit(2)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import duckdb
 
 from ...sql.errors import CaptureError
+from ...sql.exhaustion import shortage
 from ..find.discovery import Capture
 from ..readers.files import CaptureFile, Progress
 from ..stage import Stage
@@ -37,9 +38,10 @@ def blaming(file: CaptureFile) -> Iterator[None]:
         yield
     except CaptureError as error:
         raise CaptureError(f"{file.shown_as} {error}. Nothing was stored.") from error
-    except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+    except (OSError, MemoryError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        cause = shortage(error) or f"{error}."
         raise CaptureError(
-            f"{file.shown_as} could not be read: {error}. Nothing was stored."
+            f"{file.shown_as} could not be read: {cause} Nothing was stored."
         ) from error
     except (duckdb.DataError, duckdb.InvalidInputException) as error:
         raise CaptureError(

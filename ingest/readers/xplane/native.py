@@ -19,12 +19,14 @@ from typing import Any
 
 import numpy as np
 
+from ....sql.exhaustion import require_room
 from . import kernels
 
 log = logging.getLogger("opledger")
 
 # A process that has read this much would soon lose more to Python than compiling costs.
 _WORTH_COMPILING_BYTES = 500_000
+_COMPILING_MIB = 340  # of address space. Numba loads SciPy's BLAS, which hangs if it finds none.
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
 
@@ -42,7 +44,7 @@ class _Runner:
                 return
             cache = _cache_file()
             code = _read_cache(cache)
-            if code is None and self._bytes_seen >= _WORTH_COMPILING_BYTES:
+            if code is None and self._bytes_seen >= _WORTH_COMPILING_BYTES and _may_compile():
                 log.info("Compiling the decoder. This happens once.")
                 code = _compile()
                 _write_cache(cache, code)
@@ -94,6 +96,14 @@ def _target_machine() -> Any:
     return binding.Target.from_triple(binding.get_process_triple()).create_target_machine(
         opt=3, jit=True
     )
+
+
+def _may_compile() -> bool:
+    """NUMBA_DISABLE_JIT, or Numba's configuration file, may forbid it."""
+    require_room(_COMPILING_MIB)
+    import numba
+
+    return not numba.config.DISABLE_JIT
 
 
 def _compile() -> bytes:
