@@ -17,12 +17,15 @@ SELECT
         WHEN regexp_full_match(p.name, '/device:TPU:\d+') THEN 'tpu'
         WHEN regexp_full_match(p.name, '/device:GPU:\d+') THEN 'gpu'
         WHEN p.name <> '/host:CPU' THEN NULL
-        -- A GPU's launch calls also carry hlo_op, but have a correlation id and no ordinal.
-        WHEN k.stats['hlo_op'] <> '' AND k.stats['device_ordinal'] IS NOT NULL THEN 'cpu'
+        -- A GPU's launch calls also carry hlo_op, but no ordinal and no link to an end marker.
+        WHEN
+            k.stats['hlo_op'] <> ''
+            AND (k.stats['device_ordinal'] IS NOT NULL OR k.stats['_pt'] = '0')
+            THEN 'cpu'
         ELSE 'host'
     END AS platform,
     CASE platform
-        WHEN 'cpu' THEN 'CPU:' || k.stats['device_ordinal']
+        WHEN 'cpu' THEN 'CPU:' || coalesce(k.stats['device_ordinal'], '0')
         WHEN 'host' THEN NULL
         ELSE replace(p.name, '/device:', '')
     END AS device,

@@ -2,8 +2,8 @@
 -- the run_id. With one it does not: an execution either runs inside the call, or waits in a queue
 -- that is served in order of dispatch.
 --
--- reads: _events, contract.step_marks, cpu.executions, raw.events, xplane.devices, xplane.kinds,
---   xplane.lines
+-- reads: _events, contract.step_marks, cpu.executions, cpu.inferred_executions, raw.events,
+--   xplane.devices, xplane.kinds, xplane.lines
 -- when: FROM contract.step_marks
 INSERT INTO contract.origins BY NAME
 WITH calls AS (
@@ -54,6 +54,8 @@ begun AS (
     ANTI JOIN numbered AS n ON n.host_id = k.host_id AND n.execution_id = e.execution_id
     WHERE e.execution_id IS NOT NULL
     GROUP BY ALL
+    UNION ALL
+    SELECT host_id, execution_id, line_id, start_ps FROM cpu.inferred_executions
 ),
 
 inline AS (

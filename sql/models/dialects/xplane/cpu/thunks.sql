@@ -1,7 +1,8 @@
 -- One row per XLA:CPU thunk. Its own event covers only the part that ran on the calling thread; it
 -- lasts until its "end:" marker, which may come later and on another thread.
 --
--- reads: _events, raw.events, xplane.devices, xplane.kind_ops, xplane.kinds
+-- reads: _events, cpu.inferred_executions, cpu.inferred_thunks, raw.events, xplane.devices,
+--   xplane.kind_ops, xplane.kinds
 -- when: FROM xplane.devices WHERE platform = 'cpu'
 CREATE TABLE cpu.thunks AS
 WITH ends AS (
@@ -22,6 +23,16 @@ completions AS (
         ON k.plane_id = d.plane_id AND d.device = 'CPU:' || k.stats['device_ordinal']
     WHERE k.name = 'ThunkExecutor::Execute (wait for completion)' AND e.execution_id IS NOT NULL
     GROUP BY ALL
+    UNION ALL
+    SELECT d.device_id, x.execution_id, x.end_ps
+    FROM cpu.inferred_executions AS x
+    INNER JOIN xplane.devices AS d USING (host_id)
+),
+
+numbered AS (
+    SELECT e.* REPLACE (coalesce(i.execution_id, e.execution_id) AS execution_id)
+    FROM raw.events AS e
+    LEFT JOIN cpu.inferred_thunks AS i USING (event_id)
 ),
 
 thunk_kinds AS (
@@ -41,7 +52,7 @@ SELECT
     e.start_ps,
     greatest(e.start_ps + e.duration_ps, if(c.end_ps < ends.end_ps, c.end_ps, ends.end_ps))
         AS end_ps
-FROM raw.events AS e
+FROM numbered AS e
 INNER JOIN thunk_kinds AS k USING (kind_id)
 LEFT JOIN ends USING (host_id, producer_id)
 LEFT JOIN completions AS c USING (device_id, execution_id);
