@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...sql.errors import OpledgerError
+from .jax_version import jax_is_before
 
 _CALLBACKS = {"pure_callback", "io_callback", "debug_callback", "debug_print", "buffer_callback"}
 _JITS = {"jit", "pjit"}
@@ -110,9 +111,13 @@ def is_literal(atom: Any) -> bool:
 
 
 def is_reference(atom: Any) -> bool:
+    return hasattr(atom.aval, "inner_aval")
+
+
+def is_reference_value(value: Any) -> bool:
     import jax
 
-    return isinstance(atom.aval, jax.ref.AbstractRef)
+    return not jax_is_before(0, 7, 2) and isinstance(value, jax.Ref)
 
 
 def is_callback(equation: Any) -> bool:
@@ -121,18 +126,19 @@ def is_callback(equation: Any) -> bool:
 
 def nested(equation: Any) -> Iterator[Any]:
     """The equation and every one inside it."""
-    from jax.extend import core
-
     yield equation
-    for jaxpr in core.jaxprs_in_params(equation.params):
-        for inner in jaxpr.eqns:
-            yield from nested(inner)
+    for param in equation.params.values():
+        for value in param if isinstance(param, tuple) else (param,):
+            for inner in getattr(value, "eqns", ()):
+                yield from nested(inner)
 
 
 def bind(equation: Any, *operands: Any) -> list[Any]:
     primitive = equation.primitive
+    params = primitive.get_bind_params(equation.params)
+    functions, params = params if jax_is_before(0, 9, 2) else ((), params)
     with equation.ctx.manager:
-        result = primitive.bind(*operands, **primitive.get_bind_params(equation.params))
+        result = primitive.bind(*functions, *operands, **params)
     return list(result) if primitive.multiple_results else [result]
 
 

@@ -1,9 +1,10 @@
 """Measures a function's compilation, loads and predictions, and traces a few calls."""
 
+import functools
 import itertools
 import math
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -260,17 +261,26 @@ def _donated_inputs(jaxpr: Any) -> tuple[int, ...]:
     return tuple(n for n, variable in enumerate(jaxpr.invars) if id(variable) in donated)
 
 
-@contextmanager
-def _own_cache(folder: Path) -> Iterator[list[str]]:
-    """Swaps the user's persistent cache for an empty one. Yields JAX's cache-hit events."""
+@functools.cache
+def _cache_hits() -> deque[str]:
+    """Holds JAX's latest cache-hit event. Before JAX 0.8.1 a listener cannot be taken back."""
     import jax
-    from jax.experimental.compilation_cache import compilation_cache
 
-    hits: list[str] = []
+    hits: deque[str] = deque(maxlen=1)
 
     def listen(event: str, **_: str | int) -> None:
         if event == _CACHE_HIT:
             hits.append(event)
+
+    jax.monitoring.register_event_listener(listen)
+    return hits
+
+
+@contextmanager
+def _own_cache(folder: Path) -> Iterator[deque[str]]:
+    """Swaps the user's persistent cache for an empty one. Yields JAX's cache-hit events."""
+    import jax
+    from jax.experimental.compilation_cache import compilation_cache
 
     def configure(settings: Mapping[str, object]) -> None:
         for key, value in settings.items():
@@ -279,10 +289,8 @@ def _own_cache(folder: Path) -> Iterator[list[str]]:
 
     ours = {**_CACHE_EVERYTHING, "jax_compilation_cache_dir": str(folder)}
     theirs = {key: jax.config.values[key] for key in ours}
-    jax.monitoring.register_event_listener(listen)
     try:
         configure(ours)
-        yield hits
+        yield _cache_hits()
     finally:
         configure(theirs)
-        jax.monitoring.unregister_event_listener(listen)

@@ -58,7 +58,7 @@ def profile_ops(
     with jax.default_device(chosen):
         target = None if device is None else chosen
         inputs = [
-            each if isinstance(each, jax.Ref) else jax.device_put(each, target)
+            each if jaxprs.is_reference_value(each) else jax.device_put(each, target)
             for each in program.inputs
         ]
         devices = devices_of(inputs) or [chosen]

@@ -141,7 +141,7 @@ def devices_of(values: Sequence[Any]) -> list[Any]:
 
 def _placement(value: Any) -> object:
     """What, beside its type, makes JAX compile again for an operand."""
-    if isinstance(value, jax.Ref) or not isinstance(value, jax.Array):
+    if jaxprs.is_reference_value(value) or not isinstance(value, jax.Array):
         return None
     return value.sharding, value.committed, getattr(value, "weak_type", False)
 
@@ -153,14 +153,16 @@ def _compiled(equation: Any, operands: list[Any]) -> Callable[..., list[Any]]:
     if len(inside) > 1 or jaxprs.is_callback(equation) or (equation.effects and not on_references):
         call: Callable[..., list[Any]] = jaxprs.alone(equation).lower(*operands).compile()
         return call
-    copies = [jax.new_ref(each[...]) if isinstance(each, jax.Ref) else each for each in operands]
+    copies = [
+        jax.new_ref(each[...]) if jaxprs.is_reference_value(each) else each for each in operands
+    ]
     _finished(equation, jaxprs.bind(equation, *copies))
     return functools.partial(jaxprs.bind, equation)
 
 
 def _finished(equation: Any, results: list[Any]) -> list[Any]:
     for result in results:
-        if not isinstance(result, jax.Ref) and hasattr(result, "block_until_ready"):
+        if not jaxprs.is_reference_value(result) and hasattr(result, "block_until_ready"):
             result.block_until_ready()
     if equation.effects:
         jax.effects_barrier()  # type: ignore[no-untyped-call]

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...stage import Stage
 from .. import jaxprs, op_costs
+from ..jax_version import require_jax
 from .op_support import Support, find_support
 from .trip_counts import trip_count
 
@@ -56,6 +57,8 @@ class Planner:
         primitive, params = equation.primitive.name, equation.params
         if call := jaxprs.called(equation):
             return [(call[1], context.inside(call[0]))]
+        if primitive == "platform_index":  # before, the choice does not say whose each branch is
+            require_jax(0, 6, 1, to="plan a program that uses lax.platform_dependent")
         if primitive == "compute_on":
             return [(params["jaxpr"], context)]
         if primitive == "custom_linear_solve":

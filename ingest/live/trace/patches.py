@@ -1,14 +1,16 @@
-"""Where `record` reaches into Python's and JAX's own workings, as neither has a hook for it.
+"""Where tracing reaches into Python's and JAX's own workings, as neither has a hook for it.
 
 tests/ingest/live/test_record_patches.py fails when one of them changes.
 """
 
+import functools
 import importlib.abc
 import importlib.machinery
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -59,6 +61,18 @@ def wrap_profiler(profiler: ModuleType, wrap: Callable[[Function], Function]) ->
     )
     if session := getattr(profiler, "ProfileSession", None):
         session.start = wrap(session.start)
+
+
+def start_trace_without_options(folder: Path, *, python_tracer: bool) -> None:
+    """JAX 0.6.0's `start_trace` takes no options, though the session that it makes does."""
+    library = importlib.import_module("jax._src.lib").xla_client.profiler
+    options, session = library.ProfileOptions(), library.ProfilerSession
+    options.python_tracer_level = int(python_tracer)
+    library.ProfilerSession = functools.partial(session, options)
+    try:
+        importlib.import_module("jax.profiler").start_trace(folder)
+    finally:
+        library.ProfilerSession = session
 
 
 def end_main_thread() -> None:

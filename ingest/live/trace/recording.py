@@ -15,6 +15,7 @@ from typing import Any
 from ....sql.errors import OpledgerError, WarehouseError
 from ....sql.store.runs import Description
 from ...stage import Stage
+from ..jax_version import jax_is_before
 from ..measured import check_storable
 from . import patches, scripts, tracing
 from .timers import collecting_regions
@@ -23,6 +24,8 @@ from .tracing import log
 # Starting a trace creates JAX's backends, which fixes its configuration. By the time that the
 # script first compiles, it has done that itself.
 _COMPILING = "/jax/core/compile/backend_compile_duration"
+# JAX 0.6.0 announces only the end of each phase, so there it is the one before.
+_LOWERED = "/jax/core/compile/jaxpr_to_mlir_module_duration"
 
 
 def record_script(
@@ -95,7 +98,11 @@ class _Window:
         self._is_over = threading.Event()
 
     def attach(self, jax: ModuleType) -> None:
-        jax.monitoring.register_scalar_listener(self._hear)
+        if jax_is_before(0, 6, 1):
+            hear = functools.partial(self._hear, _LOWERED)
+            jax.monitoring.register_event_duration_secs_listener(hear)
+        else:
+            jax.monitoring.register_scalar_listener(functools.partial(self._hear, _COMPILING))
         patches.wrap_profiler(jax.profiler, self._giving_way)
 
     def finish(self) -> None:
@@ -105,8 +112,8 @@ class _Window:
                 tracing.wait_for_devices()
         self._close()
 
-    def _hear(self, event: str, *_: object, **__: object) -> None:
-        if event != _COMPILING or self._is_armed:
+    def _hear(self, awaited: str, event: str, *_: object, **__: object) -> None:
+        if event != awaited or self._is_armed:
             return
         self._is_armed = True
         self.excuse = "the script ended before the window began."

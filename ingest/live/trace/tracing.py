@@ -19,7 +19,9 @@ from ...find import discovery, sources
 from ...load import loading
 from ...stage import Stage
 from ..environment import describe_environment
+from ..jax_version import jax_is_before
 from ..measured import Warehouse, add_timings, check_storable, warehouse_path
+from . import patches
 from .timers import Timer, collecting_regions, wait_for
 
 log = logging.getLogger("opledger")
@@ -109,9 +111,14 @@ def tracing(folder: Path, *, python_tracer: bool = False) -> Iterator[None]:
 def start_tracing(folder: Path, *, python_tracer: bool = False) -> None:
     import jax
 
-    options = jax.profiler.ProfileOptions()
-    options.python_tracer_level = int(python_tracer)
     try:
+        if jax_is_before(0, 6, 1):
+            patches.start_trace_without_options(folder, python_tracer=python_tracer)
+            return
+        options = jax.profiler.ProfileOptions()
+        options.python_tracer_level = int(python_tracer)
+        if jax_is_before(0, 7, 2) and jax.default_backend() == "cpu":
+            options.host_tracer_level = 3  # below which 0.6.2 to 0.7.1 record no ops
         jax.profiler.start_trace(folder, profiler_options=options)
     except RuntimeError as error:
         raise OpledgerError(f"The profiler could not start: {error}") from error

@@ -59,7 +59,7 @@ def test_reports_work_in_compare_history_and_check(stored, cli):
     history = json.loads(run("history", "--model", "m", "--format", "json"))
     assert [row["step_time_us"] for row in history] == medians
     compared = run("compare", *names)
-    assert all(text in compared for text in [*names, "% loop fusion"])
+    assert all(text in compared for text in [*names, "% dot"])
     diff = db.diff(*names)
     assert [diff.base_us, diff.new_us] == medians
     run("check", names[0], "--budget-ms", 2 * reports[0].time_ms())
@@ -94,7 +94,6 @@ def test_loads_are_cache_hits_and_the_users_cache_is_left_alone(db, tmp_path):
         jax.jit(lambda x: x * 17)(arguments[1])
         assert list(tmp_path.glob("cache/*"))
     finally:
-        jax.monitoring.unregister_event_listener(listen)
         configure(original)
     loads = dict(report.timings["phase", "samples"].rows())["load"]
     assert events.count("/jax/compilation_cache/cache_hits") == loads

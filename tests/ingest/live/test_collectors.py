@@ -28,17 +28,23 @@ def loss(x):
     return (doubled(jax.nn.relu(jax.checkpoint(jnp.exp)(chosen))) + ys[1]).sum()
 
 
+def incremented(x):
+    if not hasattr(jax, "freeze"):
+        return x.at[0].add(1)
+    ref = jax.new_ref(x)
+    ref[0] += 1
+    return jax.freeze(ref)
+
+
 def everything(state, mode):
     x = state["x"]
     grow = lambda v: lax.while_loop(lambda v: v < 3, lambda v: v * 2, v)  # noqa: E731
-    ref = jax.new_ref(x)
-    ref[0] += 1
     return {
         mode: jax.jit(jax.value_and_grad(loss))(x),
         "loops": (grow(x[0]), jax.vmap(grow)(x), lax.scan(lambda c, y: (c, y), 1.0, x[:0])),
         "random": lax.map(jax.random.normal, jax.random.split(state["key"], 2)),
         "solved": jnp.linalg.solve(jnp.diag(x), x),
-        "others": (jax.freeze(ref), 7, None),
+        "others": (incremented(x), 7, None),
     }
 
 
@@ -162,10 +168,7 @@ def test_side_effects_happen_once_and_nothing_compiles_inside_an_op(db):
         compiles.extend([event] * ("backend_compile" in event))
 
     jax.monitoring.register_event_duration_secs_listener(listen)
-    try:
-        opledger.profile_ops(noisy, jnp.ones(11), db=db, collectors=["flops", Compiles])
-    finally:
-        jax.monitoring.unregister_event_duration_listener(listen)
+    opledger.profile_ops(noisy, jnp.ones(11), db=db, collectors=["flops", Compiles])
     assert len(seen) == 3
     assert compiles
     assert db.sql("SELECT max(value) FROM op_metrics WHERE metric = 'compiles'").item() == 0

@@ -69,6 +69,14 @@ def test_loops_are_multiplied_out(db):
     assert made.warnings == ["How often jit(model)/while runs is not known, so it counts once."]
 
 
+def test_a_choice_by_platform_names_the_jax_that_it_needs(db, monkeypatch):
+    monkeypatch.setattr(jax, "__version_info__", (0, 6, 0))
+    monkeypatch.setattr(jax, "__version__", "0.6.0")
+    with pytest.raises(OpledgerError, match=r"JAX 0\.6\.1 or newer .* JAX 0\.6\.0 is installed"):
+        opledger.plan(lambda a: lax.platform_dependent(a, cpu=abs, default=jnp.exp), SQUARE, db=db)
+
+
+@pytest.mark.skipif(jax.__version_info__ < (0, 6, 1), reason="platform_dependent is refused")
 def test_host_work_stays_on_the_cpu_in_a_plan_for_an_accelerator():
     if "out_memory_spaces" in inspect.signature(compute_on).parameters:
         space = jax.memory.Space.Device

@@ -5,7 +5,9 @@ import sys
 from types import SimpleNamespace
 
 import jax
+import pytest
 
+import opledger
 from opledger.ingest.live.trace import patches
 
 
@@ -46,6 +48,17 @@ def test_every_way_to_start_jaxs_profiler_is_wrapped():
         name for name in vars(jax.profiler) if name.startswith("start") or "Session" in name
     }
     assert starters <= {"start_trace", "start_server", "ProfileSession"}
+
+
+@pytest.mark.parametrize("python_tracer", [False, True])
+def test_python_calls_are_traced_only_on_request(db, python_tracer):
+    def helper():
+        return jax.numpy.ones(3) + 1
+
+    with opledger.profile(db=db, python_tracer=python_tracer):
+        helper()
+    traced = db.sql("SELECT count(*) FROM events WHERE name LIKE '$% helper'").item()
+    assert traced == python_tracer
 
 
 def test_a_thread_that_watches_the_main_one_sees_it_end(tmp_path):
