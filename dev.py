@@ -3,16 +3,19 @@
 python3 dev.py demo            profile three small models and show them
 python3 dev.py test [ARG...]   run the tests; arguments go to pytest
 python3 dev.py quick [ARG...]  the same, without the slow ones
+python3 dev.py test-oldest     run part of them, or those given, on the declared lower bounds
 python3.13 dev.py test-newest  run the tests of live measuring on the newest JAX
 python3 dev.py lint            check style, types, the layers of imports and the SQL
 """
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 import venv
 from pathlib import Path
 
@@ -21,6 +24,30 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 OLD_DUCKDB = VENV / "duckdb-1.5"  # the oldest that must be able to read a warehouse
 LINKED = VENV / "linked/opledger"
+OLDEST_VENV = ROOT / ".venv-oldest"
+# Between them, these use every dependency and each way to write or read a warehouse.
+OLDEST_TESTS = (
+    "tests/api/test_export.py",
+    "tests/api/test_history.py",
+    "tests/api/test_prune.py",
+    "tests/app/test_cli.py",
+    "tests/app/test_sandbox.py",
+    "tests/app/test_ui_pages.py",
+    "tests/ingest/live/test_benchmark.py",
+    "tests/ingest/live/test_collectors.py",
+    "tests/ingest/live/test_optimize.py",
+    "tests/ingest/live/test_plan.py",
+    "tests/ingest/live/test_record_patches.py",
+    "tests/ingest/live/test_training_step.py",
+    "tests/ingest/test_batches.py",
+    "tests/ingest/test_chrome.py",
+    "tests/ingest/test_decoder.py",
+    "tests/ingest/test_reports.py",
+    "tests/ingest/test_text.py",
+    "tests/sql/test_lake.py",
+    "--deselect=tests/sql/test_lake.py::test_a_lake_on_s3",  # which needs an extra
+    "tests/test_cookbook.py",
+)
 
 
 def run(*arguments: object, cwd: Path = ROOT, python: Path = PYTHON) -> None:
@@ -66,8 +93,31 @@ def demo(*arguments: str) -> None:
 def test(*arguments: str) -> None:
     install("[dev]")
     if not OLD_DUCKDB.exists():
-        run("pip", "install", "--quiet", "--target", OLD_DUCKDB, "duckdb==1.5.6")
+        run("pip", "install", "--quiet", "--target", OLD_DUCKDB, lower_bounds()["duckdb"])
     run("pytest", "--numprocesses=auto", "--dist=loadfile", *arguments)
+
+
+def lower_bounds() -> dict[str, str]:
+    """For each dependency, the requirement that pins it to the oldest version that it allows."""
+    pins = {}
+    for each in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]:
+        if not (bounded := re.fullmatch(r"([\w-]+)>=([\d.]+)(,.*)?", each)):
+            sys.exit(f"pyproject.toml gives {each} no lower bound. Write NAME>=VERSION.")
+        pins[bounded[1]] = f"{bounded[1]}=={bounded[2]}"
+    return pins
+
+
+def test_oldest(*arguments: str) -> None:
+    """In an environment of its own, which is made anew when a bound changes."""
+    python = OLDEST_VENV / PYTHON.relative_to(VENV)
+    wanted = [*lower_bounds().values(), "playwright", "pytest", "pytest-xdist"]
+    stamp = OLDEST_VENV / "installed"
+    if not stamp.exists() or stamp.read_text().split() != wanted:
+        venv.create(OLDEST_VENV, clear=True, with_pip=True, symlinks=os.name != "nt")
+        run("pip", "install", "--quiet", "--no-compile", "--editable", ".", *wanted, python=python)
+        stamp.write_text(" ".join(wanted))
+    chosen = arguments or OLDEST_TESTS
+    run("pytest", "--numprocesses=auto", "--dist=loadfile", *chosen, python=python)
 
 
 def test_newest() -> None:
@@ -103,6 +153,8 @@ if __name__ == "__main__":
         test(*rest)
     elif task == "quick":
         test("-m", "not slow", *rest)
+    elif task == "test-oldest":
+        test_oldest(*rest)
     elif task == "test-newest" and not rest:
         test_newest()
     elif task == "lint" and not rest:
