@@ -46,6 +46,7 @@ OLDEST_TESTS = (
     "tests/ingest/test_text.py",
     "tests/sql/test_lake.py",
     "--deselect=tests/sql/test_lake.py::test_a_lake_on_s3",  # which needs an extra
+    "tests/sql/test_warehouse.py",
     "tests/test_cookbook.py",
 )
 

@@ -195,9 +195,15 @@ def _insert_columns(cursor: Connection, table: str, batches: list[Mapping[str, A
             arrays = [batch[name] for batch in batches]
             is_masked = any(isinstance(array, np.ma.MaskedArray) for array in arrays)
             columns[name] = (np.ma if is_masked else np).concatenate(arrays)
+    selected = {name: name for name in columns}
+    for name in selected:
+        if isinstance(array := columns[name], np.ma.MaskedArray):  # DuckDB 1.5 ignores a mask
+            columns |= {name: array.data, f"no_{name}": np.ma.getmaskarray(array)}
+            selected[name] = f"if(no_{name}, NULL, {name}) AS {name}"
+    listed = ", ".join(selected.values())
     with cursor:
         cursor.register("batch", columns)
-        cursor.execute(f"INSERT INTO {table} BY NAME FROM batch")
+        cursor.execute(f"INSERT INTO {table} BY NAME SELECT {listed} FROM batch")
 
 
 def _insert_json(cursor: Connection, table: str, file: Path) -> None:

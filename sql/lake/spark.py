@@ -91,6 +91,8 @@ def run_query(lake: Lake, text: str, master: str | None = None) -> Table:
         }
     files = {table: lake.files(table) for table in schemas}
     spark = session(master).newSession()  # so that this query's views are its own
+    if spark.version.startswith(("4.1.", "4.2.")):  # whose fast reader lacks BYTE_STREAM_SPLIT
+        spark.conf.set("spark.sql.parquet.enableVectorizedReader", "false")
     with explained_failures("run the query", QueryError):
         for table, schema in schemas.items():
             stored = spark.read.schema(schema).parquet(*map(_hadoop_path, files[table]))

@@ -207,7 +207,7 @@ def main():
         os.environ["TMPDIR"] = str(folder / "tmp")
         counts = kill_at_random(folder, options.kills, random.Random(options.seed))
         measure.print_table(
-            ["Action", "Killed", "Of those, after storing", "Acknowledged"],
+            ["Action", "Killed", "Killed, but with a change stored", "Acknowledged"],
             [[a, *(counts[a][key] for key in ("killed", "late", "acknowledged"))] for a in ACTIONS],
         )
         began = time.monotonic()

@@ -94,9 +94,11 @@ def test_a_format_only_adds_tables_and_empty_columns():
 def test_models_that_compute_something_else_have_a_new_version(db):
     """Of the same version as the newest sample's, they must give its rows again."""
     unpack_warehouse(VERSIONS[-1], db.path)
-    released, version = every_result(db), db.runs()["statistics_version"].max()
+    if db.runs()["statistics_version"].max() < catalog.MODEL_VERSION:
+        pytest.skip("MODEL_VERSION has been raised since the last release")
+    released = every_result(db)
     db.rebuild()
-    assert every_result(db) == released or version < catalog.MODEL_VERSION
+    assert every_result(db) == released
 
 
 @pytest.mark.parametrize("version", VERSIONS)
