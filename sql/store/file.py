@@ -13,7 +13,7 @@ from ..errors import WarehouseError, require_utf8
 from . import creating, logs, space
 from .attaching import WRITING, attached, check_magic
 from .locking import locked
-from .migrations import as_if_migrated, migrate, read_versions, store_views
+from .migrations import migrate, overlay, read_versions, show_as_migrated, store_views
 
 _WRITE_ERRORS = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
 
@@ -29,16 +29,14 @@ def empty(connection: Connection) -> Iterator[None]:
 @contextmanager
 def reading(path: Path, connection: Connection) -> Iterator[None]:
     if not path.exists():
+        overlay(connection, None)
         with empty(connection):
             store_views(connection)
             yield
         return
     check_magic(path)
-    with (
-        locked(path, exclusive=False),
-        attached(connection, path, "READ_ONLY"),
-        as_if_migrated(connection, path),
-    ):
+    with locked(path, exclusive=False), attached(connection, path, "READ_ONLY"):
+        show_as_migrated(connection, path)
         yield
 
 

@@ -1,7 +1,5 @@
 """Brings an attached warehouse's tables and views up to this release."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -38,27 +36,30 @@ def create_views(connection: Connection, *, temporary: bool) -> None:
         connection.execute(view.definition(temporary=temporary))
 
 
-@contextmanager
-def as_if_migrated(connection: Connection, path: Path) -> Iterator[None]:
-    """Shows an older file as the current format, through temporary views."""
+def show_as_migrated(connection: Connection, path: Path) -> None:
     version, views_are_current = read_versions(connection, path)
-    if version == catalog.format_version() and views_are_current:
-        yield
+    is_current = version == catalog.format_version() and views_are_current
+    overlay(connection, None if is_current else version)
+
+
+def overlay(connection: Connection, wanted: int | None) -> None:
+    """Lays temporary views over a file of that format, or lifts them. Making them is slow, so they
+    stay for the connection's next use."""
+    ((shown,),) = connection.execute("SELECT getvariable('overlaid_format')").fetchall()
+    if shown == wanted:
         return
-    overlays = _widened_tables(version) if version < catalog.format_version() else {}
-    for table, select in overlays.items():
-        connection.execute(f"CREATE TEMP VIEW {table} AS {select}")
-    create_views(connection, temporary=True)
-    try:
-        yield
-    finally:
-        # The connection may be used again, once a writer has migrated the file.
-        drops = [f"DROP VIEW temp.{table};" for table in overlays] + [
-            f"DROP {'MACRO TABLE' if view.parameters else 'VIEW'} temp.{view.name};"
-            for view in catalog.views().values()
-        ]
-        with suppress(duckdb.Error):
-            connection.execute("".join(drops))
+    if shown:
+        for table in _widened_tables(shown):
+            connection.execute(f"DROP VIEW temp.{table}")
+        for view in catalog.views().values():
+            connection.execute(
+                f"DROP {'MACRO TABLE' if view.parameters else 'VIEW'} temp.{view.name}"
+            )
+    if wanted:
+        for table, select in _widened_tables(wanted).items():
+            connection.execute(f"CREATE TEMP VIEW {table} AS {select}")
+        create_views(connection, temporary=True)
+    connection.execute(f"SET VARIABLE overlaid_format = {wanted or 'NULL'}")
 
 
 def _widened_tables(version: int) -> dict[str, str]:

@@ -71,6 +71,14 @@ def test_reading_leaves_an_older_warehouse_as_it_is(db_path, next_format):
     assert set(layouts(db).values()) == {"tiled"}
 
 
+def test_an_open_ledger_outlives_its_older_file(db_path):
+    unpack_warehouse(1, db_path)
+    db = Workbench(db_path)
+    assert len(db.runs()) == 3
+    db_path.unlink()
+    assert len(db.runs()) == 0
+
+
 def test_a_lake_holds_three_formats_side_by_side(db, tmp_path, next_format):
     lake = unpack_lake(1, tmp_path / "lake")
     events = opledger.connect(lake).sql(EVENTS).item()
