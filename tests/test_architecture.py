@@ -43,14 +43,14 @@ def is_heavy(module):
     )
 
 
-def test_an_import_inside_a_function_is_for_a_heavy_library():
+def test_an_import_inside_a_function_is_heavy_or_not_on_every_system():
     late = {
         (module, node.lineno): imported_by(node, module)
         for module, tree in SOURCES.items()
         for function in ast.walk(tree)
         if isinstance(function, ast.FunctionDef)
         for node in ast.walk(function)
-        if isinstance(node, ast.Import | ast.ImportFrom)
+        if isinstance(node, ast.Import | ast.ImportFrom) and imported_by(node, module) != ["fcntl"]
     }
     assert late
     assert [place for place, names in late.items() if not any(map(is_heavy, names))] == []
