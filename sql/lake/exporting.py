@@ -146,14 +146,11 @@ class _Merge:
             _write_row(self.connection, row, self.folder / run_files.file_name("_runs"))
         except duckdb.IOException as error:
             raise WarehouseError(f"Run {self.run_id} could not be written: {error}") from error
-        files, formats = {}, {}
-        for table in ("_runs", *fingerprints):
-            if old and table not in ("_runs", *changed):
+        files = self.lake.add_files(self.run_id, ["_runs", *changed], self.folder)
+        formats = dict.fromkeys(files, catalog.format_version())
+        for table in fingerprints:
+            if old and table not in changed:
                 files[table], formats[table] = old.files[table], old.formats.get(table, 1)
-            else:
-                path = self.folder / run_files.file_name(table)
-                files[table] = self.lake.add_file(self.run_id, table, path)
-                formats[table] = catalog.format_version()
         return Manifest(row["name"], row["is_pruned"], files, fingerprints, formats, heard)
 
     def _stored_rows(self, manifest: Manifest, table: str) -> list[Row]:

@@ -3,9 +3,9 @@
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -94,13 +94,23 @@ class Folder:
             return list(workers.map(self.read, names))
 
     def write(self, name: str, content: bytes | Path, *, replace: bool = False) -> None:
+        self.write_all({name: content}, replace=replace)
+
+    def write_all(self, files: Mapping[str, bytes | Path], *, replace: bool = False) -> None:
         """Without `replace`, a file that is there already stays as it is."""
-        with self._explained("written"):
-            try:
-                (self._upload if self.is_remote else self._write_local)(name, content, replace)
-            except FileExistsError:
-                if self.read(name) is None:
-                    raise
+        with self._explained("written"), ExitStack() as held:
+            if not self.is_remote:
+                Path(self.location).mkdir(parents=True, exist_ok=True)
+                draft = held.enter_context(scratch.draft_in(Path(self.location)))
+            for name, content in files.items():
+                try:
+                    if self.is_remote:
+                        self._upload(name, content, replace)
+                    else:
+                        self._write_local(name, content, replace, draft)
+                except FileExistsError:
+                    if self.read(name) is None:
+                        raise
 
     def remove(self, name: str) -> None:
         with self._explained("written"):
@@ -128,24 +138,23 @@ class Folder:
         elif replace or not self.system.exists(path):
             self.system.put_file(str(content), path)
 
-    def _write_local(self, name: str, content: bytes | Path, replace: bool) -> None:
-        root, path = Path(self.location), Path(self.address(name))
-        root.mkdir(parents=True, exist_ok=True)
+    def _write_local(self, name: str, content: bytes | Path, replace: bool, draft: Path) -> None:
+        root = Path(self.location)
         for inner in Path(name).parents[-2::-1]:
             with suppress(FileExistsError):
                 (root / inner).mkdir()
                 sharing.share(root / inner, like=root)
-        with scratch.draft_in(root) as draft:
-            with draft.open("wb") as file:
-                if isinstance(content, bytes):
-                    file.write(content)
-                else:
-                    with content.open("rb") as source:
-                        shutil.copyfileobj(source, file)
-                file.flush()
-                os.fsync(file.fileno())
-            sharing.share(draft, like=root)
-            (os.replace if replace else os.link)(draft, path)
+        draft.unlink(missing_ok=True)  # it is still a link to the file written before
+        with draft.open("wb") as file:
+            if isinstance(content, bytes):
+                file.write(content)
+            else:
+                with content.open("rb") as source:
+                    shutil.copyfileobj(source, file)
+            file.flush()
+            os.fsync(file.fileno())
+        sharing.share(draft, like=root)
+        (os.replace if replace else os.link)(draft, root / name)
 
     @contextmanager
     def _explained(self, verb: str) -> Iterator[None]:

@@ -106,12 +106,16 @@ class Lake:
                 except duckdb.Error as error:
                     raise self.damaged(run_id) from error
 
-    def add_file(self, run_id: str, table: str, path: Path) -> str:
-        """Returns its digest. It stays invisible until a manifest names that."""
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()[:32]
-        self.folder.write(_data_name(table, run_id, digest), path)
-        return digest
+    def add_files(self, run_id: str, tables: Sequence[str], folder: Path) -> dict[str, str]:
+        """Returns each table's digest. Its file stays invisible until a manifest names that."""
+        digests, files = {}, {}
+        for table in tables:
+            path = folder / run_files.file_name(table)
+            with path.open("rb") as file:
+                digests[table] = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+            files[_data_name(table, run_id, digests[table])] = path
+        self.folder.write_all(files)
+        return digests
 
     def publish(self, run_id: str, old: Manifest | None, new: Manifest) -> bool:
         """Puts `new` in place of `old`, unless a rival has replaced that first."""
