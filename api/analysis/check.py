@@ -99,7 +99,9 @@ def check(
         result = _across_versions(result, mixed)
     if budget_ms is not None:
         result = _with_budget(result, record["step_time_us"] / 1e3, budget_ms)
-    own = comparability.run_warnings(connection, [run, against] if against else [run], named=True)
+    own = comparability.run_warnings(
+        connection, [run, against] if against else [run], named=True, said_mixed=bool(mixed)
+    )
     return replace(result, warnings=result.warnings + own)
 
 

@@ -69,14 +69,16 @@ def comparability_warnings(connection: Connection, runs: Sequence[Run], basis: s
     return warnings
 
 
-def run_warnings(connection: Connection, runs: Sequence[Run], *, named: bool = False) -> list[str]:
+def run_warnings(
+    connection: Connection, runs: Sequence[Run], *, named: bool = False, said_mixed: bool = False
+) -> list[str]:
     """The runs' own warnings, which are always named if there are several runs."""
     query = Query(
         "SELECT name, message FROM run_warnings JOIN runs USING (run_id) "
         "WHERE list_contains(?, run_id) ORDER BY name, code, message",
         [[run.run_id for run in runs]],
     )
-    rows = fetch(connection, query).rows + versions.hints(connection, runs)
+    rows = fetch(connection, query).rows + versions.hints(connection, runs, said_mixed=said_mixed)
     return [f"{name}: {message}" if named or len(runs) > 1 else message for name, message in rows]
 
 

@@ -89,6 +89,6 @@ def compare(connection: Connection, runs: Sequence[Run]) -> Comparison:
         warnings.append(f"The runs were measured in different ways: {ways}.")
     if mixed := versions.mixed(connection, runs):
         warnings.insert(0, mixed)
-    warnings += comparability.run_warnings(connection, runs)
+    warnings += comparability.run_warnings(connection, runs, said_mixed=bool(mixed))
     categories = fetch(connection, Query(_CATEGORIES, ids))
     return Comparison(list(runs), common, differing, warnings, table, categories, query)

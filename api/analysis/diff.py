@@ -83,12 +83,13 @@ def diff(connection: Connection, base: Run, run: Run, *, by: str = "op") -> Diff
     if mixed := versions.mixed(connection, [base, run]):
         verdict = "inconclusive"
         warnings.insert(0, mixed)
+    warnings += comparability.run_warnings(connection, [base, run], said_mixed=bool(mixed))
     return Diff(
         base=base,
         run=run,
         uncertainty_pct=uncertainty,
         verdict="no change" if base == run else verdict,
-        warnings=warnings + comparability.run_warnings(connection, [base, run]),
+        warnings=warnings,
         differences_table=comparability.differences(connection, base, run),
         table=fetch(connection, query),
         query=query,

@@ -10,8 +10,11 @@ from ...sql.store.runs import Run
 _NAMED = 3
 
 
-def hints(connection: Connection, runs: Sequence[Run]) -> list[tuple[str, str]]:
-    """The names of the runs that this release would make more of, each with how."""
+def hints(
+    connection: Connection, runs: Sequence[Run], *, said_mixed: bool = False
+) -> list[tuple[str, str]]:
+    """The names of the runs that this release would make more of, each with how. `said_mixed` leaves
+    out what the warning from `mixed` has said."""
     query = Query(
         "SELECT name, is_pruned, model_version < $1 AS is_outdated, "
         "source = 'trace' AND coalesce(reader_version, 1) < $2 AS lacks_facts "
@@ -20,7 +23,7 @@ def hints(connection: Connection, runs: Sequence[Run]) -> list[tuple[str, str]]:
     )
     found = []
     for name, is_pruned, is_outdated, lacks_facts in fetch(connection, query).rows:
-        if is_outdated:
+        if is_outdated and not said_mixed:
             remedy = _remedy(connection, some_are_whole=not is_pruned, some_are_pruned=is_pruned)
             found.append((name, f"An older opledger computed its statistics. {remedy}"))
         if lacks_facts:

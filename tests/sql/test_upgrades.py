@@ -135,6 +135,7 @@ def test_a_change_in_the_statistics_is_no_change_in_the_program(across):
     for result in (diff, check, across.compare("old", "new")):
         assert "statistics of old" in result.warnings[0]
         assert "`opledger rebuild --outdated`" in result.warnings[0]
+        assert "".join(result.warnings).count("rebuild") == 1
 
     assert [run.name for run in across.rebuild(outdated=True)] == ["old"]
     assert across.diff("old", "new").verdict == "no change"
