@@ -101,7 +101,10 @@ class Ledger:
         name: str | None = None,
         top: int | None = None,
     ) -> "polars.DataFrame":
-        """A run's time by op, type, scope, category, hlo or kernel. Filters match substrings."""
+        """A run's time by op, type, scope, category, source, hlo or kernel.
+
+        Filters match substrings.
+        """
         if side not in (None, "device", "host"):
             raise OpledgerError(f"A side is 'device' or 'host', not {side!r}.")
         run_id = self.run(run).run_id

@@ -49,9 +49,23 @@ def step_time(run: dict[str, Any]) -> str:
 
 
 def straggler(row: dict[str, Any]) -> str:
-    """From a row of `imbalance`."""
-    who = f"{row['device']} of {row['host']}" if row["device"] else f"host {row['host']}"
-    return f"Straggler: {who} computes {row['excess_pct']:.0f}% longer than the others"
+    """From a row of `stragglers`."""
+    who = row["host"] if row["rank"] is None else f"rank {row['rank']} on {row['host']}"
+    if row["device"]:
+        who = f"{row['device']} of {who}"
+    if row["cause"] == "compute" and (row["excess_pct"] or 0) >= 1:
+        why = f"computes {row['excess_pct']:.0f}% longer"
+    else:
+        why = "starts late" + (f", because of {row['host_op']}" if row["host_op"] else "")
+    wait = duration(row["late_us"]) + (" a step" if row["is_per_step"] else " in all")
+    return f"Straggler: {who} {why}. The others wait {wait} for it."
+
+
+def unscoped(programs: list[str]) -> str:
+    return (
+        f"No op of {', '.join(programs)} is in a named scope, so only source lines tell its layers "
+        "apart (opledger ops --by source). Wrap each layer in jax.named_scope to name it."
+    )
 
 
 def pruned(name: str) -> str:

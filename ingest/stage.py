@@ -137,12 +137,13 @@ class Stage:
         while self._inserts:
             self._inserts.popleft().result()
 
-    def add_host(self, name: str, epoch_ns: int | None = None) -> int:
+    def add_host(self, name: str, epoch_ns: int | None = None, rank: int | None = None) -> int:
         """Adds a host, under a numbered name if the run already has one of this name."""
         host_id = self.reserve("host_id")
         namesakes = self.reserve(f"host named {name} in {self.run_id}")
         unique = f"{name}#{namesakes + 1}" if namesakes else name
-        self.add_rows("_hosts", [{"host_id": host_id, "name": unique, "epoch_ns": epoch_ns}])
+        row = {"host_id": host_id, "name": unique, "epoch_ns": epoch_ns, "rank": rank}
+        self.add_rows("_hosts", [row])
         return host_id
 
     def add_properties(self, properties: Mapping[str, object]) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 # the readers keep of a capture.
 VIEWS_VERSION = 2
 MODEL_VERSION = 2
-READER_VERSION = 1
+READER_VERSION = 2
 
 
 _ROOT = Path(__file__).parent

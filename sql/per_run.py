@@ -20,7 +20,7 @@ _LARGE = 64 << 20
 _OPTIMIZERS_FOR_LARGE = "statistics_propagation,join_filter_pushdown,common_subplan"
 
 _READS = re.compile(r"\n-- reads: (.*(?:\n--   .*)*)")
-_WHEN = re.compile(r"\n-- when: (.*)")
+_WHEN = re.compile(r"\n-- when: (.*(?:\n--   .*)*)")
 _TARGET = re.compile(r"\n(CREATE TABLE|CREATE VIEW|INSERT INTO) ([\w.]+)")
 _DECLARATION = re.compile(r"\nCREATE TABLE [\w.]+ \(.*?\);\n", re.DOTALL)
 
@@ -85,7 +85,7 @@ def _parse(path: Path) -> Model:
         name="/".join(parts).removesuffix(".sql"),
         stage="/".join(parts[:-1][:2]),
         reads=tuple(re.findall(r"[\w.]+", reads[1])) if reads else (),
-        when=when[1] if when else None,
+        when=when[1].replace("\n--  ", "") if when else None,
         target=target[2] if target else None,
         creates=target[1].split()[1] if target and target[1] != "INSERT INTO" else None,
         declaration=declaration[0] if declaration else "",

@@ -4,7 +4,7 @@
 # may empty it.
 EVENT_TABLES = (
     *("_lines", "_event_names", "_event_kinds", "_events", "_plain_events"),
-    *("_stat_names", "_event_stats", "_hlo_instructions"),
+    *("_stat_names", "_event_stats", "_hlo_instructions", "_hlo_frames"),
 )
 RAW_TABLES = (
     *("_files", "_hosts", "_properties", "_reader_warnings", "_planes", "_hlo_programs"),
@@ -24,7 +24,7 @@ MEASURED_TABLES = {
 # What sql/models computes from those.
 MODEL_TABLES = (
     *("_ops", "_scopes", "_kernels", "_devices", "_programs", "_steps", "_step_ops"),
-    *("_compilations", "_step_times", "_summaries", "_model_warnings"),
+    *("_compilations", "_step_times", "_summaries", "_model_warnings", "_stragglers"),
 )
 CONTENT_TABLES = (*RAW_TABLES, *MODEL_TABLES)
 STORED_TABLES = ("_runs", *CONTENT_TABLES)

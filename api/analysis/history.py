@@ -191,11 +191,13 @@ def _find_part(connection: Connection, where: Conditions, kind: str, text: str) 
     exact = f"FROM _op_step_times WHERE {column} = ? AND run_id IN (SELECT run_id FROM runs WHERE {where})"
     if connection.execute(f"SELECT 1 {exact} LIMIT 1", [text, *where.parameters]).fetchall():
         return _Part(view, column, text)  # without listing every name of every run
-    rows = connection.execute(
-        f"SELECT DISTINCT {column}, {'op_name' if kind == 'op' else column} FROM _op_step_times "
+    names = "op_name, xprof_name" if kind == "op" else f"{column}, {column}"
+    named = connection.execute(
+        f"SELECT DISTINCT {column}, {names} FROM _op_step_times "
         f"WHERE run_id IN (SELECT run_id FROM runs WHERE {where})",
         where.parameters,
     ).fetchall()
+    rows = [(key, name) for key, name, _ in named]
     if kind == "scope":
         paths = [scope.split("/") for scope, _ in rows]
         rows = [("/".join(path[: n + 1]),) * 2 for path in paths for n in range(len(path))]
@@ -203,6 +205,7 @@ def _find_part(connection: Connection, where: Conditions, kind: str, text: str) 
         {key for key, _ in rows if key == text}
         or {key for key, name in rows if name == text}
         or {key for key, name in rows if text.lower() in f"{key}\n{name}".lower()}
+        or {key for key, _, xprof_name in named if text in xprof_name}
     )
     if kind == "scope":
         found = {key for key in found if key.rpartition("/")[0] not in found}

@@ -72,7 +72,7 @@ ORDER BY step""",
 
 def instructions_of(run_id: str, op_name: str) -> Query:
     return Query(
-        "SELECT * EXCLUDE (run_id)\nFROM hlo_op_stats\nWHERE run_id = ? AND op_name = ?\n"
+        "SELECT * EXCLUDE (run_id)\nFROM hlo_op_stats\nWHERE run_id = ? AND display_name = ?\n"
         "ORDER BY rank",
         [run_id, op_name],
     )

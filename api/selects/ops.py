@@ -16,13 +16,15 @@ class Grouping:
     has_sides: bool = True
 
 
+_BOTH_NAMES = "' ' || op_name || ' ' || display_name"
 GROUPINGS = {
-    "op": Grouping("framework_op_stats", "op_name", "op_type", "rank"),
+    "op": Grouping("op_stats", "op_name", "op_type", "rank"),
     "type": Grouping("op_type_stats", "op_type", "op_type", "side, self_time_us DESC, op_type"),
     "scope": Grouping("scope_stats", "scope", None, "side, subtree_self_time_us DESC, scope"),
     "category": Grouping("category_stats", "category", None, "side, self_time_us DESC, category"),
-    "hlo": Grouping("hlo_op_stats", "hlo_op || ' ' || op_name", "op_type", "rank", False),
-    "kernel": Grouping("kernel_stats", "kernel_name || ' ' || op_name", None, "rank", False),
+    "source": Grouping("source_stats", "user_source", None, "self_time_us DESC, user_source"),
+    "hlo": Grouping("hlo_op_stats", f"hlo_op || {_BOTH_NAMES}", "op_type", "rank", False),
+    "kernel": Grouping("kernel_stats", f"kernel_name || {_BOTH_NAMES}", None, "rank", False),
 }
 
 
@@ -31,7 +33,7 @@ SORT_COLUMNS = (
     *("total_time_us", "avg_time_us", "self_time_us", "avg_self_time_us", "wall_time_us"),
     *("device_self_pct", "device_cumulative_pct", "host_self_pct", "host_cumulative_pct"),
     *("flop_rate_gflops", "model_flop_rate_gflops", "memory_bw_gibs", "operational_intensity"),
-    *("category", "scope", "phase", "kind"),
+    *("category", "scope", "phase", "kind", "user_source"),
 )
 
 
@@ -59,7 +61,7 @@ def grouped(
     where.add_contains(grouping.name_column, name)
     view, columns = grouping.view, "*"
     if not idle and by == "op":
-        view = "framework_op_stats_no_idle"
+        view = "op_stats_no_idle"
     elif not idle and grouping.has_sides:
         columns = "* REPLACE (self_pct_no_idle AS self_pct)"
         where.add("NOT is_idle")
@@ -70,8 +72,26 @@ def grouped(
     )
 
 
+def unscoped_programs(run_id: str) -> Query:
+    """The programs with a tenth of the time and ops from several lines, but no named scope."""
+    return Query(
+        r"""
+SELECT DISTINCT program
+FROM _ops
+WHERE run_id = ? AND side = 'device'
+GROUP BY program
+QUALIFY program IS NOT NULL AND sum(wall_ps) >= 0.1 * sum(sum(wall_ps)) OVER ()
+    AND count(DISTINCT user_source) > 1
+    AND bool_and(regexp_full_match(
+        scope, '\(top level\)|((\w+\([^/]*\)|while|cond|branch_\w+|shard_map|[^/]*->[^/]*)/?)+'
+    ))
+ORDER BY program""",
+        [run_id],
+    )
+
+
 def with_own_shares(ops: Query) -> Query:
-    """Rows of framework_op_stats, with their side's shares as self_pct and cumulative_pct."""
+    """Rows of op_stats, with their side's shares as self_pct and cumulative_pct."""
     return Query(
         "SELECT *, greatest(device_self_pct, host_self_pct) AS self_pct, "
         "greatest(device_cumulative_pct, host_cumulative_pct) AS cumulative_pct "
@@ -81,7 +101,7 @@ def with_own_shares(ops: Query) -> Query:
 
 
 def sorted_ops(ops: Query, column: str, descending: bool) -> Query:
-    """Rows of framework_op_stats in any order, with the cumulative columns following it."""
+    """Rows of op_stats in any order, with the cumulative columns following it."""
     if column not in SORT_COLUMNS:
         raise OpledgerError(f"Ops cannot be sorted by {column!r}.")
     order = f"o.{column} {'DESC' if descending else 'ASC'} NULLS LAST, o.rank"

@@ -27,6 +27,7 @@ def queries(run_id: str) -> dict[str, Query]:
         "step_counts": Query(_STEP_COUNTS, [run_id]),
         "device_time": one_run.rows("device_time", run_id),
         "imbalance": one_run.rows("imbalance", run_id),
+        "stragglers": one_run.rows("stragglers", run_id),
         "compilations": Query(_COMPILATIONS, [run_id]),
         "timings": one_run.rows("timing_stats", run_id, with_id=True),
         "optimizations": one_run.rows("optimizations", run_id),

@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
-from ...api.selects.ops import grouped, with_own_shares
+from ...api.selects.ops import grouped, unscoped_programs, with_own_shares
 from ...api.selects.runs import listed
 from ...api.tables import Query, Table
 from ...api.workbench import Workbench
+from .. import phrases
 from . import options
 from .output import Printer, say
 
@@ -22,9 +23,10 @@ _SHOWN = {
         *("side", "scope", "self_time_us", "subtree_self_time_us", "subtree_wall_time_us"),
         *("subtree_wall_pct", "forward_us", "backward_us", "remat_us"),
     ],
-    "hlo": ["rank", "hlo_op", "category", "op_name", *_SHARES, "source"],
+    "source": ["user_source", *_SHARES],
+    "hlo": ["rank", "hlo_op", "category", "display_name", *_SHARES, "user_source"],
     "kernel": [
-        *("rank", "kernel_name", "op_name", "grid", "block", "occurrences"),
+        *("rank", "kernel_name", "display_name", "grid", "block", "occurrences"),
         *("total_time_us", "avg_time_us", "total_pct"),
     ],
 }
@@ -77,6 +79,10 @@ def ops(
     if printer.is_for_people:
         say(f"{found.name}, over its whole capture:")
     print_ops(ledger, grouped(found.run_id, by, **filters), by, top, printer)
+    if printer.is_for_people and by in ("op", "scope", "source"):
+        programs = [name for (name,) in ledger.table(unscoped_programs(found.run_id)).rows]
+        if programs:
+            say(phrases.unscoped(programs))
     printer.warnings(ledger.warnings(found))
 
 

@@ -18,7 +18,7 @@ _SECTIONS = {
         "host device span_us compute_us exposed_communication_us hidden_communication_us copy_us "
         "idle_us",
     ),
-    "top_ops": (8, "framework_op_stats", "side op_name occurrences self_time_us wall_time_us"),
+    "top_ops": (8, "op_stats", "side op_name occurrences self_time_us wall_time_us"),
     "compilations": (
         4,
         "compilations",
@@ -73,6 +73,5 @@ def _print_facts(
         counts = tables["step_counts"].rows if facts["step_time_us"] is not None else []
         others = [f"{count} {status}" for status, count in counts if status != "steady"]
         printer.text(phrases.step_time(facts) + (f" (not {', '.join(others)})" if others else ""))
-    for row in tables["imbalance"].records():
-        if row["is_straggler"]:
-            printer.text(phrases.straggler(row))
+    for row in tables["stragglers"].records():
+        printer.text(phrases.straggler(row))

@@ -15,7 +15,7 @@ from . import links
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _ROW_PIXELS, _CHARACTER_PIXELS, _MOST_CHARACTERS = 35, 6.6, 62
-_PATH_COLUMNS = {"op_name", "scope", "source"}
+_PATH_COLUMNS = {"op_name", "display_name", "scope", "source", "user_source"}
 
 
 def as_text(text: str) -> str:

@@ -48,6 +48,8 @@ class CaptureFile:
     shown_as: str
     """Where the user has the file, which for a download or an archive's member is not `path`."""
     is_gzipped: bool = False
+    rank: int | None = None
+    """The number, in its job, of the process that wrote it."""
 
     @property
     def name(self) -> str:

@@ -5,3 +5,41 @@ ALTER TABLE _runs ADD COLUMN reader_version INTEGER;
 
 -- Removed runs, by which a lake knows that one ingested again still comes from this warehouse.
 CREATE TABLE _removed (run_id VARCHAR, ingested_at TIMESTAMP);
+
+-- The process's number in its job, where the names of its files say.
+ALTER TABLE _hosts ADD COLUMN rank INTEGER;
+
+-- The place in its computation's schedule or, without one, in the file.
+ALTER TABLE _hlo_instructions ADD COLUMN position INTEGER;
+ALTER TABLE _hlo_instructions ADD COLUMN frame_id INTEGER;
+ALTER TABLE _hlo_instructions ADD COLUMN is_host_transfer BOOLEAN;
+
+-- The Python frames that made a module's instructions. A frame's parent is its caller.
+CREATE TABLE _hlo_frames (
+    run_id VARCHAR, module_id INTEGER, frame_id INTEGER, parent_id INTEGER, source VARCHAR
+);
+
+-- The name and type to read, where op_name and op_type, which are XProf's, would mislead.
+ALTER TABLE _ops ADD COLUMN display_name VARCHAR;
+ALTER TABLE _ops ADD COLUMN display_type VARCHAR;
+ALTER TABLE _kernels ADD COLUMN display_name VARCHAR;
+ALTER TABLE _ops ADD COLUMN user_source VARCHAR;
+-- For kernels that could be of several ops, the names of those.
+ALTER TABLE _ops ADD COLUMN stands_for VARCHAR[];
+
+ALTER TABLE _devices ADD COLUMN rank INTEGER;
+-- Time between its first op and its last of which the profiler lost the record.
+ALTER TABLE _devices ADD COLUMN lost_ps BIGINT;
+-- How much less time than the others it spends in the collectives that they share.
+ALTER TABLE _devices ADD COLUMN late_ps BIGINT;
+
+-- A run's straggler among its devices, and among its hosts. Times are per step, if it has steps.
+CREATE TABLE _stragglers (
+    run_id VARCHAR,
+    host VARCHAR,
+    device VARCHAR,  -- NULL for a host
+    is_culprit BOOLEAN,  -- which of the two to name
+    late_ps DOUBLE,
+    cause VARCHAR,
+    host_op VARCHAR
+);

@@ -1,17 +1,30 @@
--- One row per run, side and framework op. As in XProf, an op occurs as often as the most
--- frequent of its instructions.
+-- One row per run, side and framework op, under XProf's names and again under those to read. As in
+-- XProf, an op occurs as often as the most frequent of its instructions.
 CREATE VIEW _framework_ops AS
+WITH named AS (
+    SELECT *, TRUE AS as_xprof, op_name AS name, op_type AS type FROM _ops
+    UNION ALL
+    SELECT *, FALSE, coalesce(display_name, op_name), coalesce(display_type, op_type) FROM _ops
+),
+
+-- The op_id makes ties repeatable.
+weighed AS (
+    SELECT *, cast(self_ps AS DECIMAL(38, 0)) * 2000000000 + op_id AS weight FROM named
+)
+
 SELECT
+    as_xprof,
     run_id,
     side,
     kind,
-    op_name,
-    max(op_type) AS op_type,
+    name AS op_name,
+    max(type) AS op_type,
     min(op_key) AS op_key,
     min(scope) AS scope,
     min(phase) AS phase,
-    -- The op_id makes ties repeatable.
-    max_by(category, cast(self_ps AS DECIMAL(38, 0)) * 2000000000 + op_id) AS category,
+    max_by(category, weight) AS category,
+    CASE WHEN min(user_source) = max(user_source) THEN min(user_source) END AS user_source,
+    max_by(stands_for, weight) AS stands_for,
     max(occurrences) AS occurrences,
     sum(total_ps) AS total_ps,
     sum(self_ps) AS self_ps,
@@ -19,5 +32,5 @@ SELECT
     sum(flops) AS flops,
     sum(model_flops) AS model_flops,
     sum(bytes_accessed) AS bytes_accessed
-FROM _ops
-GROUP BY run_id, side, kind, op_name;
+FROM weighed
+GROUP BY as_xprof, run_id, side, kind, name;

@@ -11,20 +11,23 @@ shares AS (
     SELECT
         *,
         row_number() OVER (
-            PARTITION BY run_id, with_idle ORDER BY side ASC, self_ps DESC, op_name ASC, kind ASC
+            PARTITION BY run_id, as_xprof, with_idle
+            ORDER BY side ASC, self_ps DESC, op_name ASC, kind ASC
         ) AS rank,
         coalesce(100 * self_ps / nullif(sum(self_ps) OVER same_side, 0), 0) AS self_pct,
         coalesce(100 * sum(self_ps) OVER by_time / nullif(sum(self_ps) OVER same_side, 0), 0)
             AS cumulative_pct
     FROM both_ways
     WINDOW
-        same_side AS (PARTITION BY run_id, with_idle, side),
+        same_side AS (PARTITION BY run_id, as_xprof, with_idle, side),
         by_time AS (
-            PARTITION BY run_id, with_idle, side ORDER BY self_ps DESC, op_name ASC, kind ASC
+            PARTITION BY run_id, as_xprof, with_idle, side
+            ORDER BY self_ps DESC, op_name ASC, kind ASC
         )
 )
 
 SELECT
+    as_xprof,
     with_idle,
     run_id,
     rank,
@@ -49,5 +52,7 @@ SELECT
     category,
     scope,
     phase,
-    op_key
+    op_key,
+    user_source,
+    stands_for
 FROM shares;

@@ -4,4 +4,6 @@
 -- occurrences: As in framework_op_stats.
 -- category: As in framework_op_stats.
 CREATE VIEW framework_op_stats_no_idle AS
-SELECT * EXCLUDE (with_idle) FROM _framework_op_rankings WHERE NOT with_idle;
+SELECT * EXCLUDE (as_xprof, with_idle, user_source, stands_for)
+FROM _framework_op_rankings
+WHERE as_xprof AND NOT with_idle;

@@ -1,13 +1,21 @@
--- One row per run, side and op type, and per run, side and category, with its shares.
+-- One row per run, side and op type, category or source line, with its shares.
 CREATE VIEW _rollups AS
 WITH ops AS (
     SELECT run_id, side, 'type' AS grouped_by, op_type AS name, kind, occurrences, self_ps, wall_ps
     FROM _framework_ops
+    WHERE NOT as_xprof
     UNION ALL
     SELECT
         run_id, side, 'category' AS grouped_by, category AS name, kind,
         occurrences, self_ps, wall_ps
     FROM _ops
+    UNION ALL
+    SELECT
+        run_id, side, 'source' AS grouped_by,
+        CASE WHEN kind = 'idle' THEN 'IDLE' ELSE coalesce(user_source, '(unknown)') END AS name,
+        kind, occurrences, self_ps, wall_ps
+    FROM _ops
+    WHERE side = 'device'
 ),
 
 totals AS (

@@ -40,7 +40,9 @@ SELECT
     1e12 * bytes_accessed / 1073741824 / nullif(total_ps, 0) AS memory_bw_gibs,
     flops / nullif(bytes_accessed, 0) AS operational_intensity,
     source,
-    fusion_members
+    fusion_members,
+    coalesce(display_name, op_name) AS display_name,
+    user_source
 FROM device_ops
 WHERE hlo_op IS NOT NULL
 WINDOW by_time AS (PARTITION BY run_id ORDER BY self_ps DESC, hlo_op ASC, op_id ASC);

@@ -31,5 +31,6 @@ SELECT
     total_ps / 1e6 / occurrences AS avg_time_us,
     min_ps / 1e6 AS min_time_us,
     max_ps / 1e6 AS max_time_us,
-    100 * (total_ps / sum(total_ps) OVER (PARTITION BY run_id)) AS total_pct
+    100 * (total_ps / sum(total_ps) OVER (PARTITION BY run_id)) AS total_pct,
+    coalesce(display_name, op_name) AS display_name
 FROM _kernels;

@@ -3,7 +3,8 @@ CREATE VIEW _op_step_times AS
 SELECT
     o.run_id,
     o.op_key,
-    o.op_name,
+    coalesce(o.display_name, o.op_name) AS op_name,
+    o.op_name AS xprof_name,
     o.scope,
     o.category,
     o.wall_ps,

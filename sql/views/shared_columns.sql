@@ -36,6 +36,9 @@
 -- memory_bw_gibs: Bytes accessed per total time, in GiB/s. TPU only.
 -- operational_intensity: FLOPs per byte accessed. TPU only.
 -- source: The source file and line that made the op.
+-- user_source: The innermost line of your own code, as opposed to a library's, that made the op.
+-- display_name: The op's name in op_stats.
+-- stands_for: For kernels in a CUDA graph that could be of several ops, all of those.
 -- name: The run's name.
 -- model: The model that the run was filed under.
 -- device_kind: The kind of device, such as TPU v4.

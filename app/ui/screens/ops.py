@@ -12,6 +12,7 @@ _TABS = {
     "Ops": ops_table.render,
     "Summary": ops_summary.render,
     "Scopes": ops_scopes.render,
+    "Source lines": ops_table.render_sources,
     "HLO": ops_table.render_hlo,
     "Kernels": ops_table.render_kernels,
     "Steps": ops_devices.render_steps,

@@ -10,7 +10,7 @@ from ....api.selects import op_charts
 from .. import charts, links, state, widgets
 
 _INSTRUCTION_COLUMNS = [
-    *("hlo_op", "category", "shape", "source", "occurrences"),
+    *("hlo_op", "category", "shape", "user_source", "occurrences"),
     *("min_time_us", "avg_time_us", "max_time_us", "stddev_time_us", "fusion_members"),
 ]
 

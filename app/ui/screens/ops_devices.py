@@ -51,9 +51,9 @@ def render_devices(run: Run) -> None:
     if not devices:
         st.info("This run has no device timeline.")
         return
-    imbalance = state.table(one_run.rows("imbalance", run.run_id)).records()
-    widgets.warnings(phrases.straggler(row) for row in imbalance if row["is_straggler"])
-    unit, size = widgets.time_unit(row["span_us"] for row in devices)
+    stragglers = state.table(one_run.rows("stragglers", run.run_id)).records()
+    widgets.warnings(map(phrases.straggler, stragglers))
+    unit, size = widgets.time_unit(row["span_us"] or row["compute_us"] for row in devices)
     several_hosts = len({row["host"] for row in devices}) > 1
     bars = [
         {
@@ -65,6 +65,7 @@ def render_devices(run: Run) -> None:
         }
         for row in devices
         for order, part in enumerate(_PARTS)
+        if row[f"{part}_us"] is not None
     ]
     chart = (
         alt.Chart(height=28 * len(devices) + 110)

@@ -5,7 +5,7 @@ import streamlit as st
 
 from ....api import Run
 from ....api.selects import op_charts, ops
-from ... import cells
+from ... import cells, phrases
 from .. import charts, state, widgets
 
 _ROW_PIXELS = 44
@@ -24,6 +24,8 @@ def render(run: Run) -> None:
     if not table.rows:
         st.info("This run has no device ops.")
         return
+    if unscoped := [name for (name,) in state.table(ops.unscoped_programs(run.run_id)).rows]:
+        st.info(widgets.as_text(phrases.unscoped(unscoped)))
     parents = sorted({row["parent_scope"] for row in table.records()} - {None})
     root = st.selectbox(
         "Zoom in on",

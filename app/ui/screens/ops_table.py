@@ -11,14 +11,17 @@ from .. import state, widgets
 from . import ops_detail
 
 _MOST_ROWS = 1000
-_ASCENDING_FIRST = ("rank", "side", "op_type", "op_name", "category", "scope", "phase", "kind")
+_ASCENDING_FIRST = (
+    *("rank", "side", "op_type", "op_name", "category", "scope", "phase", "kind", "user_source"),
+)
 _HLO_COLUMNS = [
-    *("rank", "hlo_op", "category", "op_name", "occurrences", "self_time_us", "wall_time_us"),
-    *("self_pct", "avg_time_us", "shape", "source", "program", "fusion_members"),
+    *("rank", "hlo_op", "category", "display_name", "occurrences", "self_time_us", "wall_time_us"),
+    *("self_pct", "avg_time_us", "shape", "user_source", "program", "fusion_members"),
     *("model_flop_rate_gflops", "memory_bw_gibs", "operational_intensity"),
 ]
+_SOURCE_COLUMNS = ["user_source", "occurrences", "self_time_us", "wall_time_us", "wall_pct"]
 _KERNEL_COLUMNS = [
-    *("rank", "kernel_name", "op_name", "occurrences", "total_time_us", "total_pct", "avg_time_us"),
+    *("rank", "kernel_name", "display_name", "occurrences", "total_time_us", "total_pct", "avg_time_us"),
     *("min_time_us", "max_time_us", "grid", "block", "registers_per_thread"),
     *("shared_memory_bytes", "occupancy_pct"),
 ]
@@ -59,7 +62,7 @@ def render(run: Run) -> None:
     widgets.grid(
         table,
         ops.SORT_COLUMNS,
-        view="framework_op_stats",
+        view="op_stats",
         rows=11,
         key=key,
         on_select=lambda: _clicked(st.session_state[key].selection, records),
@@ -90,6 +93,10 @@ def _clicked(selection: Any, records: list[dict[str, Any]]) -> None:
 
 def render_hlo(run: Run) -> None:
     _render_plain(run, "hlo", _HLO_COLUMNS, "No HLO instruction matches, or the run has none.")
+
+
+def render_sources(run: Run) -> None:
+    _render_plain(run, "source", _SOURCE_COLUMNS, "No source line matches.")
 
 
 def render_kernels(run: Run) -> None:

@@ -17,6 +17,10 @@ class Line:
     plane_id: int
     plane: str
 
+    @property
+    def is_on_host(self) -> bool:
+        return self.plane.startswith("/host:CPU")
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -80,18 +84,19 @@ def pair_end_markers(timeline: Timeline) -> tuple[list[int], list[int]]:
     that is waiting. A thunk stops waiting when it starts again on the same device, so one lost
     marker does not shift all the later ones.
     """
-    roles: dict[int, tuple[str, int, tuple[str, str] | None]] = {}
+    roles: dict[int, tuple[tuple[int, str], int, tuple[str, str] | None]] = {}
     for number, kind in enumerate(timeline.kinds):
-        if kind.line.plane != "/host:CPU":
+        if not kind.line.is_on_host:
             continue
+        name = (kind.line.plane_id, kind.name.removeprefix("end: "))
         if kind.name.startswith("end: "):
-            roles[number] = (kind.name.removeprefix("end: "), kind.line.line_id, None)
+            roles[number] = (name, kind.line.line_id, None)
         elif "hlo_op" in kind.stats and "device_ordinal" in kind.stats:
             where = (kind.stats.get("hlo_module", ""), kind.stats["device_ordinal"])
-            roles[number] = (kind.name, kind.line.line_id, where)
+            roles[number] = (name, kind.line.line_id, where)
     rows = timeline.in_order(list(roles))
     columns = (rows, timeline.kind[rows], timeline.start_ps[rows], timeline.duration_ps[rows])
-    waiting: dict[str, dict[tuple[str, str], tuple[int, int, int]]] = defaultdict(dict)
+    waiting: dict[tuple[int, str], dict[tuple[str, str], tuple[int, int, int]]] = defaultdict(dict)
     thunks, markers = [], []
     for row, number, start_ps, duration_ps in zip(*(each.data for each in columns), strict=True):
         name, line_id, place = roles[number]

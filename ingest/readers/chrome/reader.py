@@ -15,11 +15,11 @@ from . import json_stream, links
 from .links import Kind, Line, Timeline
 from .slices import Slices, as_text
 
-EVENT_CAP = 1_000_000
+EVENT_CAPS = (1_000_000, 5_000_000)  # before jaxlib 0.11, and since
 
 _MAX_TIME_US = MAX_TIME_PS // 10**6
 _EPOCH_US = range(10**15, 9 * 10**15)  # the years 2001 to 2255
-_PLANE = re.compile(r"(/device:[TG]PU:\d+|/host:CPU)( \(pid \d+\))?$")
+_PLANE = re.compile(r"(/device:[TG]PU:\d+|/host:CPU(?: \[?\d+\]?)?)( \(pid \d+\))?$")
 _DERIVED_LINE_ID = 0xDEADBEEF
 _DERIVED_GPU_LINE = re.compile(
     r"(Steps|Source code|Launch Stats|XLA (Modules|Ops|TraceMe)"
@@ -39,7 +39,8 @@ def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
     origin_us = 0
     if 2 * len(late) > len(start_us):
         origin_us = int(start_us[start_us >= late.min() - _MAX_TIME_US / 2].min())
-    host_id = stage.add_host(file.host, origin_us * 1000 if origin_us in _EPOCH_US else None)
+    epoch_ns = origin_us * 1000 if origin_us in _EPOCH_US else None
+    host_id = stage.add_host(file.host, epoch_ns, file.rank)
     start_ps, bad_starts = _picoseconds(start_us - float(origin_us), -_MAX_TIME_US)
     duration_ps, bad_durations = _picoseconds(duration_us, 0)
     duration_ps[duration_ps == 1] = 0  # how the profiler writes an instant
@@ -91,7 +92,7 @@ def _line_adder(stage: Stage, slices: Slices, host_id: int) -> Callable[[str, st
 def _add_kind(stage: Stage, kind: Kind) -> int:
     stats, name_stats = dict(kind.stats), {}
     long_name = stats.pop("long_name", "")
-    if kind.line.plane != "/host:CPU":
+    if not kind.line.is_on_host:
         stats.pop("_r", None)
     if kind.line.plane.startswith("/device:TPU"):
         of_event = KIND_STATS - {"program_id"}
@@ -167,10 +168,10 @@ def _add_stat(stage: Stage, name: str, code: str, event_ids: Any, values: Any) -
 
 
 def _warn(stage: Stage, name: str, slices: Slices, bad_times: int) -> None:
-    if EVENT_CAP in (len(slices.kind), slices.record_count):
+    for cap in {len(slices.kind), slices.record_count}.intersection(EVENT_CAPS):
         stage.warn(
             "probably_cut",
-            f"{name} holds exactly {EVENT_CAP:,} events, where the profiler stops writing JSON, so "
+            f"{name} holds exactly {cap:,} events, where the profiler stops writing JSON, so "
             "it is probably cut short. Ingest the .xplane.pb, or capture again with a higher "
             "TF_PROFILER_TRACE_VIEWER_MAX_EVENTS.",
         )

@@ -18,6 +18,7 @@ _TEXT_ARGS = KIND_STATS | {
     *("_ipl_stage_id", "_src", "hlo_category", "hlo_module", "hlo_op", "long_name", "name"),
     *("bytes_accessed", "flops", "model_flops", "raw_bytes_accessed", "symbol_id", "tf_op"),
     *("kernel_details", "memory_access_breakdown", "shape_with_layout", "source", "source_stack"),
+    "annotation",
 }
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,19})(\.\d+(?:e[-+]?\d+)?)?", re.ASCII)
 _WHOLE_NUMBER = r"-?(?:0|[1-9][0-9]{0,17})"

@@ -1,4 +1,4 @@
-"""Reads the instructions out of an HloProto."""
+"""Reads the instructions, and the Python frames that made them, out of an HloProto."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -7,16 +7,20 @@ from typing import Any
 # The part of XLA's schema that we read: a field is name:number:type, with * for repeated.
 _SCHEMA = {
     "Proto": "module:1:Module",
-    "Module": "name:1:string computations:3:*Computation entry_id:6:int64 frames:17:Frames",
+    "Module": "name:1:string computations:3:*Computation entry_id:6:int64 schedule:7:Schedule "
+    "frames:17:Frames",
+    "Schedule": "entries:1:*ScheduleEntry",
+    "ScheduleEntry": "computation_id:1:int64 sequence:2:Sequence",
+    "Sequence": "ids:1:*int64",
     "Computation": "instructions:2:*Instruction id:5:int64",
     "Instruction": "name:1:string opcode:2:string shape:3:bytes metadata:7:Metadata "
     "fusion_kind:11:string window:15:Window target:28:string id:35:int64 "
-    "operand_ids:36:*int64 called_ids:38:*int64",
+    "operand_ids:36:*int64 called_ids:38:*int64 is_host_transfer:47:bool",
     "Shape": "element_type:2:int64 dimensions:3:*int64 tuple_shapes:4:*Shape",
-    "Metadata": "op_type:1:string op_name:2:string file:3:string line:4:int64 frame_id:15:int64",
+    "Metadata": "op_type:1:string op_name:2:string file:3:string line:4:int64 frame_id:15:int32",
     "Frames": "files:1:*string locations:3:*Location frames:4:*Frame",
     "Location": "file_id:1:int64 line:3:int64",
-    "Frame": "location_id:1:int64",
+    "Frame": "location_id:1:int64 parent_id:2:int32",
     "Window": "dimensions:1:*WindowDimension",
     "WindowDimension": "window_dilation:5:int64 base_dilation:6:int64",
 }
@@ -25,8 +29,8 @@ _ELEMENT_TYPES = {
     1: "pred", 2: "s8", 3: "s16", 4: "s32", 5: "s64", 6: "u8", 7: "u16", 8: "u32", 9: "u64",
     10: "f16", 11: "f32", 12: "f64", 14: "opaque", 15: "c64", 16: "bf16", 17: "token", 18: "c128",
     19: "f8e5m2", 20: "f8e4m3fn", 21: "s4", 22: "u4", 23: "f8e4m3b11fnuz", 24: "f8e5m2fnuz",
-    25: "f8e4m3fnuz", 26: "s2", 27: "u2", 28: "f8e4m3", 29: "f8e3m4", 32: "f4e2m1fn",
-    33: "f8e8m0fnu",
+    25: "f8e4m3fnuz", 26: "s2", 27: "u2", 28: "f8e4m3", 29: "f8e3m4", 30: "s1", 31: "u1",
+    32: "f4e2m1fn", 33: "f8e8m0fnu", 34: "buffer",
 }  # fmt: skip
 
 
@@ -34,21 +38,36 @@ class HloError(Exception):
     pass
 
 
-def read_module(proto: bytes, module_id: int) -> list[dict[str, object]]:
-    """Rows for _hlo_instructions."""
+def read_module(proto: bytes, module_id: int) -> dict[str, list[dict[str, object]]]:
+    """Rows by table."""
     from google.protobuf.message import DecodeError
 
     try:
-        return list(_instructions(_message_class("Proto").FromString(proto).module, module_id))
+        module = _message_class("Proto").FromString(proto).module
+        sources = _frame_sources(module.frames)
+        frames: list[dict[str, object]] = [
+            {
+                "module_id": module_id,
+                "frame_id": number,
+                "parent_id": frame.parent_id or None,
+                "source": sources.get(number),
+            }
+            for number, frame in enumerate(module.frames.frames, 1)
+        ]
+        instructions = list(_instructions(module, module_id, sources))
+        return {"_hlo_instructions": instructions, "_hlo_frames": frames}
     except DecodeError as error:
         raise HloError(str(error)) from error
 
 
-def _instructions(module: Any, module_id: int) -> Iterator[dict[str, object]]:
-    sources = _frame_sources(module.frames)
+def _instructions(
+    module: Any, module_id: int, sources: dict[int, str]
+) -> Iterator[dict[str, object]]:
+    schedule = {each.computation_id: each.sequence.ids for each in module.schedule.entries}
     shape_text = cache(lambda blob: _shape_text(_message_class("Shape").FromString(blob)))
     for computation in module.computations:
-        for instruction in computation.instructions:
+        scheduled = {id_: place for place, id_ in enumerate(schedule.get(computation.id, ()))}
+        for place, instruction in enumerate(computation.instructions):
             metadata = instruction.metadata
             source = f"{metadata.file}:{metadata.line}" if metadata.file else None
             yield {
@@ -66,6 +85,9 @@ def _instructions(module: Any, module_id: int) -> Iterator[dict[str, object]]:
                 # A slice is a list, and is made much sooner than by list().
                 "operand_ids": instruction.operand_ids[:],
                 "called_computation_ids": instruction.called_ids[:],
+                "position": scheduled.get(instruction.id, place),
+                "frame_id": metadata.frame_id or None,
+                "is_host_transfer": instruction.is_host_transfer,
             }
 
 

@@ -92,7 +92,8 @@ class HostReader:
             epoch_ns = self._epoch_ns = int(line_times[line_times > _MAX_TIME_NS].min())
         names = decode_strings(space.data, space.repeated(4)[1])
         name = next(filter(None, names), self._file.host)
-        self._host_id = self._stage.add_host(name, epoch_ns if 0 < epoch_ns < 1 << 63 else None)
+        epoch = epoch_ns if 0 < epoch_ns < 1 << 63 else None
+        self._host_id = self._stage.add_host(name, epoch, self._file.rank)
 
     def _plane_id(self, plane: _Plane, namesakes: int) -> int:
         key = (plane.name, namesakes)
@@ -166,12 +167,13 @@ class HostReader:
         if stated_id and re.fullmatch(r"-?\d{1,20}", stated_id, re.ASCII):
             program_id = int(stated_id)
         program_id %= 1 << 64
-        if not self._stage.shared_id("program", (self._host_id, program_id))[1]:
+        if not self._stage.shared_id("program", (self._host_id, program_id, name))[1]:
             return
         module_id, is_new = self._stage.shared_id("module_id", hashlib.sha256(proto).digest())
         try:
             if is_new:
-                self._stage.add_rows("_hlo_instructions", hlo.read_module(proto, module_id))
+                for table, rows in hlo.read_module(proto, module_id).items():
+                    self._stage.add_rows(table, rows)
         except hlo.HloError:
             self._stage.warn("damaged_hlo", f"{self._file.name}: the HLO of {label} is damaged.")
         row = {"program_id": program_id, "name": name, "module_id": module_id}

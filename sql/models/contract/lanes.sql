@@ -7,5 +7,6 @@ CREATE TABLE contract.lanes (
     device VARCHAR,  -- its name on its host, such as GPU:3
     platform VARCHAR,  -- tpu, gpu or cpu
     device_kind VARCHAR,
+    rank INTEGER,  -- of its process, if the capture says
     is_concurrent BOOLEAN  -- whether unrelated ops, and a span's children, run side by side
 );

@@ -1,5 +1,26 @@
 -- Takes apart an op name that is a path of scopes, as JAX's and TensorFlow's are.
 
+-- A name without a primitive's parameters, and without the further names that XLA joined to it.
+-- XProf cannot split a type off a name that has colons of its own, and leaves one at its end.
+CREATE MACRO plain_name(op_name) AS regexp_replace(
+    regexp_replace(
+        op_name, '\[\s*\w+=(?:[^][]|\[(?:[^][]|\[[^][]*\])*\])*\]($|[;:)])', '\1', 'g'
+    ),
+    '(.);.*|(:.*):\w*$',
+    '\1\2'
+);
+
+-- XLA names what it combines PREFIX/(A:B:C). This is the prefix, or else the path up to the op.
+CREATE MACRO folder_of(op_name) AS if(
+    regexp_matches(op_name, '(^|/)\(.*:.*\):?$'),
+    regexp_replace(op_name, '(^|/)\(.*:.*\):?$', '\1'),
+    regexp_replace(op_name, '[^/]*$', '')
+);
+
+CREATE MACRO summed(op_names) AS
+array_to_string(list_transform(op_names[:3], LAMBDA each: plain_name(each)), ' + ')
+|| if(len(op_names) > 3, ' + ' || len(op_names) - 3 || ' more', '');
+
 -- A path without its transformations and outermost function:
 -- jit(step)/jit(main)/transpose(jvp(mlp))/dot_general becomes mlp/dot_general.
 CREATE MACRO unwrapped(op_path) AS regexp_replace(
@@ -9,7 +30,7 @@ CREATE MACRO unwrapped(op_path) AS regexp_replace(
 CREATE MACRO path_parts(op_name) AS list_filter(
     string_split(
         regexp_replace(
-            unwrapped(unwrapped(unwrapped(split_part(op_name, ';', 1)))),
+            unwrapped(unwrapped(unwrapped(op_name))),
             '^(p?jit|pmap)\([^/]*\)/|\bjit\(main\)/|^gradient(_tape|s)/|\b(while/)(?:body|cond)/',
             '\3',
             'g'

@@ -1,13 +1,17 @@
 -- One row per device that ran ops.
 --
--- reads: _hosts, timing.devices, timing.lane_totals, timing.swept_times
+-- reads: _hosts, timing.devices, timing.lane_totals, timing.lateness, timing.lost_times,
+--   timing.swept_times
 INSERT INTO _devices BY NAME
 SELECT
     d.run_id,
     d.device_id,
     h.name AS host,
     d.device,
-    l.span_ps,
+    coalesce(h.rank, d.rank) AS rank,
+    if(lost.lane_id IS NULL, l.span_ps, l.span_ps - lost.lost_ps) AS span_ps,
+    lost.lost_ps,
+    late.late_ps,
     l.wall_ps AS busy_ps,
     coalesce(s.compute_ps, l.compute_ps) AS compute_ps,
     coalesce(s.exposed_communication_ps, l.communication_ps) AS exposed_communication_ps,
@@ -17,4 +21,6 @@ FROM timing.lane_totals AS l
 INNER JOIN timing.devices AS d ON l.lane_id = d.device_id
 INNER JOIN _hosts AS h USING (host_id)
 LEFT JOIN timing.swept_times AS s USING (lane_id)
+LEFT JOIN timing.lost_times AS lost USING (lane_id)
+LEFT JOIN timing.lateness AS late USING (lane_id)
 WHERE l.wall_ps IS NOT NULL;

@@ -1,12 +1,13 @@
--- One row per run and side. A lane is idle for its span less its ops' self time, and even an empty
--- one gives its side a row.
+-- One row per run and side. A lane is idle for its span less its ops' self time and what the
+-- profiler lost. Even an empty one gives its side a row.
 --
--- reads: contract.lanes, contract.ops, timing.lane_totals
+-- reads: contract.lanes, contract.ops, timing.lane_totals, timing.lost_times
 INSERT INTO _ops BY NAME
 WITH idle AS (
-    SELECT run_id, side, greatest(span_ps - coalesce(self_ps, 0), 0) AS idle_ps
+    SELECT run_id, side, greatest(span_ps - coalesce(self_ps, 0) - coalesce(lost_ps, 0), 0) AS idle_ps
     FROM contract.lanes
     LEFT JOIN timing.lane_totals USING (lane_id)
+    LEFT JOIN timing.lost_times USING (lane_id)
     UNION ALL
     SELECT run_id, side, self_ps FROM contract.ops WHERE kind = 'idle'
 )

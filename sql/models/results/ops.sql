@@ -11,6 +11,7 @@ WITH totals AS (
         sum(wall_ps) AS wall_ps,
         min(min_ps) AS min_ps,
         max(max_ps) AS max_ps,
+        sum(occurrences) > sum(span_count) AS has_aggregates,
         sqrt(greatest(sum(squares) / sum(span_count) - (sum(total_ps) / sum(span_count)) ** 2, 0))
             AS spread_ps
     FROM timing.lane_ops
@@ -26,9 +27,12 @@ SELECT
         o.model_flops * t.occurrences AS model_flops,
         o.bytes_accessed * t.occurrences AS bytes_accessed
     ),
-    t.* EXCLUDE (op_id, spread_ps),
+    t.* EXCLUDE (op_id, spread_ps, has_aggregates, min_ps, max_ps),
+    if(t.has_aggregates, NULL, t.min_ps) AS min_ps,
+    if(t.has_aggregates, NULL, t.max_ps) AS max_ps,
     -- Rounded to a nanosecond, as parallel sums of squares differ in their last digits.
-    if(t.min_ps = t.max_ps, 0, round(t.spread_ps, -3)) AS stddev_ps,
+    CASE WHEN NOT t.has_aggregates THEN if(t.min_ps = t.max_ps, 0, round(t.spread_ps, -3)) END
+        AS stddev_ps,
     m.in_steps_ps / stepped.device_steps AS step_wall_ps,
     m.in_executions_ps / executed.device_steps AS execution_wall_ps
 FROM contract.ops AS o

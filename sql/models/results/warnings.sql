@@ -1,7 +1,7 @@
 -- One row per run and thing that it lacks, or that makes its steps doubtful.
 --
 -- reads: _hosts, _ops, _runs, _summaries, contract.compilations, contract.step_marks,
---   steps.annotated, steps.executions, steps.named_by_user, steps.programs
+--   contract.warnings, steps.annotated, steps.executions, steps.named_by_user, steps.programs
 INSERT INTO _model_warnings (run_id, code, message)
 WITH facts AS MATERIALIZED (
     SELECT
@@ -15,9 +15,12 @@ WITH facts AS MATERIALIZED (
     FROM _runs AS r
     INNER JOIN _summaries AS s USING (run_id)
     LEFT JOIN (FROM _ops WHERE kind <> 'idle') USING (run_id)
+    WHERE run_id NOT IN (SELECT w.run_id FROM contract.warnings AS w WHERE w.code = 'no_device_ops')
     GROUP BY ALL
 )
 
+FROM contract.warnings
+UNION ALL
 SELECT
     run_id,
     'empty_device',

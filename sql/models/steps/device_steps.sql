@@ -1,8 +1,8 @@
 -- One row per device and annotated step. A step lasts from its first device op to the next step's.
 -- So a step is not steady when the next one compiles, and the last one is cut off.
 --
--- reads: contract.step_marks, steps.annotated, steps.compilations, steps.launch_steps,
---   timing.devices, timing.launch_times
+-- reads: contract.blind_spots, contract.step_marks, steps.annotated, steps.compilations,
+--   steps.launch_steps, timing.devices, timing.launch_times
 -- when: FROM contract.step_marks
 CREATE TABLE steps.device_steps (
     run_id VARCHAR,
@@ -53,7 +53,7 @@ interrupted AS (
     QUALIFY count(*) OVER (PARTITION BY host_id) < steps - 1
 ),
 
-timed AS (
+periods AS (
     SELECT
         w.*,
         a.run_id,
@@ -63,6 +63,7 @@ timed AS (
             WHEN lead(position) OVER in_order = position + 1 THEN lead(w.start_ps) OVER in_order
         END
         - w.start_ps AS period_ps,
+        coalesce(lag(w.end_ps) OVER in_order, w.start_ps) AS since_ps,
         c.position IS NOT NULL OR lead(c.position) OVER in_order IS NOT NULL AS compiles,
         i.position IS NOT NULL AS is_mixed
     FROM worked AS w
@@ -71,6 +72,15 @@ timed AS (
     LEFT JOIN compiled AS c USING (host_id, position)
     LEFT JOIN interrupted AS i USING (host_id, position)
     WINDOW in_order AS (PARTITION BY device_id ORDER BY position)
+),
+
+-- A step beside a blind spot may have lost its first ops, so its start is not known either.
+timed AS (
+    SELECT p.* REPLACE (if(b.lane_id IS NULL, p.period_ps, NULL) AS period_ps)
+    FROM periods AS p
+    LEFT JOIN contract.blind_spots AS b
+        ON p.device_id = b.lane_id AND b.start_ps < p.start_ps + p.period_ps AND b.end_ps > p.since_ps
+    QUALIFY row_number() OVER (PARTITION BY p.device_id, p.position) = 1
 ),
 
 whole AS (

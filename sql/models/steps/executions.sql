@@ -1,8 +1,8 @@
 -- One row per execution of the main program: the one that the user named, or else the one that
 -- holds at least 80% of the busy time.
 --
--- reads: _runs, contract.programs, steps.busy_times, steps.compilations, steps.named_by_user,
---   steps.program_launches, steps.programs, timing.devices
+-- reads: _runs, contract.blind_spots, contract.programs, steps.busy_times, steps.compilations,
+--   steps.named_by_user, steps.program_launches, steps.programs, timing.devices
 CREATE TABLE steps.executions AS
 WITH main_program AS (
     SELECT run_id, p.program, p.variant
@@ -24,6 +24,7 @@ numbered AS (
         l.device_id,
         l.program,
         l.start_ps,
+        l.end_ps,
         l.wall_ps,
         l.span_count,
         row_number() OVER (PARTITION BY l.device_id ORDER BY l.start_ps, l.launch_id) - 1 AS step
@@ -49,6 +50,22 @@ warmed_up AS (
     GROUP BY n.device_id
 ),
 
+-- Those next to a blind spot, which like the capture's edges may have cut them.
+exposed AS (
+    SELECT DISTINCT n.launch_id
+    FROM (
+        SELECT
+            *,
+            coalesce(lag(end_ps) OVER in_order, start_ps) AS since_ps,
+            coalesce(lead(start_ps) OVER in_order, end_ps) AS until_ps
+        FROM numbered
+        WHERE device_id IN (SELECT s.lane_id FROM contract.blind_spots AS s)
+        WINDOW in_order AS (PARTITION BY device_id ORDER BY step)
+    ) AS n
+    INNER JOIN contract.blind_spots AS b
+        ON n.device_id = b.lane_id AND n.since_ps <= b.end_ps AND n.until_ps >= b.start_ps
+),
+
 compiled AS (
     SELECT DISTINCT d.device_id, regexp_replace(c.program, '[\W_]', '', 'g') AS program
     FROM steps.compilations AS c
@@ -56,9 +73,12 @@ compiled AS (
 )
 
 SELECT
-    n.* EXCLUDE (span_count),
+    n.* EXCLUDE (span_count, end_ps),
     CASE
-        WHEN n.step IN (0, u.executions - 1) AND n.span_count < u.span_count THEN 'cut'
+        WHEN
+            (n.step IN (0, u.executions - 1) OR n.launch_id IN (FROM exposed))
+            AND n.span_count < u.span_count
+            THEN 'cut'
         WHEN n.step = 0 AND u.executions > 2 AND c.program IS NOT NULL THEN 'compile'
         WHEN n.step < w.step THEN 'warmup'
         ELSE 'steady'

@@ -22,7 +22,13 @@ WITH totals AS (
 ),
 
 split AS (
-    SELECT *, path_parts(op_name) AS parts, phase_of(op_name) AS phase FROM totals
+    SELECT
+        *,
+        nullif(plain_name(op_name), op_name) AS display_name,
+        path_parts(coalesce(display_name, op_name)) AS parts,
+        phase_of(op_name) AS phase,
+        if(foreignness(source) IS NULL, NULL, source) AS user_source
+    FROM totals
 ),
 
 paths AS (

@@ -6,9 +6,8 @@ CREATE TABLE xplane.kind_ops AS
 WITH labelled AS (
     SELECT
         l.*,
-        0 AS copy,
         'device' AS side,
-        coalesce(p.op_name, l.hlo_op, l.event_name) AS op_name,
+        coalesce(summed(l.stands_for), p.op_name, l.hlo_op, l.event_name) AS op_name,
         coalesce(nullif(p.op_type, ''), 'Unknown') AS op_type,
         coalesce(l.hlo_op, l.event_name) AS unit
     FROM xla.labels AS l
@@ -31,7 +30,7 @@ SELECT
     *,
     (
         ops_so_far() + dense_rank() OVER (
-            ORDER BY run_id, side, op_name, kind, is_recovered, program_id, program, unit
+            ORDER BY run_id, side, op_name, kind, is_recovered, program_id, program, unit, stands_for
         )
     )::INTEGER AS op_id
 FROM labelled

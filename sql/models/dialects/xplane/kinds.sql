@@ -16,7 +16,7 @@ SELECT
     CASE
         WHEN regexp_full_match(p.name, '/device:TPU:\d+') THEN 'tpu'
         WHEN regexp_full_match(p.name, '/device:GPU:\d+') THEN 'gpu'
-        WHEN p.name <> '/host:CPU' THEN NULL
+        WHEN NOT is_host_plane(p.name) THEN NULL
         -- A GPU's launch calls also carry hlo_op, but no ordinal and no link to an end marker.
         WHEN
             k.stats['hlo_op'] <> ''
@@ -25,7 +25,7 @@ SELECT
         ELSE 'host'
     END AS platform,
     CASE platform
-        WHEN 'cpu' THEN 'CPU:' || coalesce(k.stats['device_ordinal'], '0')
+        WHEN 'cpu' THEN 'CPU:' || coalesce(k.stats['device_ordinal'], '0') || p.name[10:]
         WHEN 'host' THEN NULL
         ELSE replace(p.name, '/device:', '')
     END AS device,

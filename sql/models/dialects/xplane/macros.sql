@@ -4,15 +4,41 @@
 CREATE MACRO as_id(digits) AS
 (try_cast(digits AS hugeint) & 18446744073709551615::hugeint)::ubigint;
 
-CREATE MACRO is_collective(opcode) AS regexp_matches(
-    opcode, '^(all-(reduce|gather|to-all)|reduce-scatter|collective-|ragged-all-to-all|send|recv)'
+-- A subprocess's plane, and each of several ranks in one file, has a suffix.
+CREATE MACRO is_host_plane(name) AS regexp_matches(name, '^/host:CPU($| )');
+
+-- The collective that an opcode, a category or an instruction's name begins with.
+CREATE MACRO collective_in(words) AS nullif(
+    regexp_extract(
+        words,
+        '^(all-(?:reduce|gather|to-all)|reduce-scatter|collective-(?:permute|broadcast)'
+        || '|ragged-all-to-all|send|recv)',
+        1
+    ),
+    ''
 );
+
+-- The collective that one of JAX's primitives stands for. Instructions are named after them too.
+CREATE MACRO collective_for(primitive) AS CASE
+    WHEN starts_with(primitive, 'psum_scatter') THEN 'reduce-scatter'
+    WHEN regexp_matches(primitive, '^p(sum|max|min|mean)') THEN 'all-reduce'
+    WHEN regexp_matches(primitive, '^p(permute|send|recv)') THEN 'collective-permute'
+    WHEN starts_with(primitive, 'pbroadcast') THEN 'collective-broadcast'
+    ELSE collective_in(replace(primitive, '_', '-'))
+END;
 
 -- What a kernel or thunk says of its op, for when its instruction is not known.
 CREATE MACRO hinted_op_string(stats, tf_op) AS coalesce(
     nullif(stats['name'], '') || ':',
     nullif(stats['level 0'], ''),
+    nullif(split_part(split_part(stats['annotation'], '::', 1), '#', 1), ''),
     if(starts_with(tf_op, 'XlaModule'), NULL, tf_op)
+);
+
+-- Whether an instruction may take time, as opposed to naming or regrouping buffers.
+CREATE MACRO does_work(opcode) AS opcode NOT IN (
+    'parameter', 'constant', 'bitcast', 'tuple', 'get-tuple-element', 'add-dependency',
+    'after-all', 'opt-barrier'
 );
 
 CREATE MACRO stated_instruction(stats) AS nullif(string_split(stats['hlo_op'], '::')[-1], '');

@@ -13,8 +13,7 @@ SELECT
         WHEN i.name IS NOT NULL THEN coalesce(i.provenance, i.main_op_name || ':')
         ELSE hinted_op_string(k.stats, k.tf_op)
     END AS op_string,
-    i.name IS NOT NULL AS is_attributed,
-    FALSE AS in_graph
+    i.name IS NOT NULL AS is_attributed
 FROM xplane.kinds AS k
 INNER JOIN xla.device_kinds AS d USING (kind_id)
 LEFT JOIN xla.instructions AS i

@@ -1,58 +1,9 @@
--- One row per XLA:CPU thunk. Its own event covers only the part that ran on the calling thread; it
--- lasts until its "end:" marker, which may come later and on another thread.
+-- One row per XLA:CPU thunk, from its start to its end.
 --
--- reads: _events, cpu.inferred_executions, cpu.inferred_thunks, raw.events, xplane.devices,
---   xplane.kind_ops, xplane.kinds
--- when: FROM xplane.devices WHERE platform = 'cpu'
-CREATE TABLE cpu.thunks AS
-WITH ends AS (
-    SELECT k.host_id, e.consumer_id AS producer_id, max(e.start_ps) AS end_ps
-    FROM _events AS e
-    INNER JOIN xplane.kinds AS k USING (kind_id)
-    WHERE starts_with(k.name, 'end: ') AND e.consumer_id IS NOT NULL
-    GROUP BY ALL
-),
-
--- A marker is written after whatever waited for the thunk has run, which on a busy machine can be
--- long after the execution is over.
-completions AS (
-    SELECT d.device_id, e.execution_id, max(e.start_ps + e.duration_ps) AS end_ps
-    FROM _events AS e
-    INNER JOIN xplane.kinds AS k USING (kind_id)
-    INNER JOIN xplane.devices AS d
-        ON k.plane_id = d.plane_id AND d.device = 'CPU:' || k.stats['device_ordinal']
-    WHERE k.name = 'ThunkExecutor::Execute (wait for completion)' AND e.execution_id IS NOT NULL
-    GROUP BY ALL
-    UNION ALL
-    SELECT d.device_id, x.execution_id, x.end_ps
-    FROM cpu.inferred_executions AS x
-    INNER JOIN xplane.devices AS d USING (host_id)
-),
-
-numbered AS (
-    SELECT e.* REPLACE (coalesce(i.execution_id, e.execution_id) AS execution_id)
-    FROM raw.events AS e
-    LEFT JOIN cpu.inferred_thunks AS i USING (event_id)
-),
-
-thunk_kinds AS (
-    SELECT o.kind_id, o.device_id, o.op_id, d.host_id, hash(o.program, o.program_id) AS program_key
-    FROM xplane.kind_ops AS o
-    INNER JOIN xplane.devices AS d USING (device_id)
-    WHERE o.platform = 'cpu'
-)
-
+-- reads: cpu.early_ends, cpu.marked_thunks
+CREATE VIEW cpu.thunks AS
 SELECT
-    e.event_id,
-    e.kind_id,
-    k.device_id,
-    k.op_id,
-    e.execution_id,
-    launch_key(k.device_id, k.program_key, e.execution_id) AS launch_id,
-    e.start_ps,
-    greatest(e.start_ps + e.duration_ps, if(c.end_ps < ends.end_ps, c.end_ps, ends.end_ps))
-        AS end_ps
-FROM numbered AS e
-INNER JOIN thunk_kinds AS k USING (kind_id)
-LEFT JOIN ends USING (host_id, producer_id)
-LEFT JOIN completions AS c USING (device_id, execution_id);
+    t.* EXCLUDE (line_id, returned_ps, marker_ps, marker_line_id, end_ps),
+    coalesce(early.end_ps, t.end_ps) AS end_ps
+FROM cpu.marked_thunks AS t
+LEFT JOIN cpu.early_ends AS early USING (event_id);

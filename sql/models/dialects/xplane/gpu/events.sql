@@ -1,7 +1,8 @@
 -- One row per kernel or copy, with the host call that launched it and, if that call was made inside
 -- an "XLA GPU module" event, that event.
 --
--- reads: _events, raw.events, xplane.devices, xplane.kind_ops, xplane.kinds, xplane.lines
+-- reads: _events, graphs.copies, raw.events, xplane.devices, xplane.kind_ops, xplane.kinds,
+--   xplane.lines
 -- when: FROM xplane.devices WHERE platform = 'gpu'
 CREATE TABLE gpu.events AS
 WITH calls AS (
@@ -37,18 +38,23 @@ calls_in_modules AS (
 SELECT
     e.event_id,
     e.kind_id,
+    k.copy,
     k.device_id,
     k.op_id,
     k.program_id,
     e.start_ps,
     e.duration_ps,
+    e.occurrences,  -- only for an aggregate, which has no start
+    if(k.in_graph, e.correlation_id, NULL) AS replay,
+    k.program IS NULL AND c.module_id IS NULL AND k.activity = 'copy' AS is_stray_copy,
     c.line_id AS origin_line_id,
     c.start_ps AS origin_ps,
     c.module_id,
     c.module_kind_id,
-    c.module_id IS NULL AND k.program IS NOT NULL AS needs_splitting
+    c.module_id IS NULL AND k.program IS NOT NULL AND e.occurrences IS NULL AS needs_splitting
 FROM raw.events AS e
 INNER JOIN xplane.lines AS l USING (line_id)
-INNER JOIN xplane.kind_ops AS k USING (kind_id)
+LEFT JOIN graphs.copies AS g USING (event_id)
+INNER JOIN xplane.kind_ops AS k ON e.kind_id = k.kind_id AND coalesce(g.copy, 0) = k.copy
 LEFT JOIN calls_in_modules AS c USING (host_id, correlation_id)
 WHERE l.platform = 'gpu';

@@ -1,17 +1,18 @@
 -- One row per kernel, launch configuration and op.
 --
--- reads: gpu.events, xplane.kind_ops, xplane.kinds
+-- reads: contract.ops, gpu.events, xplane.kind_ops, xplane.kinds
 INSERT INTO _kernels BY NAME
 WITH totals AS (
     SELECT
         kind_id,
-        count(*) AS occurrences,
+        copy,
+        sum(greatest(e.occurrences, 1)) AS occurrences,
         sum(duration_ps) AS total_ps,
-        min(duration_ps) AS min_ps,
-        max(duration_ps) AS max_ps
-    FROM gpu.events
+        min(duration_ps) FILTER (e.occurrences IS NULL) AS min_ps,
+        max(duration_ps) FILTER (e.occurrences IS NULL) AS max_ps
+    FROM gpu.events AS e
     WHERE duration_ps > 0
-    GROUP BY kind_id
+    GROUP BY kind_id, copy
 ),
 
 launched AS (
@@ -19,11 +20,13 @@ launched AS (
         t.*,
         k.run_id,
         k.name AS kernel_name,
-        if(o.op_string IS NULL, '', o.op_name) AS op_name,
+        if(o.op_string IS NULL AND o.stands_for IS NULL, '', o.op_name) AS op_name,
+        named.display_name,
         ' ' || regexp_replace(k.stats['kernel_details'], '\s', ' ', 'g') AS details
     FROM totals AS t
     INNER JOIN xplane.kinds AS k USING (kind_id)
-    INNER JOIN xplane.kind_ops AS o USING (kind_id)
+    INNER JOIN xplane.kind_ops AS o USING (kind_id, copy)
+    INNER JOIN contract.ops AS named USING (op_id)
     WHERE k.stats['kernel_details'] IS NOT NULL
 )
 
@@ -39,6 +42,7 @@ SELECT
     coalesce(try_cast(regexp_extract(details, ' dynamic_shared:(\d+)', 1) AS UINTEGER), 0)
         AS dynamic_shared_bytes,
     max(try_cast(regexp_extract(details, ' occ_pct:(\S+)', 1) AS DOUBLE)) AS occupancy_pct,
+    min(display_name) AS display_name,
     sum(occurrences) AS occurrences,
     sum(total_ps) AS total_ps,
     min(min_ps) AS min_ps,

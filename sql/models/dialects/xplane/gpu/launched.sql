@@ -9,4 +9,5 @@ SELECT
         if(e.module_id IS NULL, e.event_id, launch_key(e.device_id, -1, e.module_id))
     ) AS launch_id
 FROM gpu.events AS e
-LEFT JOIN gpu.split_launches AS split USING (event_id);
+LEFT JOIN gpu.split_launches AS split USING (event_id)
+WHERE e.occurrences IS NULL;

@@ -1,31 +1,33 @@
--- One row per kind of kernel or copy. XLA's names an instruction, and TensorFlow's an op.
+-- One row per kind of kernel or copy. XLA's names an instruction, and TensorFlow's an op. One in a
+-- CUDA graph gets this row where nothing more can be found out.
 --
--- reads: xla.device_kinds, xla.instructions, xplane.devices, xplane.kinds
+-- reads: graphs.kinds, xla.device_kinds, xla.instructions, xplane.devices, xplane.kinds
 -- when: FROM xplane.devices WHERE platform = 'gpu'
 INSERT INTO xla.namings BY NAME
 WITH named AS (
     SELECT
         k.*,
         d.module_id,
-        stated_instruction(k.stats) AS stated_op,
-        -- Inside a CUDA graph only the kernel's name tells: fusion.3 launches fusion_3.
-        coalesce(starts_with(stated_op, 'command_buffer'), FALSE) AS in_graph,
-        if(in_graph, regexp_replace(k.name, '_(\d+)$', '.\1'), stated_op) AS instruction_name
+        g.kind_id IS NOT NULL AS in_graph,
+        if(in_graph, NULL, stated_instruction(k.stats)) AS hlo_op,
+        hinted_op_string(k.stats, k.tf_op) AS hint
     FROM xplane.kinds AS k
     INNER JOIN xla.device_kinds AS d USING (kind_id)
+    LEFT JOIN graphs.kinds AS g USING (kind_id)
     WHERE k.platform = 'gpu'
 )
 
 SELECT
     k.kind_id,
     k.in_graph,
-    if(k.in_graph, i.name, k.instruction_name) AS hlo_op,
-    if(k.stated_op IS NULL, k.tf_op IS NOT NULL, i.name IS NOT NULL AND NOT k.in_graph)
+    k.hlo_op,
+    NOT k.in_graph AND if(k.hlo_op IS NULL, k.tf_op IS NOT NULL, i.name IS NOT NULL)
         AS is_attributed,
     CASE
         WHEN i.name IS NOT NULL THEN i.provenance
         WHEN is_attributed THEN k.tf_op
-        ELSE hinted_op_string(k.stats, k.tf_op)
+        -- A kernel with no name of its own inherits that of the loop or branch around it.
+        WHEN NOT k.in_graph AND NOT regexp_matches(k.hint, '/(while|cond):$') THEN k.hint
     END AS op_string
 FROM named AS k
-LEFT JOIN xla.instructions AS i ON i.module_id = k.module_id AND i.name = k.instruction_name;
+LEFT JOIN xla.instructions AS i ON i.module_id = k.module_id AND i.name = k.hlo_op;

@@ -1,14 +1,22 @@
 -- One row per kernel of a program that has no module event. These are split into executions where
 -- their sequence restarts: at the earliest kernel that runs once per execution. Such a kernel is
 -- outside any loop and, to allow for dropped events, at most half again as frequent as the rarest.
+-- Namesakes in one replay of a graph count once.
 --
 -- reads: gpu.events, xplane.kind_ops
 CREATE TABLE gpu.split_launches AS
 WITH unlinked AS (
     SELECT e.*, hash(k.program, k.program_id) AS program_key, k.is_entry, k.event_name
     FROM gpu.events AS e
-    INNER JOIN xplane.kind_ops AS k USING (kind_id)
+    INNER JOIN xplane.kind_ops AS k USING (kind_id, copy)
     WHERE e.needs_splitting
+),
+
+echoes AS (
+    SELECT event_id
+    FROM unlinked
+    WHERE replay IS NOT NULL
+    QUALIFY row_number() OVER (PARTITION BY device_id, replay, op_id ORDER BY start_ps, event_id) > 1
 ),
 
 kernels AS (
@@ -21,6 +29,7 @@ kernels AS (
         count(*) AS launches,
         min(start_ps) AS first_ps
     FROM unlinked
+    ANTI JOIN echoes USING (event_id)
     GROUP BY ALL
 ),
 
@@ -46,10 +55,11 @@ SELECT
     launch_key(
         device_id,
         program_key,
-        count(a.is_anchor) OVER (
+        count(a.is_anchor) FILTER (x.event_id IS NULL) OVER (
             PARTITION BY device_id, program_key ORDER BY u.start_ps, u.event_id
             ROWS UNBOUNDED PRECEDING
         )
     ) AS launch_id
 FROM unlinked AS u
-LEFT JOIN anchors AS a USING (device_id, program_key, op_id, event_name);
+LEFT JOIN anchors AS a USING (device_id, program_key, op_id, event_name)
+LEFT JOIN echoes AS x USING (event_id);

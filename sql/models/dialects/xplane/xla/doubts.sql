@@ -1,4 +1,4 @@
--- One row per op and way in which its name is missing or doubtful.
+-- One row per op and way in which its name or its kind of work is missing or doubtful.
 --
 -- reads: xplane.kind_ops, xplane.kinds
 INSERT INTO contract.doubts BY NAME
@@ -6,10 +6,15 @@ WITH troubles AS MATERIALIZED (
     SELECT
         k.op_id,
         bool_or(k.kind = 'unattributed') AS has_no_op,
+        bool_or(NOT k.is_module_certain) AS has_namesakes,
         bool_or(k.hlo_op IS NOT NULL AND NOT k.has_hlo AND k.platform <> 'tpu') AS lacks_hlo,
         bool_or(k.op_string IS NULL AND k.platform = 'cpu' AND k.activity = 'compute')
             AS lost_its_name,
-        bool_or(k.in_graph OR original.stats['cuda_graph_exec_id'] IS NOT NULL) AS in_graph
+        bool_or(k.is_overlapped) AS is_overlapped,
+        bool_or(
+            (k.in_graph AND k.hlo_op IS NULL AND k.op_string IS NULL)
+            OR original.stats['cuda_graph_exec_id'] IS NOT NULL
+        ) AS is_lost_in_graph
     FROM xplane.kind_ops AS k
     INNER JOIN xplane.kinds AS original USING (kind_id)
     GROUP BY k.op_id
@@ -22,7 +27,17 @@ SELECT
     'has no HLO, so its op names, categories and source lines are incomplete. Ingest the '
     || '.xplane.pb, captured with enable_hlo_proto on.' AS message
 FROM troubles
-WHERE lacks_hlo
+WHERE lacks_hlo AND NOT has_namesakes
+UNION ALL
+SELECT
+    op_id,
+    'cached_programs',
+    0,
+    'is in programs from the compilation cache that cannot be told from others of their name. '
+    || 'Their shapes are left out, as are their op names where those differ. Capture with '
+    || 'JAX_ENABLE_COMPILATION_CACHE=false to have them.'
+FROM troubles
+WHERE has_namesakes
 UNION ALL
 SELECT
     op_id,
@@ -34,9 +49,19 @@ WHERE has_no_op OR (lost_its_name AND NOT lacks_hlo)
 UNION ALL
 SELECT
     op_id,
-    'cuda_graphs',
-    0,
-    'ran inside CUDA graphs, which hide op names. Capture with '
-    || 'XLA_FLAGS=--xla_gpu_enable_command_buffer= to see them all.'
+    'fused_collectives',
+    5,
+    'is in fusions that hold both a matmul and a collective. It counts as compute, so some of it '
+    || 'may be waiting. Compare those ops with a run on one device to see how much.'
 FROM troubles
-WHERE in_graph;
+WHERE is_overlapped
+UNION ALL
+SELECT
+    op_id,
+    'cuda_graphs',
+    0.5,
+    'ran inside CUDA graphs, in kernels that could not be traced to one op. It is listed under the '
+    || 'sum of the possible ops, or under the kernel. Capture with '
+    || 'XLA_FLAGS=--xla_gpu_enable_command_buffer= to see each op.'
+FROM troubles
+WHERE is_lost_in_graph;

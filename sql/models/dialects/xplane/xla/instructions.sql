@@ -1,11 +1,38 @@
 -- One row per HLO instruction that an event may name, with its fusion members and its caller.
 --
--- reads: _hlo_instructions, _planes
+-- reads: _hlo_instructions, _planes, xla.user_frames
 -- when: FROM _planes
 CREATE TABLE xla.instructions AS
 WITH calls AS (
-    SELECT module_id, name, opcode, unnest(called_computation_ids) AS computation_id
+    SELECT
+        module_id,
+        name,
+        opcode,
+        computation_id AS own_computation_id,
+        unnest(called_computation_ids) AS computation_id
     FROM _hlo_instructions
+),
+
+collectives AS (
+    SELECT module_id, computation_id, collective_in(opcode) AS collective
+    FROM _hlo_instructions
+    WHERE collective IS NOT NULL AND is_host_transfer IS NOT TRUE
+),
+
+-- Up to two calls deep: a collective on the SparseCore is in a call in an async-start.
+holders AS (
+    SELECT c.module_id, c.name, min(held.collective) AS collective
+    FROM calls AS c
+    INNER JOIN (
+        FROM collectives
+        UNION ALL
+        SELECT module_id, w.own_computation_id, k.collective
+        FROM calls AS w
+        INNER JOIN collectives AS k USING (module_id, computation_id)
+        WHERE w.opcode IN ('call', 'fusion')
+    ) AS held USING (module_id, computation_id)
+    WHERE c.opcode IN ('fusion', 'async-start')
+    GROUP BY ALL
 ),
 
 members AS (
@@ -15,9 +42,11 @@ members AS (
         list(m.name ORDER BY m.instruction_id, m.name) AS fusion_members,
         list_sort(list(DISTINCT m.op_name) FILTER (m.op_name <> '')) AS member_op_names,
         -- The member that a fusion without a name of its own is most fairly named after.
-        arg_max(m.op_name, (m.opcode IN ('dot', 'convolution'), m.instruction_id))
-        FILTER (m.op_name <> '') AS main_op_name,
-        bool_or(is_collective(m.opcode)) AS holds_collective
+        arg_max(
+            { 'op_name': m.op_name, 'frame_id': m.frame_id },
+            (m.opcode IN ('dot', 'convolution'), m.instruction_id)
+        ) FILTER (m.op_name <> '') AS main,
+        bool_or(m.opcode IN ('dot', 'ragged-dot', 'convolution')) AS holds_matmul
     FROM calls AS c
     INNER JOIN _hlo_instructions AS m USING (module_id, computation_id)
     WHERE c.opcode IN ('fusion', 'async-start') AND m.opcode <> 'parameter'
@@ -41,16 +70,17 @@ SELECT
     i.op_name,
     members.fusion_members,
     members.member_op_names,
-    members.main_op_name,
+    members.main['op_name'] AS main_op_name,
+    members.holds_matmul,
+    i.is_host_transfer,
+    frames.user_source,
     callers.caller,
     started.name AS started_by,
     CASE
         WHEN i.op_name IN ('XLA_Args', 'XLA_Retvals') THEN i.op_name || ':' || i.op_name
         WHEN i.op_name <> '' OR i.op_type <> '' THEN i.op_name || ':' || i.op_type
     END AS provenance,
-    is_collective(i.opcode)
-    OR coalesce(members.holds_collective OR started_members.holds_collective, FALSE)
-        AS is_collective,
+    coalesce(holders.collective, started_holders.collective) AS held_collective,
     CASE
         WHEN i.opcode = 'fusion' THEN concat_ws(' ', nullif(lower(i.detail[2:]), ''), 'fusion')
         WHEN i.opcode = 'convolution' THEN concat_ws(' ', i.opcode, i.detail)
@@ -68,13 +98,18 @@ SELECT
     END AS category
 FROM _hlo_instructions AS i
 LEFT JOIN members USING (module_id, name)
+LEFT JOIN holders USING (module_id, name)
 LEFT JOIN callers USING (module_id, computation_id)
+LEFT JOIN xla.user_frames AS frames
+    ON
+        frames.module_id = i.module_id
+        AND frames.frame_id = coalesce(i.frame_id, members.main['frame_id'])
 LEFT JOIN _hlo_instructions AS started
     ON
         started.module_id = i.module_id
         AND started.computation_id = i.computation_id
         AND ends_with(started.opcode, '-start')
         AND started.instruction_id = if(ends_with(i.opcode, '-done'), i.operand_ids[1], NULL)
-LEFT JOIN members AS started_members
-    ON started_members.module_id = started.module_id AND started_members.name = started.name
+LEFT JOIN holders AS started_holders
+    ON started_holders.module_id = started.module_id AND started_holders.name = started.name
 QUALIFY row_number() OVER (PARTITION BY i.module_id, i.name ORDER BY i.computation_id) = 1;

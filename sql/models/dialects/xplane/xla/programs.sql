@@ -1,13 +1,16 @@
 -- One row per run and launched program. JAX names a program after its function.
 --
--- reads: _hlo_instructions, _hlo_programs, contract.launches, xplane.devices
+-- reads: _hlo_instructions, contract.launches, xla.device_kinds, xplane.devices
 INSERT INTO contract.programs BY NAME
 WITH launched AS (
     SELECT d.run_id, l.program, l.program_id, min(h.module_id) AS module_id
     FROM (SELECT DISTINCT device_id, program, program_id FROM contract.launches) AS l
     INNER JOIN xplane.devices AS d USING (device_id)
-    LEFT JOIN _hlo_programs AS h
-        ON d.run_id = h.run_id AND l.program_id = h.program_id AND l.program = h.name
+    LEFT JOIN (
+        SELECT DISTINCT device_id, program_id, program, module_id
+        FROM xla.device_kinds
+        WHERE is_module_certain
+    ) AS h USING (device_id, program_id, program)
     WHERE l.program IS NOT NULL
     GROUP BY ALL
 ),

@@ -1,0 +1,5 @@
+-- One row per aggregated kernel.
+--
+-- reads: gpu.aggregates
+INSERT INTO contract.spans BY NAME
+FROM gpu.aggregates;

@@ -1,0 +1,77 @@
+-- One row per kernel of each graph's fullest replay, which stands for all replays. A program's
+-- graphs are in the order in which they first ran, so its nodes are in the order of its schedule.
+--
+-- reads: graphs.kernels, graphs.kinds, graphs.schedule
+CREATE TABLE graphs.nodes AS
+WITH replays AS (
+    SELECT
+        buffer_key,
+        replay,
+        min(min(start_ps)) OVER (PARTITION BY buffer_key) AS first_ps
+    FROM graphs.kernels
+    GROUP BY buffer_key, replay
+    QUALIFY row_number() OVER (PARTITION BY buffer_key ORDER BY count(*) DESC, replay ASC) = 1
+),
+
+classed AS (
+    SELECT
+        e.*,
+        k.module_id,
+        k.program_key,
+        k.kernel,
+        r.first_ps,
+        s.slot IS NOT NULL AS is_compiled,
+        coalesce(s.class, kernel_class(k.kernel)) AS class,
+        s.slot AS named_slot,
+        s.in_loop OR e.replay IS NULL AS may_repeat
+    FROM graphs.kernels AS e
+    INNER JOIN replays AS r ON e.buffer_key = r.buffer_key AND e.replay IS NOT DISTINCT FROM r.replay
+    INNER JOIN graphs.kinds AS k USING (kind_id)
+    LEFT JOIN graphs.schedule AS s USING (module_id, kernel)
+    QUALIFY row_number() OVER (PARTITION BY e.event_id ORDER BY s.slot) = 1
+),
+
+-- Branches of a graph that run side by side start in any order.
+raced AS (
+    SELECT DISTINCT buffer_key
+    FROM classed
+    WHERE class <> 'collective'
+    WINDOW in_time AS (PARTITION BY buffer_key ORDER BY start_ps, event_id)
+    QUALIFY is_aggregate
+        OR (lead(start_ps) OVER in_time < end_ps AND lead(line_id) OVER in_time <> line_id)
+),
+
+modules AS (
+    SELECT module_id, bool_and(is_scheduled) AS is_scheduled, max(slot) + 1 AS end_slot
+    FROM graphs.schedule
+    GROUP BY module_id
+),
+
+classes AS (
+    SELECT module_id, class, count(*) FILTER (kernel IS NULL) AS borrowers
+    FROM graphs.schedule
+    WHERE NOT only_lends
+    GROUP BY ALL
+)
+
+SELECT
+    n.program_key,
+    module_id,
+    n.kernel_key,
+    n.nth,
+    n.namesakes,
+    n.kernel,
+    class,
+    n.is_compiled,
+    n.may_repeat,
+    m.end_slot,
+    m.is_scheduled AND n.buffer_key NOT IN (FROM raced) AS is_in_order,
+    row_number() OVER (PARTITION BY n.program_key ORDER BY n.first_ps, n.start_ps, n.event_id)
+        AS place,
+    -- It runs more often than the fusions that look identical explain.
+    n.is_compiled AND NOT n.may_repeat
+    AND count(*) OVER (PARTITION BY n.program_key, n.kernel) > c.borrowers + 1 AS is_overused,
+    if(c.borrowers = 0 AND NOT is_overused, n.named_slot, NULL) AS slot
+FROM classed AS n
+INNER JOIN modules AS m USING (module_id)
+LEFT JOIN classes AS c USING (module_id, class);
