@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from ..ingest.live.ops.collectors import register_collector
     from ..ingest.live.ops.metrics import Metric
     from ..ingest.live.ops.op_by_op import profile_ops
+    from ..ingest.live.trace.profiling import Capture, profile
     from ..ingest.live.trace.timers import Timer, register_timer
-    from ..ingest.live.trace.tracing import Capture, profile
     from .measure.benchmark import Report, benchmark
     from .measure.optimize import OptimizationReport, Optimized, optimize
     from .measure.plan import Plan, plan
@@ -54,8 +54,8 @@ __all__ = [
 
 # Imported on first use, so that a query loads nothing that measures.
 _LAZY = {
-    "Capture": "..ingest.live.trace.tracing",
-    "profile": "..ingest.live.trace.tracing",
+    "Capture": "..ingest.live.trace.profiling",
+    "profile": "..ingest.live.trace.profiling",
     "Timer": "..ingest.live.trace.timers",
     "register_timer": "..ingest.live.trace.timers",
     "Metric": "..ingest.live.ops.metrics",

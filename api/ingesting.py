@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..ingest.find.joining import Joining as Joining
 from ..ingest.find.sources import Source
 from ..ingest.load import trees
 from ..ingest.load.watching import Watcher
@@ -15,11 +16,11 @@ def ingest_each(
     path: Path,
     paths: Iterable[str],
     progress: Callable[[str, float], None],
-    join_within_s: float,
+    joining: Joining,
     **described: Any,
 ) -> Iterator[Run | CaptureError]:
     """As `Ledger.ingest`, with each outcome as soon as it is known."""
-    return trees.load_paths(path, paths, Description(**described), progress, join_within_s)
+    return trees.load_paths(path, paths, Description(**described), progress, joining)
 
 
 def ingest_as(path: Path, shown_as: Mapping[str, str], **described: Any) -> list[Run]:
@@ -29,7 +30,7 @@ def ingest_as(path: Path, shown_as: Mapping[str, str], **described: Any) -> list
 
 
 def watch(
-    path: Path, folders: Sequence[str], join_within_s: float, **described: Any
+    path: Path, folders: Sequence[str], joining: Joining, **described: Any
 ) -> Iterator[Run | OpledgerError]:
     """Stores new captures for ever."""
-    return Watcher(path, folders, Description(**described), join_within_s).follow()
+    return Watcher(path, folders, Description(**described), joining).follow()

@@ -58,17 +58,20 @@ class Ledger:
         labels: Mapping[str, object] | None = None,
         program: str | None = None,
         join_within_s: float = 0,
+        join: bool = False,
     ) -> list[Run]:
         """Stores each capture under `paths` as a run, and returns the runs.
 
         If some captures cannot be read, the others are stored before CaptureError is raised.
+        `join` makes one run of the captures that a job's processes wrote to different folders.
         """
         from ..ingest.load import trees
 
         given = [paths] if isinstance(paths, str | os.PathLike) else paths
         locations = [os.fspath(each) for each in given]
         description = Description(name, model, device_kind, program, labels or {})
-        outcomes = trees.load_paths(self.path, locations, description, join_within_s=join_within_s)
+        joining = trees.Joining(join_within_s, join)
+        outcomes = trees.load_paths(self.path, locations, description, joining=joining)
         return trees.runs_or_error(outcomes)
 
     def sql(self, query: str, params: Parameters | None = None) -> "polars.DataFrame":

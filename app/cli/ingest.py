@@ -27,11 +27,14 @@ _OUTCOMES = {"added": "Stored", "updated": "Updated", "known": "Already stored:"
 @options.labels
 @options.program
 @click.option(
+    "--join", is_flag=True, help="The folders are the processes of one job: make one run."
+)
+@click.option(
     "--join-within",
     metavar="SECONDS",
     type=click.FloatRange(min=0),
     default=0,
-    help="Make one run of different hosts in timestamp folders this close together.",
+    help="Make one run of the hosts, or the ranks' folders, that were written this close together.",
 )
 @click.option("--watch", is_flag=True, help="Keep storing new captures, until Ctrl-C.")
 @options.with_ledger
@@ -40,6 +43,7 @@ def ingest(
     ledger: Workbench,
     printer: Printer,
     paths: tuple[str, ...],
+    join: bool,
     join_within: float,
     watch: bool,
     **described: Any,
@@ -52,18 +56,15 @@ def ingest(
     """
     # Importing NumPy would start threads that spin for a while, and nothing here multiplies.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    joining = ingesting.Joining(join_within, join)
     if watch:
-        _watch(
-            ledger, paths, ingesting.watch(ledger.path, paths, join_within, **described), printer
-        )
+        _watch(ledger, paths, ingesting.watch(ledger.path, paths, joining, **described), printer)
         return
     stored, failed = [], False
     # Imports and readers make many objects and few cycles, so collecting often is wasted time.
     gc.set_threshold(200_000)
     with _progress_bar() as progress:
-        for outcome in ingesting.ingest_each(
-            ledger.path, paths, progress, join_within, **described
-        ):
+        for outcome in ingesting.ingest_each(ledger.path, paths, progress, joining, **described):
             if isinstance(outcome, CaptureError):
                 say(str(outcome))
                 failed = True

@@ -1,35 +1,22 @@
 """Recognises files by their content, and groups them into runs."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import PurePath
 
 from ...sql.errors import CaptureError
 from .. import limits
 from ..readers.files import GZIP_MAGIC, CaptureFile, Role, stem
 from ..readers.formats import claimed_by
+from .captures import TIMELINES, Capture, timestamp
+from .joining import APART, Joining, with_ranks
 from .sources import Source
 
-_TIMELINES = (Role.CAPTURE, Role.TRACE)
 _PERFETTO = "perfetto_trace"
 
 
-@dataclass(frozen=True)
-class Capture:
-    """The files of one run: one per host, and the lesser copies that are not read."""
-
-    name: str
-    files: tuple[CaptureFile, ...]
-    copies: tuple[CaptureFile, ...] = ()
-    warnings: tuple[tuple[str, str], ...] = ()
-    folder: str = ""
-
-
 def find_captures(
-    sources: Iterable[Source], join_within_s: float = 0
+    sources: Iterable[Source], joining: Joining = APART
 ) -> list[Capture | CaptureError]:
     folders: dict[str, dict[str, Source]] = defaultdict(dict)
     for source in sources:
@@ -56,7 +43,7 @@ def find_captures(
         )
     ]
     errors = [each for each in found if isinstance(each, CaptureError)]
-    return [*errors, *(_joined(captures, join_within_s) if join_within_s else captures)]
+    return [*errors, *joining.apply(captures)]
 
 
 def repeats_a_capture_above(capture: Capture) -> bool:
@@ -83,7 +70,7 @@ def _captures_in(folder: str, sources: list[Source]) -> Iterator[Capture | Captu
             is_whole &= not (_claims_timeline(source) or source.is_named)
             yield CaptureError(f"{str(error).rstrip('.')}. Nothing was stored.")
             continue
-        if file.format.role not in _TIMELINES:
+        if file.format.role not in TIMELINES:
             parent = stem(PurePath(folder).name)
             name = parent if parent and file.name.startswith("report.") else file.host
             yield Capture(name, (file,), folder=folder)
@@ -99,7 +86,8 @@ def _captures_in(folder: str, sources: list[Source]) -> Iterator[Capture | Captu
             for name in emptied
         )
         by_name = any(source.is_named for source in sources)
-        yield Capture(_default_name(folder, read[0], by_name), read, copies, warnings, folder)
+        name = _default_name(folder, read[0], by_name)
+        yield Capture(name, with_ranks(read), copies, warnings, folder)
 
 
 def _identify(source: Source) -> CaptureFile:
@@ -122,7 +110,7 @@ def _claims(source: Source, *roles: Role) -> bool:
 
 
 def _claims_timeline(source: Source) -> bool:
-    return _claims(source, *_TIMELINES)
+    return _claims(source, *TIMELINES)
 
 
 def _has_capture_beside(source: Source, sources: list[Source]) -> bool:
@@ -171,39 +159,6 @@ def _choose(files: list[CaptureFile]) -> tuple[tuple[CaptureFile, ...], tuple[Ca
 
 def _default_name(folder: str, first: CaptureFile, given_by_name: bool) -> str:
     path = PurePath(folder)
-    if _timestamp(folder) and path.parent.name == "profile":
+    if timestamp(folder) and path.parent.name == "profile":
         return f"{stem(path.parent.parent.parent.name)}-{path.name}".lstrip("-")
     return first.host if given_by_name or not path.name else stem(path.name)
-
-
-def _timestamp(folder: str) -> datetime | None:
-    found = re.search(r"\d{4}(_\d\d){5}$", folder)
-    try:
-        return datetime.strptime(found[0], "%Y_%m_%d_%H_%M_%S") if found else None
-    except ValueError:
-        return None
-
-
-def _joined(captures: list[Capture], within_s: float) -> list[Capture]:
-    """Joins sibling timestamp folders that are close in time and hold different hosts."""
-    joined: list[Capture] = []
-    open_runs: dict[PurePath, tuple[int, datetime]] = {}
-    for capture in sorted(captures, key=lambda each: each.folder):
-        time, parent = _timestamp(capture.folder), PurePath(capture.folder).parent
-        if time is None or capture.files[0].format.role not in _TIMELINES:
-            joined.append(capture)
-            continue
-        index, started = open_runs.get(parent, (-1, datetime.min))
-        if (time - started).total_seconds() <= within_s and index >= 0:
-            first = joined[index]
-            if {file.host for file in first.files}.isdisjoint(file.host for file in capture.files):
-                joined[index] = replace(
-                    first,
-                    files=first.files + capture.files,
-                    copies=first.copies + capture.copies,
-                    warnings=first.warnings + capture.warnings,
-                )
-                continue
-        open_runs[parent] = (len(joined), time)
-        joined.append(capture)
-    return joined

@@ -1,6 +1,7 @@
 """Lowers one equation by itself, for XLA's estimate of its cost."""
 
 import re
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,24 +17,41 @@ class Cost:
     bytes_accessed: float
 
 
-def lower(equation: Any, platform: str) -> Any:
-    """Needs no device of that platform."""
+def lower(equation: Any, platform: str | None) -> Any:
+    """Needs no device of that platform. None is the default backend's."""
     import jax
 
     shapes = [
         jax.ShapeDtypeStruct(aval.shape, aval.dtype, weak_type=aval.weak_type)  # type: ignore[no-untyped-call,unused-ignore]
         for aval in (atom.aval for atom in equation.invars)
     ]
-    return jaxprs.alone(equation).trace(*shapes).lower(lowering_platforms=(platform,))
+    platforms = None if platform is None else (platform,)
+    return jaxprs.alone(equation).trace(*shapes).lower(lowering_platforms=platforms)
+
+
+def _on_the_cpu() -> AbstractContextManager[object]:
+    """It is the default device's backend that costs a lowered program, whatever its platform."""
+    import jax
+
+    try:
+        on_cpu: AbstractContextManager[object] = jax.default_device(
+            jax.local_devices(backend="cpu")[0]
+        )
+    except RuntimeError:  # JAX_PLATFORMS leaves it out
+        return nullcontext()
+    return on_cpu
 
 
 def estimate(equation: Any) -> Cost | None:
     """None where XLA cannot see the work, as in a callback or a LAPACK routine."""
     try:
-        lowered = lower(equation, "cpu")
+        with _on_the_cpu():
+            lowered = lower(equation, "cpu")
         if _FOREIGN_CALL.search(lowered.as_text()):
             return None
         figures = lowered.cost_analysis()
+        if figures is None:  # a plugin, such as CUDA's, costs only what it has compiled
+            figures = lower(equation, None).compile().cost_analysis()
         values = [figures.get(key, 0.0) for key in ("flops", "transcendentals", "bytes accessed")]
     except Exception:
         return None

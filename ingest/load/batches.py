@@ -16,7 +16,7 @@ from ...sql import warehouse
 from ...sql.errors import CaptureError
 from ...sql.store import runs
 from ...sql.store.runs import Description, Run
-from ..find.discovery import Capture
+from ..find.captures import Capture
 from ..readers.files import Progress, Role
 from ..stage import Stage
 from .identity import Identity, find_stored, identify

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...sql import catalog
 from ...sql.connections import Connection
 from ...sql.store.runs import Run
-from ..find.discovery import Capture
+from ..find.captures import Capture
 from ..readers.files import CaptureFile, Role
 from .reading import blaming
 

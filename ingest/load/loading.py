@@ -12,7 +12,7 @@ from ...sql import scratch, warehouse
 from ...sql.errors import CaptureError
 from ...sql.store import creating, runs
 from ...sql.store.runs import Description, Run
-from ..find.discovery import Capture
+from ..find.captures import Capture
 from ..readers.files import Role
 from ..stage import Stage
 from . import restoring, storing

@@ -7,7 +7,7 @@ import duckdb
 
 from ...sql.errors import CaptureError
 from ...sql.exhaustion import shortage
-from ..find.discovery import Capture
+from ..find.captures import Capture
 from ..readers.files import CaptureFile, Progress
 from ..stage import Stage
 

@@ -14,7 +14,8 @@ from ...sql.locations import locate
 from ...sql.store.runs import Description, Run
 from ...sql.tables import MEASURED_TABLES
 from ..find import archives, remote, sources
-from ..find.discovery import Capture, find_captures
+from ..find.captures import Capture
+from ..find.discovery import find_captures
 from ..find.gathering import gather
 from ..find.sources import Source
 from ..readers.files import CaptureFile

@@ -6,8 +6,11 @@ from pathlib import Path
 from ...sql import scratch, warehouse
 from ...sql.errors import CaptureError, OpledgerError
 from ...sql.store.runs import Description, Run
-from ..find.discovery import Capture, find_captures
+from ..find.captures import Capture
+from ..find.discovery import find_captures
 from ..find.gathering import gather
+from ..find.joining import APART
+from ..find.joining import Joining as Joining
 from ..find.sources import Source
 from . import loading
 
@@ -17,18 +20,17 @@ def load_paths(
     inputs: Iterable[str | Source],
     description: Description,
     progress: Callable[[str, float], None] = lambda *_: None,
-    join_within_s: float = 0,
+    joining: Joining = APART,
     on_found: Callable[[list[Capture]], None] = lambda _: None,
 ) -> Iterator[Run | CaptureError]:
     """Stores each capture. One that cannot be read does not stop the others."""
     warehouse.refuse_lake(path)
     with scratch.folder() as folder:
         gathered = list(gather(inputs, folder))
-        found = find_captures(
-            [each for each in gathered if isinstance(each, Source)], join_within_s
-        )
+        found = find_captures([each for each in gathered if isinstance(each, Source)], joining)
         captures = [each for each in found if isinstance(each, Capture)]
-        check_name_fits(description, len(captures))
+        refusals = (why for each in captures for code, why in each.warnings if code == "not_joined")
+        check_name_fits(description, len(captures), next(refusals, "") if joining.is_asked else "")
         on_found(captures)
         yield from (each for each in (*gathered, *found) if isinstance(each, CaptureError))
 
@@ -49,9 +51,10 @@ def runs_or_error(outcomes: Iterable[Run | CaptureError]) -> list[Run]:
     return [each for each in every if isinstance(each, Run)]
 
 
-def check_name_fits(description: Description, captures: int) -> None:
+def check_name_fits(description: Description, captures: int, refusal: str = "") -> None:
     if description.name is not None and captures > 1:
         raise OpledgerError(
             f"A name fits one run, but there are {captures} captures here. Ingest them "
-            "one at a time, or tell them apart with a model and labels. Nothing was stored."
+            "one at a time, tell them apart with a model and labels or, if they are the processes "
+            f"of one job, give --join. {refusal}{' ' * bool(refusal)}Nothing was stored."
         )

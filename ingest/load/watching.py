@@ -8,6 +8,7 @@ from pathlib import Path
 from ...sql.errors import CaptureError, OpledgerError
 from ...sql.store.runs import Description, Run
 from ..find import discovery, sources
+from ..find.joining import Joining
 from . import loading
 
 _POLL_S = 1.0
@@ -19,7 +20,7 @@ _Listing = dict[Path, tuple[int, int]]
 
 class Watcher:
     def __init__(
-        self, warehouse: Path, roots: Sequence[str], description: Description, join_within_s: float
+        self, warehouse: Path, roots: Sequence[str], description: Description, joining: Joining
     ) -> None:
         if description.name is not None:
             raise OpledgerError("A name fits one run, so it cannot go with --watch.")
@@ -29,9 +30,9 @@ class Watcher:
         self._warehouse = warehouse
         self._roots = [Path(root) for root in roots]
         self._description = description
-        self._join_within_s = join_within_s
-        self._changed_at: dict[Path, tuple[_Listing, float]] = {}
-        self._handled: dict[Path, _Listing] = {}
+        self._joining = joining
+        self._changed_at: dict[object, tuple[_Listing, float]] = {}
+        self._handled: dict[object, _Listing] = {}
 
     def follow(self) -> Iterator[Run | OpledgerError]:
         while True:
@@ -54,7 +55,7 @@ class Watcher:
                 self._handled[group] = listing
 
     def _store(self, listing: _Listing, before: _Listing) -> Iterator[Run | CaptureError]:
-        for found in discovery.find_captures(sources.wanted_among(listing), self._join_within_s):
+        for found in discovery.find_captures(sources.wanted_among(listing), self._joining):
             try:
                 if isinstance(found, CaptureError):
                     raise found
@@ -65,16 +66,16 @@ class Watcher:
             except CaptureError as error:
                 yield CaptureError(f"{error} It will be tried again if it changes.")
 
-    def _list(self) -> dict[Path, _Listing]:
-        """By folder or, where neighbouring folders may be joined, by their parent."""
-        groups: dict[Path, _Listing] = defaultdict(dict)
+    def _list(self) -> dict[object, _Listing]:
+        """By folder or, where folders may be joined, by job."""
+        groups: dict[object, _Listing] = defaultdict(dict)
         for root in self._roots:
             for path in sources.walk(root):
                 try:
                     status = path.stat()
                 except OSError:
                     continue
-                is_joined = self._join_within_s and path.parent.parent.name == "profile"
-                group = path.parent.parent if is_joined else path.parent
+                folder = str(path.parent)
+                group = self._joining.job_of(folder) if self._joining.is_asked else folder
                 groups[group][path] = (status.st_size, status.st_mtime_ns)
         return groups

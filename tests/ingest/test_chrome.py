@@ -96,7 +96,7 @@ def test_derived_gpu_lines_are_not_counted(db, ingest):
 
 
 def test_a_foreign_trace_keeps_its_events(db, ingest, monkeypatch):
-    monkeypatch.setattr(reader, "EVENT_CAP", 4)
+    monkeypatch.setattr(reader, "EVENT_CAPS", (2, 4))
     now = 1_700_000_000 * 10**6
     marks = [("E", "", 0), ("B", "open", 0), ("B", "inner", 1), ("E", "", 3), ("C", "count", 4)]
     codes = ingest(

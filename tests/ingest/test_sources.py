@@ -14,6 +14,7 @@ import pytest
 
 import opledger
 from opledger.ingest import limits
+from opledger.ingest.find.joining import Joining
 from opledger.ingest.load.watching import Watcher
 from opledger.sql.store.runs import Description
 from support import jobs, reports
@@ -231,7 +232,7 @@ def test_a_missing_filesystem_names_its_package(db, monkeypatch):
 
 
 def test_watching_waits_for_files_to_be_whole(db, tmp_path):
-    watcher = Watcher(db.path, [str(tmp_path / "logs")], Description(model="gpt"), 0)
+    watcher = Watcher(db.path, [str(tmp_path / "logs")], Description(model="gpt"), Joining())
 
     def poll(now):
         return [getattr(outcome, "status", str(outcome)) for outcome in watcher.poll(now)]
@@ -254,7 +255,7 @@ def test_watching_passes_over_xprofs_tables_of_a_capture(db, capture):
     folder = capture(dot(10))
     (folder / "tables").mkdir()
     (folder / "tables/framework_op_stats.csv").write_text(reports.XPROF)
-    watcher = Watcher(db.path, [str(folder)], Description(), 0)
+    watcher = Watcher(db.path, [str(folder)], Description(), Joining())
     assert len([*watcher.poll(0), *watcher.poll(5)]) == 1
 
 

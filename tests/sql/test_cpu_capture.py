@@ -135,13 +135,13 @@ def read_thunks(file):
     return thunks
 
 
-def busy_us(thunks):
+def busy_us(thunks, until):
     """The time during which anything ran, summed over devices."""
     busy, reached = 0, defaultdict(int)
     for thunk in sorted(thunks, key=lambda thunk: thunk.start):
-        device = thunk.device_ordinal
-        busy += max(0, thunk.end - max(thunk.start, reached[device]))
-        reached[device] = max(reached[device], thunk.end)
+        device, end = thunk.device_ordinal, getattr(thunk, until)
+        busy += max(0, end - max(thunk.start, reached[device]))
+        reached[device] = max(reached[device], end)
     return busy / 1e6
 
 
@@ -169,14 +169,23 @@ def test_host_rows_show_dispatch_and_annotations(single):
     assert not by_name.keys() & {thunk.name for thunk in single.thunks}
 
 
-@pytest.mark.parametrize("program", ["single", "sharded"])
-def test_every_op_is_timed_to_its_end_marker(request, program):
-    run = request.getfixturevalue(program)
-    expected_us = Counter()
-    for thunk in run.thunks:
-        expected_us[thunk.name] += (thunk.end - thunk.start) / 1e6
-    actual_us = dict(run.sql("SELECT hlo_op, total_time_us FROM hlo_op_stats").rows())
-    assert actual_us == pytest.approx(dict(expected_us), rel=1e-9)
+def test_every_op_ends_between_its_own_event_and_its_marker(single):
+    least, most = Counter(), Counter()
+    for thunk in single.thunks:
+        least[thunk.name] += (thunk.returned - thunk.start) / 1e6
+        most[thunk.name] += (thunk.end - thunk.start) / 1e6
+    actual_us = dict(single.sql("SELECT hlo_op, total_time_us FROM hlo_op_stats").rows())
+    assert actual_us.keys() == most.keys()
+    assert [name for name, us in actual_us.items() if not -1e-6 < us - least[name]] == []
+    assert [name for name, us in actual_us.items() if not us - most[name] < 1e-6] == []
+
+
+def test_a_matmul_ends_at_its_marker_or_when_the_psum_of_its_result_starts(sharded):
+    starts = {(t.device_ordinal, t.run_id): t.start for t in sharded.thunks if "psum" in t.name}
+    dots = [thunk for thunk in sharded.thunks if "psum" not in thunk.name]
+    expected = sum(min(t.end, starts[t.device_ordinal, t.run_id]) - t.start for t in dots) / 1e6
+    total_us = sharded.sql("SELECT total_time_us FROM hlo_op_stats WHERE op_type = 'dot_general'")
+    assert total_us.item() == pytest.approx(expected, rel=1e-9)
 
 
 def test_a_real_op_outlives_its_own_event(sharded):
@@ -246,7 +255,9 @@ def test_wall_time_sums_to_the_time_each_device_was_busy(request, program):
     wall_us = run.sql(
         "SELECT sum(wall_time_us) FROM framework_op_stats_no_idle WHERE side = 'device'"
     )
-    assert wall_us.item() == pytest.approx(busy_us(run.thunks), rel=1e-6)
+    least, most = busy_us(run.thunks, "returned"), busy_us(run.thunks, "end")
+    assert least - 1e-3 < wall_us.item() < most + 1e-3
+    assert wall_us.item() == pytest.approx(run.sql("SELECT sum(busy_us) FROM device_time").item())
 
 
 def test_several_cpu_devices_are_told_apart(sharded):

@@ -214,7 +214,7 @@ def test_an_upgrade_keeps_what_was_measured_beside_the_capture(db, tmp_path):
         stage.warn("script_failed", "It failed.")
 
     folder = write_capture(tmp_path / "job", tpu(op("dot", 0, 10)))
-    (found,) = find_captures(list(gather([str(folder)], tmp_path)), 0)
+    (found,) = find_captures(list(gather([str(folder)], tmp_path)))
     run = loading.load_capture(db.path, found, Description(), extend=measure)
     views = [view for view in db.schema()["view"] if "(" not in view]
     before = {view: db.sql(f"FROM {view} ORDER BY ALL").rows() for view in views}

@@ -63,7 +63,7 @@ def fill(db, folder):
         body = [("dot", "jit(f)/mlp/dot_general", dot_us), ("tanh", "jit(f)/tanh", 30)]
         trace = make([body] * 4, annotated=True).but(start_ns=START_NS + day * 86400 * 10**9)
         files = gather([str(write_capture(folder / name, trace))], folder)
-        (capture,) = find_captures(list(files), 0)
+        (capture,) = find_captures(list(files))
         description = Description(name, "gpt", labels={"batch": "32", "note": "größer, 'so'"})
         extend = add_measurements if name == "slower" else lambda _: None
         loading.load_capture(db.path, capture, description, extend=extend)

@@ -40,12 +40,16 @@ _SCHEMA = {
     "HloProto": "1 Module module",
     "Module": "1 string name, 2 string entry_computation_name, 3 Computation* computations,"
     " 4 ProgramShape host_program_shape, 5 int64 id, 6 int64 entry_computation_id,"
-    " 17 StackFrameIndex stack_frame_index",
+    " 7 Schedule schedule, 17 StackFrameIndex stack_frame_index",
+    "Schedule": "1 ScheduleEntry* sequences",
+    "ScheduleEntry": "1 int64 key, 2 Sequence value",
+    "Sequence": "1 int64* instruction_ids",
     "ProgramShape": "1 Shape* parameters, 2 Shape result, 3 string* parameter_names",
     "Computation": "1 string name, 2 Instruction* instructions, 5 int64 id, 6 int64 root_id",
     "Instruction": "1 string name, 2 string opcode, 3 Shape shape, 7 OpMetadata metadata,"
     " 11 string fusion_kind, 28 string custom_call_target, 30 Empty dot_dimension_numbers,"
-    " 35 int64 id, 36 int64* operand_ids, 38 int64* called_computation_ids",
+    " 35 int64 id, 36 int64* operand_ids, 38 int64* called_computation_ids,"
+    " 47 bool is_host_transfer",
     "Empty": "",
     "Shape": "2 int32 element_type, 3 int64* dimensions, 4 Shape* tuple_shapes",
     "OpMetadata": "1 string op_type, 2 string op_name, 3 string source_file, 4 int32 source_line,"
@@ -146,7 +150,9 @@ class Instruction:
     """An HLO instruction.
 
     `inside` names the instruction whose called computation holds this one: a `while`, `call`,
-    `conditional` or `fusion`. `source` is a (file, line) pair.
+    `conditional` or `fusion`. `source` is a (file, line) pair, and `callers` are more of them,
+    outwards. `operands` names earlier instructions. If any has a `turn`, its computation gets a
+    schedule in that order.
     """
 
     name: str
@@ -158,6 +164,10 @@ class Instruction:
     custom_call_target: str = ""
     dimensions: tuple = ()
     source: tuple | None = None
+    callers: tuple = ()
+    operands: tuple = ()
+    turn: int | None = None
+    is_host_transfer: bool = False
     program: str = PROGRAM
     program_id: int = PROGRAM_ID
 
@@ -492,14 +502,19 @@ def _hlo_proto(name, program_id, instructions):
     scalar = {"element_type": _F32}
     signature = {"parameters": [scalar], "result": scalar, "parameter_names": ["x"]}
     proto = HloProto(module={"name": name, "id": program_id, "host_program_shape": signature})
-    ids = itertools.count(1)
+    ids, id_of = itertools.count(1), {}
 
     def add_computation(title, members):
         parameter = {"name": f"{title}.x", "opcode": "parameter", "shape": scalar, "id": next(ids)}
         body = [parameter, *(describe(each, parameter["id"]) for each in members)]
-        return proto.module.computations.add(
+        added = proto.module.computations.add(
             name=title, id=next(ids), instructions=body, root_id=body[-1]["id"]
-        ).id
+        )
+        if any(each.turn is not None for each in members):
+            order = [id_of[each.name] for each in sorted(members, key=lambda each: each.turn)]
+            sequence = {"instruction_ids": [parameter["id"], *order]}
+            proto.module.schedule.sequences.add(key=added.id, value=sequence)
+        return added.id
 
     def describe(each, operand):
         members = [other for other in instructions if other.inside == each.name]
@@ -508,18 +523,22 @@ def _hlo_proto(name, program_id, instructions):
             for n in range(_CALLS.get(each.opcode, 1 if members else 0))
         ]
         metadata = {"op_name": each.op_name, "op_type": each.op_type}
-        if each.source:
-            metadata["stack_frame_id"] = _add_frame(proto.module.stack_frame_index, *each.source)
+        for frame in (*each.callers[::-1], each.source) if each.source else ():
+            parent = metadata.get("stack_frame_id", 0)
+            metadata["stack_frame_id"] = _add_frame(proto.module.stack_frame_index, *frame, parent)
+        id_of[each.name] = next(ids)
         return {
             "name": each.name,
             "opcode": each.opcode,
-            "id": next(ids),
+            "id": id_of[each.name],
+            "is_host_transfer": each.is_host_transfer,
             "shape": scalar | {"dimensions": each.dimensions},
             "metadata": metadata,
             "fusion_kind": each.fusion_kind,
             "custom_call_target": each.custom_call_target,
             "dot_dimension_numbers": {} if each.opcode == "dot" else None,
-            "operand_ids": [operand] * (2 if each.opcode in _BINARY else 1),
+            "operand_ids": [id_of[name] for name in each.operands]
+            or [operand] * (2 if each.opcode in _BINARY else 1),
             "called_computation_ids": called,
         }
 
@@ -529,10 +548,10 @@ def _hlo_proto(name, program_id, instructions):
     return proto
 
 
-def _add_frame(index, file, line):
+def _add_frame(index, file, line, parent):
     index.file_names.append(file)
     index.function_names.append("f")
     number = len(index.file_names)
     index.file_locations.add(file_name_id=number, function_name_id=number, line=line)
-    index.stack_frames.add(file_location_id=number)
+    index.stack_frames.add(file_location_id=number, parent_frame_id=parent)
     return number

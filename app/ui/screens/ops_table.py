@@ -21,7 +21,15 @@ _HLO_COLUMNS = [
 ]
 _SOURCE_COLUMNS = ["user_source", "occurrences", "self_time_us", "wall_time_us", "wall_pct"]
 _KERNEL_COLUMNS = [
-    *("rank", "kernel_name", "display_name", "occurrences", "total_time_us", "total_pct", "avg_time_us"),
+    *(
+        "rank",
+        "kernel_name",
+        "display_name",
+        "occurrences",
+        "total_time_us",
+        "total_pct",
+        "avg_time_us",
+    ),
     *("min_time_us", "max_time_us", "grid", "block", "registers_per_thread"),
     *("shared_memory_bytes", "occupancy_pct"),
 ]

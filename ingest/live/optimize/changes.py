@@ -19,7 +19,7 @@ JIT, DONATION = "jit", "buffer donation"
 _PRECISIONS = {"tensorfloat32": "tensorfloat32", "bfloat16": "BF16_BF16_F32"}
 _COMPILER_OPTIONS: dict[str, dict[str, object]] = {
     "cpu": {"xla_cpu_enable_fast_math": True, "xla_cpu_prefer_vector_width": 512},
-    "gpu": {"xla_gpu_enable_latency_hiding_scheduler": True, "xla_gpu_triton_gemm_any": True},
+    "gpu": {"xla_gpu_enable_latency_hiding_scheduler": True, "xla_gpu_enable_triton_gemm": False},
     "tpu": {"xla_tpu_scoped_vmem_limit_kib": 65536},
 }
 

@@ -9,7 +9,7 @@ import importlib.machinery
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -73,6 +73,16 @@ def start_trace_without_options(folder: Path, *, python_tracer: bool) -> None:
         importlib.import_module("jax.profiler").start_trace(folder)
     finally:
         library.ProfilerSession = session
+
+
+def agree(key: str, proposal: str) -> str:
+    """The first value that any process of this `jax.distributed` job proposed for the key."""
+    client = importlib.import_module("jax._src.distributed").global_state.client
+    if client is None:
+        return proposal
+    with suppress(RuntimeError):  # another was first
+        client.key_value_set(key, proposal)
+    return str(client.blocking_key_value_get(key, 10_000))
 
 
 def end_main_thread() -> None:

@@ -3,7 +3,6 @@
 import functools
 import math
 import os
-import shutil
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -14,10 +13,11 @@ from typing import Any
 
 from ....sql.errors import OpledgerError, WarehouseError
 from ....sql.store.runs import Description
-from ...stage import Stage
 from ..jax_version import jax_is_before
 from ..measured import check_storable
 from . import patches, scripts, tracing
+from .keeping import Keeper
+from .notes import Notes, take_notes
 from .timers import collecting_regions
 from .tracing import log
 
@@ -50,30 +50,29 @@ def record_script(
     path = path.absolute()  # the script may change directory
     with suppress(WarehouseError):  # no reason to hold the job back
         check_storable(path, description)
-    folder = tracing.new_folder(log_dir)
-    default_name = f"{description.model or Path(script).stem}-{tracing.stamp()}"
+    keeper = Keeper(path, description, Path(script).stem, log_dir)
     process = os.getpid()
-    window = _Window(folder, after, duration)
+    window = _Window(keeper, after, duration)
     patches.when_imported("jax", window.attach)
 
     def store(status: int) -> None:
         window.finish()
         log.disabled = False  # logging.config, which scripts call, silences the loggers before it
-        if not any(folder.glob("*")):
-            shutil.rmtree(folder, ignore_errors=True)
+        if not any(keeper.folder.glob("*")):
+            keeper.discard()
             log.warning("Nothing was recorded: %s", window.excuse)
             return
 
-        def extend(stage: Stage) -> None:
-            tracing.add_regions(stage, regions)
-            stage.add_properties({"script": script, "exit_status": status})
+        def with_status() -> Notes:
+            notes = take_notes(regions, script=script, exit_status=status)
             if status:
-                stage.warn("script_failed", f"{script} ended with exit status {status}.")
+                notes.warnings.append(
+                    ("script_failed", f"{script} ended with exit status {status}.")
+                )
+            return notes
 
-        if run := tracing.store_or_keep(folder, path, description, default_name, extend):
+        if run := keeper.store(with_status):
             log.info("Stored %s (%s)", run.name, run.run_id)
-            if log_dir is None:
-                shutil.rmtree(folder, ignore_errors=True)
 
     with (
         collecting_regions() as regions,
@@ -88,9 +87,9 @@ def record_script(
 class _Window:
     """Opens the trace once, when JAX is set up and `after` has passed, and closes it once."""
 
-    def __init__(self, folder: Path, after: float, duration: float | None) -> None:
+    def __init__(self, keeper: Keeper, after: float, duration: float | None) -> None:
         self.excuse = "the script compiled no JAX program in this process."
-        self._folder = folder
+        self._keeper, self._folder = keeper, keeper.folder
         self._opens_at = time.monotonic() + after
         self._duration = duration
         self._lock = threading.RLock()
@@ -116,6 +115,7 @@ class _Window:
         if event != awaited or self._is_armed:
             return
         self._is_armed = True
+        self._keeper.meet_others("record")
         self.excuse = "the script ended before the window began."
         if time.monotonic() >= self._opens_at:
             self._open()

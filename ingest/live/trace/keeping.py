@@ -1,0 +1,86 @@
+"""Where a live capture is written, and how it gets from there into the warehouse."""
+
+import os
+import shlex
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from ....sql.errors import OpledgerError
+from ....sql.store.runs import Description, Run
+from ...load import loading
+from .meetings import Meeting, meet
+from .notes import Notes, add_notes
+from .tracing import capture_in, log
+
+
+class Keeper:
+    def __init__(
+        self,
+        warehouse: Path,
+        description: Description,
+        subject: str,
+        log_dir: str | os.PathLike[str] | None,
+    ) -> None:
+        self._warehouse, self._description = warehouse, description
+        self._stamp = datetime.now().strftime("%Y_%m_%d_%H_%M_%S")
+        self._default_name = f"{description.model or subject}-{self._stamp}"
+        self._log_dir = None if log_dir is None else Path(log_dir).absolute()
+        self._meeting: Meeting | None = None
+        try:
+            if self._log_dir:
+                self._log_dir.mkdir(parents=True, exist_ok=True)
+            made = tempfile.mkdtemp(prefix=f"opledger-{self._stamp}-", dir=self._log_dir)
+        except OSError as error:
+            raise OpledgerError(
+                f"A capture cannot be written to {error.filename}: {error.strerror}."
+            ) from error
+        self.folder = Path(made).absolute()
+        """Where the capture is, or was."""
+
+    def meet_others(self, occasion: str) -> None:
+        """Before tracing, and once JAX is set up."""
+        self._meeting = meet(occasion, self._stamp, self._warehouse, self._log_dir)
+
+    def discard(self) -> None:
+        if self._meeting:
+            self._meeting.leave()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def store(self, take_notes: Callable[[], Notes]) -> Run | None:
+        """Stores the capture or, failing that, says how to store it later."""
+        own = self.folder
+        try:
+            notes = [take_notes()]
+            if self._meeting:
+                self.folder, notes = self._meeting.hand_in(own, notes[0])
+            named = replace(capture_in(self.folder), name=self._default_name)
+            run = loading.load_capture(
+                self._warehouse, named, self._description, lambda stage: add_notes(stage, notes)
+            )
+        except Exception as error:
+            self.keep(f"The profile was not stored: {str(error).rstrip('.')}")
+            return None
+        except KeyboardInterrupt:
+            self.keep("Storing was interrupted")
+            raise
+        if self._meeting:
+            self.folder = self._meeting.leave() or self.folder
+        if self._log_dir is None:
+            shutil.rmtree(own, ignore_errors=True)
+        return run
+
+    def keep(self, what: str) -> None:
+        """Says what went wrong, and how to store the capture later."""
+        if self._meeting:
+            self._meeting.leave(keep=True)
+        words = ["opledger", "ingest", str(self.folder), "--db", str(self._warehouse)]
+        for flag in ("name", "model", "device_kind", "program"):
+            if (value := getattr(self._description, flag)) is not None:
+                words += [f"--{flag.replace('_', '-')}", value]
+        for key, value in self._description.labels.items():
+            words += ["--label", f"{key}={value}"]
+        log.warning("%s. The capture is kept; store it with: %s", what, shlex.join(words))

@@ -1,0 +1,129 @@
+"""Brings together the captures of a `jax.distributed` job's processes, in a folder that they share.
+
+That is in the log folder or beside the warehouse. In its `.ranks`, a process has the file
+RANK.tracing until it hands in its capture with RANK.json, and then RANK.storing until it is done.
+No wait is endless, as the others may be untraced, dead or on another disk. One that comes after
+the rest have stored the run adds itself to it.
+"""
+
+import json
+import os
+import secrets
+import shutil
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from ....sql.locations import is_lake
+from ...find import sources
+from . import patches
+from .notes import Notes
+
+_TO_START_S, _TO_HAND_IN_S, _TO_STORE_S = 3.0, 30.0, 120.0
+_POLL_S = 0.05
+
+_occasions: Counter[str] = Counter()
+
+
+def meet(occasion: str, stamp: str, warehouse: Path, log_dir: Path | None) -> "Meeting | None":
+    """Processes meet when they come to the same `occasion` for the same time. None in a job of one."""
+    import jax
+
+    if jax.process_count() == 1:
+        return None
+    _occasions[occasion] += 1
+    name = f"opledger-{stamp}-{secrets.token_hex(4)}"
+    with suppress(RuntimeError):  # the coordinator is gone
+        name = patches.agree(f"opledger/{occasion}/{_occasions[occasion]}", name)
+    spool = None if is_lake(warehouse) else Path(f"{warehouse}.ranks", name)
+    return Meeting(jax.process_index(), jax.process_count(), log_dir and log_dir / name, spool)
+
+
+class Meeting:
+    def __init__(self, rank: int, size: int, log: Path | None, spool: Path | None) -> None:
+        self._rank, self._size = rank, size
+        self._log, self._spool = log, spool
+        self._places: list[Path] = []
+        for place in filter(None, (log, spool)):
+            with suppress(OSError):
+                (place / ".ranks").mkdir(parents=True, exist_ok=True)
+                self._mark(place, "tracing").touch()
+                self._places.append(place)
+
+    def hand_in(self, own: Path, notes: Notes) -> tuple[Path, list[Notes]]:
+        """Moves this process's capture out of `own`. Returns the folder to store, and its notes."""
+        if not self._places:
+            return own, [notes]
+        _wait(lambda: any(len(_ranks(p)) == self._size for p in self._places), _TO_START_S)
+        place = max(self._places, key=lambda each: len(_ranks(each)))
+        # The xplane goes first, so that its JSON is never taken for all there is.
+        for file in sorted(sources.walk(own), key=lambda file: ".xplane." not in file.name):
+            for each in {place, self._log or place}:
+                self._put(file, each)
+        draft = self._mark(place, "draft")
+        draft.write_text(json.dumps(asdict(notes)))
+        draft.replace(self._mark(place, "json"))
+        self._mark(place, "tracing").replace(self._mark(place, "storing"))
+        shutil.rmtree(own, ignore_errors=True)
+
+        _wait(lambda: not _ranks(place, "tracing"), _TO_HAND_IN_S)
+        # The others then find the run stored, unless their warehouse is another.
+        first = min(_ranks(place, "json"))
+        _wait(lambda: first == self._rank or first not in _ranks(place, "storing"), _TO_STORE_S)
+        return place, self._notes_in(place)
+
+    def leave(self, *, keep: bool = False) -> Path | None:
+        """Returns this capture's log folder. The last to leave clears away what was beside the
+        warehouse, unless any was told to `keep` it."""
+        for place in self._places:
+            with suppress(OSError):
+                if keep and self._mark(place, "storing").exists():
+                    self._mark(place, "kept").touch()
+                for state in ("tracing", "storing"):
+                    self._mark(place, state).unlink(missing_ok=True)
+                if place == self._log:
+                    (place / ".ranks").rmdir()
+                    place.rmdir()
+                elif not any(_ranks(place, state) for state in ("tracing", "storing", "kept")):
+                    shutil.rmtree(place)
+                    place.parent.rmdir()
+        return self._log
+
+    def _mark(self, place: Path, state: str) -> Path:
+        return place / ".ranks" / f"{self._rank}.{state}"
+
+    def _put(self, file: Path, place: Path) -> None:
+        folder = place / "plugins" / "profile" / place.name.split("-")[1]
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = self._mark(place, "draft")
+        try:
+            os.link(file, draft)
+        except OSError:
+            shutil.copyfile(file, draft)
+        draft.replace(folder / f"rank{self._rank}-{file.name}")
+
+    def _notes_in(self, place: Path) -> list[Notes]:
+        present = sorted(_ranks(place, "json"))
+        texts = [(place / ".ranks" / f"{rank}.json").read_text() for rank in present]
+        notes = [Notes(**json.loads(text)) for text in texts]
+        if len(present) < self._size:
+            message = (
+                f"The run holds {len(present)} of the job's {self._size} processes. For all, trace "
+                "in each at the same line, with a warehouse or a log folder that they share, or "
+                "ingest their log folders with --join."
+            )
+            notes.append(Notes(warnings=[("missing_ranks", message)]))
+        return notes
+
+
+def _ranks(place: Path, state: str = "*") -> set[int]:
+    return {int(file.stem) for file in place.glob(f".ranks/[0-9]*.{state}")}
+
+
+def _wait(is_ready: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not is_ready() and time.monotonic() < deadline:
+        time.sleep(_POLL_S)
