@@ -111,7 +111,9 @@ def test_the_convolution_captures(db, cli):
     diff = json.loads(cli("diff", "legacy", "08", "--format", "json").stdout)
     assert -10 < diff["change_pct"] < 2
     assert diff["rows"][0]["name"].endswith("conv_general_dilated")
-    assert {row["matched_by"] for row in diff["rows"]} == {"op"}
+    assert [row["name"] for row in diff["rows"] if row["matched_by"] != "op"] == [
+        "__amd_rocclr_copyBuffer.kd"
+    ]
     assert {"property": "label.jax", "base": "legacy", "new": "08"} in diff["differences"]
     assert any("different numbers of devices" in warning for warning in diff["warnings"])
     assert db.sql("SELECT count(*) FROM op_diff('legacy', '08')").item() == len(diff["rows"])

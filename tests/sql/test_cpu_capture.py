@@ -176,8 +176,8 @@ def test_every_op_ends_between_its_own_event_and_its_marker(single):
         most[thunk.name] += (thunk.end - thunk.start) / 1e6
     actual_us = dict(single.sql("SELECT hlo_op, total_time_us FROM hlo_op_stats").rows())
     assert actual_us.keys() == most.keys()
-    assert [name for name, us in actual_us.items() if not -1e-6 < us - least[name]] == []
-    assert [name for name, us in actual_us.items() if not us - most[name] < 1e-6] == []
+    assert [name for name, us in actual_us.items() if us < least[name] - 1e-6] == []
+    assert [name for name, us in actual_us.items() if us > most[name] + 1e-6] == []
 
 
 def test_a_matmul_ends_at_its_marker_or_when_the_psum_of_its_result_starts(sharded):
@@ -257,7 +257,8 @@ def test_wall_time_sums_to_the_time_each_device_was_busy(request, program):
     )
     least, most = busy_us(run.thunks, "returned"), busy_us(run.thunks, "end")
     assert least - 1e-3 < wall_us.item() < most + 1e-3
-    assert wall_us.item() == pytest.approx(run.sql("SELECT sum(busy_us) FROM device_time").item())
+    not_idle = run.sql("SELECT sum(span_us - idle_us) FROM device_time")
+    assert wall_us.item() == pytest.approx(not_idle.item())
 
 
 def test_several_cpu_devices_are_told_apart(sharded):

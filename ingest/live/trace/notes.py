@@ -31,7 +31,7 @@ def take_notes(regions: list[Timer], **properties: object) -> Notes:
 
 
 def add_notes(stage: Stage, of_processes: list[Notes]) -> None:
-    samples = defaultdict(list)
+    samples: defaultdict[str, list[float]] = defaultdict(list)
     for notes in of_processes:
         stage.add_properties(notes.properties)
         for code, message in notes.warnings:
