@@ -32,6 +32,8 @@ ALTER TABLE _devices ADD COLUMN rank INTEGER;
 ALTER TABLE _devices ADD COLUMN lost_ps BIGINT;
 -- How much less time than the others it spends in the collectives that they share.
 ALTER TABLE _devices ADD COLUMN late_ps BIGINT;
+-- The same, against the devices of other hosts alone.
+ALTER TABLE _devices ADD COLUMN behind_hosts_ps BIGINT;
 
 -- A run's straggler among its devices, and among its hosts. Times are per step, if it has steps.
 CREATE TABLE _stragglers (

@@ -7,8 +7,8 @@
 -- excess_pct: How far that is above the mean of the others, in percent. NULL if there are none.
 -- is_straggler: Whether the others of its level wait for it. `stragglers` says why.
 -- rank: The number of its process in the job, if that is known.
--- late_us: How long after the other devices it reaches their collectives, in µs, counted like
---   compute_us. Negative for one that waits, and NULL without a collective in common.
+-- late_us: How long after the others of its level it reaches their collectives, in µs, counted
+--   like compute_us. Negative for one that waits, and NULL without a collective in common.
 CREATE VIEW imbalance AS
 WITH step_counts AS (
     SELECT run_id, device_id, count(*) AS steps
@@ -25,7 +25,8 @@ devices AS (
         d.device,
         d.rank,
         round(d.compute_ps / coalesce(c.steps, 1)) AS work_ps,
-        round(d.late_ps / coalesce(c.steps, 1)) AS late_ps
+        round(d.late_ps / coalesce(c.steps, 1)) AS late_ps,
+        round(d.behind_hosts_ps / coalesce(c.steps, 1)) AS behind_hosts_ps
     FROM _devices AS d
     INNER JOIN _summaries AS s ON d.run_id = s.run_id
     LEFT JOIN step_counts AS c ON d.run_id = c.run_id AND d.device_id = c.device_id
@@ -35,7 +36,7 @@ devices AS (
 workers AS (
     SELECT run_id, 'device' AS level, host, device, rank, work_ps, late_ps FROM devices
     UNION ALL
-    SELECT run_id, 'host', host, NULL, min(rank), round(avg(work_ps)), round(avg(late_ps))
+    SELECT run_id, 'host', host, NULL, min(rank), round(avg(work_ps)), round(avg(behind_hosts_ps))
     FROM devices
     GROUP BY run_id, host
 ),

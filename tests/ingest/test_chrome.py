@@ -48,6 +48,19 @@ def ingest(db, tmp_path):
     return run
 
 
+def test_a_tensorflow_kernel_is_named_by_its_annotation(db, ingest):
+    stream = names("/device:GPU:0", "Stream #7(Compute)")
+    ingest(*stream, x("volta_sgemm_64x64_nn", 0, 9, annotation="net/dense/MatMul:MatMul"))
+    rows = db.sql("SELECT op_name, op_type FROM framework_op_stats_no_idle").rows()
+    assert rows == [("net/dense/MatMul", "MatMul")]
+
+
+def test_a_collective_on_the_sparsecore_is_known_by_its_name(db, ingest):
+    wait = x("all-to-all.2.cloned.1.call-done", 10, 30, hlo_category="async-done")
+    ingest(*names("/device:TPU:0", "XLA Ops"), x("fusion.1", 0, 10), wait)
+    assert db.sql("SELECT compute_us, exposed_communication_us FROM device_time").row(0) == (10, 30)
+
+
 @pytest.mark.parametrize("number", [1, 26, 100])
 def test_json_alone_gives_the_device_ops_of_the_xplane(db, tmp_path, number):
     folder = corpus.folder(f"tpu-v4-matmul-{number}")

@@ -217,6 +217,33 @@ def test_a_marker_that_comes_after_its_execution_is_over_is_not_believed(check):
     )
 
 
+@pytest.mark.parametrize(("operands", "matmul_us"), [(("bitcast.2",), 40), ((), 500)])
+def test_an_op_has_ended_when_a_consumer_of_it_starts(check, operands, matmul_us):
+    trace = cpu(op("dot.1", 0, 500, returns=2))
+    trace += xspace.hlo(xspace.instruction("bitcast.2", operands=("dot.1",)))
+    trace += cpu(op("all-reduce.3", 40, 499, line=1, operands=operands))
+    check(
+        trace=trace,
+        query="SELECT total_time_us FROM hlo_op_stats ORDER BY hlo_op",
+        expect=[(459,), (matmul_us,)],
+    )
+
+
+def test_an_op_has_ended_when_the_task_that_writes_its_marker_starts_another(check):
+    trace = cpu(op("dot.1", 0, 500, returns=2), op("tanh.2", 70, 499, line=1))
+    caller, worker = trace.planes[0].lines
+    worker.events = [
+        xspace.event("ThreadpoolListener::StartRegion", 3, 3),
+        *worker.events,
+        caller.events.pop(),
+    ]
+    check(
+        trace=trace,
+        query="SELECT total_time_us FROM hlo_op_stats ORDER BY hlo_op",
+        expect=[(70,), (429,)],
+    )
+
+
 def test_a_matmul_named_after_a_transpose_is_a_matmul(check):
     check(
         trace=cpu(op("dot.4", 0, 9, op_name="jit(f)/transpose(jvp(mlp))/transpose")),

@@ -31,3 +31,13 @@ def xplanes_at_hand(*names):
 
 def xplane(name):
     return folder(name) / "host0.xplane.pb"
+
+
+def case(name):
+    """A capture that shows one kind of fault, from `shared/cases`."""
+    return folder(name).parents[1] / "cases" / name
+
+
+def from_the_field(name):
+    """A large job's capture, from `shared/field`."""
+    return folder(name).parents[1] / "field" / name

@@ -12,6 +12,7 @@ SELECT
     if(lost.lane_id IS NULL, l.span_ps, l.span_ps - lost.lost_ps) AS span_ps,
     lost.lost_ps,
     late.late_ps,
+    late.behind_hosts_ps,
     l.wall_ps AS busy_ps,
     coalesce(s.compute_ps, l.compute_ps) AS compute_ps,
     coalesce(s.exposed_communication_ps, l.communication_ps) AS exposed_communication_ps,

@@ -10,6 +10,7 @@ WITH devices AS MATERIALIZED (
         d.host,
         d.device,
         l.late_ps,
+        l.behind_hosts_ps,
         l.error_ps,
         d.span_ps,
         d.compute_ps + d.copy_ps AS work_ps,
@@ -22,10 +23,11 @@ WITH devices AS MATERIALIZED (
 ),
 
 workers AS (
-    SELECT * FROM devices
+    SELECT * EXCLUDE (behind_hosts_ps) FROM devices
     UNION ALL
     SELECT
-        run_id, host, NULL, avg(late_ps), avg(error_ps), avg(span_ps), avg(work_ps), avg(steps)
+        run_id, host, NULL, avg(behind_hosts_ps), avg(error_ps), avg(span_ps), avg(work_ps),
+        avg(steps)
     FROM devices
     GROUP BY run_id, host
 ),
@@ -80,9 +82,9 @@ SELECT
     f.late_ps / f.steps AS late_ps,
     if(f.extra_ps * f.steps >= f.late_ps / 2, 'compute', 'late start') AS cause,
     if(cause = 'late start' AND d.excess_ps >= f.late_ps / 2, d.op_name, NULL) AS host_op,
-    -- The device, if it is later than the rest of its host.
+    -- The device, if it is clearly later than its host as a whole.
     row_number() OVER (
-        PARTITION BY run_id ORDER BY f.late_ps * if(f.device IS NULL, 1.01, 1) DESC
+        PARTITION BY run_id ORDER BY f.late_ps * if(f.device IS NULL, 1.1, 1) DESC
     ) = 1 AS is_culprit
 FROM found AS f
 LEFT JOIN delays AS d USING (run_id, host);

@@ -4,7 +4,12 @@
 --
 -- reads: contract.ops, contract.spans, timing.devices
 -- when: FROM contract.ops WHERE activity = 'communication'
-CREATE TABLE timing.lateness (lane_id INTEGER, late_ps DOUBLE, error_ps DOUBLE);
+CREATE TABLE timing.lateness (
+    lane_id INTEGER,
+    late_ps DOUBLE,
+    behind_hosts_ps DOUBLE,  -- against the devices of other hosts alone
+    error_ps DOUBLE
+);
 
 INSERT INTO timing.lateness BY NAME
 WITH collectives AS (
@@ -18,6 +23,7 @@ sums AS (
         c.run_id,
         c.collective,
         s.lane_id,
+        d.host_id,
         count(*) AS rounds,
         if(rounds > 2, arg_min(s.end_ps - s.start_ps, s.start_ps), 0)::DOUBLE AS first_ps,
         rounds - (rounds > 2)::INTEGER AS counted,
@@ -25,8 +31,8 @@ sums AS (
         (sum((s.end_ps - s.start_ps)::DOUBLE ** 2) - first_ps ** 2) / counted AS mean_square
     FROM contract.spans AS s
     INNER JOIN collectives AS c USING (op_id)
-    SEMI JOIN timing.devices AS d ON s.lane_id = d.device_id
-    GROUP BY c.run_id, c.collective, s.lane_id
+    INNER JOIN timing.devices AS d ON s.lane_id = d.device_id
+    GROUP BY c.run_id, c.collective, s.lane_id, d.host_id
 ),
 
 compared AS (
@@ -35,16 +41,22 @@ compared AS (
         count(*) OVER peers - 1 AS others,
         greatest(mean_square - mean_ps ** 2, 0) / greatest(counted - 1, 1) AS variance,
         rounds * ((sum(mean_ps) OVER peers - mean_ps) / others - mean_ps) AS late_ps,
+        (sum(mean_ps) OVER peers - sum(mean_ps) OVER at_home)
+        / nullif(count(*) OVER peers - count(*) OVER at_home, 0) AS abroad_ps,
+        rounds * (abroad_ps - mean_ps) AS behind_hosts_ps,
         -- The others all wait for the same device, so their errors do not average out.
         rounds ** 2 * (variance + (sum(variance) OVER peers - variance) / others) AS late_variance
     FROM sums
-    WINDOW peers AS (PARTITION BY run_id, collective)
+    WINDOW
+        peers AS (PARTITION BY run_id, collective),
+        at_home AS (PARTITION BY run_id, collective, host_id)
     QUALIFY others > 0
 )
 
 SELECT
     lane_id,
     round(sum(late_ps), -3) AS late_ps,  -- as parallel sums differ in their last digits
+    round(sum(behind_hosts_ps), -3) AS behind_hosts_ps,
     sqrt(greatest(sum(late_variance), 0)) AS error_ps
 FROM compared
 GROUP BY lane_id;

@@ -47,6 +47,13 @@ def test_each_op_has_its_platforms_and_nothing_runs(db):
     assert calls == []
 
 
+def test_costs_are_found_where_only_a_compiled_program_has_them(db, monkeypatch):
+    """As with the plugins for CUDA, ROCm and TPUs."""
+    monkeypatch.setattr(jax.stages.Lowered, "cost_analysis", lambda _: None)
+    made = opledger.plan(lambda a: a @ a, SQUARE, db=db)
+    assert made.ops["flops"].to_list() == [2 * 32**3]
+
+
 def test_loops_are_multiplied_out(db):
     def model(a):
         def repeat(times, step):

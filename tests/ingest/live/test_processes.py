@@ -56,8 +56,13 @@ def job(tmp_path, db_path):
             port = free.getsockname()[1]
         processes = [
             subprocess.Popen(
-                [sys.executable, *launcher, "job.py", *map(str, (port, rank, fault, slow_rank))]
-                + [tracer],
+                [
+                    sys.executable,
+                    *launcher,
+                    "job.py",
+                    *map(str, (port, rank, fault, slow_rank)),
+                    tracer,
+                ],
                 cwd=tmp_path,
                 env=os.environ | {"OPLEDGER_DB": str(db_path), "XLA_FLAGS": ""},
                 stderr=subprocess.PIPE,

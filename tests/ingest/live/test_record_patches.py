@@ -1,5 +1,6 @@
 """What `record` patches in Python and JAX still works the way that it assumes."""
 
+import socket
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -71,3 +72,15 @@ watcher.start()
 watcher.join()
 """
     assert output_of(script, tmp_path) == ["True", "False"]
+
+
+def test_the_first_proposal_for_a_key_stands(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    script = f"""
+import jax
+print(patches.agree("key", "alone"))
+jax.distributed.initialize("{address}", 1, 0, coordinator_bind_address="{address}")
+print(patches.agree("key", "first"), patches.agree("key", "second"), patches.agree("new", "third"))
+"""
+    assert output_of(script, tmp_path) == ["alone", "first", "first", "third"]
