@@ -45,6 +45,10 @@ CREATE MACRO without_repeats(parts) AS list_select(parts, list_filter(
     generate_series(1, len(parts)), LAMBDA i: i = 1 OR i = len(parts) OR parts[i] <> parts[i - 1]
 ));
 
+CREATE MACRO common_start(parts, others) AS list_select(parts, list_filter(
+    generate_series(1, len(parts)), LAMBDA i: parts[:i] = others[:i]
+));
+
 CREATE MACRO phase_of(op_name) AS CASE
     WHEN contains(op_name, 'rematted_computation') THEN 'remat'
     WHEN regexp_matches(op_name, '\btranspose\(|(^|/)gradient(_tape|s)/') THEN 'backward'

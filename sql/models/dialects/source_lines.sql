@@ -8,6 +8,7 @@ CREATE MACRO foreignness(source) AS CASE
             '-packages/(jax\w*|flax|optax|equinox|haiku|chex|keras|torch|torchax|torch_xla2?'
             || '|tensorflow|numpy|einops|absl|click|IPython|ipykernel|_?pytest|pluggy|opledger)/'
             || '|(^|/)((jax|optax|haiku|chex)/_src|jax/experimental|flax/(linen|nnx|core|training)'
+            || '|optax/(contrib|losses|schedules|transforms|tree_utils)'
             || '|equinox/(nn|internal)|keras/src|torch/nn|torchax/ops|opledger/(ingest|app|api))/'
             || '|(^|/)(equinox/_\w+|absl/app|runpy)\.py:|^<(frozen|embedded) '
         ) THEN NULL

@@ -4,7 +4,10 @@
 -- reads: contract.lanes, contract.ops, timing.lane_totals, timing.lost_times
 INSERT INTO _ops BY NAME
 WITH idle AS (
-    SELECT run_id, side, greatest(span_ps - coalesce(self_ps, 0) - coalesce(lost_ps, 0), 0) AS idle_ps
+    SELECT
+        run_id,
+        side,
+        greatest(span_ps - coalesce(self_ps, 0) - coalesce(lost_ps, 0), 0) AS idle_ps
     FROM contract.lanes
     LEFT JOIN timing.lane_totals USING (lane_id)
     LEFT JOIN timing.lost_times USING (lane_id)

@@ -42,7 +42,9 @@ compared AS (
         avg(span_ps) OVER peers AS usual_span_ps
     FROM workers
     WINDOW peers AS (PARTITION BY run_id, device IS NULL)
-    QUALIFY others > 0 AND row_number() OVER (peers ORDER BY late_ps DESC, host, device) = 1
+    QUALIFY
+        others > 0
+        AND row_number() OVER (peers ORDER BY late_ps DESC, host ASC, device ASC) = 1
 ),
 
 found AS MATERIALIZED (

@@ -79,7 +79,9 @@ timed AS (
     SELECT p.* REPLACE (if(b.lane_id IS NULL, p.period_ps, NULL) AS period_ps)
     FROM periods AS p
     LEFT JOIN contract.blind_spots AS b
-        ON p.device_id = b.lane_id AND b.start_ps < p.start_ps + p.period_ps AND b.end_ps > p.since_ps
+        ON
+            p.device_id = b.lane_id
+            AND b.start_ps < p.start_ps + p.period_ps AND b.end_ps > p.since_ps
     QUALIFY row_number() OVER (PARTITION BY p.device_id, p.position) = 1
 ),
 

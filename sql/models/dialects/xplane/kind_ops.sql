@@ -30,7 +30,8 @@ SELECT
     *,
     (
         ops_so_far() + dense_rank() OVER (
-            ORDER BY run_id, side, op_name, kind, is_recovered, program_id, program, unit, stands_for
+            ORDER BY
+                run_id, side, op_name, kind, is_recovered, program_id, program, unit, stands_for
         )
     )::INTEGER AS op_id
 FROM labelled

@@ -77,7 +77,7 @@ joined AS (
         m.phase AS members_phase,
         m.op_type AS members_type,
         o.stands_for IS NOT NULL AND m.op_id IS NOT NULL AS is_sum,
-        list_filter(m.first_scope, LAMBDA part, i: m.first_scope[:i] = m.last_scope[:i]) AS shared
+        common_start(m.first_scope, m.last_scope) AS shared
     FROM described AS o
     INNER JOIN paths AS p
         ON

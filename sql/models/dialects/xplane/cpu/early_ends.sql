@@ -38,6 +38,10 @@ by_task AS (
 )
 
 SELECT event_id, min(start_ps) AS end_ps
-FROM (FROM by_consumer UNION ALL FROM by_task) AS bounds
+FROM (
+    FROM by_consumer
+    UNION ALL
+    FROM by_task
+) AS bounds
 WHERE start_ps < bounds.end_ps
 GROUP BY event_id;

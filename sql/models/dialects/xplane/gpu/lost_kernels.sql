@@ -4,7 +4,7 @@
 --
 -- reads: _events, _planes, xplane.kinds, xplane.lines
 -- when: FROM _planes WHERE stats['device_vendor'] = 'AMD'
---   UNION ALL FROM _planes WHERE plane_id IN (SELECT plane_id FROM xplane.kinds WHERE name ^@ 'hip')
+--   OR plane_id IN (SELECT plane_id FROM xplane.kinds WHERE name ^@ 'hip')
 INSERT INTO contract.warnings BY NAME
 WITH kernels AS MATERIALIZED (
     SELECT l.host_id, e.correlation_id, e.start_ps + e.duration_ps AS end_ps

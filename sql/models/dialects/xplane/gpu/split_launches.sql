@@ -16,7 +16,8 @@ echoes AS (
     SELECT event_id
     FROM unlinked
     WHERE replay IS NOT NULL
-    QUALIFY row_number() OVER (PARTITION BY device_id, replay, op_id ORDER BY start_ps, event_id) > 1
+    WINDOW namesakes AS (PARTITION BY device_id, replay, op_id ORDER BY start_ps, event_id)
+    QUALIFY row_number() OVER namesakes > 1
 ),
 
 kernels AS (

@@ -25,7 +25,8 @@ classed AS (
         s.slot AS named_slot,
         s.in_loop OR e.replay IS NULL AS may_repeat
     FROM graphs.kernels AS e
-    INNER JOIN replays AS r ON e.buffer_key = r.buffer_key AND e.replay IS NOT DISTINCT FROM r.replay
+    INNER JOIN replays AS r
+        ON e.buffer_key = r.buffer_key AND e.replay IS NOT DISTINCT FROM r.replay
     INNER JOIN graphs.kinds AS k USING (kind_id)
     LEFT JOIN graphs.schedule AS s USING (module_id, kernel)
     QUALIFY row_number() OVER (PARTITION BY e.event_id ORDER BY s.slot) = 1

@@ -73,7 +73,8 @@ rounds AS (
                 s.*,
                 row_number() OVER (in_gap ORDER BY slot) - 1 AS turn,
                 count(*) OVER in_gap AS offers,
-                min(s.computation_id) OVER in_gap = max(s.computation_id) OVER in_gap AS are_together
+                min(s.computation_id) OVER in_gap = max(s.computation_id) OVER in_gap
+                    AS are_together
             FROM gaps AS g
             INNER JOIN steps AS s USING (module_id, slot)
             WHERE s.class = g.level OR (g.level = 'any' AND s.class <> 'collective')
@@ -89,10 +90,10 @@ rounds AS (
             INNER JOIN (SELECT DISTINCT gap, offers FROM offers) AS sizes USING (gap)
             INNER JOIN offers AS o ON n.gap = o.gap AND n.turn % sizes.offers = o.turn
             QUALIFY bool_and(CASE
-                WHEN o.kernel IS NOT NULL THEN o.kernel = n.kernel
-                WHEN n.is_compiled THEN o.class = n.class OR (n.is_overused AND o.is_fusion)
-                ELSE NOT o.is_compiled AND may_launch(o.class, n.class)
-            END) OVER (PARTITION BY n.gap)
+                    WHEN o.kernel IS NOT NULL THEN o.kernel = n.kernel
+                    WHEN n.is_compiled THEN o.class = n.class OR (n.is_overused AND o.is_fusion)
+                    ELSE NOT o.is_compiled AND may_launch(o.class, n.class)
+                END) OVER (PARTITION BY n.gap)
         )
 
         SELECT

@@ -32,10 +32,10 @@ UNION ALL
 SELECT
     op_id,
     'cached_programs',
-    0,
-    'is in programs from the compilation cache that cannot be told from others of their name. '
-    || 'Their shapes are left out, as are their op names where those differ. Capture with '
-    || 'JAX_ENABLE_COMPILATION_CACHE=false to have them.'
+    if(lacks_hlo, 0, 10),
+    'is in programs from the compilation cache that cannot be told from others of their name, so '
+    || if(lacks_hlo, 'its op names are left out. ', 'its op names are known but not its shapes. ')
+    || 'Capture with JAX_ENABLE_COMPILATION_CACHE=false to have them.'
 FROM troubles
 WHERE has_namesakes
 UNION ALL

@@ -85,8 +85,10 @@ SELECT
         'op',
         'unattributed'
     ) AS kind,
-    coalesce(if(is_module_certain, shape, NULL), regexp_replace(name_stats['shape_with_layout'], '\{[^}]*\}', '', 'g'))
-        AS shape,
+    coalesce(
+        if(is_module_certain, shape, NULL),
+        regexp_replace(name_stats['shape_with_layout'], '\{[^}]*\}', '', 'g')
+    ) AS shape,
     coalesce(nullif(name_stats['source'], ''), source) AS source,
     framed_source AS user_source,
     coalesce(name_stats['hlo_category'], category, if(is_memcpy, 'memcpy', NULL)) AS category,
