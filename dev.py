@@ -44,6 +44,8 @@ OLDEST_TESTS = (
     "tests/ingest/test_decoder.py",
     "tests/ingest/test_reports.py",
     "tests/ingest/test_text.py",
+    "tests/sql/test_cases.py",
+    "tests/sql/test_cuda_graphs.py",
     "tests/sql/test_lake.py",
     "--deselect=tests/sql/test_lake.py::test_a_lake_on_s3",  # which needs an extra
     "tests/sql/test_warehouse.py",

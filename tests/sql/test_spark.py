@@ -72,6 +72,8 @@ def stored(tmp_path_factory):
     for sample in ("blade", "coreml", "tvm-json"):
         reports.store(db, sample)
     jobs.store(db, tpu(op("dot", 0, 1)).but(warnings=("dropped 5",)), "warned")
+    lagging = [jobs.tpu_process(0, (5, 100)), jobs.tpu_process(1, (155, 100))]
+    jobs.store(db, lagging, "lagging")
     for real in corpus.xplanes_at_hand(*corpus.VALID):
         db.ingest(real)
     with warehouse.reading(path) as connection:

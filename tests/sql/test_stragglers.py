@@ -2,26 +2,9 @@
 
 import pytest
 
-from support.workloads import ops_from
-from support.xspace import Trace, event, host, module, tpu
+from support.jobs import tpu_process as process
 
 STRAGGLERS = "SELECT rank, device, cause, host_op, late_us FROM stragglers"
-
-
-def process(rank, *devices, period=300, clock=0):
-    """Each device is (delay, compute). All leave the all-reduce together, 10 µs before the end."""
-    trace = Trace(hostname=f"rank{rank}")
-    for device, (delay, compute) in enumerate(devices):
-        items = []
-        for number in range(8):
-            start = clock + period * number
-            body = [("dot.1", "jit(f)/dot_general", compute)]
-            body.append(("all-reduce.2", "jit(f)/psum", period - 10 - delay - compute))
-            ops, end = ops_from(start + delay, body)
-            items += [module(start + delay, end, run_id=number), *ops]
-            trace += host(*[event("next_batch", start, start + delay)] * (device == 0))
-        trace += tpu(*items, device=device)
-    return trace
 
 
 @pytest.mark.parametrize("clock", [0, 5000])

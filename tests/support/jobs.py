@@ -7,6 +7,7 @@ a copy and idle time. The TPU job also has a loop, and the GPU job a kernel with
 from support.workloads import gpu_executions, ops_from
 from support.xspace import (
     START_NS,
+    Trace,
     consumes,
     event,
     gpu,
@@ -72,6 +73,22 @@ def gpu_job(matmul_us=40, *, steps=6, day=0):
     trace = gpu_executions([body] * steps, gap=100, annotated=True)
     nameless = gpu(event("vendor_kernel", 800, 900))
     return (_COMPILING + _MEMBERS + trace + nameless).but(start_ns=START_NS + day * DAY_NS)
+
+
+def tpu_process(rank, *devices, period=300, clock=0):
+    """Each device is (delay, compute). All leave the all-reduce together, 10 µs before the end."""
+    trace = Trace(hostname=f"rank{rank}")
+    for device, (delay, compute) in enumerate(devices):
+        items = []
+        for number in range(8):
+            start = clock + period * number
+            body = [("dot.1", "jit(f)/dot_general", compute)]
+            body.append(("all-reduce.2", "jit(f)/psum", period - 10 - delay - compute))
+            ops, end = ops_from(start + delay, body)
+            items += [module(start + delay, end, run_id=number), *ops]
+            trace += host(*[event("next_batch", start, start + delay)] * (device == 0))
+        trace += tpu(*items, device=device)
+    return trace
 
 
 def content(trace):
