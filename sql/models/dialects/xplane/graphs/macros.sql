@@ -1,4 +1,4 @@
--- What lets a library's kernel be paired with the instruction that called the library.
+-- What lets a kernel be paired with the instruction that launched it.
 
 -- Either a kernel's name, or an instruction's opcode, target and op.
 CREATE MACRO library_class(words) AS CASE
@@ -18,7 +18,14 @@ CREATE MACRO kernel_class(kernel) AS CASE
     ELSE library_class(kernel)
 END;
 
--- A convolution may be computed by a matmul's kernel.
-CREATE MACRO may_launch(step_class, kernel_class) AS
-step_class = kernel_class OR step_class = 'other' OR kernel_class IN ('other', 'before', 'after')
-OR (step_class = 'convolution' AND kernel_class = 'matmul');
+-- Takes a row of graphs.schedule and one of graphs.nodes. A convolution may be computed by a
+-- matmul's kernel.
+CREATE MACRO may_launch(step, node) AS CASE
+    WHEN step.kernel IS NOT NULL THEN step.kernel = node.kernel
+    WHEN node.is_compiled THEN step.class = node.class OR (node.is_overused AND step.is_fusion)
+    WHEN 'collective' IN (step.class, node.class) THEN step.class = node.class
+    WHEN step.is_compiled THEN FALSE
+    ELSE
+        step.class IN (node.class, 'other') OR node.class IN ('other', 'before', 'after')
+        OR (step.class = 'convolution' AND node.class = 'matmul')
+END;

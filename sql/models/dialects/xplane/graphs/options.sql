@@ -25,12 +25,7 @@ answers AS (
     SELECT q.question, list(s.slot ORDER BY s.slot) AS slots
     FROM questions AS q
     INNER JOIN graphs.schedule AS s ON q.module_id = s.module_id AND q.candidate = s.slot
-    WHERE NOT s.only_lends AND CASE
-            WHEN s.kernel IS NOT NULL THEN s.kernel = q.kernel
-            WHEN q.is_compiled THEN s.class = q.class OR (q.is_overused AND s.is_fusion)
-            WHEN 'collective' IN (s.class, q.class) THEN s.class = q.class
-            ELSE NOT s.is_compiled AND may_launch(s.class, q.class)
-        END
+    WHERE NOT s.only_lends AND may_launch(s, q)
     GROUP BY q.question
 )
 

@@ -89,11 +89,7 @@ rounds AS (
             FROM seekers AS n
             INNER JOIN (SELECT DISTINCT gap, offers FROM offers) AS sizes USING (gap)
             INNER JOIN offers AS o ON n.gap = o.gap AND n.turn % sizes.offers = o.turn
-            QUALIFY bool_and(CASE
-                    WHEN o.kernel IS NOT NULL THEN o.kernel = n.kernel
-                    WHEN n.is_compiled THEN o.class = n.class OR (n.is_overused AND o.is_fusion)
-                    ELSE NOT o.is_compiled AND may_launch(o.class, n.class)
-                END) OVER (PARTITION BY n.gap)
+            QUALIFY bool_and(may_launch(o, n)) OVER (PARTITION BY n.gap)
         )
 
         SELECT
