@@ -10,10 +10,10 @@ from support.jobs import tpu_job
 def logs(tmp_path):
     """Writes a capture for each (log folder, time of day), and returns the folder above them."""
 
-    def write(*places, host="node"):
+    def write(*places):
         for number, (folder, time) in enumerate(places):
-            path = f"logs/{folder}/plugins/profile/2026_03_01_{time}/{host}.xplane.pb"
-            tpu_job(60 + number, devices=1).but(hostname=host).write(tmp_path / path)
+            path = f"logs/{folder}/plugins/profile/2026_03_01_{time}/node.xplane.pb"
+            tpu_job(60 + number, devices=1).but(hostname="node").write(tmp_path / path)
         return tmp_path / "logs"
 
     return write

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from support.jobs import warning_codes
 from support.xspace import cpu, hlo, instruction, op
 
 JOB = """
@@ -80,7 +81,7 @@ def test_nor_when_its_own_is_missing(db, capture):
     other = instruction("dot.1", op_name="other/dot_general", program="jit_other", program_id=4)
     db.ingest(capture(ran(op("dot.1", 0, 10, program="jit_mine", program_id=4)) + hlo(other)))
     assert "other" not in str(db.sql("FROM op_stats").rows())
-    assert ("missing_hlo",) in db.sql("SELECT code FROM run_warnings").rows()
+    assert "missing_hlo" in warning_codes(db)
 
 
 @pytest.mark.parametrize(("second", "named"), [("a/dot_general", True), ("b/dot_general", False)])
@@ -92,4 +93,4 @@ def test_namesakes_that_fit_alike_give_only_what_they_agree_on(db, capture, seco
     db.ingest(capture(ran(op("dot.1", 0, 10, program_id=2)) + modules))
     name, shape = db.sql("SELECT op_name, shape FROM hlo_op_stats").row(0)
     assert ("dot_general" in name, shape) == (named, None)
-    assert ("cached_programs",) in db.sql("SELECT code FROM run_warnings").rows()
+    assert "cached_programs" in warning_codes(db)

@@ -4,6 +4,7 @@ import pytest
 
 from support import corpus
 from support.graphs import rewrite_into_graphs
+from support.jobs import warning_codes
 from support.xspace import event, gpu, hlo, host, instruction, launch, op
 
 REPLAYS = 3
@@ -13,10 +14,10 @@ OPS = """
 GEMM, ATTENTION = "nvjet_tst_128x64_64x8_1x2_h_bz_NNT", "cudnn_generated_fort_native_sdpa_fprop"
 
 
-def fusion(name, op_name, *, body="tanh", **fields):
-    """Two with the same body look identical to XLA."""
+def fusion(name, op_name, **fields):
+    """All have the same body, so they look identical to XLA."""
     made = instruction(name, opcode="fusion", op_name=op_name, **fields)
-    return [made, instruction(f"{body}.{name}", opcode=body, op_name=op_name, inside=name)]
+    return [made, instruction(f"tanh.{name}", op_name=op_name, inside=name)]
 
 
 def library_call(name, op_name, target="__cublas$lt$matmul", **fields):
@@ -28,7 +29,7 @@ def program(*groups):
     return hlo(*(each for group in groups for each in group))
 
 
-def replays(*graphs, vendor="Nvidia", buffer="command_buffer_{}", lost=(), **stats):
+def replays(*graphs, buffer="command_buffer_{}", lost=(), **stats):
     """Each graph lists (kernel, duration). `lost` holds the (replay, place) of dropped kernels."""
     kernels, calls, now = [], [], 1000
     for replay in range(REPLAYS):
@@ -42,11 +43,7 @@ def replays(*graphs, vendor="Nvidia", buffer="command_buffer_{}", lost=(), **sta
                 kernels += [made] * ((replay, place) not in lost)
                 now += duration
         now += 50
-    return (gpu(*kernels, vendor=vendor) + host(*calls)).but(instructions=[])
-
-
-def warnings(db):
-    return {code for (code,) in db.sql("SELECT code FROM run_warnings").rows()}
+    return (gpu(*kernels) + host(*calls)).but(instructions=[])
 
 
 LAYERS = program(*(fusion(f"loop_fusion.{n}", f"jit(f)/block{n}/tanh") for n in range(3)))
@@ -57,7 +54,7 @@ BY_LAYER = [("jit(f)/block0/tanh", 10), ("jit(f)/block1/tanh", 20), ("jit(f)/blo
 def test_identical_layers_that_share_a_kernel_each_get_their_own_time(check, db, kernel):
     trace = replays([(kernel, 10), (kernel, 20), (kernel, 40)]) + LAYERS
     check(trace=trace, query=OPS, expect=BY_LAYER)
-    assert warnings(db) == set()
+    assert warning_codes(db) == []
     assert db.sql("SELECT count(*) FROM steps").item() == REPLAYS
 
 
@@ -99,7 +96,7 @@ def test_library_kernels_and_their_helpers_go_to_the_calls_between_the_fusions(c
         query=OPS,
         expect=[(f"jit(f)/{name}", time) for name, time in expected],
     )
-    assert warnings(db) == set()
+    assert warning_codes(db) == []
 
 
 @pytest.mark.parametrize("holds_the_loop", [False, True])
@@ -151,7 +148,7 @@ def test_kernels_that_race_on_two_streams_are_not_told_apart_by_order(db, captur
 def test_without_hlo_kernels_keep_their_own_names_and_a_warning(check, db):
     trace = replays([("loop_fusion_0", 10), (GEMM, 20)], name="jit(f)/while")
     check(trace=trace, query=OPS, expect=[("loop_fusion_0", 10), (GEMM, 20)])
-    assert "cuda_graphs" in warnings(db)
+    assert "cuda_graphs" in warning_codes(db)
 
 
 def test_a_real_training_job_rewritten_into_graphs_keeps_its_times(db, tmp_path):

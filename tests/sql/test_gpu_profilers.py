@@ -3,7 +3,7 @@
 import pytest
 
 from support.workloads import gpu_executions
-from support.xspace import Event, Line, Plane, Trace, event, gpu, hlo, host, instruction, launch, op
+from support.xspace import Event, Line, event, gpu, hlo, host, instruction, launch, op
 
 OPS = """
     SELECT op_name, occurrences, wall_time_us FROM op_stats_no_idle
@@ -68,7 +68,7 @@ def test_a_gpu_build_with_no_gpu_plane_is_pointed_to_its_tracing_library(db, cap
 
 
 def test_a_cpu_build_with_no_device_ops_is_not(db, capture):
-    db.ingest(capture(Trace([Plane("/host:CPU")]) + host(event("PjitFunction(f)", 1, 5))))
+    db.ingest(capture(host(event("PjitFunction(f)", 1, 5))))
     assert "CUPTI" not in db.sql("SELECT message FROM run_warnings").item()
 
 

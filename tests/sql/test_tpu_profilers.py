@@ -2,15 +2,12 @@
 
 import pytest
 
+from support.jobs import warning_codes
 from support.workloads import ops_from, tpu_executions
 from support.xspace import Line, Plane, Trace, event, hlo, instruction, module, op, tpu
 
 TIMES = "SELECT compute_us, exposed_communication_us, copy_us FROM device_time"
 NAMES = "SELECT op_name FROM op_stats_no_idle WHERE side = 'device' ORDER BY ALL"
-
-
-def warnings(db):
-    return [code for (code,) in db.sql("SELECT code FROM run_warnings").rows()]
 
 
 @pytest.mark.parametrize("has_hlo", [True, False])
@@ -41,7 +38,7 @@ def test_a_fusion_of_a_matmul_and_a_collective_is_compute_with_a_warning(check, 
     trace = tpu(op("fusion.1", 0, 90, op_name="jit(f)/dot_general"), op("fusion.2", 90, 100))
     trace += hlo(*(instruction(name, inside=fusion) for name, fusion in members))
     check(trace=trace, query=TIMES, expect=[(90, 10, 0)])
-    assert warnings(db) == ["fused_collectives"]
+    assert warning_codes(db) == ["fused_collectives"]
     assert ("jit(f)/dot_general",) in db.sql(NAMES).rows()
 
 
@@ -50,7 +47,7 @@ def test_time_that_a_full_buffer_lost_is_neither_idle_nor_a_step(check, db):
     for number, start in enumerate([0, 100, 200, 300, 900, 1000, 1100]):
         items += [module(start, start + 90, run_id=number), op("dot", start, start + 90)]
     check(trace=tpu(*items), query="SELECT lost_us, idle_us FROM device_time", expect=[(510, 50)])
-    assert warnings(db) == ["dropped_events"]
+    assert warning_codes(db) == ["dropped_events"]
     assert db.sql("SELECT step_time_us FROM runs").item() == 90
 
 

@@ -75,9 +75,9 @@ def gpu_job(matmul_us=40, *, steps=6, day=0):
     return (_COMPILING + _MEMBERS + trace + nameless).but(start_ns=START_NS + day * DAY_NS)
 
 
-def tpu_process(rank, *devices, period=300, clock=0):
+def tpu_process(rank, *devices, clock=0):
     """Each device is (delay, compute). All leave the all-reduce together, 10 µs before the end."""
-    trace = Trace(hostname=f"rank{rank}")
+    trace, period = Trace(hostname=f"rank{rank}"), 300
     for device, (delay, compute) in enumerate(devices):
         items = []
         for number in range(8):
@@ -98,3 +98,7 @@ def content(trace):
 def store(db, trace, name, **described):
     """Ingests it from a folder beside the warehouse."""
     return db.ingest(write_capture(db.path.parent / name, trace), name=name, **described)[0]
+
+
+def warning_codes(db):
+    return db.sql("SELECT code FROM run_warnings")["code"].to_list()

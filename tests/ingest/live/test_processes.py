@@ -7,6 +7,9 @@ import sys
 
 import pytest
 
+import opledger
+from support.browser import free_port
+
 pytestmark = pytest.mark.slow
 
 STEPS, DELAY_S = 8, 0.25
@@ -52,8 +55,7 @@ def job(tmp_path, db_path):
     (tmp_path / "job.py").write_text(JOB)
 
     def run(tracer, *, fault="loader", slow_rank=1, launcher=()):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = free_port()
         processes = [
             subprocess.Popen(
                 [
@@ -119,7 +121,7 @@ def test_a_shared_log_folder_gives_each_warehouse_the_whole_run(job, db, tmp_pat
     assert_one_run_of_both(db)
     (first,) = db.sql("SELECT run_id FROM runs").rows()
     assert [(run.run_id,) for run in db.ingest(tmp_path / "logs")] == [first]
-    other = type(db)(tmp_path / "other.duckdb")
+    other = opledger.connect(tmp_path / "other.duckdb")
     assert other.sql("SELECT run_id FROM runs").rows() == [first]
 
 

@@ -1,6 +1,5 @@
 """What `record` patches in Python and JAX still works the way that it assumes."""
 
-import socket
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -10,6 +9,7 @@ import pytest
 
 import opledger
 from opledger.ingest.live.trace import patches
+from support.browser import free_port
 
 
 def output_of(script, folder):
@@ -75,8 +75,7 @@ watcher.join()
 
 
 def test_the_first_proposal_for_a_key_stands(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
     script = f"""
 import jax
 print(patches.agree("key", "alone"))
