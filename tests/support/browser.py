@@ -24,17 +24,31 @@ _FLAGS = [
 ]
 _TIMEOUT_MS = 30_000
 
-# A click starts its run a moment later, so the page must stay idle for a while to count as done.
+# Until the server answers a click, the page still looks like one whose run has finished.
+_WATCH_REQUESTS = """{
+    const send = WebSocket.prototype.send;
+    WebSocket.prototype.send = function (message) {
+        window.unanswered = true;
+        this.addEventListener("message", () => { window.unanswered = false; }, {once: true});
+        return send.call(this, message);
+    };
+}"""
+
+# A click starts its run a moment later, and a grid's text follows its data a moment later. So the
+# page must stay idle and unchanged for a while. That is counted in the page's own ticks: on a busy
+# machine the clock runs on while the page does not.
 _SETTLE = """async ([quiet, limit]) => {
-    const start = performance.now();
-    let since = start;
-    while (performance.now() - since < quiet) {
+    const start = performance.now(), tick = 20;
+    let shown;
+    for (let waited = 0; waited < quiet; waited += tick) {
         if (performance.now() - start > limit) throw new Error("The app did not finish its run.");
-        await new Promise(done => setTimeout(done, 20));
+        await new Promise(done => setTimeout(done, tick));
         const idle = document.querySelector(
             '[data-test-script-state="notRunning"][data-test-connection-state="CONNECTED"]');
         const loading = document.querySelector('[data-testid*="Skeleton"], [data-stale="true"]');
-        if (!idle || loading) since = performance.now();
+        const before = shown;
+        shown = document.body.textContent;
+        if (!idle || loading || window.unanswered || shown !== before) waited = 0;
     }
 }"""
 
@@ -83,6 +97,7 @@ def new_page(browser, url, *, dark=False):
         viewport={"width": 1440, "height": 900}, color_scheme="dark" if dark else "light"
     )
     page.set_default_timeout(_TIMEOUT_MS)
+    page.add_init_script(_WATCH_REQUESTS)
     page.goto(url)
     page.get_by_test_id("stElementContainer").first.wait_for(state="attached")
     settle(page)
