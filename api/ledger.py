@@ -19,7 +19,7 @@ from .analysis.compare import Comparison, compare
 from .analysis.diff import Diff, diff
 from .analysis.history import History, history
 from .export import files
-from .selects import ops
+from .selects import focus, ops
 from .selects.runs import listed
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class Ledger:
         return self._frame(Query(query, params or ()))
 
     def run(self, run: RunRef = "latest") -> Run:
-        """The run with this name, id or id prefix, or `latest`, or `latest~N`."""
+        """The run with this name, id or id prefix, a commit's newest, or `latest`, or `latest~N`."""
         with self._reading() as connection:
             return runs.resolve(connection, run)
 
@@ -103,23 +103,30 @@ class Ledger:
         type: str | None = None,
         name: str | None = None,
         top: int | None = None,
+        per_step: bool = False,
+        program: str | None = None,
     ) -> "polars.DataFrame":
-        """A run's time by op, type, scope, category, source, hlo or kernel.
+        """A run's time by op, type, scope, layer, category, source, hlo or kernel.
 
-        Filters match substrings.
+        Filters match substrings. `per_step` gives the mean steady step on one device, and
+        `program` only that program's ops.
         """
         if side not in (None, "device", "host"):
             raise OpledgerError(f"A side is 'device' or 'host', not {side!r}.")
-        run_id = self.run(run).run_id
-        return self._frame(
-            ops.grouped(run_id, by, idle=idle, side=side, op_type=type, name=name, top=top or None)
+        found = self.run(run)
+        query = ops.grouped(
+            found.run_id, by, idle=idle, side=side, op_type=type, name=name, top=top or None
         )
+        return self._frame(self._focus(found, by, per_step, program).apply(query))
 
-    def diff(self, base: RunRef, run: RunRef, *, by: str = "op") -> Diff:
-        """What changed from `base` to `run`, by op, scope, type or category."""
+    def diff(self, base: RunRef, run: RunRef, *, by: str = "op", busy_only: bool = False) -> Diff:
+        """What changed from `base` to `run`, by op, scope, type, category or program.
+
+        `busy_only` leaves out the time in which the devices waited.
+        """
         with self._reading() as connection:
             pair = runs.resolve(connection, base), runs.resolve(connection, run)
-            return diff(connection, *pair, by=by)
+            return diff(connection, *pair, by=by, busy_only=busy_only)
 
     def compare(self, *run: RunRef) -> Comparison:
         """Runs side by side, each with its speed-up against the first."""
@@ -136,8 +143,10 @@ class Ledger:
         category: str | None = None,
         device_kind: str | None = None,
         labels: Mapping[str, object] | None = None,
+        series: int | None = None,
+        busy_only: bool = False,
     ) -> History:
-        """A model's step time, or one op, scope or category, over its comparable runs."""
+        """A model's step time, or one op, scope or category, over one series of comparable runs."""
         with self._reading() as connection:
             return history(
                 connection,
@@ -147,6 +156,8 @@ class Ledger:
                 category=category,
                 device_kind=device_kind,
                 labels=labels,
+                number=series,
+                busy_only=busy_only,
             )
 
     def check(
@@ -156,12 +167,20 @@ class Ledger:
         against: RunRef | None = None,
         budget_ms: float | None = None,
         labels: Mapping[str, object] | None = None,
+        busy_only: bool = False,
     ) -> Check:
         """Whether a run is slower than a named run or its recent history, or over a budget."""
         with self._reading() as connection:
             base = None if against is None else runs.resolve(connection, against)
             found = runs.resolve(connection, run)
-            return check(connection, found, against=base, budget_ms=budget_ms, labels=labels)
+            return check(
+                connection,
+                found,
+                against=base,
+                budget_ms=budget_ms,
+                labels=labels,
+                busy_only=busy_only,
+            )
 
     def schema(self, view: str | None = None) -> "polars.DataFrame":
         """The public views, or one view's columns, with what each means."""
@@ -235,6 +254,12 @@ class Ledger:
 
     def _reading(self) -> AbstractContextManager[Connection]:
         return warehouse.reading(self.path)
+
+    def _focus(self, run: Run, by: str, per_step: bool, program: str | None) -> focus.Focus:
+        if not per_step and program is None:
+            return focus.WHOLE
+        with self._reading() as connection:
+            return focus.choose(connection, run, by, per_step=per_step, program=program)
 
     def _resolve(self, references: Iterable[RunRef]) -> list[Run]:
         with self._reading() as connection:

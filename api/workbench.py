@@ -16,6 +16,7 @@ from . import schema
 from .analysis import comparability, versions
 from .ledger import Ledger, PathLike
 from .selects import overview
+from .selects.focus import Focus
 from .selects.runs import with_status
 
 
@@ -86,6 +87,9 @@ class Workbench(Ledger):
             hints = versions.hints(connection, [run])
         tables["warnings"].rows.extend(("older_release", hint) for _, hint in hints)
         return tables
+
+    def focus(self, run: Run, by: str, per_step: bool, program: str | None) -> Focus:
+        return self._focus(run, by, per_step, program)
 
     def schema_table(self, view: str | None = None) -> Table:
         with self._reading() as connection:

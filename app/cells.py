@@ -10,24 +10,12 @@ from decimal import Decimal
 from typing import Any
 
 from ..api.tables import Table
+from ..api.units import duration as duration
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$@#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[\w+-]+:)")
 _FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r\n]")
-TIME_UNITS = (("s", 1e6), ("ms", 1e3), ("µs", 1.0), ("ns", 1e-3))
 MICROSECONDS_PER = {"_us": 1.0, "_ms": 1e3}
-
-
-def duration(microseconds: float | None, *, signed: bool = False) -> str:
-    """Three significant digits, in the unit that suits: 850 ns, 12.3 ms."""
-    if microseconds is None:
-        return ""
-    if abs(microseconds) < 5e-7 or not math.isfinite(microseconds):
-        return f"{abs(microseconds):.0f}"
-    unit, size = next((u for u in TIME_UNITS if abs(microseconds) >= 0.9995 * u[1]), TIME_UNITS[-1])
-    value = microseconds / size
-    digits = 0 if abs(value) >= 99.95 else 1 if abs(value) >= 9.995 else 2
-    return f"{value:{'+' if signed else ''},.{digits}f} {unit}"
 
 
 def heading(column: str) -> str:
@@ -38,7 +26,7 @@ def heading(column: str) -> str:
 def readable(column: str, value: Any) -> str:
     """A value as a person wants it, given the unit in its column's name."""
     if isinstance(value, float | int) and not isinstance(value, bool):
-        signed = column.startswith(("delta", "change"))
+        signed = column.endswith(("delta_us", "change_pct"))
         if scale := MICROSECONDS_PER.get(column[-3:]):
             return duration(value * scale, signed=signed)
         if column.endswith("_pct"):

@@ -1,28 +1,72 @@
 """Sentences about runs that the commands and the app both say."""
 
+import re
 from typing import Any
 
-from ..api.analysis.diff import Diff
+from ..api import Diff, Shift
 from .cells import duration, rounded
 
 _PER = {"step": "per step", "execution": "per execution", "capture": "of busy time in all"}
 
 
 def headline(diff: Diff) -> str:
+    """Figures and fixed words only, so that it is safe as Markdown."""
+    verdict = diff.verdict.capitalize()
+    if diff.judged == "programs":
+        verdicts = [row["verdict"] for row in diff.programs_table.records() if row["verdict"]]
+        share = f"{verdicts.count(diff.verdict)} of " * (diff.verdict in ("slower", "faster"))
+        return f"{verdict}: {share}{len(verdicts)} programs, compared per execution"
+    if diff.judged == "period":
+        return f"{verdict}: {_periods(diff)} from one execution to the next"
+    if diff.judged == "mean period":
+        return f"{verdict}: some executions start late"
+    return f"{verdict}: {_times(diff)}"
+
+
+def beside_headline(diff: Diff) -> list[str]:
+    lines = list(diff.reasons)
+    if diff.judged != "time":
+        lines.append("Busy: " * (diff.basis != "capture") + _times(diff))
+    elif diff.basis == "step" and not diff.busy_only:
+        lines.append(f"Busy: {duration(diff.base_busy_us)} → {duration(diff.new_busy_us)} per step")
+    shows_period = diff.basis == "execution" or diff.busy_only
+    if shows_period and diff.judged != "period" and diff.base_period_us and diff.new_period_us:
+        lines.append(f"Period: {_periods(diff)}{', not judged' * diff.busy_only}")
+    if diff.base_outside_us or diff.new_outside_us:
+        lines.append(
+            f"Outside any {diff.basis}, in all: {duration(diff.base_outside_us)} → "
+            f"{duration(diff.new_outside_us)}"
+        )
+    return lines
+
+
+def _times(diff: Diff) -> str:
     margin = "" if diff.uncertainty_pct is None else f", noise {diff.uncertainty_pct:.1f}%"
+    busy = "busy " * (diff.busy_only and diff.basis == "step")
     return (
-        f"{diff.verdict.capitalize()}: {duration(diff.base_us)} → {duration(diff.new_us)} "
-        f"{_PER[diff.basis]} ({diff.change_pct:+.1f}%{margin})"
+        f"{duration(diff.base_us)} → {duration(diff.new_us)} {busy}{_PER[diff.basis]} "
+        f"({diff.change_pct:+.1f}%{margin})"
     )
 
 
-def outside_work(diff: Diff) -> str | None:
-    if not (diff.base_outside_us or diff.new_outside_us):
+def _periods(diff: Diff) -> str:
+    return f"{duration(diff.base_period_us)} → {duration(diff.new_period_us)}"
+
+
+def commit(text: str | None, is_dirty: bool | None = False) -> str | None:
+    """A hash cut as git cuts it. A + marks uncommitted changes."""
+    return text and re.sub(r"^([0-9a-f]{7})[0-9a-f]+$", r"\1", text) + "+" * bool(is_dirty)
+
+
+def shift_commits(shift: Shift) -> str | None:
+    before, after = commit(shift.previous_commit), commit(shift.commit)
+    if not (before and after):
         return None
-    return (
-        f"Outside any {diff.basis}, in all: {duration(diff.base_outside_us)} → "
-        f"{duration(diff.new_outside_us)}"
-    )
+    if shift.previous_commit == shift.commit:
+        return f"Both sides are at commit {after}, so no commit caused it."
+    if shift.after_us > shift.before_us:
+        return f"Last good commit: {before}. First bad commit: {after}."
+    return f"Last slow commit: {before}. First fast commit: {after}."
 
 
 def identity(run: dict[str, Any]) -> str:
@@ -32,6 +76,7 @@ def identity(run: dict[str, Any]) -> str:
         run["device_kind"] and f"{run['device_count'] or 1} x {run['device_kind']}",
         run["host_count"] > 1 and f"{run['host_count']} hosts",
         f"{rounded(run['started_at'])} UTC",
+        commit(run["git_commit"], run["git_dirty"]),
         rounded(run["labels"]),
     )
     return " · ".join(filter(None, parts))
@@ -46,6 +91,16 @@ def step_time(run: dict[str, Any]) -> str:
         f"{duration(run['step_time_us'])}{spread} {_PER[run['step_basis']]} of "
         f"{run['step_name']}, over {run['steady_steps']} steady"
     )
+
+
+def pace(times: dict[str, Any]) -> list[str]:
+    """The period beside the busy time, from a row of `step_times`."""
+    if not times["period_us"] or not times["busy_us"]:
+        return []
+    line = f"Period {duration(times['period_us'])}, busy for {duration(times['busy_us'])}"
+    if times["compile_us"]:
+        line += f", waiting {duration(times['compile_us'])} for compilation"
+    return [line]
 
 
 def straggler(row: dict[str, Any]) -> str:

@@ -1,20 +1,16 @@
 """What runs have in common and what sets them apart."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from ...sql.connections import Connection
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
-from . import versions
+from . import series, versions
 
 Facts = dict[str, list[str | None]]
 
-_MUST_AGREE = {
-    "model": "are of different models",
-    "device_kind": "ran on different devices",
-    "device_count": "ran on different numbers of devices",
-    "source": "were measured in different ways",
-}
+_VALUES_NAMED = 4
 
 
 def side_by_side(connection: Connection, runs: Sequence[Run]) -> Facts:
@@ -47,26 +43,31 @@ def differences(connection: Connection, base: Run, run: Run) -> Table:
     return Table(["property", "base", "new"], [(key, *values) for key, values in differing.items()])
 
 
-def comparability_warnings(connection: Connection, runs: Sequence[Run], basis: str) -> list[str]:
-    facts = side_by_side(connection, runs)
-    warnings = []
+def comparability_warnings(records: Sequence[series.Record], basis: str) -> list[str]:
     # A program may be renamed freely, but another annotation is probably other work.
     steps = {"step_name": "have steps of different names"} if basis == "step" else {}
-    for key, complaint in (_MUST_AGREE | steps).items():
-        values = [value for value in dict.fromkeys(facts.get(key, ())) if value is not None]
+    warnings = []
+    for key, complaint in (series.SHARED | steps).items():
+        values = dict.fromkeys(str(each[key]) for each in records if each[key] is not None)
         if len(values) > 1:
-            warnings.append(f"The runs {complaint}: {' and '.join(values)}.")
-    own = Query(
-        "SELECT DISTINCT step_basis FROM runs WHERE list_contains(?, run_id) ORDER BY 1 DESC",
-        [[run.run_id for run in runs]],
-    )
-    bases = [each for (each,) in fetch(connection, own).rows]
-    if len(bases) > 1:
-        warnings.append(
-            f"The runs' steps have different bases ({' and '.join(bases)}), so they are "
-            f"compared by {basis}."
-        )
+            remedy = f" So they are compared by {basis}." if key == "step_basis" else ""
+            warnings.append(f"The runs {complaint}: {' and '.join(values)}.{remedy}")
     return warnings
+
+
+def what_varies(connection: Connection, runs: Sequence[Run]) -> list[str]:
+    """The facts that split the runs into groups, each with its commonest values."""
+    _, differing = split(side_by_side(connection, runs))
+    found = []
+    for key, values in differing.items():
+        counts = Counter(values)
+        # What is new in each run, such as a job's number, sorts them into nothing.
+        if key != "git_commit" and (len(counts) < len(runs) or key == "input_shapes"):
+            named = [f"{value or 'none':.60}" for value, _ in counts.most_common(_VALUES_NAMED)]
+            found.append(f"{key} ({', '.join(named + ['...'] * (len(counts) > len(named)))})")
+        elif key.startswith("label."):
+            found.append(f"{key} (another in each run)")
+    return found
 
 
 def run_warnings(
@@ -83,8 +84,8 @@ def run_warnings(
 
 
 def natural_base(run: Run, newest_first: Sequence[Mapping[str, object]]) -> str:
-    """The id of the run before it of the same model and device; failing that, the nearest other."""
+    """The id of the comparable run before it; failing that, the nearest other."""
     at = next(i for i, row in enumerate(newest_first) if row["run_id"] == run.run_id)
     own, others = newest_first[at], [*newest_first[at + 1 :], *newest_first[:at][::-1]]
-    alike = (row for row in others if all(row[key] == own[key] for key in ("model", "device_kind")))
+    alike = (row for row in others if all(row[key] == own[key] for key in series.SHARED))
     return str(next(alike, others[0])["run_id"])

@@ -8,26 +8,38 @@ from ...sql.connections import Connection
 from ...sql.errors import OpledgerError
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
-from . import comparability, versions
+from . import comparability, series, versions
 
 if TYPE_CHECKING:
     import polars
 
-# Each run is set against the first on the strongest basis that those two share.
+# All are timed on one basis: that of the first run's which most of them share. A run that lacks it
+# has its own time, and no speed-up. Total busy time counts only between runs without steps.
 _TIMES = """\
-WITH chosen AS (SELECT unnest($1) AS run_id, generate_subscripts($1, 1) AS position)
+WITH chosen AS (SELECT unnest($1) AS run_id, generate_subscripts($1, 1) AS position),
+times AS (
+    SELECT t.*, r.step_basis
+    FROM step_times AS t JOIN runs AS r USING (run_id)
+    WHERE run_id IN (SELECT run_id FROM chosen) AND (t.basis <> 'capture' OR r.step_basis = 'capture')
+),
+common AS (
+    SELECT basis, min(time_us) FILTER (run_id = $1[1]) AS first_us
+    FROM times
+    GROUP BY basis, strength
+    ORDER BY first_us IS NULL, count(*) DESC, strength DESC
+    LIMIT 1
+)
 SELECT
     r.run_id, r.name, r.step_time_us, r.step_basis, r.busy_time_us,
-    arg_max(t.basis, t.strength) AS speedup_basis,
-    CASE WHEN speedup_basis <> 'capture' OR r.step_basis = first.step_basis
-        THEN nullif(arg_max(f.time_us / nullif(t.time_us, 0), t.strength), 0) END AS speedup
+    t.basis AS speedup_basis,
+    nullif(common.first_us / nullif(t.time_us, 0), 0) AS speedup,
+    coalesce(t.time_us, r.step_time_us) AS time_us,
+    coalesce(t.basis, r.step_basis) AS basis,
+    r.period_us
 FROM chosen AS c
 JOIN runs AS r USING (run_id)
-JOIN step_times AS t USING (run_id)
-JOIN step_times AS f ON f.run_id = $1[1] AND f.basis = t.basis
-JOIN runs AS first ON first.run_id = $1[1]
-GROUP BY c.position, first.step_basis, r.run_id, r.name,
-    r.step_time_us, r.step_basis, r.busy_time_us
+CROSS JOIN common
+LEFT JOIN times AS t ON c.run_id = t.run_id AND t.basis = common.basis
 ORDER BY c.position"""
 
 _CATEGORIES = """\
@@ -81,12 +93,12 @@ def compare(connection: Connection, runs: Sequence[Run]) -> Comparison:
         f"{row['name']} has no steps in common with {runs[0].name}, so "
         + ("it has no speed-up." if row["speedup"] is None else "total busy times are compared.")
         for row in table.records()[1:]
-        if row["speedup_basis"] == "capture"
+        if row["speedup_basis"] in (None, "capture")
     ]
     common, differing = comparability.split(comparability.side_by_side(connection, runs))
     if "source" in differing:
         ways = " and ".join(str(each) for each in dict.fromkeys(differing["source"]))
-        warnings.append(f"The runs were measured in different ways: {ways}.")
+        warnings.append(f"The runs {series.SHARED['source']}: {ways}.")
     if mixed := versions.mixed(connection, runs):
         warnings.insert(0, mixed)
     warnings += comparability.run_warnings(connection, runs, said_mixed=bool(mixed))

@@ -1,6 +1,5 @@
-"""Two runs compared: the headline and rows come from SQL, and the verdict is judged here."""
+"""Two runs compared: the headline and rows from SQL, with the verdict on them."""
 
-import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -9,21 +8,22 @@ from ...sql.errors import OpledgerError
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
 from ..selects import changes
-from . import comparability, noise, versions
+from . import comparability, judgement, series, versions
+from .judgement import Judgement
+from .series import Record
 
 if TYPE_CHECKING:
     import polars
 
 
-_Z_95 = 1.96
-# One capture cannot show how runs vary, so its relative error is taken to be at least this.
-_LEAST_ERROR, _LEAST_CPU_ERROR, _LEAST_ERROR_OF_ONE_STEP = 0.01, 0.03, 0.05
-# Beyond this, finding no change says too little to be called a result.
-_WIDEST_USEFUL_PCT = 30
-
-
 @dataclass(frozen=True)
 class Diff:
+    """`judged` is what the verdict rests on: time (the headline's), period, mean period or programs.
+
+    `gaps` are the rows that make up the period beside the busy time. `programs` has a row and a
+    verdict for each program, if there are several to judge.
+    """
+
     base: Run
     run: Run
     basis: str
@@ -38,6 +38,15 @@ class Diff:
     differences_table: Table = field(repr=False)
     table: Table = field(repr=False)
     query: Query = field(repr=False)
+    base_period_us: float | None = None
+    new_period_us: float | None = None
+    base_busy_us: float | None = None
+    new_busy_us: float | None = None
+    busy_only: bool = False
+    judged: str = "time"
+    reasons: list[str] = field(default_factory=list)
+    gaps_table: Table = field(default_factory=lambda: Table([], []), repr=False)
+    programs_table: Table = field(default_factory=lambda: Table([], []), repr=False)
 
     @property
     def rows(self) -> "polars.DataFrame":
@@ -47,54 +56,108 @@ class Diff:
     def differences(self) -> "polars.DataFrame":
         return self.differences_table.frame()
 
+    @property
+    def gaps(self) -> "polars.DataFrame":
+        return self.gaps_table.frame()
+
+    @property
+    def programs(self) -> "polars.DataFrame":
+        return self.programs_table.frame()
+
     def to_dict(self) -> dict[str, Any]:
-        apart = ("base", "run", "differences_table", "table", "query")
         return {
+            **{k: v for k, v in vars(self).items() if not isinstance(v, Table | Query)},
             "base": self.base.name,
             "run": self.run.name,
-            **{key: value for key, value in vars(self).items() if key not in apart},
             "differences": self.differences_table.records(),
+            "gaps": self.gaps_table.records(),
+            "programs": self.programs_table.records(),
             "rows": self.table.records(),
         }
 
 
-def diff(connection: Connection, base: Run, run: Run, *, by: str = "op") -> Diff:
-    ids = [base.run_id, run.run_id]
-    query = changes.diff_rows(base.run_id, run.run_id, by)
-    (headline,) = fetch(connection, Query("FROM run_diff(?, ?)", ids)).records()
-    for each, time_us in ((base, headline["base_us"]), (run, headline["new_us"])):
+def diff(
+    connection: Connection, base: Run, run: Run, *, by: str = "op", busy_only: bool = False
+) -> Diff:
+    query = changes.diff_rows(base.run_id, run.run_id, by, busy_only=busy_only)
+    figures = headline(connection, base, run, busy_only=busy_only)
+    records = series.records_of(connection, [base, run])
+    found = judgement.against_run(connection, *records, figures["basis"], busy_only=busy_only)
+    warnings = [*comparability.comparability_warnings(records, found.basis), *found.warnings]
+    if not found.headline:
+        warnings.append(why_no_headline(found))
+    verdict, reasons = found.verdict, [*_pooled(found), *found.reasons]
+    if mixed := versions.mixed(connection, [base, run]):
+        verdict, reasons = "inconclusive", []
+        warnings.insert(0, mixed)
+    warnings += comparability.run_warnings(connection, [base, run], said_mixed=bool(mixed))
+    table, programs, gaps = fetch(connection, query), Table([], []), Table([], [])
+    if by == "program":
+        table = programs = found.with_verdicts(table)
+    elif found.has_programs_to_judge:
+        programs = judgement.program_rows(connection, found, base, run)
+    if found.periods:
+        measure = found.judged if found.judged in found.periods else "period"
+        gaps = fetch(connection, changes.gap_rows(base.run_id, run.run_id, measure))
+    return Diff(
+        base=base,
+        run=run,
+        uncertainty_pct=found.headline.noise_pct if found.headline else None,
+        verdict="no change" if base == run else verdict,
+        warnings=warnings,
+        differences_table=comparability.differences(connection, base, run),
+        table=table,
+        query=query,
+        busy_only=busy_only,
+        judged=found.judged,
+        reasons=reasons,
+        gaps_table=gaps,
+        programs_table=programs,
+        **{key: figures[key] for key in figures.keys() & Diff.__annotations__.keys()},
+    )
+
+
+def headline(connection: Connection, base: Run, run: Run, *, busy_only: bool) -> Record:
+    query = changes.headline(base.run_id, run.run_id, busy_only=busy_only)
+    (figures,) = fetch(connection, query).records()
+    for each, time_us in ((base, figures["base_us"]), (run, figures["new_us"])):
         if not time_us:
             raise OpledgerError(
                 f"{each.name} has no timed device ops to compare. See `opledger show`."
             )
-    warnings = comparability.comparability_warnings(connection, [base, run], headline["basis"])
-    uncertainty, verdict = None, "inconclusive"
-    if headline["basis"] != "capture" or _ran_equally_often(connection, ids):
-        steady, uncertainty = _uncertainties_pct(connection, ids, headline["basis"])
-        verdict = _verdict(headline["change_pct"], uncertainty)
-        if verdict == "no change" and _verdict(headline["change_pct"], steady) != verdict:
-            verdict = "inconclusive"
-            warnings.append(noise.DRIFT_WARNING)
-    else:
-        warnings.append(
-            "These runs have no steps in common, and ran their programs different numbers of "
-            "times, so their totals say little. Annotate steps, or ingest with --program."
-        )
-    if mixed := versions.mixed(connection, [base, run]):
-        verdict = "inconclusive"
-        warnings.insert(0, mixed)
-    warnings += comparability.run_warnings(connection, [base, run], said_mixed=bool(mixed))
-    return Diff(
-        base=base,
-        run=run,
-        uncertainty_pct=uncertainty,
-        verdict="no change" if base == run else verdict,
-        warnings=warnings,
-        differences_table=comparability.differences(connection, base, run),
-        table=fetch(connection, query),
-        query=query,
-        **{key: headline[key] for key in headline.keys() & Diff.__annotations__.keys()},
+    return figures
+
+
+def why_no_headline(found: Judgement) -> str:
+    if found.basis != "capture":
+        return "The runs have different main programs, so each program is judged by itself."
+    advice = "Annotate steps, or ingest with --program."
+    if found.has_programs_to_judge:
+        advice = "Each program is judged per execution."
+    return (
+        "These runs have no steps in common, and ran their programs different numbers of "
+        f"times, so their totals say little. {advice}"
     )
+
+
+def movers(
+    connection: Connection,
+    base: Run,
+    run: Run,
+    *,
+    slower: bool,
+    top: int,
+    judged: str = "time",
+    busy_only: bool = False,
+) -> Table:
+    """The rows that moved most in one direction, of the ops or else of the gaps."""
+    if judged == "time":
+        query = changes.diff_rows(base.run_id, run.run_id, "op", busy_only=busy_only)
+    else:
+        query = changes.gap_rows(base.run_id, run.run_id, judged)
+    table = fetch(connection, query)
+    delta, sign = table.columns.index("delta_us"), 1 if slower else -1
+    return Table(table.columns, [row for row in table.rows if sign * (row[delta] or 0) > 0][:top])
 
 
 def rest_us(result: Diff, shown: int) -> float:
@@ -102,44 +165,11 @@ def rest_us(result: Diff, shown: int) -> float:
     return float(sum(row["delta_us"] for row in result.table.records()[shown:]))
 
 
-def _ran_equally_often(connection: Connection, ids: list[str]) -> bool:
-    """Compares the counts alone, as programs may have been renamed. Without programs, as in eager
-    TensorFlow or another tool's report, the ops' occurrences stand in."""
-    counts = """
-        SELECT coalesce(
-            (SELECT list(executions ORDER BY executions) FROM program_stats WHERE run_id = $1),
-            (SELECT [sum(occurrences)] FROM _ops WHERE run_id = $1 AND side = 'device')
-        )
-    """
-    first, second = (fetch(connection, Query(counts, [run_id])).rows for run_id in ids)
-    return first == second
-
-
-def _uncertainties_pct(connection: Connection, ids: list[str], basis: str) -> tuple[float, float]:
-    """Half of a 95% interval for the change: on a steady machine, and with a CPU's drift."""
-    between_runs = noise.run_noise(connection, ids)
-    spread = """
-        SELECT greatest(t.error_us, t.stddev_us / 2) / t.time_us, r.platform
-        FROM step_times AS t JOIN runs AS r USING (run_id)
-        WHERE run_id = ? AND t.basis = ?
-    """
-    errors, drifting = [], []
-    for run_id in ids:
-        ((within_run, platform),) = fetch(connection, Query(spread, [run_id, basis])).rows
-        if between_runs is not None:
-            least = between_runs
-        elif platform == "cpu":
-            least = _LEAST_CPU_ERROR
-        else:
-            least = _LEAST_ERROR_OF_ONE_STEP if within_run is None else _LEAST_ERROR
-        errors.append(max(within_run or 0, least))
-        may_drift = platform == "cpu" and between_runs is None
-        drifting.append(max(errors[-1], noise.CPU_DRIFT) if may_drift else errors[-1])
-    return 100 * _Z_95 * math.hypot(*errors), 100 * _Z_95 * math.hypot(*drifting)
-
-
-def _verdict(change_pct: float, uncertainty_pct: float) -> str:
-    # As a ratio, so that swapping the runs mirrors the verdict.
-    if 100 * abs(math.log1p(change_pct / 100)) > uncertainty_pct:
-        return "slower" if change_pct > 0 else "faster"
-    return "no change" if uncertainty_pct <= _WIDEST_USEFUL_PCT else "inconclusive"
+def _pooled(found: Judgement) -> list[str]:
+    time = found.headline
+    if time is None or len(time.base_runs) + len(time.new_runs) == 2:
+        return []
+    return [
+        f"The verdict is on the means of {len(time.base_runs)} and {len(time.new_runs)} runs of "
+        f"the two commits: {time.change_pct:+.1f}%."
+    ]

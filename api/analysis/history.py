@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...sql.connections import Connection
 from ...sql.errors import OpledgerError
@@ -12,23 +12,24 @@ from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
 from ...sql.suggestions import suggestion
 from ..selects.conditions import Conditions
-from . import noise, versions
-from .diff import diff
+from . import judgement, noise, parts, series, versions
+from .diff import movers
+from .series import Record
 
 if TYPE_CHECKING:
     import polars
 
-Record = dict[str, Any]
-
-OLDEST_FIRST = "started_at NULLS FIRST, ingested_at, run_id DESC"
-_COMPARABLE = ("device_kind", "device_count", "step_basis", "source")
+_RECENT_RUNS = 10
 _OPS_PER_SHIFT = 3
 _EXPLAINED_SHIFTS = 10  # each costs a diff
 
 
 @dataclass(frozen=True)
 class Shift:
-    """A lasting change of level. `ops` are the diff's rows that moved most in its direction."""
+    """A lasting change of level. `ops` are the diff's rows that moved most in its direction.
+
+    `judged` is time, or period if it is the gaps between executions that changed.
+    """
 
     run: Run
     previous_run: Run
@@ -36,6 +37,9 @@ class Shift:
     after_us: float
     change_pct: float | None
     ops_table: Table = field(repr=False)
+    previous_commit: str | None = None
+    commit: str | None = None
+    judged: str = "time"
 
     @property
     def ops(self) -> "polars.DataFrame":
@@ -44,7 +48,10 @@ class Shift:
 
 @dataclass(frozen=True)
 class History:
-    """`rows` has one per run, oldest first. `noise_pct` is None if they are too few to judge."""
+    """`rows` has one per run, oldest first. `noise_pct` is None if they are too few to judge.
+
+    `series` lists the model's groups of comparable runs, of which this is one.
+    """
 
     subject: str
     table: Table = field(repr=False)
@@ -52,17 +59,29 @@ class History:
     noise_pct: float | None
     warnings: list[str]
     query: Query = field(repr=False)
+    series_table: Table = field(default_factory=lambda: Table([], []), repr=False)
 
     @property
     def rows(self) -> "polars.DataFrame":
         return self.table.frame()
 
+    @property
+    def series(self) -> "polars.DataFrame":
+        return self.series_table.frame()
 
-@dataclass(frozen=True)
-class _Part:
-    view: str
-    column: str
-    name: str
+
+class _Step(NamedTuple):
+    """A shift, by the positions of the runs on either side."""
+
+    first: int
+    previous: int
+    before_us: float
+    after_us: float
+    judged: str
+
+    @property
+    def change_us(self) -> float:
+        return self.after_us - self.before_us
 
 
 def history(
@@ -74,20 +93,22 @@ def history(
     category: str | None = None,
     device_kind: str | None = None,
     labels: Mapping[str, object] | None = None,
+    number: int | None = None,
+    busy_only: bool = False,
 ) -> History:
     asked = {"op": op, "scope": scope, "category": category}
-    parts = [(kind, text) for kind, text in asked.items() if text is not None]
-    if len(parts) > 1:
+    followed = [(kind, text) for kind, text in asked.items() if text is not None]
+    if len(followed) > 1:
         raise OpledgerError("Follow one thing at a time: an op, a scope or a category.")
     where = Conditions()
     where.add_run_filters(model, device_kind, labels)
-    warnings = _keep_comparable(connection, model, where)
-    part = _find_part(connection, where, *parts[0]) if parts else None
-    query = _series_query(where, part)
+    listed, warnings = _choose_series(connection, model, where, number)
+    part = parts.find(connection, where, *followed[0]) if followed else None
+    query = _series_query(where, part, busy_only)
     table = fetch(connection, query)
     records = table.records()
     values = [record["value_us"] for record in records]
-    runs = [Run(record["run_id"], record["name"]) for record in records]
+    runs = [series.run_of(record) for record in records]
     if mixed := versions.mixed(connection, runs):
         warnings.append(f"{mixed} Until then, no shift is looked for between the two groups.")
 
@@ -104,16 +125,19 @@ def history(
             f"finding a lasting shift takes {noise.FEWEST_FOR_SHIFTS}."
         )
     else:
-        apart = noise.analyse_apart(values, versions.of(connection, runs))
+        groups = versions.of(connection, runs)
+        apart, steps = _steps(records, "value_us", groups)
+        if not part and not busy_only and records[0]["step_basis"] == "execution":
+            steps = _merged(steps, _steps(records, "period_us", groups)[1])
         levels = {i: level.value for each in apart for level in each.levels for i in level.members}
-        pairs = [pair for each in apart for pair in pairwise(each.levels)]
-        pairs.sort(key=lambda pair: pair[1].members[0])
-        starts = {after.members[0] for _, after in pairs}
+        starts = {step.first for step in steps}
         outliers = [i for each in apart for i in each.outliers]
         noise_pct = 100 * max(apart, key=lambda each: each.degrees).noise
         shifts = [
-            _shift(connection, records, *pair, explain=len(pairs) - i <= _EXPLAINED_SHIFTS)
-            for i, pair in enumerate(pairs)
+            _shift(
+                connection, records, step, explain=left <= _EXPLAINED_SHIFTS, busy_only=busy_only
+            )
+            for left, step in zip(range(len(steps), 0, -1), sorted(steps), strict=True)
         ]
         if len(values) - 1 in outliers:
             warnings.append(
@@ -129,49 +153,54 @@ def history(
         [*table.columns, "level_us", "is_change_point", "is_outlier"],
         [(*row, levels.get(i), i in starts, i in outliers) for i, row in enumerate(table.rows)],
     )
-    subject = f"{parts[0][0]} {part.name}" if part else "step time"
-    return History(subject, marked, shifts, noise_pct, warnings, query)
+    subject = f"{followed[0][0]} {part.name}" if part else "busy time" if busy_only else "step time"
+    return History(subject, marked, shifts, noise_pct, warnings, query, listed)
 
 
-def require_comparable(where: Conditions, run: Record) -> None:
-    for column in _COMPARABLE:
-        if run[column] is None:
-            where.add(f"{column} IS NULL")
-        else:
-            where.add(f"{column} = ?", run[column])
-
-
-def describe_setup(run: Record) -> str:
-    device = run["device_kind"] or "no device"
-    count = f"{run['device_count']} x " if run["device_count"] else ""
-    return f"{count}{device}, {run['source']}, basis {run['step_basis']}"
-
-
-def movers(connection: Connection, base: Run, run: Run, *, slower: bool, top: int) -> Table:
-    """The rows of the two runs' diff that moved most in one direction."""
-    try:
-        table = diff(connection, base, run).table
-    except OpledgerError:
-        return Table([], [])  # a run can have a step time and no ops
-    delta = table.columns.index("delta_us")
-    sign = 1 if slower else -1
-    return Table(table.columns, [row for row in table.rows if sign * (row[delta] or 0) > 0][:top])
-
-
-def _keep_comparable(connection: Connection, model: str, where: Conditions) -> list[str]:
-    """Narrows `where` to the runs like the newest, and says what that leaves out."""
-    text = f"SELECT {', '.join(_COMPARABLE)} FROM runs WHERE {where} ORDER BY {OLDEST_FIRST}"
-    runs = fetch(connection, Query(text, where.parameters)).records()
+def _choose_series(
+    connection: Connection, model: str, where: Conditions, number: int | None
+) -> tuple[Table, list[str]]:
+    """Narrows `where` to one series. They are numbered by their first run, whatever the filters."""
+    text = (
+        f"SELECT {', '.join(series.SHARED)}, started_at, coalesce({where}, false) AS is_wanted "
+        f"FROM runs WHERE model = ? ORDER BY {series.BY_TIME}"
+    )
+    every = fetch(connection, Query(text, [*where.parameters, model])).records()
+    setups = dict.fromkeys(map(series.describe, every))
+    numbers = {setup: number for number, setup in enumerate(setups, 1)}
+    runs = [run | {"series": numbers[series.describe(run)]} for run in every if run["is_wanted"]]
     if not runs:
         raise _no_runs(connection, model)
-    # One capture without steps should not hide a history that has them.
-    newest = next((run for run in reversed(runs) if run["step_basis"] != "capture"), runs[-1])
-    require_comparable(where, newest)
-    others = Counter(describe_setup(run) for run in runs if run != newest)
-    return [
-        f"Left out {count} run(s) on {setup}: the series is on {describe_setup(newest)}."
-        for setup, count in others.items()
-    ]
+    members: dict[int, list[Record]] = {}
+    for run in sorted(runs, key=lambda run: run["series"]):
+        members.setdefault(run["series"], []).append(run)
+    listed = {n: f"{len(own)} run(s) on {series.describe(own[0])}" for n, own in members.items()}
+    if number is None:
+        # Neither one odd run, nor captures without steps, should hide a history.
+        recent = ([run for run in runs if run["step_basis"] != "capture"] or runs)[::-1]
+        [(shown, _)] = Counter(run["series"] for run in recent[:_RECENT_RUNS]).most_common(1)
+    elif (shown := number) not in members:
+        choices = "; ".join(f"{n}: {text}" for n, text in listed.items())
+        raise OpledgerError(
+            f"These runs of {model!r} have no series {number}. They have {choices}."
+        )
+    series.require(where, members[shown][0])
+    table = Table(
+        ["series", "setup", "runs", "first_at", "last_at", "is_shown"],
+        [
+            (
+                n,
+                series.describe(own[0]),
+                len(own),
+                own[0]["started_at"],
+                own[-1]["started_at"],
+                n == shown,
+            )
+            for n, own in members.items()
+        ],
+    )
+    others = {n: text for n, text in listed.items() if n != shown and number is None}
+    return table, [f"Left out {text}. Follow them with --series {n}." for n, text in others.items()]
 
 
 def _no_runs(connection: Connection, model: str) -> OpledgerError:
@@ -186,72 +215,78 @@ def _no_runs(connection: Connection, model: str) -> OpledgerError:
     return OpledgerError(f"There are no runs of a model {model!r}.{hint}")
 
 
-def _find_part(connection: Connection, where: Conditions, kind: str, text: str) -> _Part:
-    view, column = f"{kind}_history", "op_key" if kind == "op" else kind
-    exact = f"FROM _op_step_times WHERE {column} = ? AND run_id IN (SELECT run_id FROM runs WHERE {where})"
-    if connection.execute(f"SELECT 1 {exact} LIMIT 1", [text, *where.parameters]).fetchall():
-        return _Part(view, column, text)  # without listing every name of every run
-    names = "op_name, xprof_name" if kind == "op" else f"{column}, {column}"
-    named = connection.execute(
-        f"SELECT DISTINCT {column}, {names} FROM _op_step_times "
-        f"WHERE run_id IN (SELECT run_id FROM runs WHERE {where})",
-        where.parameters,
-    ).fetchall()
-    rows = [(key, name) for key, name, _ in named]
-    if kind == "scope":
-        paths = [scope.split("/") for scope, _ in rows]
-        rows = [("/".join(path[: n + 1]),) * 2 for path in paths for n in range(len(path))]
-    found = (
-        {key for key, _ in rows if key == text}
-        or {key for key, name in rows if name == text}
-        or {key for key, name in rows if text.lower() in f"{key}\n{name}".lower()}
-        or {key for key, _, xprof_name in named if text in xprof_name}
-    )
-    if kind == "scope":
-        found = {key for key in found if key.rpartition("/")[0] not in found}
-    if len(found) == 1:
-        return _Part(view, column, found.pop())
-    if found:
-        listed = ", ".join(sorted(found)[:8]) + (", ..." if len(found) > 8 else "")
-        raise OpledgerError(f"{text!r} fits {len(found)} names. Choose one {kind}: {listed}")
-    hint = suggestion(text, [key for key, _ in rows]) or f" `opledger ops --by {kind}` lists them."
-    raise OpledgerError(f"These runs have no {kind} {text!r} on a device.{hint}")
-
-
-def _series_query(where: Conditions, part: _Part | None) -> Query:
+def _series_query(where: Conditions, part: parts.Part | None, busy_only: bool) -> Query:
     value, join, parameters = "step_time_us", "", []
     if part:
-        match, parameters = f"{part.column} = ?", [part.name]
-        if part.column == "scope":
-            match = "starts_with(scope || '/', ? || '/')"
-        value = "if(step_time_us IS NULL, NULL, coalesce(part_us, 0))"
+        value, parameters = "if(step_time_us IS NULL, NULL, coalesce(part_us, 0))", [part.name]
         join = (
             "LEFT JOIN (\n  SELECT run_id, sum(wall_time_per_step_us) AS part_us\n"
-            f"  FROM {part.view}\n  WHERE {match}\n  GROUP BY run_id\n) USING (run_id)\n"
+            f"  FROM {part.view}\n  WHERE {part.condition}\n  GROUP BY run_id\n) USING (run_id)\n"
+        )
+    elif busy_only:
+        value = "if(step_time_us IS NULL, NULL, busy_us)"
+        join = (
+            "JOIN (SELECT run_id, basis AS step_basis, busy_us FROM step_times) "
+            "USING (run_id, step_basis)\n"
         )
     return Query(
         "SELECT run_id, name, started_at, device_kind, device_count, labels, warning_count,\n"
-        f"  step_basis, step_time_us, {value} AS value_us\n"
-        f"FROM runs\n{join}WHERE {where}\nORDER BY {OLDEST_FIRST}",
+        f"  step_basis, step_time_us, {value} AS value_us,\n  period_us, git_commit, git_dirty\n"
+        f"FROM runs\n{join}WHERE {where}\nORDER BY {series.BY_COMMIT}",
         [*parameters, *where.parameters],
     )
 
 
-def _shift(
-    connection: Connection,
-    records: list[Record],
-    before: noise.Level,
-    after: noise.Level,
-    *,
-    explain: bool,
-) -> Shift:
-    previous, first = (
-        Run(records[i]["run_id"], records[i]["name"])
-        for i in (before.members[-1], after.members[0])
+def _steps(
+    records: list[Record], column: str, groups: list[int]
+) -> tuple[list[noise.Series], list[_Step]]:
+    """One column's levels, and each step from one to the next. Runs that lack it are passed over."""
+    places = [i for i, record in enumerate(records) if record[column] is not None]
+    if len(places) < noise.FEWEST_FOR_SHIFTS:
+        return [], []
+    apart = noise.analyse_apart(
+        [records[i][column] for i in places],
+        [groups[i] for i in places],
+        [series.commit_of(records[i]) for i in places],
     )
+    judged = "period" if column == "period_us" else "time"
+    return apart, [
+        _Step(
+            places[after.members[0]], places[before.members[-1]], before.value, after.value, judged
+        )
+        for each in apart
+        for before, after in pairwise(each.levels)
+    ]
+
+
+def _merged(of_time: list[_Step], of_period: list[_Step]) -> list[_Step]:
+    """Where both shift, the period is told only if it is mostly the gaps that changed."""
+    kept = list(of_time)
+    for step in of_period:
+        near = [each for each in of_time if abs(each.first - step.first) < noise.LASTING_RUNS]
+        if all(judgement.is_in_gaps(step.change_us, each.change_us) for each in near):
+            kept = [each for each in kept if each not in near] + [step]
+    return sorted(kept)
+
+
+def _shift(
+    connection: Connection, records: list[Record], step: _Step, *, explain: bool, busy_only: bool
+) -> Shift:
+    before, after = records[step.previous], records[step.first]
+    previous, first = series.run_of(before), series.run_of(after)
     ops = Table([], [])
     if explain:
-        slower = after.value > before.value
-        ops = movers(connection, previous, first, slower=slower, top=_OPS_PER_SHIFT)
-    change_pct = 100 * (after.value / before.value - 1) if before.value else None
-    return Shift(first, previous, before.value, after.value, change_pct, ops)
+        ops = movers(
+            connection,
+            previous,
+            first,
+            slower=step.change_us > 0,
+            top=_OPS_PER_SHIFT,
+            judged=step.judged,
+            busy_only=busy_only,
+        )
+    change_pct = 100 * step.change_us / step.before_us if step.before_us else None
+    commits = before["git_commit"], after["git_commit"]
+    return Shift(
+        first, previous, step.before_us, step.after_us, change_pct, ops, *commits, step.judged
+    )

@@ -9,13 +9,12 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from statistics import NormalDist, fmean, median, pstdev
 
-from ...sql.connections import Connection
-
 LASTING_RUNS = 3
 FEWEST_FOR_SHIFTS = 2 * LASTING_RUNS
 FEWEST_FOR_NOISE = 5
 RECENT_RUNS = 50
 ASSUMED_NOISE = 0.02
+RISK = 0.04  # of calling a run slower that is not
 # On a shared CPU, captures of one program seconds apart have differed by up to a third.
 CPU_DRIFT = 0.10
 DRIFT_WARNING = (
@@ -25,9 +24,9 @@ DRIFT_WARNING = (
 
 _BASELINE_RUNS = 20
 _LEAST_NOISE = 0.005  # so that identical runs do not make the next hair's breadth significant
-_CONFIDENCE = 0.96
 _FEWEST_DEGREES = 9
 _BEYOND_NOISE = 0.25
+_CLEARLY_BETTER = 7.35  # the 95% bound on the likelihood ratio of two places for a shift
 _MAD_OF_DIFFERENCES = NormalDist().inv_cdf(0.75) * math.sqrt(2)
 
 
@@ -56,25 +55,32 @@ class Baseline:
     noise: float
     degrees: int | None
 
-    def margin(self, run_error: float = 0.0, base_error: float = 0.0) -> float:
-        """The one-sided prediction bound for one more run, as a log ratio."""
+    def margin(
+        self, run_error: float = 0.0, base_error: float = 0.0, *, runs: int = 1, risk: float = RISK
+    ) -> float:
+        """The one-sided prediction bound for the mean of further `runs`, as a log ratio."""
         run, base = max(self.noise, run_error), max(self.noise, base_error)
-        return _student(self.degrees) * math.sqrt(run**2 + base**2 / len(self.members))
+        return student(self.degrees, risk) * math.sqrt(run**2 / runs + base**2 / len(self.members))
 
     def verdict(self, value: float, margin: float) -> str:
         change = math.log(value / self.value)
         return "slower" if change > margin else "faster" if change < -margin else "no change"
 
 
-def analyse(values: Sequence[float]) -> Series:
-    """Splits a series, oldest first, into lasting levels. A zero is an op that did not run."""
+def analyse(values: Sequence[float], commits: Sequence[str] | None = None) -> Series:
+    """Splits a series, oldest first, into lasting levels. A zero is an op that did not run.
+
+    A shift falls among the samples of one commit only if it clearly is not between two.
+    """
     present = [math.log(value) for value in values if value > 0]
     absent = min(present, default=0.0) - 1
     logs = [math.log(value) if value > 0 else absent for value in values]
     outliers = _outliers(logs, _scale(present))
     kept = [i for i in range(len(logs)) if i not in outliers]
     scale = _scale([logs[i] for i in kept if values[i] > 0])
-    cuts = [0, *_change_points([logs[i] for i in kept], scale), len(kept)]
+    neighbours = enumerate(pairwise(commits[i] for i in kept), 1) if commits else ()
+    inside = {at for at, (before, after) in neighbours if before == after}
+    cuts = [0, *_change_points([logs[i] for i in kept], scale, inside), len(kept)]
     levels, squares = [], 0.0
     for start, end in pairwise(cuts):
         members = kept[start:end]
@@ -85,12 +91,14 @@ def analyse(values: Sequence[float]) -> Series:
     return Series(levels, sorted(outliers), math.sqrt(squares / degrees), degrees)
 
 
-def analyse_apart(values: Sequence[float], groups: Sequence[int]) -> list[Series]:
+def analyse_apart(
+    values: Sequence[float], groups: Sequence[int], commits: Sequence[str]
+) -> list[Series]:
     """Each group's values as a series of their own, with their positions among all."""
     found = []
     for group in set(groups):
         places = [i for i, each in enumerate(groups) if each == group]
-        series = analyse([values[i] for i in places])
+        series = analyse([values[i] for i in places], [commits[i] for i in places])
         levels = [Level([places[i] for i in each.members], each.value) for each in series.levels]
         found.append(replace(series, levels=levels, outliers=[places[i] for i in series.outliers]))
     return found
@@ -102,46 +110,15 @@ def recent_baseline(values: Sequence[float]) -> Baseline:
     return Baseline(fmean(values[i] for i in members), members, *_noise(values))
 
 
-def named_baseline(value: float, others: Sequence[float]) -> Baseline:
-    """One run, with the noise that `others` show."""
-    return Baseline(value, [0], *_noise(others))
+def named_baseline(value: float, others: Sequence[float], samples: int = 1) -> Baseline:
+    """One run, or the mean of a commit's samples, with the noise that `others` show.
 
-
-def run_noise(connection: Connection, run_ids: list[str]) -> float | None:
-    """The relative standard deviation between other runs like these, or None if they are few."""
-    values = peer_times(connection, run_ids)
-    return _noise(values)[0] if len(values) >= FEWEST_FOR_NOISE else None
-
-
-def peer_times(connection: Connection, run_ids: list[str]) -> list[float]:
-    """Step times of the recent runs like the newest of these, oldest first.
-
-    Runs that vary more than any noise does are variants of the model, and give none.
+    Others that vary more than any noise does are variants of the model, and show nothing.
     """
-    rows = connection.execute(
-        """
-        WITH shaped AS (
-            FROM runs JOIN (SELECT run_id, input_shapes FROM _summaries) USING (run_id)
-        ),
-        newest AS (
-            FROM shaped WHERE list_contains($ids, run_id)
-            ORDER BY started_at DESC, ingested_at DESC, run_id LIMIT 1
-        )
-        SELECT r.step_time_us
-        FROM shaped AS r
-        JOIN newest AS n
-            ON r.model = n.model
-            AND (r.device_kind, r.device_count, r.step_basis, r.source, r.input_shapes)
-                IS NOT DISTINCT FROM
-                (n.device_kind, n.device_count, n.step_basis, n.source, n.input_shapes)
-        WHERE r.step_time_us > 0 AND NOT list_contains($ids, r.run_id)
-        ORDER BY r.started_at DESC, r.ingested_at DESC, r.run_id
-        LIMIT $most
-        """,
-        {"ids": run_ids, "most": RECENT_RUNS},
-    ).fetchall()
-    values = [value for (value,) in reversed(rows)]
-    return values if _noise(values)[0] <= _BEYOND_NOISE else []
+    seen = _noise(others)
+    return Baseline(
+        value, list(range(samples)), *(seen if seen[0] <= _BEYOND_NOISE else _noise([]))
+    )
 
 
 def _noise(values: Sequence[float]) -> tuple[float, int | None]:
@@ -185,7 +162,7 @@ def _outliers(logs: Sequence[float], scale: float) -> set[int]:
     return found
 
 
-def _change_points(logs: Sequence[float], scale: float) -> list[int]:
+def _change_points(logs: Sequence[float], scale: float, unlikely: set[int]) -> list[int]:
     """Seeded binary segmentation (Kovács, Li, Bühlmann and Munk) on the CUSUM statistic."""
     count = len(logs)
     if count < FEWEST_FOR_SHIFTS:
@@ -199,8 +176,12 @@ def _change_points(logs: Sequence[float], scale: float) -> list[int]:
             gap = (sums[at] - sums[start]) / left - (sums[end] - sums[at]) / right
             return abs(gap) * math.sqrt(left * right / (left + right))
 
+        def merit(at: int) -> float:
+            return cusum(at) ** 2 - _CLEARLY_BETTER * scale**2 * (at in unlikely)
+
         splits = range(start + LASTING_RUNS, end - LASTING_RUNS + 1)
-        return max(((cusum(at), at) for at in splits), default=(0.0, start))
+        best = max(splits, key=merit, default=None)
+        return (0.0, start) if best is None else (cusum(best), best)
 
     cuts = [0, count]
     candidates = [(*best_split(*span), *span) for span in _seeded_intervals(count)]
@@ -229,9 +210,9 @@ def _seeded_intervals(count: int) -> Iterator[tuple[int, int]]:
         length /= math.sqrt(2)
 
 
-def _student(degrees: int | None) -> float:
+def student(degrees: int | None, risk: float) -> float:
     """Student's t quantile, by its Cornish-Fisher expansion."""
-    z = NormalDist().inv_cdf(_CONFIDENCE)
+    z = NormalDist().inv_cdf(1 - risk)
     if degrees is None:
         return z
     return (

@@ -6,7 +6,7 @@ from ...sql.errors import OpledgerError
 from ...sql.queries import Query
 from .conditions import Conditions
 
-GROUPINGS = ("op", "scope", "type", "category")
+GROUPINGS = ("op", "scope", "type", "category", "program")
 
 _WATERFALL = """\
 WITH ranked AS (
@@ -26,24 +26,77 @@ SELECT position, row_count, name, delta_us,
 FROM bars
 ORDER BY position"""
 
+_BUSY_HEADLINE = """\
+* REPLACE (
+    base_busy_us AS base_us,
+    new_busy_us AS new_us,
+    new_busy_us - base_busy_us AS delta_us,
+    100 * (new_busy_us - base_busy_us) / nullif(base_busy_us, 0) AS change_pct
+)"""
+
+_GAPS = """\
+WITH gaps AS (
+    SELECT
+        run_id,
+        coalesce(t.compile_us, 0) AS waited_us,
+        unnest(['(compilation)', '(between executions)']) AS name,
+        unnest([nullif(waited_us, 0), m.time_us - t.time_us - waited_us]) AS gap_us
+    FROM step_times AS t JOIN _measures AS m USING (run_id, basis)
+    WHERE run_id IN ($1, $2) AND basis = 'execution' AND m.measure = $3
+),
+sides AS (
+    SELECT name, min(gap_us) FILTER (run_id = $1) AS was_us, min(gap_us) FILTER (run_id = $2) AS is_us
+    FROM gaps
+    WHERE gap_us IS NOT NULL
+    GROUP BY name
+)
+SELECT
+    name,
+    coalesce(was_us, 0) AS base_us,
+    coalesce(is_us, 0) AS new_us,
+    new_us - base_us AS delta_us,
+    if(was_us > 0, 100 * (is_us / was_us - 1), NULL) AS change_pct,
+    CASE WHEN was_us IS NULL THEN 'added' WHEN is_us IS NULL THEN 'removed' ELSE 'matched' END
+        AS status,
+    'idle' AS matched_by,
+    name AS scope
+FROM sides
+ORDER BY abs(delta_us) DESC, name"""
+
+PART_COLUMNS = {"op": "layer_key", "scope": "layer", "category": "category"}
 _PART_NAMES = {
-    "op": "op_key",
+    "op": "layer_key",
     "category": "category",
-    "scope": "unnest([array_to_string(string_split(scope, '/')[:n], '/') "
-    "FOR n IN generate_series(1, len(string_split(scope, '/')))])",
+    "scope": "unnest([array_to_string(string_split(layer, '/')[:n], '/') "
+    "FOR n IN generate_series(1, len(string_split(layer, '/')))])",
 }
 
 
-def diff_rows(base_id: str, run_id: str, by: str, name: str = "") -> Query:
+def headline(base_id: str, run_id: str, *, busy_only: bool) -> Query:
+    columns = _BUSY_HEADLINE if busy_only else "*"
+    return Query(f"SELECT {columns} FROM run_diff(?, ?)", [base_id, run_id])
+
+
+def diff_rows(
+    base_id: str, run_id: str, by: str, name: str = "", *, busy_only: bool = False
+) -> Query:
     """The rows whose names hold `name`, the largest change first."""
     if by not in GROUPINGS:
         raise OpledgerError(f"A diff cannot be grouped by {by!r}. Choose {', '.join(GROUPINGS)}.")
-    source = "op_diff(?, ?)" if by == "op" else f"rollup_diff(?, ?, '{by}')"
-    where = "WHERE contains(lower(name), lower(?))\n" if name else ""
+    source = f"{by}_diff(?, ?)" if by in ("op", "program") else f"rollup_diff(?, ?, '{by}')"
+    where = Conditions()
+    where.add_contains("name", name)
+    if busy_only:
+        where.add("(matched_by IS DISTINCT FROM 'idle' OR name = '(between steps)')")
     return Query(
-        f"SELECT *\nFROM {source}\n{where}ORDER BY abs(delta_us) DESC, new_us DESC, name",
-        [base_id, run_id, name] if name else [base_id, run_id],
+        f"SELECT *\nFROM {source}\nWHERE {where}\nORDER BY abs(delta_us) DESC, new_us DESC, name",
+        [base_id, run_id, *where.parameters],
     )
+
+
+def gap_rows(base_id: str, run_id: str, period: str) -> Query:
+    """What an execution's period, or mean period, has beside its busy time."""
+    return Query(_GAPS, [base_id, run_id, period])
 
 
 def waterfall(rows: Query, top: int) -> Query:
@@ -62,7 +115,7 @@ def parts(
     """A model's ops, scopes or categories whose names hold `text`, by time taken."""
     runs = Conditions()
     runs.add_run_filters(model, device_kind, labels)
-    column = "op_key" if kind == "op" else kind
+    column = PART_COLUMNS[kind]
     return Query(
         f"""\
 SELECT name

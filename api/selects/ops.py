@@ -21,6 +21,7 @@ GROUPINGS = {
     "op": Grouping("op_stats", "op_name", "op_type", "rank"),
     "type": Grouping("op_type_stats", "op_type", "op_type", "side, self_time_us DESC, op_type"),
     "scope": Grouping("scope_stats", "scope", None, "side, subtree_self_time_us DESC, scope"),
+    "layer": Grouping("layer_stats", "layer", None, "self_time_us DESC, layer"),
     "category": Grouping("category_stats", "category", None, "side, self_time_us DESC, category"),
     "source": Grouping("source_stats", "user_source", None, "self_time_us DESC, user_source"),
     "hlo": Grouping("hlo_op_stats", f"hlo_op || {_BOTH_NAMES}", "op_type", "rank", False),

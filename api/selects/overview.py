@@ -5,9 +5,18 @@ from . import one_run, ops
 
 _TOP_OPS = 8
 
+# A step counts once, and as steady if it is on any device.
 _STEP_COUNTS = """\
-SELECT status, count(DISTINCT step) AS steps
-FROM steps WHERE run_id = ? GROUP BY status ORDER BY min(step), status"""
+SELECT status, count(*) AS steps
+FROM (
+    SELECT step, if(bool_or(is_steady), 'steady', min(status)) AS status
+    FROM steps WHERE run_id = ? GROUP BY step
+)
+GROUP BY status ORDER BY min(step), status"""
+
+_PROGRAMS = """\
+SELECT program, inputs, executions, median_us, p99_us, wall_time_us, wall_pct
+FROM _program_times WHERE run_id = ? ORDER BY rank"""
 
 _COMPILATIONS = """\
 SELECT
@@ -25,6 +34,8 @@ def queries(run_id: str) -> dict[str, Query]:
         "properties": one_run.rows("run_properties", run_id),
         "warnings": one_run.rows("run_warnings", run_id),
         "step_counts": Query(_STEP_COUNTS, [run_id]),
+        "step_times": one_run.rows("step_times", run_id, order="strength DESC"),
+        "programs": Query(_PROGRAMS, [run_id]),
         "device_time": one_run.rows("device_time", run_id),
         "imbalance": one_run.rows("imbalance", run_id),
         "stragglers": one_run.rows("stragglers", run_id),

@@ -1,5 +1,7 @@
 """The commands that set runs against each other."""
 
+from typing import Any
+
 import click
 
 from ...api.analysis.compare import Comparison
@@ -7,11 +9,10 @@ from ...api.analysis.diff import Diff, rest_us
 from ...api.selects.changes import GROUPINGS
 from ...api.tables import Table
 from ...api.workbench import Workbench
-from .. import cells, phrases
+from .. import cells, diff_columns, phrases
 from . import options
 from .output import Format, Printer
 
-_DIFF_COLUMNS = ["name", "base_us", "new_us", "delta_us", "change_pct", "status", "matched_by"]
 _CATEGORIES_SHOWN = 10
 
 
@@ -22,14 +23,15 @@ _CATEGORIES_SHOWN = 10
 @click.option(
     "--top", type=click.IntRange(min=0), default=15, help="Rows in a table; 0 for all. Default: 15."
 )
+@options.busy_only
 @options.with_ledger
 @options.with_printer
-def diff(ledger: Workbench, printer: Printer, base: str, run: str, by: str, top: int) -> None:
+def diff(ledger: Workbench, printer: Printer, base: str, run: str, top: int, **how: Any) -> None:
     """Say what changed between two runs, per step and device.
 
     Example: opledger diff latest~1 latest --by scope
     """
-    print_diff(ledger.diff(base, run, by=by), top, printer)
+    print_diff(ledger.diff(base, run, **how), top, printer)
 
 
 def print_diff(result: Diff, top: int, printer: Printer) -> None:
@@ -38,19 +40,43 @@ def print_diff(result: Diff, top: int, printer: Printer) -> None:
         return
     printer.title(f"{result.base.name} → {result.run.name}")
     printer.text(phrases.headline(result))
-    if outside := phrases.outside_work(result):
-        printer.text(outside)
+    printer.texts(phrases.beside_headline(result))
     printer.text()
-    rows = result.table.rows[: top or None] if printer.is_for_people else result.table.rows
-    printer.table(Table(result.table.columns, rows), _DIFF_COLUMNS)
-    if left_out := len(result.table.rows) - len(rows):
-        rest = cells.duration(rest_us(result, len(rows)), signed=True)
-        printer.text()
-        printer.text(f"{left_out:,} more rows make up {rest}; --top 0 shows all.")
+    if printer.is_for_people:
+        if result.judged in ("period", "mean period"):
+            printer.table(result.gaps_table, diff_columns.shown(result.gaps_table))
+            printer.text()
+        if result.programs_table.rows and result.programs_table is not result.table:
+            print_programs(result.programs_table, top, printer)
+            printer.text()
+        _print_rows(result, top, printer)
+    else:
+        printer.table(result.table)
     if result.differences_table.rows and printer.is_for_people:
         printer.text()
         printer.table(result.differences_table)
     printer.warnings(result.warnings)
+
+
+def print_programs(programs: Table, top: int, printer: Printer) -> None:
+    executed = programs.columns.index("program")
+    rows = [row for row in programs.rows if row[executed]]
+    printer.table(Table(programs.columns, rows[: top or None]), diff_columns.shown(programs))
+    if top and len(rows) > top:
+        printer.text(f"{len(rows) - top:,} more programs; `diff --by program --top 0` shows all.")
+
+
+def _print_rows(result: Diff, top: int, printer: Printer) -> None:
+    table = result.table
+    is_tree = diff_columns.is_tree(table)
+    rows = diff_columns.as_tree(table, top) if is_tree else table.rows[: top or None]
+    printer.table(Table(table.columns, rows), diff_columns.shown(table))
+    if left_out := len(table.rows) - len(rows):
+        rest = cells.duration(rest_us(result, len(rows)), signed=True)
+        printer.text()
+        printer.text(
+            f"{left_out:,} more rows{f' make up {rest}' * (not is_tree)}; --top 0 shows all."
+        )
 
 
 @click.command()
@@ -80,8 +106,8 @@ def side_by_side(result: Comparison) -> Table:
     times = result.table.records()
     rows = [
         *((key, *values) for key, values in result.differing.items()),
-        ("step time", *(cells.duration(row["step_time_us"]) for row in times)),
-        ("step basis", *(row["step_basis"] for row in times)),
+        ("time", *(cells.duration(row["time_us"]) for row in times)),
+        ("per", *(row["basis"] for row in times)),
         ("speed-up", *(row["speedup"] and f"{row['speedup']:.2f}x" for row in times)),
         *(
             (f"% {category}", *(cells.readable("share_pct", share) for share in shares))

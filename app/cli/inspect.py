@@ -15,6 +15,10 @@ from .output import Printer, say
 
 _ROWS_FOR_PEOPLE = 25
 _SHARES = ["occurrences", "self_time_us", "wall_time_us", "self_pct"]
+_OF_RUNS = [
+    *("name", "model", "commit", "device_kind", "device_count", "started_at", "step_time_us"),
+    *("period_us", "step_basis", "warning_count", "labels"),
+]
 _SHOWN = {
     "op": ["rank", "side", "op_type", "op_name", *_SHARES, "cumulative_pct"],
     "type": ["side", "op_type", *_SHARES],
@@ -23,6 +27,7 @@ _SHOWN = {
         *("side", "scope", "self_time_us", "subtree_self_time_us", "subtree_wall_time_us"),
         *("subtree_wall_pct", "forward_us", "backward_us", "remat_us"),
     ],
+    "layer": ["layer", *_SHARES],
     "source": ["user_source", *_SHARES],
     "hlo": ["rank", "hlo_op", "category", "display_name", *_SHARES, "user_source"],
     "kernel": [
@@ -49,9 +54,14 @@ def runs(ledger: Workbench, printer: Printer, **filters: Any) -> None:
         if any(filters.values()) and ledger.table(listed()).rows:
             advice = "`opledger runs` lists them all."
         say(f"No such runs in {ledger.path}. {advice}")
-    if table.rows or not printer.is_for_people:
-        shown = ["name", "model", "device_kind", "device_count", "started_at", "step_time_us"]
-        printer.table(table, [*shown, "step_basis", "warning_count", "labels"])
+    if not printer.is_for_people:
+        printer.table(table)
+    elif table.rows:
+        rows = [
+            (*row, phrases.commit(record["git_commit"], record["git_dirty"]))
+            for row, record in zip(table.rows, table.records(), strict=True)
+        ]
+        printer.table(Table([*table.columns, "commit"], rows), _OF_RUNS)
 
 
 @click.command()
@@ -61,6 +71,8 @@ def runs(ledger: Workbench, printer: Printer, **filters: Any) -> None:
 @click.option("--side", type=click.Choice(["device", "host"], case_sensitive=False))
 @click.option("--type", "op_type", help="Only op types that contain this.")
 @click.option("--name", help="Only names that contain this.")
+@click.option("--per-step", is_flag=True, help="The mean steady step on one device.")
+@click.option("--program", help="Only this program's ops.")
 @click.option(
     "--top",
     type=click.IntRange(min=0),
@@ -76,9 +88,10 @@ def ops(
     Example: opledger ops latest --by scope --no-idle --side device
     """
     found = ledger.run(run)
+    focus = ledger.focus(found, by, filters.pop("per_step"), filters.pop("program"))
     if printer.is_for_people:
-        say(f"{found.name}, over its whole capture:")
-    print_ops(ledger, grouped(found.run_id, by, **filters), by, top, printer)
+        say(f"{found.name}, {focus.description}:")
+    print_ops(ledger, focus.apply(grouped(found.run_id, by, **filters)), by, top, printer)
     if printer.is_for_people and by in ("op", "scope", "source"):
         programs = [name for (name,) in ledger.table(unscoped_programs(found.run_id)).rows]
         if programs:

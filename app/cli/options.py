@@ -41,6 +41,9 @@ labels = _labels_option("A label. Repeatable.")
 program = click.option("--program", help="The program or annotation that makes the steps.")
 device_filter = click.option("--device-kind", help="Only runs whose device kind contains this.")
 label_filter = _labels_option("Only runs with this label. Repeatable.")
+busy_only = click.option(
+    "--busy-only", is_flag=True, help="Leave out the time in which the devices waited."
+)
 yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 

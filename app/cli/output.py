@@ -54,6 +54,10 @@ class Printer:
         elif self.format == Format.TABLE:
             print(cells.printable(line))
 
+    def texts(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self.text(line)
+
     def title(self, line: str) -> None:
         if self.format == Format.MARKDOWN:
             print(f"### {cells.markdown(line)}\n")

@@ -9,12 +9,13 @@ from ...api import History, Shift
 from ...api.analysis.check import FIGURES
 from ...api.tables import Table
 from ...api.workbench import Workbench
-from .. import cells
+from .. import cells, diff_columns, phrases
 from . import options
+from .between import print_programs
 from .output import Format, Printer, say
 
 _RUNS_FOR_PEOPLE = 30
-_OP_COLUMNS = ["name", "base_us", "new_us", "delta_us", "change_pct", "status"]
+_TOP_PROGRAMS = 15
 
 
 @click.command()
@@ -22,6 +23,8 @@ _OP_COLUMNS = ["name", "base_us", "new_us", "delta_us", "change_pct", "status"]
 @click.option("--op", help="Follow this op instead of the step time.")
 @click.option("--scope", help="Follow this scope, with those below it.")
 @click.option("--category", help="Follow this category.")
+@click.option("--series", type=int, metavar="N", help="Which of the model's series to follow.")
+@options.busy_only
 @options.device_filter
 @options.label_filter
 @options.with_ledger
@@ -43,16 +46,22 @@ def history(ledger: Workbench, printer: Printer, model: str, **filters: Any) -> 
                 f"{len(found.shifts) or 'No'} lasting shift{'s' * (len(found.shifts) > 1)} in "
                 f"{len(found.table.rows)} runs. Noise between runs: {found.noise_pct:.1f}%."
             )
+        if len(found.series_table.rows) > 1:
+            printer.text()
+            printer.table(found.series_table)
     else:
         printer.table(found.table)
     printer.warnings(found.warnings)
 
 
 def _print_series(printer: Printer, found: History) -> None:
-    records = found.table.records()
-    shown = ["name", "started_at", "step_time_us", "level_us", "labels"]
-    if found.subject != "step time":
-        shown.insert(3, "value_us")
+    records = [
+        record | {"commit": phrases.commit(record["git_commit"], record["git_dirty"])}
+        for record in found.table.records()
+    ]
+    shown = ["name", "commit", "started_at", "step_time_us"]
+    shown += ["period_us"] * (records[0]["step_basis"] == "execution")
+    shown += ["value_us"] * (found.subject != "step time") + ["level_us", "labels"]
     rows = [
         (*(record[column] for column in shown), _note(record))
         for record in records[-_RUNS_FOR_PEOPLE:]
@@ -70,9 +79,12 @@ def _print_shift(printer: Printer, shift: Shift) -> None:
     change = "" if shift.change_pct is None else f" ({shift.change_pct:+.1f}%)"
     printer.text()
     printer.title(
-        f"Shift at {shift.run}: {cells.duration(shift.before_us)} to "
+        f"Shift at {shift.run}: {'the period went from ' * (shift.judged == 'period')}"
+        f"{cells.duration(shift.before_us)} to "
         f"{cells.duration(shift.after_us)}{change}"
     )
+    if commits := phrases.shift_commits(shift):
+        printer.text(commits)
     _print_ops(printer, shift.ops_table, shift.previous_run.name)
 
 
@@ -80,13 +92,14 @@ def _print_ops(printer: Printer, ops: Table, base: str) -> None:
     if ops.rows:
         printer.text(f"What moved most since {base}:")
         printer.text()
-        printer.table(ops, _OP_COLUMNS)
+        printer.table(ops, diff_columns.shown(ops)[:-1])
 
 
 @click.command()
 @options.run
 @click.option("--against", metavar="RUN", help="The baseline. Default: the model's recent runs.")
 @click.option("--budget-ms", type=float, metavar="MS", help="Fail if a step takes longer.")
+@options.busy_only
 @options.label_filter
 @options.with_ledger
 @options.with_printer
@@ -105,12 +118,20 @@ def check(
     if printer.format == Format.JSON:
         printer.json(record)
     elif printer.is_for_people:
-        outcome = "Passed" if result.passed else "Not judged" if is_unjudged else "Failed"
-        printer.title(f"{outcome}: {result.run} ({result.verdict})")
-        for reason in result.reasons:
-            printer.text(reason)
-        printer.text()
-        printer.table(table, FIGURES)
+        if result.verdict == "inconclusive":
+            printer.title(f"Inconclusive: {result.run}{' (not judged)' * is_unjudged}")
+        else:
+            outcome = "Passed" if result.passed else "Failed"
+            printer.title(f"{outcome}: {result.run} ({result.verdict})")
+        printer.texts(result.reasons)
+        if result.step_time_us:
+            printer.text()
+            printer.table(
+                table, [c for c in FIGURES if "period" not in c or result.basis != "step"]
+            )
+        if result.programs_table.rows:
+            printer.text()
+            print_programs(result.programs_table, _TOP_PROGRAMS, printer)
         if result.ops_table.rows:
             printer.text()
             _print_ops(printer, result.ops_table, result.baseline_runs[-1].name)

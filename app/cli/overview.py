@@ -12,6 +12,7 @@ from .output import Format, Printer
 
 # Each table's most rows, its view, and its columns.
 _SECTIONS = {
+    "programs": (8, "program_stats", "program inputs executions median_us p99_us wall_pct"),
     "device_time": (
         8,
         "device_time",
@@ -51,7 +52,8 @@ def show(ledger: Workbench, printer: Printer, run: str) -> None:
     else:
         _print_facts(facts, properties, tables, printer)
         for name, (most, view, columns) in _SECTIONS.items():
-            if rows := tables[name].rows:
+            rows = tables[name].rows
+            if len(rows) > (name == "programs"):  # a lone program is in the line above
                 printer.text()
                 printer.table(Table(tables[name].columns, rows[:most]), columns.split())
                 if len(rows) > most:
@@ -73,5 +75,6 @@ def _print_facts(
         counts = tables["step_counts"].rows if facts["step_time_us"] is not None else []
         others = [f"{count} {status}" for status, count in counts if status != "steady"]
         printer.text(phrases.step_time(facts) + (f" (not {', '.join(others)})" if others else ""))
+        printer.texts(phrases.pace(tables["step_times"].records()[0]))
     for row in tables["stragglers"].records():
         printer.text(phrases.straggler(row))

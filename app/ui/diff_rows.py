@@ -3,10 +3,9 @@
 import altair as alt
 
 from ...api.tables import Table
-from .. import cells
+from .. import cells, diff_columns
 from . import charts, widgets
 
-_COLUMNS = ["name", "base_us", "new_us", "delta_us", "change_pct", "status", "matched_by"]
 _IN_TABLE, _IN_CHART = 72, 64
 TEXT_COLOUR = "#848a93"  # legible on both themes
 
@@ -24,8 +23,12 @@ def table(rows: Table) -> None:
     columns[index] = "full_name"
     widgets.grid(
         Table(columns, [(*row, shorten(row[index], _IN_TABLE)) for row in rows.rows]),
-        _COLUMNS + ["full_name"] * has_long_names,
-        view="op_diff",
+        diff_columns.shown(rows) + ["full_name"] * has_long_names,
+        view="program_diff"
+        if "base_median_us" in columns
+        else "rollup_diff"
+        if "depth" in columns
+        else "op_diff",
     )
 
 

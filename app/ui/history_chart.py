@@ -3,7 +3,7 @@
 import altair as alt
 
 from ...api.analysis.history import History
-from .. import cells
+from .. import cells, phrases
 from . import charts, links, widgets
 
 _KINDS = {"run": charts.BLUE, "change point": charts.RED, "outlier": charts.ORANGE}
@@ -27,6 +27,8 @@ def draw(history: History) -> None:
             "labels": cells.rounded(row["labels"]),
             "time": cells.duration(row["value_us"]),
             "value": row["value_us"] / size,
+            "period": row["period_us"] and row["period_us"] / size,
+            "commit": phrases.commit(row["git_commit"], row["git_dirty"]) or "",
             "level": row["level_us"] and row["level_us"] / size,
             "kind": "change point"
             if row["is_change_point"]
@@ -48,7 +50,9 @@ def draw(history: History) -> None:
         )
     )
     value = alt.Y("value:Q", title=title, scale=alt.Scale(zero=False))
-    colours = alt.Scale(domain=list(_KINDS), range=list(_KINDS.values()))
+    has_period = history.subject == "step time" and rows[0]["step_basis"] == "execution"
+    kinds = _KINDS | ({"period": charts.GREEN} if has_period else {})
+    colours = alt.Scale(domain=list(kinds), range=list(kinds.values()))
     points = base.encode(
         y=value,
         color=alt.Color(
@@ -56,7 +60,7 @@ def draw(history: History) -> None:
             scale=colours,
             legend=alt.Legend(title=None, orient="top") if history.noise_pct is not None else None,
         ),
-        tooltip=["run:N", "time:N", "started:N", "labels:N"],
+        tooltip=["run:N", "time:N", "started:N", "commit:N", "labels:N"],
     )
     is_change = "datum.kind == 'change point'"
     layers = [
@@ -70,4 +74,10 @@ def draw(history: History) -> None:
         .encode(href="diff:N")
         .transform_filter(is_change),
     ]
+    if has_period:
+        layers.append(
+            base.mark_line(strokeDash=[2, 3], point=True)
+            .encode(y=alt.Y("period:Q", title=title), color=alt.datum("period"))
+            .transform_filter("isValid(datum.period)")
+        )
     charts.draw(alt.layer(*layers, height=340), records)

@@ -10,6 +10,7 @@ import streamlit as st
 
 from ...api.schema import column_meaning
 from ...api.tables import Query, Table
+from ...api.units import TIME_UNITS
 from .. import cells
 from . import links
 
@@ -42,7 +43,7 @@ def shortened(path: str) -> str:
 def time_unit(microseconds: Iterable[float | None]) -> tuple[str, float]:
     """The unit that suits the largest of these times, and its size in µs."""
     largest = max((abs(value) for value in microseconds if value is not None), default=0)
-    return next((unit for unit in cells.TIME_UNITS if largest >= unit[1]), ("µs", 1.0))
+    return next((unit for unit in TIME_UNITS if largest >= unit[1]), ("µs", 1.0))
 
 
 def grid(

@@ -19,6 +19,11 @@ class Capture:
     warnings: tuple[tuple[str, str], ...] = ()
     folder: str = ""
 
+    def likely_start(self) -> datetime:
+        """In local time. Its folder's name comes first, as copying changes a file's time."""
+        modified = datetime.fromtimestamp(self.files[0].path.stat().st_mtime)
+        return timestamp(self.folder) or modified
+
 
 def timestamp(folder: str) -> datetime | None:
     """The time at the end of a folder's name, as the profiler writes it."""

@@ -7,7 +7,6 @@ share one pass.
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 import duckdb
@@ -70,10 +69,7 @@ class Batch:
                     read_files(capture, member.identity.digests, stage, progress)
                     extend(stage)
                     with blaming(capture.files[0]):
-                        modified = capture.files[0].path.stat().st_mtime
-                        stage.end_run(
-                            capture.name, member.program, datetime.fromtimestamp(modified, UTC)
-                        )
+                        stage.end_run(capture.name, member.program, capture.likely_start())
                 except CaptureError as error:
                     self.close()  # it has left rows behind, so the others start afresh
                     if self._may_blame_another(error):

@@ -45,3 +45,32 @@ CREATE TABLE _stragglers (
     cause VARCHAR,
     host_op VARCHAR
 );
+
+-- The scope and op_key without control flow and helpers, which identify an op across runs.
+ALTER TABLE _ops ADD COLUMN layer VARCHAR;
+ALTER TABLE _ops ADD COLUMN layer_key VARCHAR;
+ALTER TABLE _ops ADD COLUMN collective VARCHAR;
+ALTER TABLE _ops ADD COLUMN program_number INTEGER;
+-- Means over the steady steps of the run's own basis.
+ALTER TABLE _ops ADD COLUMN steady_occurrences DOUBLE;
+ALTER TABLE _ops ADD COLUMN steady_total_ps DOUBLE;
+ALTER TABLE _ops ADD COLUMN steady_self_ps DOUBLE;
+
+-- Among the run's programs of its name. The compilations of one program share it, and the rest.
+ALTER TABLE _programs ADD COLUMN program_number INTEGER;
+ALTER TABLE _programs ADD COLUMN input_shapes VARCHAR;
+ALTER TABLE _programs ADD COLUMN own_shapes VARCHAR[];  -- those that some namesake lacks
+ALTER TABLE _programs ADD COLUMN is_main BOOLEAN;
+ALTER TABLE _programs ADD COLUMN median_ps DOUBLE;
+ALTER TABLE _programs ADD COLUMN p99_ps DOUBLE;
+ALTER TABLE _programs ADD COLUMN spread_ps DOUBLE;  -- a standard deviation that outliers leave alone
+
+ALTER TABLE _step_times ADD COLUMN busy_stddev_ps DOUBLE;
+-- The part of a period in which the device waits for a compilation that recurs.
+ALTER TABLE _step_times ADD COLUMN compile_ps DOUBLE;
+-- From the start of one execution to the start of the next.
+ALTER TABLE _step_times ADD COLUMN periods BIGINT;
+ALTER TABLE _step_times ADD COLUMN period_ps DOUBLE;
+ALTER TABLE _step_times ADD COLUMN period_spread_ps DOUBLE;
+ALTER TABLE _step_times ADD COLUMN mean_period_ps DOUBLE;
+ALTER TABLE _step_times ADD COLUMN mean_period_stddev_ps DOUBLE;

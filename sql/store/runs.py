@@ -78,8 +78,31 @@ def resolve(connection: Connection, reference: RunRef) -> Run:
     if matches:
         listed = ", ".join(f"{run.run_id} ({run.name})" for run in matches[:5])
         raise UnknownRunError(f"{wanted!r} starts several run ids: {listed}.")
+    if newest := _newest_of_commit(connection, wanted):
+        return newest
     hint = suggestion(wanted, [run.name for run in runs]) or " `opledger runs` lists them."
     raise UnknownRunError(f"There is no run {wanted!r}.{hint}")
+
+
+def _newest_of_commit(connection: Connection, wanted: str) -> Run | None:
+    """Either the stored commit or the wanted one may be cut short."""
+    rows = connection.execute(
+        """
+        SELECT run_id, name, git_commit FROM runs
+        WHERE git_commit = $1 OR (
+            regexp_full_match($1, '[0-9a-fA-F]{4,}') AND length(git_commit) >= 4
+            AND (starts_with(git_commit, lower($1)) OR starts_with(lower($1), git_commit))
+        )
+        ORDER BY started_at DESC, ingested_at DESC, run_id
+        """,
+        [wanted.encode(errors="replace").decode()],
+    ).fetchall()
+    commits = {commit for *_, commit in rows}
+    if not all(max(commits, key=len).startswith(commit) for commit in commits):
+        raise UnknownRunError(
+            f"{wanted!r} starts several commits: {', '.join(sorted(commits)[:5])}."
+        )
+    return Run(*rows[0][:2]) if rows else None
 
 
 def resolve_all(connection: Connection, references: Iterable[RunRef]) -> list[Run]:

@@ -18,6 +18,11 @@
 -- is_pruned: Whether `prune` has dropped its events.
 -- statistics_version: Which version of opledger's rules computed its statistics. Runs that differ
 --   in it may differ for that reason alone, until `rebuild --outdated` has computed them again.
+-- period_us: The time from the start of one step to the start of the next, in µs. On the basis
+--   step it is step_time_us, and on execution the median. NULL without two executions in a row.
+-- git_commit: The label git_commit or commit, or else the commit that was checked out when the run
+--   was recorded.
+-- git_dirty: Whether that checkout had uncommitted changes. FALSE for a commit from a label.
 CREATE VIEW runs AS
 WITH warnings AS (
     SELECT run_id, count(*) AS warning_count
@@ -27,6 +32,21 @@ WITH warnings AS (
         SELECT run_id FROM _model_warnings
     ) AS w
     GROUP BY run_id
+),
+
+checkouts AS (
+    SELECT
+        run_id,
+        min(CASE WHEN key = 'git_commit' THEN value END) AS git_commit,
+        count(CASE WHEN key = 'git_commit' THEN 1 END) > 1
+        OR bool_or(key = 'git_dirty' AND value = 'true') AS is_dirty
+    FROM _properties
+    WHERE key IN ('git_commit', 'git_dirty')
+    GROUP BY run_id
+),
+
+labelled AS (
+    SELECT *, nullif(coalesce(labels['git_commit'], labels['commit']), '') AS git_commit FROM _runs
 )
 
 SELECT
@@ -50,8 +70,12 @@ SELECT
     coalesce(w.warning_count, 0) AS warning_count,
     r.ingested_at,
     r.is_pruned,
-    r.model_version AS statistics_version
-FROM _runs AS r
+    r.model_version AS statistics_version,
+    CASE WHEN t.basis = 'step' THEN t.mean_ps ELSE t.period_ps END / 1e6 AS period_us,
+    coalesce(r.git_commit, c.git_commit) AS git_commit,
+    CASE WHEN r.git_commit IS NULL THEN c.is_dirty ELSE FALSE END AS git_dirty
+FROM labelled AS r
 INNER JOIN _summaries AS s ON r.run_id = s.run_id
 LEFT JOIN _step_times AS t ON r.run_id = t.run_id AND s.step_basis = t.basis
-LEFT JOIN warnings AS w ON r.run_id = w.run_id;
+LEFT JOIN warnings AS w ON r.run_id = w.run_id
+LEFT JOIN checkouts AS c ON r.run_id = c.run_id;

@@ -1,4 +1,4 @@
--- One row per run, side and op type, category or source line, with its shares.
+-- One row per run, side and op type, category, layer or source line, with its shares.
 CREATE VIEW _rollups AS
 WITH ops AS (
     SELECT run_id, side, 'type' AS grouped_by, op_type AS name, kind, occurrences, self_ps, wall_ps
@@ -14,6 +14,12 @@ WITH ops AS (
         run_id, side, 'source' AS grouped_by,
         CASE WHEN kind = 'idle' THEN 'IDLE' ELSE coalesce(user_source, '(unknown)') END AS name,
         kind, occurrences, self_ps, wall_ps
+    FROM _ops
+    WHERE side = 'device'
+    UNION ALL
+    SELECT
+        run_id, side, 'layer' AS grouped_by, coalesce(layer, scope) AS name, kind,
+        occurrences, self_ps, wall_ps
     FROM _ops
     WHERE side = 'device'
 ),

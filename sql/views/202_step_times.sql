@@ -12,6 +12,9 @@
 -- idle_us: The part of an annotated step in which the device ran nothing, in µs.
 -- between_us: The part of an annotated step spent on work dispatched outside any step, in µs.
 -- outside_us: All device work that is in no step or execution, added over devices, in µs.
+-- busy_us: time_us without idle_us, in µs.
+-- period_us: As in runs, on this basis.
+-- compile_us: The part of period_us spent waiting for a compilation that recurs, in µs.
 CREATE VIEW step_times AS
 SELECT
     run_id,
@@ -24,8 +27,13 @@ SELECT
     error_ps / 1e6 AS error_us,
     idle_ps / 1e6 AS idle_us,
     between_ps / 1e6 AS between_us,
-    outside_ps / 1e6 AS outside_us
+    outside_ps / 1e6 AS outside_us,
+    (mean_ps - coalesce(idle_ps, 0)) / 1e6 AS busy_us,
+    CASE WHEN basis = 'step' THEN mean_ps ELSE period_ps END / 1e6 AS period_us,
+    compile_ps / 1e6 AS compile_us
 FROM _step_times
 UNION ALL
-SELECT run_id, 'capture', 1, NULL, busy_ps / 1e6, NULL, NULL, NULL, NULL, NULL, NULL
+SELECT
+    run_id, 'capture', 1, NULL, busy_ps / 1e6, NULL, NULL, NULL, NULL, NULL, NULL,
+    busy_ps / 1e6, NULL, NULL
 FROM _summaries;

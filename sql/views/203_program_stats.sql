@@ -4,6 +4,11 @@
 -- device_count: The devices that ran it.
 -- wall_time_us: The wall time of its ops, in µs.
 -- avg_time_us: Wall time per execution, in µs.
+-- input_shapes: The shapes of its inputs, each with how many have it. NULL if they are not known.
+-- inputs: Those of them that tell it from the run's other programs of its name.
+-- median_time_us: The median wall time of an execution on one device, in µs. For a program that
+--   keeps being compiled, this and p99_time_us are of all its compilations.
+-- p99_time_us: The 99th percentile of the same, in µs.
 CREATE VIEW program_stats AS
 SELECT
     run_id,
@@ -12,5 +17,9 @@ SELECT
     executions,
     device_count,
     wall_ps / 1e6 AS wall_time_us,
-    wall_ps / 1e6 / executions AS avg_time_us
+    wall_ps / 1e6 / executions AS avg_time_us,
+    input_shapes,
+    array_to_string(own_shapes, ', ') AS inputs,
+    median_ps / 1e6 AS median_time_us,
+    p99_ps / 1e6 AS p99_time_us
 FROM _programs;

@@ -7,6 +7,10 @@
 -- new_us: The second run's, in µs.
 -- base_outside_us: The first run's device work outside its steps, in all, in µs.
 -- new_outside_us: The second run's, in µs.
+-- base_busy_us: base_us without the idle time in an annotated step, in µs.
+-- new_busy_us: The same of new_us, in µs.
+-- base_period_us: The first run's time from the start of one step to the next, in µs.
+-- new_period_us: The second run's, in µs.
 CREATE MACRO run_diff(base, run) AS TABLE
     WITH base_times AS (
         SELECT t.* FROM step_times AS t
@@ -29,7 +33,11 @@ CREATE MACRO run_diff(base, run) AS TABLE
         n.time_us - b.time_us AS delta_us,
         100 * (n.time_us - b.time_us) / nullif(b.time_us, 0) AS change_pct,
         b.outside_us AS base_outside_us,
-        n.outside_us AS new_outside_us
+        n.outside_us AS new_outside_us,
+        b.busy_us AS base_busy_us,
+        n.busy_us AS new_busy_us,
+        b.period_us AS base_period_us,
+        n.period_us AS new_period_us
     FROM base_times AS b
     INNER JOIN new_times AS n ON b.basis = n.basis
     ORDER BY b.strength DESC

@@ -1,17 +1,10 @@
 -- One row per run and device instruction, with its time per step on the basis of the run.
 CREATE VIEW _op_step_times AS
 SELECT
-    o.run_id,
-    o.op_key,
-    coalesce(o.display_name, o.op_name) AS op_name,
-    o.op_name AS xprof_name,
-    o.scope,
-    o.category,
-    o.wall_ps,
+    o.*,
     CASE s.step_basis
         WHEN 'step' THEN coalesce(o.step_wall_ps, 0)
         WHEN 'execution' THEN coalesce(o.execution_wall_ps, 0)
     END AS per_step_ps
-FROM _ops AS o
-INNER JOIN _summaries AS s ON o.run_id = s.run_id
-WHERE o.side = 'device' AND o.kind <> 'idle';
+FROM _device_ops AS o
+INNER JOIN _summaries AS s ON o.run_id = s.run_id;

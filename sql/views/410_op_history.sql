@@ -1,4 +1,4 @@
--- One row per run and device op, for following an op over time. Follow it by op_key.
+-- One row per run and device op, for following an op over time. Follow it by layer_key.
 --
 -- wall_time_per_step_us: Wall time per steady step and device, in µs. NULL when the basis is
 --   capture.
@@ -14,9 +14,12 @@ SELECT
     t.op_name,
     t.op_key,
     t.per_step_ps / 1e6 AS wall_time_per_step_us,
-    t.wall_ps / 1e6 AS wall_time_us
+    t.wall_ps / 1e6 AS wall_time_us,
+    t.layer_key
 FROM (
-    SELECT run_id, op_name, op_key, sum(per_step_ps) AS per_step_ps, sum(wall_ps) AS wall_ps
+    SELECT
+        run_id, op_name, op_key, min(layer_key) AS layer_key,
+        sum(per_step_ps) AS per_step_ps, sum(wall_ps) AS wall_ps
     FROM _op_step_times
     GROUP BY run_id, op_name, op_key
 ) AS t

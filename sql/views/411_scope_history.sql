@@ -1,4 +1,4 @@
--- One row per run and scope, with the device ops directly in that scope.
+-- One row per run and scope, with the device ops directly in that scope. Follow it by layer.
 --
 -- wall_time_per_step_us: Wall time per steady step and device, in µs. NULL when the basis is
 --   capture.
@@ -13,9 +13,12 @@ SELECT
     r.step_basis,
     t.scope,
     t.per_step_ps / 1e6 AS wall_time_per_step_us,
-    t.wall_ps / 1e6 AS wall_time_us
+    t.wall_ps / 1e6 AS wall_time_us,
+    t.layer
 FROM (
-    SELECT run_id, scope, sum(per_step_ps) AS per_step_ps, sum(wall_ps) AS wall_ps
+    SELECT
+        run_id, scope, arg_max(layer, wall_ps) AS layer,
+        sum(per_step_ps) AS per_step_ps, sum(wall_ps) AS wall_ps
     FROM _op_step_times
     GROUP BY run_id, scope
 ) AS t

@@ -6,10 +6,14 @@
 -- side: Where the op ran: device or host.
 -- kind: op; unattributed, for device work that no framework op can be named for; or idle.
 -- op_name: The framework op, with its scopes. Where there is none, the instruction or kernel.
--- op_key: The op's name without what recompiling changes. It identifies the op across runs.
+-- op_key: The op's name without what recompiling changes.
 -- op_type: The framework op's type, such as dot_general.
 -- category: The HLO category, such as loop fusion. Without HLO, the op's type.
 -- scope: The named scopes around the op, joined by /, without JAX's transformations.
+-- layer: The scope without control flow, shard_map, remat and helper jit(...) wrappers, which is
+--   the same wherever and however the layer is called.
+-- layer_key: The op in its layer. It stays the same when the layer is wrapped in a scan.
+-- collective: For communication, its kind, such as all-reduce. NULL for all else.
 -- phase: backward, remat (recomputed for the backward pass), or forward for all other work.
 -- program: The compiled program's name.
 -- program_id: The compiled program's id in the capture.

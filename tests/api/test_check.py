@@ -7,8 +7,6 @@ import pytest
 
 from opledger import OpledgerError
 from opledger.api.analysis import noise
-from opledger.sql import warehouse
-from opledger.sql.store import runs
 from support.histories import add_runs
 from support.xspace import event, host
 
@@ -84,10 +82,7 @@ def test_a_named_baseline_uses_the_noise_between_runs_when_there_is_some(db):
     assert "is assumed" in assumed.warnings[0]
     add_runs(db, [*STEADY, *STEADY, 100, 104])
     assert db.check("latest", against="latest~1").verdict == "slower"
-    with warehouse.reading(db.path) as connection:
-        ids = [runs.resolve(connection, name).run_id for name in ("r0", "r14", "r15")]
-        assert noise.run_noise(connection, ids[:1]) is None
-        assert noise.run_noise(connection, ids[1:]) == pytest.approx(0.007, abs=0.001)
+    assert db.check("latest", against="latest~1").noise_pct == pytest.approx(1.9, abs=0.3)
 
 
 def test_very_noisy_runs_are_inconclusive(db):

@@ -27,7 +27,8 @@ REPORTS = [view for view in catalog.views().values() if view.is_public and view.
 CALLS = {
     "run_diff": "('tpu', run := 'slower')",
     "op_diff": "('tpu', 'gpu')",
-    "rollup_diff": "('gpu', 'slower', 'category')",
+    "rollup_diff": "('gpu', 'slower', 'scope')",
+    "program_diff": "('tpu', 'slower')",
 }
 # Where the two dialects read the same text differently.
 DIALECT = """

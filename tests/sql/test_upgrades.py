@@ -151,7 +151,9 @@ def test_the_commands_say_what_to_do(db, cli):
     change(db, f"UPDATE _step_times SET mean_ps = mean_ps / 2 WHERE run_id IN ({older})")
     assert "rebuild --outdated" in cli("show", "old").stderr
     assert "capture ingested again" in cli("ops", "pruned").stderr
-    assert "Not judged" in cli("check", "new", "--against", "old", status=2).stdout
+    assert (
+        "Inconclusive: new (not judged)" in cli("check", "new", "--against", "old", status=2).stdout
+    )
     assert "1 run(s).\n1 pruned run(s) stay outdated" in cli("rebuild", "--outdated").stderr
     cli("check", "new", "--against", "old")
 

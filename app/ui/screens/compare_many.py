@@ -70,17 +70,21 @@ def _run_axis(result: Comparison) -> alt.Y:
 
 def _step_times(result: Comparison) -> None:
     rows = result.table.records()
-    unit, size = widgets.time_unit(row["step_time_us"] for row in rows)
+    unit, size = widgets.time_unit(row["time_us"] for row in rows)
+    is_mixed = {row["basis"] for row in rows if row["time_us"]} != {"step"}
     records = [
         {
             "run": row["name"],
-            "time": (row["step_time_us"] or 0) / size,
-            "text": (cells.duration(row["step_time_us"]) or "no steps")
+            "time": (row["time_us"] or 0) / size,
+            "text": (cells.duration(row["time_us"]) or "no steps")
+            + (f" per {row['basis']}" if row["time_us"] and is_mixed else "")
             + (f", {_speedup(row['speedup'])}" if row["speedup"] else ""),
         }
         for row in rows
     ]
-    room = 1.45 * max(record["time"] for record in records) or 1  # for the text after the bar
+    room = (2 if is_mixed else 1.45) * max(
+        record["time"] for record in records
+    ) or 1  # for the text after the bar
     base = alt.Chart().encode(
         x=alt.X(
             "time:Q",
@@ -132,8 +136,8 @@ def _shares(result: Comparison) -> None:
 def _side_by_side(result: Comparison) -> Table:
     times = result.table.records()
     rows = [
-        ("step time", *(cells.duration(row["step_time_us"]) for row in times)),
-        ("step basis", *(row["step_basis"] for row in times)),
+        ("time", *(cells.duration(row["time_us"]) for row in times)),
+        ("per", *(row["basis"] for row in times)),
         ("speed-up", *(_speedup(row["speedup"]) for row in times)),
         *((key, *values) for key, values in result.differing.items()),
         *(

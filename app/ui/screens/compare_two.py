@@ -15,7 +15,7 @@ _VERDICT_COLOURS = {"slower": "red", "faster": "green"}
 
 
 def render(place: DeltaGenerator) -> None:
-    left, right, grouping = place.columns([3, 3, 2.4])
+    left, right, grouping = place.columns([3, 3, 3.2])
     with right:
         run = pickers.pick_run("Run", "run")
     with left:
@@ -23,14 +23,24 @@ def render(place: DeltaGenerator) -> None:
     by = grouping.segmented_control(
         "Rows by", changes.GROUPINGS, default="op", required=True, key="by", bind="query-params"
     )
-    result = state.read(Ledger.diff, base, run, by=by)
+    busy_only = st.toggle(
+        "Busy time only",
+        key="busy_only",
+        bind="query-params",
+        help="Leave out the time in which the devices waited.",
+    )
+    result = state.read(Ledger.diff, base, run, by=by, busy_only=busy_only)
 
-    headline = phrases.headline(result)  # figures and fixed words, so safe as Markdown
+    headline = phrases.headline(result)
     colour = _VERDICT_COLOURS.get(result.verdict)
     st.subheader(f":{colour}[{headline}]" if colour else headline, anchor=False)
-    if outside := phrases.outside_work(result):
-        st.caption(widgets.as_text(outside))
+    if lines := phrases.beside_headline(result):
+        st.caption("  \n".join(map(widgets.as_text, lines)))
     widgets.warnings(result.warnings)
+    if result.judged in ("period", "mean period"):
+        diff_rows.table(result.gaps_table)
+    if result.programs_table.rows and by != "program":
+        diff_rows.table(result.programs_table)
 
     bars = state.table(changes.waterfall(result.query, _BARS))
     if bars.rows:
@@ -46,7 +56,8 @@ def render(place: DeltaGenerator) -> None:
 def _rows(result: Diff, by: str) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         text = st.text_input("Name", key="name", bind="query-params", placeholder="Filter the rows")
-        query = changes.diff_rows(result.base.run_id, result.run.run_id, by, text)
+        pair = result.base.run_id, result.run.run_id
+        query = changes.diff_rows(*pair, by, text, busy_only=result.busy_only)
         table = state.table(query) if text else result.table
         widgets.show_sql(query)
         widgets.download(table, f"{result.base.name}_to_{result.run.name}")

@@ -7,7 +7,7 @@ import streamlit as st
 from ....api import History, Ledger
 from ....api.selects import changes
 from ....api.tables import Table
-from ... import cells
+from ... import cells, phrases
 from .. import choices, diff_rows, history_chart, links, state, widgets
 
 _PARTS = ("op", "scope", "category")
@@ -43,7 +43,12 @@ def render() -> None:
     part = {}
     if kind != _WHOLE:
         part[kind] = _pick_part(kind, model, device, labels)
-    result = state.read(Ledger.history, model, device_kind=device, labels=labels, **part)
+    number = st.query_params.get("series", "")
+    filters = {"device_kind": device, "labels": labels}
+    result = state.read(
+        Ledger.history, model, series=int(number) if number.isdecimal() else None, **filters, **part
+    )
+    _pick_series(result)
 
     widgets.warnings(result.warnings)
     history_chart.draw(result)
@@ -71,11 +76,31 @@ def _pick_device(runs: list[dict[str, Any]]) -> str | None:
         "Device",
         kinds,
         device,
-        lambda new: st.query_params.update(device=new) if new else st.query_params.pop("device"),
+        lambda new: _refilter(device=new),
         index=None,
-        placeholder="The newest run's",
+        placeholder="Any",
     )
     return device
+
+
+def _pick_series(result: History) -> None:
+    rows = result.series_table.records()
+    if len(rows) > 1:
+        texts = [f"{row['series']}: {row['setup']} ({row['runs']:,} runs)" for row in rows]
+        choices.choose(
+            st.selectbox,
+            "Series",
+            texts,
+            next(text for text, row in zip(texts, rows, strict=True) if row["is_shown"]),
+            lambda new: st.query_params.update(series=new.partition(":")[0]),
+        )
+
+
+def _refilter(**changed: str | list[str]) -> None:
+    """The chosen series may have no run that passes the new filter."""
+    st.query_params.pop("series", None)
+    for key, value in changed.items():
+        st.query_params[key] = value or []
 
 
 def _pick_labels(runs: list[dict[str, Any]]) -> dict[str, str]:
@@ -87,9 +112,7 @@ def _pick_labels(runs: list[dict[str, Any]]) -> dict[str, str]:
         sorted(known.union(chosen)),
         chosen,
         # A run has one value per key, so the later choice replaces the earlier.
-        lambda new: st.query_params.update(
-            label=list({x.partition("=")[0]: x for x in new}.values())
-        ),
+        lambda new: _refilter(label=list({x.partition("=")[0]: x for x in new}.values())),
         placeholder="Any",
     )
     return {key: value for key, _, value in (label.partition("=") for label in chosen)}
@@ -138,11 +161,14 @@ def _shifts(result: History, kind: str) -> None:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.text(
                     f"{'Slower' if shift.after_us > shift.before_us else 'Faster'} from "
-                    f"{cells.printable(shift.run.name)}: {cells.duration(shift.before_us)} → "
+                    f"{cells.printable(shift.run.name)}: {'period ' * (shift.judged == 'period')}"
+                    f"{cells.duration(shift.before_us)} → "
                     f"{cells.duration(shift.after_us)}{change}"
                 )
                 by: links.Parameters = {"by": kind} if kind in ("scope", "category") else {}
                 links.link("compare", "Open the diff", pair | by)
+            if commits := phrases.shift_commits(shift):
+                st.text(cells.printable(commits))
             if shift.ops_table.rows:
                 diff_rows.table(shift.ops_table)
     if len(result.shifts) > _SHIFTS_SHOWN:
@@ -154,8 +180,18 @@ def _runs(result: History, model: str) -> None:
         st.markdown("**Runs, newest first**")
         widgets.show_sql(result.query)
         widgets.download(result.table, f"{model}_history")
+    period = ["period_us"] * (result.table.records()[0]["step_basis"] == "execution")
     judgements = [] if result.noise_pct is None else _JUDGEMENTS
     widgets.grid(
         Table(result.table.columns, result.table.rows[::-1]),
-        ["name", "started_at", "value_us", *judgements, "labels", "warning_count"],
+        [
+            "name",
+            "started_at",
+            "value_us",
+            *period,
+            *judgements,
+            "git_commit",
+            "labels",
+            "warning_count",
+        ],
     )

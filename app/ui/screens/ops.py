@@ -5,6 +5,7 @@ import streamlit as st
 from ....api.selects import reports
 from ....api.workbench import Workbench
 from ... import phrases
+from ...cells import duration
 from .. import links, pickers, state, widgets
 from . import ops_devices, ops_scopes, ops_summary, ops_table
 
@@ -25,7 +26,9 @@ def render() -> None:
     with picker:
         run = pickers.pick_run("Run", "run")
     facts = next(row for row in state.runs() if row["run_id"] == run.run_id)
-    about.text(f"{phrases.identity(facts)}\n{phrases.step_time(facts)}")
+    period = facts["period_us"] if facts["step_basis"] == "execution" else None
+    pace = f", one every {duration(period)}" if period else ""
+    about.text(f"{phrases.identity(facts)}\n{phrases.step_time(facts)}{pace}")
     widgets.warnings(state.read(Workbench.warnings, run))
     if not facts["busy_time_us"] and run.run_id in dict(state.table(reports.HOLDERS).rows):
         st.info("This run is a report, with no timed ops on a device.")

@@ -6,7 +6,7 @@ CREATE MACRO plain_name(op_name) AS regexp_replace(
     regexp_replace(
         op_name, '\[\s*\w+=(?:[^][]|\[(?:[^][]|\[[^][]*\])*\])*\]($|[;:)])', '\1', 'g'
     ),
-    '(.);.*|(:.*):\w*$',
+    '(.);.*|(:[^;]*):\w*$',
     '\1\2'
 );
 
@@ -59,7 +59,59 @@ END;
 CREATE MACRO scope_of(parts) AS
 coalesce(nullif(array_to_string(parts[:-2], '/'), ''), '(top level)');
 
+CREATE MACRO phase_suffix(phase) AS if(phase = 'forward', '', ' [' || phase || ']');
+
 -- The key leaves out what a recompilation or another version changes.
 CREATE MACRO key_of(op_name, parts, phase) AS
-coalesce(nullif(array_to_string(parts, '/'), ''), op_name)
-|| if(phase = 'forward', '', ' [' || phase || ']');
+coalesce(nullif(array_to_string(parts, '/'), ''), op_name) || phase_suffix(phase);
+
+-- The macros below take and give the scopes around an op as a folder: a/b/, or nothing.
+CREATE MACRO without_parts(folder, pattern) AS
+regexp_replace(folder, '(^|/)(?:(?:' || pattern || ')/)+', '\1', 'g');
+
+-- Flax names a scanned or rematerialised module after the transformation.
+CREATE MACRO without_control_flow(folder) AS regexp_replace(
+    without_parts(folder, 'while|cond/branch_\w+|shard_map|jit\(shmap_body\)|remat2?|core_call'),
+    '(^|/)(?:Scan|Checkpoint)+([A-Z]\w*_\d+\b)',
+    '\1\2',
+    'g'
+);
+
+-- A Pallas kernel's name is its innermost scope, and often holds its block sizes.
+CREATE MACRO names_block_sizes(parts) AS
+parts[-1] = 'pallas_call' AND coalesce(regexp_matches(parts[-2], '\d\D+\d'), FALSE);
+
+CREATE MACRO steady_folder(parts) AS without_control_flow(concat(
+    array_to_string(parts[:-3], '/') || if(len(parts) > 2, '/', ''),
+    if(
+        names_block_sizes(parts),
+        regexp_replace(parts[-2], '[-_=]?\d+(x\d+)*(-$)?', '', 'g'),
+        parts[-2]
+    )
+    || '/'
+));
+
+CREATE MACRO without_helpers(folder) AS without_parts(folder, '(?:p?jit|pmap)\([^/]*\)');
+
+-- An einsum's formula and a kernel's name say which op it is, and not which layer.
+CREATE MACRO layer_of(named_folder, parts) AS coalesce(
+    nullif(
+        rtrim(
+            without_parts(
+                if(
+                    names_block_sizes(parts),
+                    regexp_replace(named_folder, '/[^/]*/$', '/'),
+                    named_folder
+                ),
+                '[^/]*->[^/]*'
+            ),
+            '/'
+        ),
+        ''
+    ),
+    '(top level)'
+);
+
+-- Outside any named scope, the helpers' names are all that tells ops apart, so there they stay.
+CREATE MACRO layer_key_of(folder, named_folder, op, phase) AS
+if(named_folder = '', folder, named_folder) || op || phase_suffix(phase);

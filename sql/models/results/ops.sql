@@ -1,6 +1,7 @@
 -- One row per op of a run, across its devices and hosts.
 --
--- reads: contract.ops, steps.means, steps.op_times, timing.lane_ops
+-- reads: contract.ops, steps.bases, steps.means, steps.op_times, steps.program_keys,
+--   timing.lane_ops
 INSERT INTO _ops BY NAME
 WITH totals AS (
     SELECT
@@ -16,12 +17,19 @@ WITH totals AS (
             AS spread_ps
     FROM timing.lane_ops
     GROUP BY op_id
+),
+
+programs AS (
+    SELECT run_id, program, program_id, min(program_number) AS program_number
+    FROM steps.program_keys
+    GROUP BY ALL
 )
 
 SELECT
     o.* EXCLUDE (
         activity, occurrences, total_ps, self_ps, wall_ps, min_ps, max_ps, stddev_ps,
-        step_wall_ps, execution_wall_ps
+        step_wall_ps, execution_wall_ps, steady_occurrences, steady_total_ps, steady_self_ps,
+        program_number
     ) REPLACE (
         o.flops * t.occurrences AS flops,
         o.model_flops * t.occurrences AS model_flops,
@@ -34,12 +42,22 @@ SELECT
     CASE WHEN NOT t.has_aggregates THEN if(t.min_ps = t.max_ps, 0, round(t.spread_ps, -3)) END
         AS stddev_ps,
     m.in_steps_ps / stepped.device_steps AS step_wall_ps,
-    m.in_executions_ps / executed.device_steps AS execution_wall_ps
+    m.in_executions_ps / executed.device_steps AS execution_wall_ps,
+    m.occurrences / own.device_steps AS steady_occurrences,
+    m.total_ps / own.device_steps AS steady_total_ps,
+    m.self_ps / own.device_steps AS steady_self_ps,
+    p.program_number
 FROM contract.ops AS o
 INNER JOIN totals AS t USING (op_id)
 LEFT JOIN steps.op_times AS m USING (op_id)
 LEFT JOIN steps.means AS stepped ON o.run_id = stepped.run_id AND stepped.basis = 'step'
 LEFT JOIN steps.means AS executed ON o.run_id = executed.run_id AND executed.basis = 'execution'
+LEFT JOIN (FROM steps.means SEMI JOIN steps.bases USING (run_id, basis)) AS own
+    ON o.run_id = own.run_id
+LEFT JOIN programs AS p
+    ON
+        o.run_id = p.run_id AND o.program = p.program
+        AND o.program_id IS NOT DISTINCT FROM p.program_id
 UNION ALL BY NAME
 SELECT * EXCLUDE (activity) FROM contract.ops WHERE occurrences IS NOT NULL AND kind <> 'idle'
 ORDER BY op_id;

@@ -1,6 +1,10 @@
 -- One row per run and basis that its trace has, unless predictions take its place.
 --
--- reads: steps.predictions, steps.times
+-- reads: steps.periods, steps.predictions, steps.times
 INSERT INTO _step_times BY NAME
-SELECT * FROM steps.times
-WHERE basis <> 'step' OR run_id NOT IN (SELECT p.run_id FROM steps.predictions AS p);
+SELECT
+    t.* REPLACE (coalesce(t.compile_ps, p.compile_ps) AS compile_ps),
+    p.* EXCLUDE (run_id, compile_ps)
+FROM steps.times AS t
+LEFT JOIN steps.periods AS p ON t.run_id = p.run_id AND t.basis = 'execution'
+WHERE t.basis <> 'step' OR t.run_id NOT IN (SELECT s.run_id FROM steps.predictions AS s);

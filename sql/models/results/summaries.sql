@@ -1,7 +1,7 @@
 -- One row per run.
 --
 -- reads: _devices, _hosts, _lines, _ops, _properties, _reported_ops, _runs, _step_times,
---   contract.ops, contract.programs, raw.events, steps.programs, timing.devices, timing.lane_ops
+--   contract.ops, raw.events, steps.programs, timing.devices, timing.lane_ops
 INSERT INTO _summaries BY NAME
 -- An accelerator that worked says more about a run than the CPU beside it.
 WITH main_devices AS (
@@ -15,10 +15,9 @@ WITH main_devices AS (
 ),
 
 main_inputs AS (
-    SELECT run_id, nullif(c.input_shapes, '') AS input_shapes
+    SELECT run_id, nullif(p.input_shapes, '') AS input_shapes
     FROM steps.programs AS p
-    INNER JOIN contract.programs AS c USING (run_id, program, program_id)
-    WHERE c.input_shapes IS NOT NULL
+    WHERE p.input_shapes IS NOT NULL
     QUALIFY row_number() OVER (PARTITION BY run_id ORDER BY p.wall_ps DESC, program_id ASC) = 1
 ),
 

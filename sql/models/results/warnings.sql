@@ -71,7 +71,9 @@ SELECT
     || '. `opledger rebuild RUN --program NAME` chooses another.'
 FROM (SELECT DISTINCT run_id, name FROM steps.annotated) AS a
 INNER JOIN contract.step_marks AS m USING (run_id)
-WHERE m.name <> a.name AND m.step_num IS NOT NULL AND run_id NOT IN (FROM steps.named_by_user)
+WHERE
+    m.name <> a.name AND m.step_num IS NOT NULL AND run_id NOT IN (FROM steps.named_by_user)
+    AND a.name NOT ILIKE '%train%' AND NOT regexp_matches(m.name, '(?i)eval|valid|test|^val\b')
 GROUP BY run_id
 UNION ALL
 SELECT

@@ -1,8 +1,9 @@
 -- One row per device and annotated step. A step lasts from its first device op to the next step's.
--- So a step is not steady when the next one compiles, and the last one is cut off.
+-- So a step is not steady when the next one compiles for once, and the last one is cut off. A step
+-- that is the only one lasts until the slowest device has done it.
 --
 -- reads: contract.blind_spots, contract.step_marks, steps.annotated, steps.compilations,
---   steps.launch_steps, timing.devices, timing.launch_times
+--   steps.compile_waits, steps.launch_steps, timing.devices, timing.launch_times
 -- when: FROM contract.step_marks
 CREATE TABLE steps.device_steps (
     run_id VARCHAR,
@@ -14,7 +15,8 @@ CREATE TABLE steps.device_steps (
     start_ps BIGINT,
     duration_ps BIGINT,
     busy_ps BIGINT,
-    between_ps BIGINT
+    between_ps BIGINT,
+    compile_ps BIGINT
 );
 
 INSERT INTO steps.device_steps BY NAME
@@ -35,7 +37,11 @@ compiled AS (
     SELECT DISTINCT c.host_id, a.position
     FROM steps.compilations AS c
     ASOF INNER JOIN steps.annotated AS a ON c.host_id = a.host_id AND c.start_ps <= a.end_ps
-    WHERE c.step IS NOT NULL OR a.position > 1
+    WHERE (c.step IS NOT NULL OR a.position > 1) AND NOT c.recurs
+),
+
+counted AS (
+    SELECT host_id, count(*) AS steps FROM steps.annotated GROUP BY ALL
 ),
 
 -- Steps that are followed by one of another kind, such as an evaluation, unless all are.
@@ -47,9 +53,7 @@ interrupted AS (
         ASOF INNER JOIN steps.annotated AS a ON m.host_id = a.host_id AND m.start_ps >= a.start_ps
         WHERE m.name <> a.name AND m.step_num IS NOT NULL AND m.start_ps >= a.end_ps
     )
-    INNER JOIN (
-        SELECT host_id, count(*) AS steps FROM steps.annotated GROUP BY ALL
-    ) USING (host_id)
+    INNER JOIN counted USING (host_id)
     QUALIFY count(*) OVER (PARTITION BY host_id) < steps - 1
 ),
 
@@ -60,15 +64,17 @@ periods AS (
         a.step,
         a.name,
         CASE
-            WHEN lead(position) OVER in_order = position + 1 THEN lead(w.start_ps) OVER in_order
-        END
-        - w.start_ps AS period_ps,
+            WHEN n.steps = 1 THEN max(w.end_ps - w.start_ps) OVER (PARTITION BY a.run_id)
+            WHEN lead(position) OVER in_order = position + 1
+                THEN lead(w.start_ps) OVER in_order - w.start_ps
+        END AS period_ps,
         coalesce(lag(w.end_ps) OVER in_order, w.start_ps) AS since_ps,
         c.position IS NOT NULL OR lead(c.position) OVER in_order IS NOT NULL AS compiles,
         i.position IS NOT NULL AS is_mixed
     FROM worked AS w
     INNER JOIN timing.devices USING (device_id)
     INNER JOIN steps.annotated AS a USING (host_id, position)
+    INNER JOIN counted AS n USING (host_id)
     LEFT JOIN compiled AS c USING (host_id, position)
     LEFT JOIN interrupted AS i USING (host_id, position)
     WINDOW in_order AS (PARTITION BY device_id ORDER BY position)
@@ -107,6 +113,14 @@ in_between AS (
         SELECT o.* FROM timing.launch_times AS o ANTI JOIN steps.launch_steps USING (launch_id)
     ) AS l
     ASOF INNER JOIN timed AS t ON l.device_id = t.device_id AND l.start_ps >= t.start_ps
+    WHERE t.period_ps IS NULL OR l.start_ps < t.start_ps + t.period_ps
+    GROUP BY ALL
+),
+
+waited AS (
+    SELECT t.device_id, t.position, sum(c.recurring_ps) AS compile_ps
+    FROM steps.compile_waits AS c
+    ASOF INNER JOIN timed AS t ON c.device_id = t.device_id AND c.start_ps >= t.start_ps
     GROUP BY ALL
 )
 
@@ -126,7 +140,9 @@ SELECT
     t.start_ps,
     if(t.period_ps >= 0, t.period_ps, t.end_ps - t.start_ps) AS duration_ps,
     t.busy_ps,
-    coalesce(b.between_ps, 0) AS between_ps
+    coalesce(b.between_ps, 0) AS between_ps,
+    coalesce(c.compile_ps, 0) AS compile_ps
 FROM timed AS t
+LEFT JOIN waited AS c USING (device_id, position)
 LEFT JOIN in_between AS b USING (device_id, position)
 LEFT JOIN warmed_up AS w USING (device_id);

@@ -6,14 +6,17 @@
 CREATE TABLE steps.executions AS
 WITH main_program AS (
     SELECT run_id, p.program, p.variant
-    FROM steps.programs AS p
+    FROM (
+        SELECT *, sum(wall_ps) OVER (PARTITION BY run_id, program, program_number) AS whole_ps
+        FROM steps.programs
+    ) AS p
     INNER JOIN _runs AS r USING (run_id)
     INNER JOIN steps.busy_times AS b USING (run_id)
     LEFT JOIN (SELECT DISTINCT program, alias FROM contract.programs) AS a USING (program)
     WHERE CASE
             WHEN r.given_program IS NOT NULL AND run_id NOT IN (FROM steps.named_by_user)
                 THEN r.given_program IN (p.program, p.program_id::VARCHAR, a.alias)
-            ELSE p.wall_ps >= 0.8 * b.busy_ps
+            ELSE p.whole_ps >= 0.8 * b.busy_ps
         END
 ),
 
@@ -23,6 +26,7 @@ numbered AS (
         l.launch_id,
         l.device_id,
         l.program,
+        l.program_number,
         l.start_ps,
         l.end_ps,
         l.wall_ps,
@@ -67,7 +71,7 @@ exposed AS (
 ),
 
 compiled AS (
-    SELECT DISTINCT d.device_id, regexp_replace(c.program, '[\W_]', '', 'g') AS program
+    SELECT DISTINCT d.device_id, program_letters(c.program) AS program
     FROM steps.compilations AS c
     INNER JOIN timing.devices AS d USING (host_id)
 )
@@ -87,4 +91,4 @@ FROM numbered AS n
 INNER JOIN usual AS u USING (device_id)
 INNER JOIN warmed_up AS w USING (device_id)
 LEFT JOIN compiled AS c
-    ON n.device_id = c.device_id AND c.program = regexp_replace(n.program, '[\W_]', '', 'g');
+    ON n.device_id = c.device_id AND c.program = program_letters(n.program);

@@ -6,7 +6,8 @@ SELECT
     launch_id,
     if(b.basis = 'step', s.step, e.step) AS step,
     coalesce(s.status = 'steady', FALSE) AS in_steady_step,
-    coalesce(e.status = 'steady', FALSE) AS in_steady_execution
+    coalesce(e.status = 'steady', FALSE) AS in_steady_execution,
+    if(b.basis = 'step', in_steady_step, in_steady_execution) AS is_steady
 FROM (
     SELECT d.run_id, l.launch_id, d.step, d.status
     FROM steps.launch_steps AS l

@@ -10,6 +10,7 @@ SELECT
     avg(duration_ps) FILTER (status = 'steady') AS mean_ps,
     avg(duration_ps - busy_ps - s.between_ps) FILTER (status = 'steady') AS idle_ps,
     avg(s.between_ps) FILTER (status = 'steady') AS between_ps,
+    avg(s.compile_ps) FILTER (status = 'steady') AS compile_ps,
     sum(busy_ps) AS inside_ps
 FROM steps.any_steps AS s
 GROUP BY run_id, basis;

@@ -1,16 +1,50 @@
--- One row per device and program. Hosts number their programs separately, so across hosts a program
--- is its name and its order among that host's programs of the name.
+-- One row per device and compiled program. Hosts number their programs separately, so across hosts
+-- its variant is its order among that host's programs of the name. The variants of a program that
+-- keeps being compiled share a program_number: all of them if nearly every call compiles, and else
+-- those with the same inputs.
 --
--- reads: timing.devices, timing.launch_times
+-- reads: contract.programs, steps.compilations, timing.devices, timing.launch_times
 CREATE TABLE steps.program_keys AS
-SELECT
-    l.device_id,
-    l.program,
-    l.program_id,
-    dense_rank() OVER (PARTITION BY d.host_id, l.program ORDER BY l.program_id) AS variant
-FROM (
-    SELECT DISTINCT device_id, program, program_id
+WITH ran AS (
+    SELECT device_id, program, program_id, count(*) AS executions
     FROM timing.launch_times
     WHERE program IS NOT NULL
-) AS l
-INNER JOIN timing.devices AS d USING (device_id);
+    GROUP BY ALL
+),
+
+inputs AS (
+    SELECT run_id, program, program_id, min(input_shapes) AS input_shapes
+    FROM contract.programs
+    GROUP BY ALL
+),
+
+variants AS (
+    SELECT
+        d.run_id,
+        l.*,
+        i.input_shapes,
+        dense_rank() OVER (PARTITION BY d.host_id, l.program ORDER BY l.program_id) AS variant,
+        program_letters(l.program) IN (
+            SELECT program_letters(c.program) FROM steps.compilations AS c
+            WHERE c.recurs AND c.host_id = d.host_id
+        ) AS recurs,
+        count(*) OVER namesakes >= greatest(4, 0.75 * sum(l.executions) OVER namesakes)
+            AS compiles_each_call
+    FROM ran AS l
+    INNER JOIN timing.devices AS d USING (device_id)
+    LEFT JOIN inputs AS i
+        ON
+            d.run_id = i.run_id AND l.program = i.program
+            AND l.program_id IS NOT DISTINCT FROM i.program_id
+    WINDOW namesakes AS (PARTITION BY l.device_id, l.program)
+)
+
+SELECT
+    * EXCLUDE (executions, recurs, compiles_each_call),
+    CASE
+        WHEN recurs AND compiles_each_call THEN 1
+        WHEN recurs AND input_shapes IS NOT NULL
+            THEN min(variant) OVER (PARTITION BY device_id, program, input_shapes)
+        ELSE variant
+    END AS program_number
+FROM variants;

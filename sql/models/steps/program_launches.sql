@@ -2,7 +2,7 @@
 --
 -- reads: steps.program_keys, timing.launch_times
 CREATE VIEW steps.program_launches AS
-SELECT l.*, k.variant
+SELECT l.*, k.variant, k.program_number, k.input_shapes
 FROM timing.launch_times AS l
 INNER JOIN steps.program_keys AS k
     ON

@@ -1,4 +1,4 @@
--- One row per run and program.
+-- One row per run and compiled program.
 --
 -- reads: steps.program_launches
 CREATE TABLE steps.programs AS
@@ -6,6 +6,8 @@ SELECT
     run_id,
     program,
     variant,
+    min(program_number) AS program_number,
+    min(input_shapes) AS input_shapes,
     min(program_id) AS program_id,
     count(*) AS executions,
     count(DISTINCT device_id) AS device_count,

@@ -9,6 +9,7 @@ WITH series AS (
         run_id,
         basis,
         avg(duration_ps) AS step_ps,
+        avg(busy_ps + coalesce(between_ps, 0)) AS worked_ps,
         lag(step_ps) OVER (PARTITION BY run_id, basis ORDER BY step) AS previous_ps
     FROM steps.any_steps
     WHERE status = 'steady'
@@ -21,6 +22,7 @@ spread AS (
         basis,
         count(*) AS steps,
         stddev_samp(step_ps) AS stddev_ps,
+        stddev_samp(worked_ps) AS busy_stddev_ps,
         corr(step_ps, previous_ps) AS correlation,
         if(steps > 4 AND isfinite(correlation), least(greatest(correlation, 0), 0.9), 0) AS likeness
     FROM series
@@ -30,6 +32,7 @@ spread AS (
 SELECT
     m.* EXCLUDE (device_steps, inside_ps),
     s.steps,
+    round(s.busy_stddev_ps) AS busy_stddev_ps,
     round(s.stddev_ps) AS stddev_ps,
     round(s.stddev_ps * sqrt((1 + s.likeness) / (1 - s.likeness) / s.steps)) AS error_ps,
     b.busy_ps - m.inside_ps AS outside_ps

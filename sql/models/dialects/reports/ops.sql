@@ -1,5 +1,5 @@
 -- One row per op that came without a timeline. Such ops ran one after another, so their wall time
--- is their self time.
+-- is their self time. A report of one pass over a model is one execution.
 --
 -- reads: _reported_ops, _runs
 -- when: FROM _reported_ops
@@ -33,18 +33,26 @@ split AS (
 
 paths AS (
     SELECT * REPLACE (without_repeats(parts) AS parts) FROM split
-)
+),
+
+steadied AS (SELECT *, steady_folder(parts) AS steady FROM paths),
+
+named AS (SELECT *, without_helpers(steady) AS named_folder FROM steadied)
 
 SELECT
-    o.* EXCLUDE (parts),
+    o.* EXCLUDE (parts, steady, named_folder),
     ops_so_far() + row_number() OVER (ORDER BY run_id, o.side, o.op_name, o.op_type) AS op_id,
     if(o.op_name = 'IDLE' AND o.op_type = 'IDLE', 'idle', 'op') AS kind,
     key_of(o.op_name, o.parts, o.phase) AS op_key,
     scope_of(o.parts) AS scope,
+    layer_of(o.named_folder, o.parts) AS layer,
+    layer_key_of(o.steady, o.named_folder, coalesce(o.parts[-1], o.op_name), o.phase) AS layer_key,
     o.op_type AS category,
     FALSE AS is_recovered,
     o.self_ps AS wall_ps,
-    -- A report of one pass over a model is one execution.
-    if(o.side = 'device' AND r.source IN ('tvm', 'unfused'), o.self_ps, NULL) AS execution_wall_ps
-FROM paths AS o
+    if(o.side = 'device' AND r.source IN ('tvm', 'unfused'), o.self_ps, NULL) AS execution_wall_ps,
+    execution_wall_ps AS steady_self_ps,
+    if(execution_wall_ps IS NULL, NULL, o.total_ps) AS steady_total_ps,
+    if(execution_wall_ps IS NULL, NULL, o.occurrences) AS steady_occurrences
+FROM named AS o
 INNER JOIN _runs AS r USING (run_id);

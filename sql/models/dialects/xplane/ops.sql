@@ -38,6 +38,15 @@ split AS (
     SELECT *, path_parts(display_name) AS parts, phase_of(plain) AS phase FROM renamed
 ),
 
+-- In stages, as each use of a column that is made in the same SELECT would be planned anew.
+listed AS (SELECT *, without_repeats(parts) AS path_list FROM split),
+
+steadied AS (SELECT *, steady_folder(path_list) AS steady FROM listed),
+
+named AS (SELECT *, without_helpers(steady) AS named_folder FROM steadied),
+
+layered AS (SELECT *, layer_of(named_folder, path_list) AS layer FROM named),
+
 paths AS MATERIALIZED (
     SELECT
         op_name,
@@ -49,16 +58,24 @@ paths AS MATERIALIZED (
             WHEN is_misnamed THEN collective
             WHEN better_name IS NOT NULL THEN regexp_extract(display_name, '([^/[]*)[^/]*$', 1)
         END AS better_type,
-        without_repeats(parts) AS path_list,
         scope_of(path_list) AS scope,
-        key_of(display_name, path_list, phase) AS op_key
-    FROM split
+        key_of(display_name, path_list, phase) AS op_key,
+        path_list,
+        layer,
+        if(
+            collective IS NULL,
+            layer_key_of(steady, named_folder, coalesce(path_list[-1], display_name), phase),
+            concat_ws('/', nullif(layer, '(top level)'), collective) || phase_suffix(phase)
+        ) AS layer_key
+    FROM layered
 ),
 
 members AS (
     SELECT
         m.op_id,
-        list_sort(list(DISTINCT p.op_key)) AS member_keys,
+        list_sort(list(DISTINCT p.layer_key)) AS member_keys,
+        min(string_split(p.layer, '/')) AS first_layer,
+        max(string_split(p.layer, '/')) AS last_layer,
         min(p.path_list[:-2]) AS first_scope,
         max(p.path_list[:-2]) AS last_scope,
         if(min(p.phase) = max(p.phase), min(p.phase), 'forward') AS phase,
@@ -77,7 +94,13 @@ joined AS (
         m.phase AS members_phase,
         m.op_type AS members_type,
         o.stands_for IS NOT NULL AND m.op_id IS NOT NULL AS is_sum,
-        common_start(m.first_scope, m.last_scope) AS shared
+        CASE
+            WHEN is_sum THEN summed(m.member_keys)
+            WHEN o.is_nameless
+                THEN regexp_replace(o.op_name, '(\.kd|\.clone|\.remat|[._]\d+)+$', '')
+        END AS bare_key,
+        common_start(m.first_scope, m.last_scope) AS shared,
+        common_start(m.first_layer, m.last_layer) AS shared_layer
     FROM described AS o
     INNER JOIN paths AS p
         ON
@@ -88,8 +111,8 @@ joined AS (
 
 SELECT
     * EXCLUDE (
-        is_nameless, is_path, collective, member_op_names, better_name, better_type, path_list,
-        members_phase, members_type, is_sum, shared
+        is_nameless, is_path, member_op_names, better_name, better_type, path_list,
+        members_phase, members_type, is_sum, shared, shared_layer, bare_key
     ) REPLACE (
         coalesce(
             category,
@@ -99,11 +122,14 @@ SELECT
             END
         ) AS category,
         coalesce(user_source, if(foreignness(source) IS NULL, NULL, source)) AS user_source,
+        coalesce(collective, if(activity = 'communication', 'collective', NULL)) AS collective,
+        coalesce(bare_key, op_key) AS op_key,
+        coalesce(bare_key, layer_key) AS layer_key,
         CASE
-            WHEN is_sum THEN summed(member_keys)
-            WHEN is_nameless THEN regexp_replace(op_name, '(\.kd|\.clone|\.remat|[._]\d+)+$', '')
-            ELSE op_key
-        END AS op_key,
+            WHEN is_sum THEN scope_of(list_append(shared_layer, ''))
+            WHEN is_nameless THEN '(top level)'
+            ELSE layer
+        END AS layer,
         CASE
             WHEN is_sum THEN scope_of(list_append(shared, ''))
             WHEN is_nameless THEN '(top level)'

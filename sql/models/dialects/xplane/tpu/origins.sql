@@ -1,7 +1,6 @@
--- One row per execution that a host's event is linked to, or shares its run_id with. One in a
--- step of the Steps line counts as issued when that began.
+-- One row per execution that a host's event is linked to, or shares its run_id with.
 --
--- reads: _events, contract.step_marks, tpu.modules, tpu.steps, xplane.lines
+-- reads: _events, contract.step_marks, tpu.modules, xplane.line_steps, xplane.lines
 -- when: FROM contract.step_marks
 INSERT INTO contract.origins BY NAME
 WITH origins AS (
@@ -38,6 +37,4 @@ SELECT
 FROM tpu.modules AS m
 LEFT JOIN by_link USING (host_id, consumer_id)
 LEFT JOIN by_run_id USING (host_id, execution_id)
-WHERE at_ps IS NOT NULL AND m.host_id NOT IN (SELECT s.host_id FROM tpu.steps AS s)
-UNION ALL
-SELECT launch_id, line_id, start_ps FROM tpu.steps;
+WHERE at_ps IS NOT NULL AND m.host_id NOT IN (SELECT s.host_id FROM xplane.line_steps AS s);

@@ -1,5 +1,5 @@
 -- What each of two runs spent its step on: one row per run and instruction, and the rows for idle
--- time and for work between steps. A run's rows add up to its side of the headline.
+-- time, compilation and work between steps. A run's rows add up to its side of the headline.
 CREATE MACRO _diff_items(base, run) AS TABLE
     WITH headline AS (
         SELECT base_run_id, new_run_id, basis FROM run_diff(base, run)
@@ -12,9 +12,10 @@ CREATE MACRO _diff_items(base, run) AS TABLE
     ),
 
     rest AS (
-        SELECT s.is_new, t.step_name, t.idle_us, t.between_us
+        SELECT s.is_new, t.step_name, t.idle_us, t.between_us, coalesce(t.compile_us, 0) AS wait_us
         FROM sides AS s
         INNER JOIN step_times AS t ON s.run_id = t.run_id AND s.basis = t.basis
+        WHERE s.basis = 'step'
     ),
 
     items AS (
@@ -22,27 +23,35 @@ CREATE MACRO _diff_items(base, run) AS TABLE
             s.is_new,
             TRUE AS is_op,
             o.op_key,
-            coalesce(o.display_name, o.op_name) AS op_name,
-            coalesce(o.display_type, o.op_type) AS op_type,
+            o.layer_key,
+            o.op_name,
+            o.op_type,
             o.scope,
+            o.layer,
             o.category,
+            o.collective,
             o.member_keys,
+            o.program,
+            o.program_number,
             CASE s.basis
                 WHEN 'step' THEN o.step_wall_ps
                 WHEN 'execution' THEN o.execution_wall_ps
                 ELSE o.wall_ps
             END / 1e6 AS time_us
-        FROM _ops AS o
+        FROM _device_ops AS o
         INNER JOIN sides AS s ON o.run_id = s.run_id
-        WHERE o.side = 'device' AND o.kind <> 'idle'
         UNION ALL
-        SELECT is_new, FALSE, label, label, label, label, label, NULL, time_us
+        SELECT
+            is_new, FALSE, label, label, label, label, label, label, label,
+            NULL, NULL, NULL, NULL, time_us
         FROM (
             SELECT
                 is_new,
                 CASE WHEN step_name = 'predict' THEN '(outside ops)' ELSE 'IDLE' END AS label,
-                idle_us AS time_us
+                idle_us - wait_us AS time_us
             FROM rest
+            UNION ALL
+            SELECT is_new, '(compilation)', nullif(wait_us, 0) FROM rest
             UNION ALL
             SELECT is_new, '(between steps)', nullif(between_us, 0) FROM rest
         ) AS r

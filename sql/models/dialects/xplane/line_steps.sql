@@ -1,10 +1,10 @@
--- One row per execution in a step of the Steps line, in a run without annotated steps. Some
+-- One row per launch in a step of a device's Steps line, in a run without annotated steps. Some
 -- profilers mark every execution as a step, so the line counts only if most steps run the same
 -- programs.
 --
--- reads: raw.events, tpu.modules, xplane.devices, xplane.kinds, xplane.lines
--- when: FROM xplane.lines WHERE platform = 'tpu' AND name = 'Steps'
-CREATE TABLE tpu.steps (
+-- reads: _lines, contract.launches, contract.spans, raw.events, xplane.devices, xplane.kinds
+-- when: FROM _lines WHERE name = 'Steps'
+CREATE TABLE xplane.line_steps (
     run_id VARCHAR,
     host_id INTEGER,
     launch_id BIGINT,
@@ -15,8 +15,8 @@ CREATE TABLE tpu.steps (
     end_ps BIGINT
 );
 
-INSERT INTO tpu.steps BY NAME
-WITH marks AS (
+INSERT INTO xplane.line_steps BY NAME
+WITH marks AS MATERIALIZED (
     SELECT
         d.run_id,
         d.host_id,
@@ -32,20 +32,28 @@ WITH marks AS (
             row_number() OVER (on_device ORDER BY e.start_ps, e.event_id) - 1
         ) AS step_num
     FROM raw.events AS e
-    INNER JOIN xplane.lines AS l USING (line_id)
+    INNER JOIN _lines AS l USING (line_id)
     INNER JOIN xplane.devices AS d USING (plane_id)
     INNER JOIN xplane.kinds AS k USING (kind_id)
-    WHERE l.platform = 'tpu' AND l.name = 'Steps' AND d.run_id NOT IN (
+    WHERE l.name = 'Steps' AND d.run_id NOT IN (
             SELECT a.run_id FROM xplane.kinds AS a
             WHERE a.platform = 'host' AND (a.stats['_r'] IS NOT NULL OR a.name = 'TraceContext')
         )
     WINDOW on_device AS (PARTITION BY d.device_id)
 ),
 
+middles AS (
+    SELECT launch_id, l.device_id, l.program, (min(s.start_ps) + max(s.end_ps)) // 2 AS middle_ps
+    FROM contract.spans AS s
+    INNER JOIN contract.launches AS l USING (launch_id)
+    WHERE l.device_id IN (SELECT k.device_id FROM marks AS k)
+    GROUP BY launch_id, l.device_id, l.program
+),
+
 -- By its middle, as a step's mark may come just after its first program starts.
 inside AS MATERIALIZED (
     SELECT s.*, m.launch_id, m.program
-    FROM (SELECT *, (start_ps + end_ps) // 2 AS middle_ps FROM tpu.modules) AS m
+    FROM middles AS m
     ASOF INNER JOIN marks AS s ON m.device_id = s.device_id AND m.middle_ps >= s.start_ps
     WHERE m.middle_ps <= s.end_ps
 ),
@@ -58,7 +66,7 @@ alike AS (
         GROUP BY run_id, step_num
     )
     GROUP BY run_id, programs
-    QUALIFY count(*) > 1 AND count(*) >= 0.6 * sum(count(*)) OVER (PARTITION BY run_id)
+    QUALIFY count(*) >= 0.6 * sum(count(*)) OVER (PARTITION BY run_id)
 )
 
 SELECT

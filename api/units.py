@@ -1,0 +1,17 @@
+"""Times as people read them."""
+
+import math
+
+TIME_UNITS = (("s", 1e6), ("ms", 1e3), ("µs", 1.0), ("ns", 1e-3))
+
+
+def duration(microseconds: float | None, *, signed: bool = False) -> str:
+    """Three significant digits, in the unit that suits: 850 ns, 12.3 ms."""
+    if microseconds is None:
+        return ""
+    if abs(microseconds) < 5e-7 or not math.isfinite(microseconds):
+        return f"{abs(microseconds):.0f}"
+    unit, size = next((u for u in TIME_UNITS if abs(microseconds) >= 0.9995 * u[1]), TIME_UNITS[-1])
+    value = microseconds / size
+    digits = 0 if abs(value) >= 99.95 else 1 if abs(value) >= 9.995 else 2
+    return f"{value:{'+' if signed else ''},.{digits}f} {unit}"

@@ -1,0 +1,39 @@
+"""Which columns and rows of a diff people see."""
+
+from typing import Any
+
+from ..api.tables import Table
+
+_CHANGE = ["base_us", "new_us", "delta_us", "change_pct"]
+_OF_PROGRAMS = [
+    *("name", "base_executions", "new_executions", "base_median_us", "new_median_us"),
+    *("median_change_pct", "noise_pct", "verdict", "base_p99_us", "new_p99_us", "delta_us"),
+]
+
+
+def shown(rows: Table) -> list[str]:
+    if "base_median_us" in rows.columns:
+        return [column for column in _OF_PROGRAMS if column in rows.columns]
+    if is_tree(rows):
+        return ["name", *(f"subtree_{column}" for column in _CHANGE), "delta_us", "status"]
+    programs = {(row.get("program"), row.get("inputs")) for row in rows.records()}
+    several = ["program", "inputs"] * (len(programs - {(None, None)}) > 1)
+    return ["name", *several, *_CHANGE, "status", "matched_by"]
+
+
+def is_tree(rows: Table) -> bool:
+    return "depth" in rows.columns and any(row["depth"] > 1 for row in rows.records())
+
+
+def as_tree(rows: Table, top: int) -> list[tuple[Any, ...]]:
+    """The layers whose subtrees changed most, each under those above it."""
+    name, delta = rows.columns.index("name"), rows.columns.index("subtree_delta_us")
+    by_name = {row[name]: row for row in rows.rows}
+
+    def path(row: tuple[Any, ...]) -> list[tuple[Any, ...]]:
+        parts = row[name].split("/")
+        return [by_name["/".join(parts[:depth])] for depth in range(1, len(parts))] + [row]
+
+    largest = sorted(rows.rows, key=lambda row: -abs(row[delta]))[: top or None]
+    kept = {each for row in largest for each in path(row)}
+    return sorted(kept, key=lambda row: [(-abs(each[delta]), each[name]) for each in path(row)])
