@@ -10,34 +10,19 @@ from ...sql.connections import Connection
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
 from ..selects import changes
-from ..units import duration
-from . import noise, series, weighing
+from . import noise, programs, series, weighing
 from .series import Record
 from .weighing import CHANGES, Finding, Sides
 
 # What the measures beside the headline share, so that they add little to its false alarms.
-_FURTHER_RISK = 0.01
-_LEAST_PROGRAM_PCT = 1
-_ENOUGH_PROGRAMS_PCT = 90
+FURTHER_RISK = 0.01
 _UNEVEN = 1.25
+_GRAVITY = {"no change": 0, "inconclusive": 1, "faster": 2, "slower": 3}
+_OR_BUSY = "If the gaps mean nothing, use --busy-only."
 _PERIODS = {
     "mean period": "Some executions start late. The mean time from one start to the next",
     "period": "The period, from one execution's start to the next,",
 }
-
-_PAIRS = """SELECT
-    concat_ws(' ', n.program, n.inputs) AS name,
-    b.identity AS base_identity,
-    n.identity AS new_identity,
-    n.matched_by,
-    b.is_main AS was_main,
-    n.is_main,
-    greatest(b.wall_pct, n.wall_pct) AS most_pct,
-    b.wall_pct AS base_pct,
-    n.wall_pct AS new_pct
-FROM pairs AS b JOIN pairs AS n USING (pair_key)
-WHERE n.is_new AND NOT b.is_new
-ORDER BY most_pct DESC, name"""
 
 # The counts alone, as programs may have been renamed. Without programs, as in eager TensorFlow or
 # another tool's report, the ops' occurrences stand in.
@@ -45,6 +30,18 @@ _COUNTS = """SELECT coalesce(
     (SELECT list(executions ORDER BY executions) FROM program_stats WHERE run_id = $1),
     (SELECT [sum(occurrences)] FROM _ops WHERE run_id = $1 AND side = 'device')
 )"""
+
+# A slower machine slows every op, and a change to the program only some. So what three quarters of
+# the larger ops have in common is put down to the machine.
+_SHARED_CHANGE = """\
+SELECT greatest(quantile_cont(change, 0.25), 0) + least(quantile_cont(change, 0.75), 0)
+FROM (
+    SELECT ln(new_us / base_us) AS change
+    FROM op_diff(?, ?)
+    WHERE matched_by <> 'idle' AND collective IS NULL AND base_us > 0 AND new_us > 0
+    QUALIFY least(base_us / sum(base_us) OVER (), new_us / sum(new_us) OVER ()) >= 0.02
+)
+HAVING count(*) >= 4"""
 
 
 @dataclass
@@ -62,17 +59,20 @@ class Judgement:
     has_programs_to_judge: bool = False
 
     @property
-    def findings(self) -> list[Finding]:
-        headline = [self.headline] if self.headline else []
-        return [*headline, *self.periods.values(), *self.programs.values()]
+    def times(self) -> list[Finding]:
+        return [self.headline, *self.periods.values()] if self.headline else []
 
-    def with_verdicts(self, programs: Table) -> Table:
+    @property
+    def findings(self) -> list[Finding]:
+        return [*self.times, *self.programs.values()]
+
+    def with_verdicts(self, table: Table) -> Table:
         """Rows of program_diff, each with its own verdict."""
         rows = []
-        for row, record in zip(programs.rows, programs.records(), strict=True):
+        for row, record in zip(table.rows, table.records(), strict=True):
             found = self.programs.get(record["name"]) if record["status"] == "matched" else None
             rows.append((*row, found and found.noise_pct, found and found.verdict))
-        return Table([*programs.columns, "noise_pct", "verdict"], rows)
+        return Table([*table.columns, "noise_pct", "verdict"], rows)
 
 
 def against_run(
@@ -94,7 +94,7 @@ def against_run(
         base=_runs([base, *series.repeats(base, alike if is_pooled else [])]),
         others=_runs(peers[-noise.RECENT_RUNS :]),
     )
-    return _judge(connection, sides, basis, busy_only)
+    return _judge(connection, sides, basis, busy_only, _may_be_the_machine(base, new))
 
 
 def against_history(
@@ -106,7 +106,8 @@ def against_history(
 ) -> Judgement:
     """`samples` are the run and the repeats of its commit."""
     sides = Sides(new=_runs(samples), base=[], others=_runs(earlier))
-    return _judge(connection, sides, samples[0]["step_basis"], busy_only)
+    may_drift = _may_be_the_machine(earlier[-1], samples[0])
+    return _judge(connection, sides, samples[0]["step_basis"], busy_only, may_drift)
 
 
 def program_rows(connection: Connection, result: Judgement, base: Run, run: Run) -> Table:
@@ -118,66 +119,61 @@ def _runs(records: Sequence[Record]) -> list[Run]:
     return [series.run_of(each) for each in records]
 
 
-def _judge(connection: Connection, sides: Sides, basis: str, busy_only: bool) -> Judgement:
+def _may_be_the_machine(base: Record, new: Record) -> bool:
+    return bool(base["platform"] == new["platform"] == "cpu") and all(
+        base[key] == new[key] for key in ("input_shapes", "device_count")
+    )
+
+
+def _judge(
+    connection: Connection, sides: Sides, basis: str, busy_only: bool, may_drift: bool
+) -> Judgement:
     measures = weighing.measures(connection, sides)
-    run, reference = sides.new[0], (sides.base or sides.others[::-1])[0]
-    ids = [reference.run_id, run.run_id]
-    query = Query(f"WITH pairs AS MATERIALIZED (FROM _program_pairs(?, ?))\n{_PAIRS}", ids)
-    pairs = fetch(connection, query).records()
+    both = [(sides.base or sides.others[::-1])[0], sides.new[0]]
+    ids = [run.run_id for run in both]
+    pairs = programs.pairs(connection, ids)
     result = Judgement(basis)
 
-    def weigh(name: str, risk: float, *, is_headline: bool = False) -> Finding | None:
-        found = measures.get((basis, name), {})
-        return weighing.weigh(sides, found, found, risk, is_headline=is_headline)
+    def weigh(name: str, risk: float, drift: float = 0.0) -> Finding | None:
+        found, is_headline = measures.get((basis, name), {}), name not in _PERIODS
+        return weighing.weigh(sides, found, found, risk, is_headline=is_headline, seen_drift=drift)
 
+    drift = 0.0
     if _has_headline(connection, ids, basis, pairs, is_named=bool(sides.base)):
         name = "busy time" if busy_only and basis == "step" else "time"
-        result.headline = weigh(name, noise.RISK, is_headline=True)
-    mains = [pair for pair in pairs if pair["is_main"] and pair["was_main"]]
-    headline_pair = (
-        mains[0] if result.headline and basis == "execution" and len(mains) == 1 else None
-    )
-    large = [
-        pair
-        for pair in pairs
-        if pair is not headline_pair
-        and pair["matched_by"] != "size"
-        and (pair["most_pct"] or 0) >= _LEAST_PROGRAM_PCT
-    ]
-    has_period = result.headline and basis == "execution" and not busy_only
-    periods = _periods(measures, [reference, run]) if has_period else []
-    risk = (_FURTHER_RISK if result.headline else noise.RISK) / max(len(large) + len(periods), 1)
-    result.periods = {name: found for name in periods if (found := weigh(name, risk))}
-    for pair in large:
-        both = (
-            measures.get(("program", pair[key]), {}) for key in ("base_identity", "new_identity")
-        )
-        if found := weighing.weigh(sides, next(both), next(both), risk):
-            result.programs[pair["name"]] = found
+        time = weigh(name, noise.RISK)
+        if time and may_drift and time.is_noise_assumed and time.verdict != "no change":
+            [(drift,)] = fetch(connection, Query(_SHARED_CHANGE, ids)).rows or [(0.0,)]
+        result.headline = weigh(name, noise.RISK, drift)
+    by_execution = result.headline is not None and basis == "execution"
+    main = programs.lone_main(pairs) if by_execution else None
+    others = [pair for pair in pairs if pair is not main and programs.is_worth_judging(pair)]
+    periods = _periods(measures, both) if by_execution and not busy_only else []
+    risk = (FURTHER_RISK if result.headline else noise.RISK) / max(len(others) + len(periods), 1)
+    result.periods = {name: found for name in periods if (found := weigh(name, risk, drift))}
+    result.programs = programs.weigh(sides, measures, others, risk)
     result.has_programs_to_judge = bool(result.programs) and basis != "step"
-    _conclude(result, large)
-    if headline_pair and result.headline:
-        result.programs[headline_pair["name"]] = result.headline
+    _conclude_from_times(result)
+    _conclude_from_programs(result, others)
+    deciding = result.programs.values() if result.judged == "programs" else result.times
+    if result.verdict == "inconclusive" and any(found.may_be_drift for found in deciding):
+        result.warnings.append(noise.DRIFT_WARNING)
+    if main and result.headline:
+        result.programs[main["name"]] = result.headline
     return result
 
 
 def _has_headline(
     connection: Connection, ids: list[str], basis: str, pairs: list[Record], *, is_named: bool
 ) -> bool:
-    """Totals say little of runs that did different amounts. And in a mix of requests, which program
-    is the main one may change."""
+    """Totals say little of runs that did different amounts."""
     if basis == "capture":
         first, second = (fetch(connection, Query(_COUNTS, [run_id])).rows for run_id in ids)
         return is_named and first == second
-    kept = {
-        pair["is_main"] == pair["was_main"] for pair in pairs if pair["is_main"] or pair["was_main"]
-    }
-    return basis == "step" or kept != {False}
+    return basis == "step" or not programs.main_has_changed(pairs)
 
 
-def _periods(
-    measures: dict[tuple[str, str], dict[Run, weighing.Measure]], runs: list[Run]
-) -> list[str]:
+def _periods(measures: weighing.AllMeasures, runs: list[Run]) -> list[str]:
     medians, means = (measures.get(("execution", name), {}) for name in ("period", "mean period"))
     is_uneven = any(
         means[run].time_us > _UNEVEN * medians[run].time_us for run in runs if run in means
@@ -185,65 +181,45 @@ def _periods(
     return ["mean period", "period"] if is_uneven else ["period"]
 
 
-def _conclude(result: Judgement, programs: list[Record]) -> None:
-    """A slower program comes first, then what the loop's owner feels, then the busy time."""
-    headline = result.headline
-    result.verdict = headline.verdict if headline else "inconclusive"
+def _conclude_from_times(result: Judgement) -> None:
+    """What the loop's owner feels comes before the busy time."""
+    if not (headline := result.headline):
+        return
+    result.verdict, median = headline.verdict, result.periods.get("period")
     changed = [name for name, found in result.periods.items() if found.verdict in CHANGES]
-    if headline and changed:
+    if changed:
         period = result.periods[changed[0]]
-        if period.verdict != headline.verdict or is_in_gaps(period.change_us, headline.change_us):
+        is_between = is_in_gaps(period.change_us, headline.change_us)
+        if is_between or period.verdict != headline.verdict:
             result.judged, result.verdict = changed[0], period.verdict
-    elif result.verdict == "no change" and "period" in result.periods:
-        result.verdict = result.periods["period"].verdict
-        result.judged = "period" if result.verdict == "inconclusive" else "time"
-    if headline and result.judged in _PERIODS:
-        result.reasons.append(
-            _period_reason(result.judged, result.periods[result.judged], headline)
-        )
+            where = " The change is between executions." * is_between
+            result.reasons.append(f"{_PERIODS[changed[0]]} {period.told()}.{where} {_OR_BUSY}")
+    elif result.verdict == "no change" and median and median.verdict == "inconclusive":
+        result.judged, result.verdict = "period", "inconclusive"
+        result.reasons.append(f"{_PERIODS['period']} {median.told()}. {_OR_BUSY}")
 
-    verdicts = {found.verdict for found in result.programs.values()}
-    if result.has_programs_to_judge:
-        settled = [
-            pair
-            for pair in programs
-            if (found := result.programs.get(pair["name"])) and found.verdict != "inconclusive"
-        ]
-        covered = min(sum(pair[key] for pair in settled) for key in ("base_pct", "new_pct"))
-        if "slower" in verdicts and (result.verdict != "slower" or result.basis == "capture"):
-            result.judged, result.verdict = "programs", "slower"
-        elif "faster" in verdicts and (result.verdict not in CHANGES or result.basis == "capture"):
-            if result.verdict != "slower":
-                result.judged, result.verdict = "programs", "faster"
-        elif not headline:
-            result.judged = "programs"
-            result.verdict = "no change" if covered >= _ENOUGH_PROGRAMS_PCT else "inconclusive"
-    # Inside annotated steps, work may move from one program to another at no cost.
-    said = result.reasons if result.basis != "step" else result.warnings
-    for name, found in result.programs.items():
-        if found.verdict in CHANGES and (
-            result.basis != "step" or found.verdict == "slower" != result.verdict
-        ):
-            said.append(f"{name} is {found.verdict}: its median execution {_moved(found)}.")
-    deciding = result.programs.values() if result.judged == "programs" else result.findings[:3]
-    if result.verdict == "inconclusive" and any(found.may_be_drift for found in deciding):
-        result.warnings.append(noise.DRIFT_WARNING)
+
+def _conclude_from_programs(result: Judgement, pairs: list[Record]) -> None:
+    """One slower program makes the run slower, but not inside annotated steps: there, work may move
+    from one program to another at no cost."""
+    changed = {name: each for name, each in result.programs.items() if each.verdict in CHANGES}
+    told = {
+        name: f"{name} is {each.verdict}: its median execution {each.told()}."
+        for name, each in changed.items()
+    }
+    slower = [told[name] for name, each in changed.items() if each.verdict == "slower"]
+    if not result.has_programs_to_judge:
+        result.warnings += slower if result.verdict != "slower" else []
+        return
+    result.reasons += told.values()
+    verdict = "slower" if slower else "faster" if changed else None
+    if verdict is None and not result.headline:
+        verdict = "no change" if programs.cover(pairs, result.programs) else "inconclusive"
+    leads = result.basis == "capture" and verdict == result.verdict
+    if verdict and (leads or not result.headline or _GRAVITY[verdict] > _GRAVITY[result.verdict]):
+        result.judged, result.verdict = "programs", verdict
 
 
 def is_in_gaps(period_change_us: float, busy_change_us: float) -> bool:
     """Whether the busy time explains less than half of a period's change."""
     return busy_change_us / period_change_us < 0.5
-
-
-def _moved(found: Finding) -> str:
-    side = "beyond" if found.verdict in CHANGES else "within"
-    return (
-        f"went from {duration(found.base_us)} to {duration(found.new_us)} "
-        f"({found.change_pct:+.1f}%, {side} the noise of {found.noise_pct:.1f}%)"
-    )
-
-
-def _period_reason(name: str, found: Finding, busy: Finding) -> str:
-    is_between = found.verdict in CHANGES and is_in_gaps(found.change_us, busy.change_us)
-    where = " The change is between executions." if is_between else ""
-    return f"{_PERIODS[name]} {_moved(found)}.{where} If the gaps mean nothing, use --busy-only."

@@ -18,8 +18,9 @@ RISK = 0.04  # of calling a run slower that is not
 # On a shared CPU, captures of one program seconds apart have differed by up to a third.
 CPU_DRIFT = 0.10
 DRIFT_WARNING = (
-    "A CPU's speed drifts between captures, which can explain a change of up to a third. With "
-    f"{FEWEST_FOR_NOISE} other runs of the same model, the real noise is measured instead."
+    "A CPU's speed drifts between captures, which can explain a change of a third, or more if "
+    f"all ops share it. With {FEWEST_FOR_NOISE} other runs of the same model, the real noise is "
+    "measured instead."
 )
 
 _BASELINE_RUNS = 20

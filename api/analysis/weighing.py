@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ...sql.connections import Connection
 from ...sql.queries import Query, fetch
 from ...sql.store.runs import Run
+from ..units import duration
 from . import noise
 
 CHANGES = ("slower", "faster")
@@ -35,6 +36,7 @@ class Measure(NamedTuple):
 
 
 Measures = Mapping[Run, Measure]
+AllMeasures = dict[tuple[str, str], dict[Run, Measure]]
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,13 @@ class Finding:
     def change_pct(self) -> float:
         return 100 * (self.new_us / self.base_us - 1)
 
+    def told(self) -> str:
+        side = "beyond" if self.verdict in CHANGES else "within"
+        return (
+            f"went from {duration(self.base_us)} to {duration(self.new_us)} "
+            f"({self.change_pct:+.1f}%, {side} the noise of {self.noise_pct:.1f}%)"
+        )
+
 
 @dataclass(frozen=True)
 class Sides:
@@ -70,20 +79,26 @@ class Sides:
     others: list[Run]
 
 
-def measures(connection: Connection, sides: Sides) -> dict[tuple[str, str], dict[Run, Measure]]:
+def measures(connection: Connection, sides: Sides) -> AllMeasures:
     """By basis and measure."""
     runs = {run.run_id: run for run in (*sides.new, *sides.base, *sides.others)}
     query = Query(f"FROM _measures WHERE run_id IN ({', '.join('?' * len(runs))})", list(runs))
-    found: dict[tuple[str, str], dict[Run, Measure]] = {}
+    found: AllMeasures = {}
     for run_id, basis, name, *figures in fetch(connection, query).rows:
         found.setdefault((basis, name), {})[runs[run_id]] = Measure(runs[run_id], *figures)
     return found
 
 
 def weigh(
-    sides: Sides, of_base: Measures, of_new: Measures, risk: float, *, is_headline: bool = False
+    sides: Sides,
+    of_base: Measures,
+    of_new: Measures,
+    risk: float,
+    *,
+    is_headline: bool = False,
+    seen_drift: float = 0.0,
 ) -> Finding | None:
-    """None if a side lacks the measure."""
+    """None if a side lacks the measure. `seen_drift` is a log ratio that the machine explains."""
     new, base = _present(sides.new, of_new), _present(sides.base, of_base)
     known = {*of_base, *of_new}
     others = [of_base.get(run) or of_new[run] for run in sides.others if run in known]
@@ -111,6 +126,8 @@ def weigh(
     widest = _WIDEST_ERRATIC_MARGIN if is_erratic and not is_headline else _WIDEST_MARGIN
     if not base:
         widest = max(widest, baseline.margin(risk=risk))
+    if seen_drift * (time_us - baseline.value) > 0:
+        margin += abs(seen_drift)
     steady, margin = min(steady, widest), min(margin, widest)
 
     verdict = baseline.verdict(time_us, margin)

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from opledger import OpledgerError
-from opledger.api.analysis import noise
+from opledger.api.analysis import judgement, noise
 from support.histories import add_runs
 from support.xspace import event, host
 
@@ -43,6 +43,23 @@ def test_false_alarms_and_catches_with_2_percent_noise(is_named, earlier):
 @pytest.mark.slow
 def test_false_alarms_when_the_noise_is_more_than_assumed(is_named, earlier, most):
     assert simulated_rates(is_named, earlier, 0.05)[0] <= most
+
+
+@pytest.mark.parametrize("further", [1, 10])
+@pytest.mark.slow
+def test_a_period_or_programs_add_few_false_alarms(further):
+    """At worst, they vary independently of the step time."""
+    rng, alarms = random.Random(further), 0
+    risks = [noise.RISK, *[judgement.FURTHER_RISK / further] * further]
+
+    def is_alarm(risk):
+        baseline = noise.recent_baseline([rng.gauss(1, 0.02) for _ in range(10)])
+        return baseline.verdict(rng.gauss(1, 0.02), baseline.margin(risk=risk)) == "slower"
+
+    for _ in range(TRIALS):
+        alarms += any(map(is_alarm, risks))
+    print(f"{further=}: {alarms / TRIALS:.1%} false")
+    assert alarms / TRIALS <= 0.055
 
 
 def test_an_unmeasured_cpus_drift_gets_no_verdict_from_check_or_diff(db):
@@ -89,6 +106,31 @@ def test_very_noisy_runs_are_inconclusive(db):
     add_runs(db, [100, 150, 80, 130, 70, 140, 120])
     result = db.check()
     assert (result.passed, result.verdict) == (True, "inconclusive")
+
+
+def test_a_check_that_noise_blinds_says_so_first_and_names_the_variants(db, cli):
+    for time, batch in zip([10, 400, 35, 900, 12, 380, 40], [1, 32, 4, 64, 1, 32, 4], strict=True):
+        add_runs(db, [time], labels={"batch": str(batch)})
+    said = cli("check").stdout
+    assert said.startswith("Inconclusive: r6\n")
+    assert "differ in label.batch (1, 32, 4, 64)" in said
+
+
+@pytest.mark.parametrize("percent", [0, 4, 5, 6, -4, -6])
+def test_check_and_diff_have_one_noise(db, percent):
+    add_runs(db, [100, 100 + percent])
+    checked, diff = db.check("r1", against="r0"), db.diff("r0", "r1")
+    assert (checked.verdict, checked.noise_pct) == (diff.verdict, diff.uncertainty_pct)
+    assert (diff.verdict == "no change") == (abs(percent) < 6)
+
+
+def test_on_a_cpu_what_all_ops_share_is_put_down_to_the_machine(db):
+    base = {f"layer{n}/dot": 20 for n in range(5)}
+    alike, one = dict.fromkeys(base, 30), base | {"layer0/dot": 70}
+    add_runs(db, [base, alike, one, dict.fromkeys(base, 40)], platform="cpu", model=None)
+    verdicts = [db.diff("r0", run).verdict for run in ("r1", "r2", "r3")]
+    assert verdicts == ["inconclusive", "slower", "slower"]
+    assert db.diff("r1", "r0").verdict == "inconclusive"
 
 
 def test_a_budget_needs_no_history(db, cli):

@@ -34,7 +34,7 @@ def changed(diff):
 
 
 def assert_adds_up(db, base, run):
-    for by in ("op", "scope", "type", "category"):
+    for by in ("op", "scope", "type", "category", "program"):
         diff = db.diff(base, run, by=by)
         assert diff.rows["base_us"].sum() == pytest.approx(diff.base_us)
         assert diff.rows["new_us"].sum() == pytest.approx(diff.new_us)
@@ -100,7 +100,7 @@ def test_a_stall_between_annotated_steps_is_idle(db, store):
 
 
 def test_runs_are_compared_on_the_weaker_basis_with_a_warning(db, store):
-    diff = db.diff(store(BASE, annotated=True), store(BASE, gap=500))
+    diff = db.diff(store(BASE, annotated=True), store(BASE))
     assert (diff.basis, diff.base_us, diff.verdict) == ("execution", 100, "no change")
     assert "different bases" in diff.warnings[0]
 
@@ -156,6 +156,15 @@ def test_compare_sets_runs_against_the_first(db, store, cli):
     assert [run["speedup"] for run in result["runs"]] == pytest.approx([1, 2, 100 / 90])
     assert result["runs"][0]["category_pct"] == {"fusion": 90, "copy": 10}
     assert "2.00x" in cli("compare", "a", "b", "c").stdout
+
+
+def test_a_speed_up_is_the_ratio_of_the_times_shown(db, store, cli):
+    store(BASE, name="a", annotated=True, gap=300), store(BASE[:2], name="b")
+    store(BASE[:1], name="c", annotated=True)
+    rows = db.compare("a", "b", "c").rows
+    assert rows.select("time_us", "basis").rows() == [(n, "execution") for n in (100, 70, 40)]
+    assert (rows["time_us"] * rows["speedup"]).to_list() == pytest.approx([100] * 3)
+    assert "400 µs" not in cli("compare", "a", "b", "c").stdout
 
 
 CAPTURES = """

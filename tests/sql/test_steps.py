@@ -205,12 +205,19 @@ def with_steps(*marks):
     return trace + host(*sorted([*marks, *links], key=lambda each: each.start))
 
 
+def test_two_kinds_of_step_that_could_each_be_the_main_one_get_a_warning(check):
+    marks = [step(n, 10 * n, 10 * n + 5, name="critic" if n % 4 else "actor") for n in range(12)]
+    check(
+        trace=with_steps(*marks), query="SELECT code FROM run_warnings", expect=[("several_steps",)]
+    )
+
+
 def test_training_is_the_step_and_an_evaluation_stays_out_of_its_time(db, capture):
     names = ["train"] * 3 + ["eval"] * 7 + ["train"] * 2
     marks = [step(n, 10 * n, 10 * n + 5, name=name) for n, name in enumerate(names)]
     db.ingest(capture(with_steps(*marks)))
     chosen = "SELECT step_name, step_time_us, steady_steps, warning_count FROM runs"
-    assert db.sql(chosen).rows() == [("train", 100, 3, 1)]
+    assert db.sql(chosen).rows() == [("train", 100, 3, 0)]
     assert db.sql("SELECT step FROM steps WHERE status = 'mixed'").rows() == [(2,)]
     db.rebuild("latest", program="eval")
     assert db.sql(chosen).rows() == [("eval", 100, 6, 0)]
@@ -218,7 +225,7 @@ def test_training_is_the_step_and_an_evaluation_stays_out_of_its_time(db, captur
         db.rebuild("latest", program="evla")
     assert db.sql(chosen).rows() == [("eval", 100, 6, 0)]
     db.rebuild("latest", program="")
-    assert db.sql(chosen).rows() == [("train", 100, 3, 1)]
+    assert db.sql(chosen).rows() == [("train", 100, 3, 0)]
 
 
 def test_steps_inside_an_annotated_epoch_are_the_steps(check):

@@ -8,7 +8,16 @@ from opledger.sql import warehouse
 
 
 def add_runs(
-    db, runs, *, model="gpt", device_kind="TPU v4", platform="tpu", labels=None, basis="execution"
+    db,
+    runs,
+    *,
+    model="gpt",
+    device_kind="TPU v4",
+    devices=1,
+    platform="tpu",
+    labels=None,
+    basis="execution",
+    gap_us=None,
 ):
     """Adds runs r0, r1, ..., a day apart. Each is a step time in µs, or {op: µs per step}."""
     tables = {name: [] for name in ("_runs", "_summaries", "_step_times", "_ops", "_programs")}
@@ -27,7 +36,7 @@ def add_runs(
             tables["_summaries"].append(
                 key
                 | {"platform": platform, "device_kind": device_kind, "step_basis": basis}
-                | {"device_count": 1, "host_count": 1, "busy_ps": 10 * step_ps}
+                | {"device_count": devices, "host_count": 1, "busy_ps": 10 * step_ps}
             )
             tables["_programs"].append(
                 key | {"program": "jit_f", "executions": 10, "wall_ps": 10 * step_ps}
@@ -37,6 +46,7 @@ def add_runs(
                     key
                     | {"basis": basis, "name": "jit_f", "steps": 10, "mean_ps": step_ps}
                     | {"stddev_ps": 0, "error_ps": 0, "outside_ps": 0}
+                    | {"periods": 9, "period_ps": gap_us and step_ps + 1e6 * gap_us}
                 )
             tables["_ops"] += [key | _op(i, *each) for i, each in enumerate(ops.items())]
         for table, rows in tables.items():
