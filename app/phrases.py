@@ -97,7 +97,8 @@ def pace(times: dict[str, Any]) -> list[str]:
     """The period beside the busy time, from a row of `step_times`."""
     if not times["period_us"] or not times["busy_us"]:
         return []
-    line = f"Period {duration(times['period_us'])}, busy for {duration(times['busy_us'])}"
+    period = "Period" if times["basis"] == "step" else "Median period"
+    line = f"{period} {duration(times['period_us'])}, busy for {duration(times['busy_us'])}"
     if times["compile_us"]:
         line += f", waiting {duration(times['compile_us'])} for compilation"
     return [line]

@@ -49,23 +49,24 @@ ORDER BY ALL;
 -- ## The top op over time
 -- Follows the newest run's most expensive op through every run of its model.
 WITH top_op AS (
-    SELECT model, op_key
+    SELECT model, layer_key
     FROM op_history
     WHERE run_id = (SELECT arg_max(run_id, started_at) FROM runs)
     ORDER BY wall_time_us DESC
     LIMIT 1
 )
 
-SELECT h.name, h.started_at, h.device_kind, h.op_key, sum(h.wall_time_per_step_us) AS per_step_us
+SELECT
+    h.name, h.started_at, h.device_kind, h.layer_key, sum(h.wall_time_per_step_us) AS per_step_us
 FROM op_history AS h
-INNER JOIN top_op AS t ON h.op_key = t.op_key AND h.model IS NOT DISTINCT FROM t.model
+INNER JOIN top_op AS t ON h.layer_key = t.layer_key AND h.model IS NOT DISTINCT FROM t.model
 GROUP BY ALL
 ORDER BY h.started_at;
 
 -- ## Ops that grew the most
 -- Each op's time per step in the newest run that has it, against the first.
 WITH per_run AS (
-    SELECT model, device_kind, op_key, run_id, started_at, sum(wall_time_per_step_us) AS time_us
+    SELECT model, device_kind, layer_key, run_id, started_at, sum(wall_time_per_step_us) AS time_us
     FROM op_history
     GROUP BY ALL
 )
@@ -73,7 +74,7 @@ WITH per_run AS (
 SELECT
     model,
     device_kind,
-    op_key,
+    layer_key,
     arg_min(time_us, started_at) AS first_us,
     arg_max(time_us, started_at) AS newest_us,
     newest_us - first_us AS delta_us
@@ -93,7 +94,7 @@ WITH sightings AS (
 SELECT
     model,
     device_kind,
-    op_key,
+    layer_key,
     arg_min(name, started_at) AS first_run,
     arg_max(wall_time_per_step_us, started_at) AS per_step_us
 FROM sightings

@@ -24,6 +24,8 @@ FIGURES = (
 )
 
 _TOP_OPS = 5
+# A regression can make a program the main one, or end that. The programs can still be compared.
+_OTHER_BASIS = {"execution": "capture", "capture": "execution"}
 
 
 @dataclass(frozen=True)
@@ -146,6 +148,9 @@ def _against_history(
     if record["model"] is None:
         raise _NoBaselineError(f"{record['name']} is filed under no model, so it has no history.")
     earlier = series.others(connection, record, labels, only_earlier=True)
+    if len(earlier) < noise.LASTING_RUNS and record["step_basis"] in _OTHER_BASIS:
+        moved = record | {"step_basis": _OTHER_BASIS[record["step_basis"]]}
+        earlier = max(earlier, series.others(connection, moved, labels, only_earlier=True), key=len)
     earlier = [each for each in earlier if each["step_time_us"] or each["busy_time_us"]]
     samples = [record]
     # Or a slow commit would pass on its fourth try.
@@ -171,8 +176,7 @@ def _against_history(
         result.reasons.append(
             f"The baseline's runs differ in {'; '.join(varying)}. Keep variants apart with --label."
             if varying
-            else "Nothing recorded sets the baseline's runs apart. If they are variants of the "
-            "model, label them and use --label."
+            else "The baseline's runs differ in nothing that was recorded."
         )
     return result
 
@@ -283,10 +287,15 @@ def _with_budget(
     side = "over" if is_over else "within"
     reason = f"{what} takes {time_us / 1e3:.6g} ms, {side} the budget of {budget_ms:g} ms."
     warnings = list(result.warnings)
-    if not is_over and (record["period_us"] or 0) / 1e3 > budget_ms:
+    ((mean_period_us,),) = connection.execute(
+        "SELECT max(mean_period_ps) / 1e6 FROM _step_times WHERE run_id = ? AND basis = ?",
+        [record["run_id"], record["step_basis"]],
+    ).fetchall()
+    period_us = max(record["period_us"] or 0, mean_period_us or 0)
+    if not is_over and period_us / 1e3 > budget_ms:
         warnings.append(
-            f"The period is over the budget: {duration(record['period_us'])} pass from one start "
-            "to the next." + " Annotate the steps to hold that to the budget." * (not busy_only)
+            f"The period is over the budget: {duration(period_us)} pass from one start to the next."
+            + " Annotate the steps to hold that to the budget." * (not busy_only)
         )
     return replace(
         result,

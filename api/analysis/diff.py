@@ -81,8 +81,8 @@ def diff(
 ) -> Diff:
     query = changes.diff_rows(base.run_id, run.run_id, by, busy_only=busy_only)
     figures = headline(connection, base, run, busy_only=busy_only)
-    records = series.records_of(connection, [base, run])
-    found = judgement.against_run(connection, *records, figures["basis"], busy_only=busy_only)
+    records = before, after = series.records_of(connection, [base, run])
+    found = judgement.against_run(connection, before, after, figures["basis"], busy_only=busy_only)
     warnings = [*comparability.comparability_warnings(records, found.basis), *found.warnings]
     if not found.headline:
         warnings.append(why_no_headline(found))

@@ -52,6 +52,7 @@ class Judgement:
     headline: Finding | None = None
     periods: dict[str, Finding] = field(default_factory=dict)
     programs: dict[str, Finding] = field(default_factory=dict)
+    unpaired: dict[str, tuple[str, str]] = field(default_factory=dict)
     verdict: str = "inconclusive"
     judged: str = "time"
     reasons: list[str] = field(default_factory=list)
@@ -71,7 +72,8 @@ class Judgement:
         rows = []
         for row, record in zip(table.rows, table.records(), strict=True):
             found = self.programs.get(record["name"]) if record["status"] == "matched" else None
-            rows.append((*row, found and found.noise_pct, found and found.verdict))
+            verdict = found.verdict if found else self.unpaired.get(record["name"], [None])[0]
+            rows.append((*row, found and found.noise_pct, verdict))
         return Table([*table.columns, "noise_pct", "verdict"], rows)
 
 
@@ -151,8 +153,10 @@ def _judge(
     periods = _periods(measures, both) if by_execution and not busy_only else []
     risk = (FURTHER_RISK if result.headline else noise.RISK) / max(len(others) + len(periods), 1)
     result.periods = {name: found for name in periods if (found := weigh(name, risk, drift))}
-    result.programs = programs.weigh(sides, measures, others, risk)
+    result.programs = programs.weigh(sides, measures, others, risk, busy_only=busy_only)
     result.has_programs_to_judge = bool(result.programs) and basis != "step"
+    if result.has_programs_to_judge and not busy_only:
+        result.unpaired = programs.compiling_alone(connection, ids)
     _conclude_from_times(result)
     _conclude_from_programs(result, others)
     deciding = result.programs.values() if result.judged == "programs" else result.times
@@ -160,6 +164,9 @@ def _judge(
         result.warnings.append(noise.DRIFT_WARNING)
     if main and result.headline:
         result.programs[main["name"]] = result.headline
+        if warning := programs.other_mix(main, pairs):
+            result.warnings.append(warning)
+            result.verdict = result.verdict.replace("no change", "inconclusive")
     return result
 
 
@@ -202,16 +209,17 @@ def _conclude_from_times(result: Judgement) -> None:
 def _conclude_from_programs(result: Judgement, pairs: list[Record]) -> None:
     """One slower program makes the run slower, but not inside annotated steps: there, work may move
     from one program to another at no cost."""
-    changed = {name: each for name, each in result.programs.items() if each.verdict in CHANGES}
-    told = {
-        name: f"{name} is {each.verdict}: its median execution {each.told()}."
-        for name, each in changed.items()
-    }
-    slower = [told[name] for name, each in changed.items() if each.verdict == "slower"]
+    changed = [
+        (each.verdict, f"{name} is {each.verdict}: {each.subject} {each.told()}.")
+        for name, each in result.programs.items()
+        if each.verdict in CHANGES
+    ]
+    changed += result.unpaired.values()
+    slower = [reason for verdict, reason in changed if verdict == "slower"]
     if not result.has_programs_to_judge:
         result.warnings += slower if result.verdict != "slower" else []
         return
-    result.reasons += told.values()
+    result.reasons += [reason for _, reason in changed]
     verdict = "slower" if slower else "faster" if changed else None
     if verdict is None and not result.headline:
         verdict = "no change" if programs.cover(pairs, result.programs) else "inconclusive"

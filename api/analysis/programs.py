@@ -1,22 +1,33 @@
 """Two runs' programs, pair by pair."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ...sql.connections import Connection
 from ...sql.queries import Query, fetch
+from ..units import duration
 from . import weighing
 from .series import Record
-from .weighing import AllMeasures, Finding, Sides
+from .weighing import CHANGES, AllMeasures, Finding, Sides
 
 _LEAST_PCT = 1
 _ENOUGH_PCT = 90
+_REGULAR_EXECUTIONS, _OTHER_MIX = 5, 1.5
 
 _PAIRS = """WITH pairs AS MATERIALIZED (FROM _program_pairs(?, ?))
 SELECT
     concat_ws(' ', n.program, n.inputs) AS name,
-    b.identity AS base_identity,
-    n.identity AS new_identity,
+    b.measure AS base_identity,
+    n.measure AS new_identity,
     n.matched_by,
+    b.executions AS base_executions,
+    n.executions AS new_executions,
+    b.compile_us AS base_compile_us,
+    n.compile_us AS new_compile_us,
+    abs(ln(
+        nullif((n.mean_us + n.compile_us) / nullif(n.median_us, 0), 0)
+        / nullif((b.mean_us + b.compile_us) / nullif(b.median_us, 0), 0)
+    )) > ln(1.5) AS has_other_tail,
     b.is_main AS was_main,
     n.is_main,
     greatest(b.wall_pct, n.wall_pct) AS most_pct,
@@ -25,6 +36,12 @@ SELECT
 FROM pairs AS b JOIN pairs AS n USING (pair_key)
 WHERE n.is_new AND NOT b.is_new
 ORDER BY most_pct DESC, name"""
+
+_COMPILING_ALONE = """\
+SELECT concat_ws(' ', program, inputs), is_new, compile_us
+FROM _program_pairs(?, ?)
+QUALIFY matched_by IS NULL
+    AND compile_us * executions >= 0.1 * sum(wall_time_us) OVER (PARTITION BY is_new)"""
 
 
 def pairs(connection: Connection, run_ids: list[str]) -> list[Record]:
@@ -44,19 +61,61 @@ def main_has_changed(pairs: list[Record]) -> bool:
 
 def is_worth_judging(pair: Record) -> bool:
     """A capture's many tiny programs would only add false alarms."""
-    return pair["matched_by"] != "size" and (pair["most_pct"] or 0) >= _LEAST_PCT
+    compiles = pair["base_compile_us"] or pair["new_compile_us"]
+    return pair["matched_by"] != "size" and bool(compiles or (pair["most_pct"] or 0) >= _LEAST_PCT)
 
 
 def weigh(
-    sides: Sides, measures: AllMeasures, pairs: list[Record], risk: float
+    sides: Sides, measures: AllMeasures, pairs: list[Record], risk: float, *, busy_only: bool
 ) -> dict[str, Finding]:
+    """By their medians, or by their means where only those show a tail that came or went."""
+
+    def by(statistic: str, pair: Record) -> Finding | None:
+        of_base = measures.get((f"program {statistic}", pair["base_identity"]), {})
+        of_new = measures.get((f"program {statistic}", pair["new_identity"]), {})
+        return weighing.weigh(sides, of_base, of_new, risk)
+
     findings = {}
     for pair in pairs:
-        of_base = measures.get(("program", pair["base_identity"]), {})
-        of_new = measures.get(("program", pair["new_identity"]), {})
-        if found := weighing.weigh(sides, of_base, of_new, risk):
-            findings[pair["name"]] = found
+        if not (median := by("median", pair)):
+            continue
+        findings[pair["name"]] = replace(median, subject="its median execution")
+        compiles = pair["base_compile_us"] or pair["new_compile_us"]
+        if median.verdict in CHANGES or not pair["has_other_tail"] or (compiles and busy_only):
+            continue
+        if (mean := by("mean", pair)) and mean.verdict in CHANGES:
+            subject = "its mean execution" + ", with the compilation before it," * bool(compiles)
+            findings[pair["name"]] = replace(mean, subject=subject)
     return findings
+
+
+def compiling_alone(connection: Connection, run_ids: list[str]) -> dict[str, tuple[str, str]]:
+    """A verdict and its reason for each program that only one run has, and that keeps compiling."""
+    rows = fetch(connection, Query(_COMPILING_ALONE, run_ids)).rows
+    if len({is_new for _, is_new, _ in rows}) > 1:
+        return {}  # it may be one program under two names
+    return {
+        name: (
+            "slower" if is_new else "faster",
+            f"{name} is {'new' if is_new else 'gone'}, and with it {duration(wait_us)} of "
+            "compilation for each execution.",
+        )
+        for name, is_new, wait_us in rows
+    }
+
+
+def other_mix(main: Record, pairs: list[Record]) -> str | None:
+    """A warning, if the main program runs another number of times for each run of another."""
+    for pair in pairs:
+        before, now = (main[key] / pair[key] for key in ("base_executions", "new_executions"))
+        is_regular = min(pair["base_executions"], pair["new_executions"]) >= _REGULAR_EXECUTIONS
+        if is_regular and max(before / now, now / before) >= _OTHER_MIX:
+            return (
+                f"{main['name']} ran {now:.3g} times for each {pair['name']}, against {before:.3g} "
+                "before, which times per execution do not show. If they make one step together, "
+                "annotate it."
+            )
+    return None
 
 
 def cover(pairs: list[Record], findings: Mapping[str, Finding]) -> bool:

@@ -52,6 +52,7 @@ class Finding:
     new_runs: list[Run]
     is_noise_assumed: bool
     may_be_drift: bool
+    subject: str = ""
 
     @property
     def change_us(self) -> float:

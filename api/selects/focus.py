@@ -5,6 +5,7 @@ have one definition.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 from ...sql import catalog, per_run
 from ...sql.connections import Connection
@@ -25,14 +26,10 @@ _VIEWS = (
 )
 
 _PROGRAMS = """\
-SELECT
-    program,
-    bool_or(steady_occurrences > 0) AS is_in_steps,
-    (SELECT sum(executions) FROM _programs AS p WHERE p.run_id = $1 AND p.program = o.program)
-FROM _ops AS o
-WHERE run_id = $1 AND side = 'device'
-GROUP BY program
-ORDER BY sum(wall_ps) DESC"""
+SELECT program, program_number, inputs, executions
+FROM _program_times
+WHERE run_id = ?
+ORDER BY rank"""
 
 _SCALED = """\
 SELECT * REPLACE (
@@ -81,18 +78,13 @@ def choose(
     """A program that runs outside the steps, or in a run without any, is given per execution."""
     if by == "kernel":
         raise OpledgerError("Kernels are counted over the whole capture only. Try --by hlo.")
-    ran = fetch(connection, Query(_PROGRAMS, [run.run_id])).rows
-    only, chosen = "", []
+    only, chosen, what, executions = "", [], "", 0
     if program is not None:
-        names = [name for name, *_ in ran if name]
-        ran = [row for row in ran if row[0] == program] or [
-            row for row in ran if row[0] == f"jit_{program}"
-        ]
-        if not ran:
-            known = f"These did: {', '.join(names[:20])}." if names else "It has none."
-            raise OpledgerError(f"No program named {program!r} ran in {run}. {known}")
-        only, chosen = " AND program = ?", [ran[0][0]]
-    what = f"{chosen[0]} " if chosen else ""
+        ran = _programs_named(connection, run, program)
+        only = " AND program = ? AND list_contains(?, coalesce(program_number, 0))"
+        chosen = [ran[0]["program"], [each["program_number"] for each in ran]]
+        what = f"{_label(ran[0]) if len(ran) == 1 else ran[0]['program']} "
+        executions = sum(each["executions"] for each in ran)
     if not per_step:
         ops = Query(f"FROM _ops WHERE run_id = ?{only}", [run.run_id, *chosen])
         return Focus(what + WHOLE.description, ops)
@@ -100,7 +92,8 @@ def choose(
     ((basis, is_current),) = connection.execute(
         "SELECT step_basis, statistics_version > 1 FROM runs WHERE run_id = ?", [run.run_id]
     ).fetchall()
-    if any(is_in_steps for _, is_in_steps, _ in ran):
+    in_steps = f"FROM _ops WHERE run_id = ? AND steady_occurrences > 0{only} LIMIT 1"
+    if connection.execute(in_steps, [run.run_id, *chosen]).fetchall():
         text = _SCALED.format(
             occurrences="steady_occurrences",
             total="steady_total_ps",
@@ -110,7 +103,7 @@ def choose(
         idle = [] if chosen else [run.run_id]
         ops = Query(text + (only or _IDLE_PER_STEP), [run.run_id, *chosen, *idle])
         return Focus(f"{what}per steady {basis} and device", ops)
-    if chosen and (executions := ran[0][2]):
+    if executions:
         columns = {
             "occurrences": "occurrences",
             "total": "total_ps",
@@ -124,3 +117,18 @@ def choose(
     raise OpledgerError(
         f"{run} has no ops in steady steps. Add --program NAME for one program's per execution."
     )
+
+
+def _programs_named(connection: Connection, run: Run, name: str) -> list[dict[str, Any]]:
+    """All of that name, or with its inputs, as other commands print it, one of them."""
+    ran = fetch(connection, Query(_PROGRAMS, [run.run_id])).records()
+    for wanted in (name, f"jit_{name}"):
+        if found := [each for each in ran if wanted in (each["program"], _label(each))]:
+            return found
+    names = list(dict.fromkeys(each["program"] for each in ran))
+    known = f"These did: {', '.join(names[:20])}." if names else "It has none."
+    raise OpledgerError(f"No program named {name!r} ran in {run}. {known}")
+
+
+def _label(program: dict[str, Any]) -> str:
+    return " ".join(filter(None, (program["program"], program["inputs"])))

@@ -106,9 +106,10 @@ def side_by_side(result: Comparison) -> Table:
     times = result.table.records()
     rows = [
         *((key, *values) for key, values in result.differing.items()),
-        ("time", *(cells.duration(row["time_us"]) for row in times)),
-        ("per", *(row["basis"] for row in times)),
+        ("step time", *(cells.duration(row["time_us"]) for row in times)),
+        ("step basis", *(row["basis"] for row in times)),
         ("speed-up", *(row["speedup"] and f"{row['speedup']:.2f}x" for row in times)),
+        ("period", *(cells.duration(row["period_us"]) for row in times)),
         *(
             (f"% {category}", *(cells.readable("share_pct", share) for share in shares))
             for category, shares in list(result.shares().items())[:_CATEGORIES_SHOWN]

@@ -63,7 +63,11 @@ ALTER TABLE _programs ADD COLUMN own_shapes VARCHAR[];  -- those that some names
 ALTER TABLE _programs ADD COLUMN is_main BOOLEAN;
 ALTER TABLE _programs ADD COLUMN median_ps DOUBLE;
 ALTER TABLE _programs ADD COLUMN p99_ps DOUBLE;
-ALTER TABLE _programs ADD COLUMN spread_ps DOUBLE;  -- a standard deviation that outliers leave alone
+ALTER TABLE _programs ADD COLUMN spread_ps DOUBLE;  -- a standard deviation, robust to outliers
+-- Means without the longest execution, which may be a warm-up.
+ALTER TABLE _programs ADD COLUMN mean_ps DOUBLE;
+ALTER TABLE _programs ADD COLUMN compile_ps DOUBLE;  -- waiting for a compilation that recurs
+ALTER TABLE _programs ADD COLUMN stddev_ps DOUBLE;  -- of the two together
 
 ALTER TABLE _step_times ADD COLUMN busy_stddev_ps DOUBLE;
 -- The part of a period in which the device waits for a compilation that recurs.

@@ -15,7 +15,10 @@ WITH programs AS (
         sum(wall_ps) / 1e6 AS wall_time_us,
         min(median_ps) / 1e6 AS median_us,
         min(p99_ps) / 1e6 AS p99_us,
-        min(spread_ps) / 1e6 AS spread_us
+        min(spread_ps) / 1e6 AS spread_us,
+        min(mean_ps) / 1e6 AS mean_us,
+        min(compile_ps) / 1e6 AS compile_us,
+        min(stddev_ps) / 1e6 AS stddev_us
     FROM _programs
     GROUP BY run_id, program, coalesce(program_number, 0)
 ),
@@ -28,6 +31,9 @@ placed AS (
             PARTITION BY run_id ORDER BY wall_time_us DESC, program ASC, program_number ASC
         ) AS rank,
         count(*) OVER (PARTITION BY run_id, program) AS namesakes,
+        count(input_shapes) OVER (PARTITION BY run_id, program) AS known_namesakes,
+        row_number() OVER (PARTITION BY run_id, program ORDER BY median_us, program_number)
+            AS namesake_place,
         count(*) OVER (PARTITION BY run_id, program, input_shapes) AS twins,
         row_number() OVER (
             PARTITION BY run_id, program, input_shapes ORDER BY median_us, program_number
@@ -38,11 +44,16 @@ placed AS (
 SELECT
     *,
     concat_ws('|', program, input_shapes, twins, place) AS identity,
+    concat_ws('#', program, namesakes, namesake_place) AS identity_by_time,
     nullif(
         concat_ws(
             ' ',
             array_to_string(own_shapes, ', '),
-            CASE WHEN twins > 1 THEN '#' || cast(place AS VARCHAR) END
+            CASE
+                WHEN input_shapes IS NULL AND namesakes > 1
+                    THEN '#' || cast(namesake_place AS VARCHAR)
+                WHEN twins > 1 THEN '#' || cast(place AS VARCHAR)
+            END
         ),
         ''
     ) AS inputs

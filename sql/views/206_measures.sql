@@ -1,10 +1,20 @@
--- One row per run, basis and time that a verdict can rest on. On the basis program, the measure is
--- a program's identity. The samples' spread and the time's error are relative. host_share is the
+-- One row per run, basis and time that a verdict can rest on. For a program, the measure is
+-- one of its identities. The samples' spread and the time's error are relative. host_share is the
 -- part of the time that passes at the speed of a host's CPU.
 CREATE VIEW _measures AS
 WITH times AS (
     SELECT t.*, s.platform FROM _step_times AS t
     INNER JOIN _summaries AS s ON t.run_id = s.run_id
+),
+
+programs AS (
+    SELECT
+        p.*,
+        s.platform,
+        ceil(p.executions / p.device_count) AS samples,
+        unnest([p.identity, p.identity_by_time]) AS measure
+    FROM _program_times AS p
+    INNER JOIN _summaries AS s ON p.run_id = s.run_id
 ),
 
 -- A median's error is 1.2533 times a mean's.
@@ -42,11 +52,15 @@ measures AS (
     FROM _summaries
     UNION ALL
     SELECT
-        p.run_id, s.platform, 'program', p.identity,
-        p.median_us, ceil(p.executions / p.device_count), p.spread_us,
-        1.2533 * p.spread_us / sqrt(p.executions / p.device_count), 0
-    FROM _program_times AS p
-    INNER JOIN _summaries AS s ON p.run_id = s.run_id
+        run_id, platform, 'program median', measure,
+        median_us, samples, spread_us, 1.2533 * spread_us / sqrt(samples), 0
+    FROM programs
+    UNION ALL
+    SELECT
+        run_id, platform, 'program mean', measure,
+        mean_us + compile_us, samples - 1, stddev_us, stddev_us / sqrt(samples - 1), compile_us
+    FROM programs
+    WHERE samples >= 4
 )
 
 SELECT

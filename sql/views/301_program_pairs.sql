@@ -33,11 +33,16 @@ CREATE MACRO _program_pairs(base, run) AS TABLE
                             WHEN b.rank = 1 AND n.rank = 1 THEN 1
                         END
                 WHEN b.program_id = n.program_id AND b.program_id > 4294967296 THEN 2000000
-                WHEN b.input_shapes IS NOT DISTINCT FROM n.input_shapes
+                -- Without all their shapes, namesakes can only be lined up by time.
+                WHEN
+                    b.namesakes = n.namesakes AND b.namesakes > 1
+                    AND least(b.known_namesakes, n.known_namesakes) < b.namesakes
+                    THEN CASE WHEN b.namesake_place = n.namesake_place THEN 1500000 END
+                WHEN coalesce(b.input_shapes, '?') = coalesce(n.input_shapes, '?')
                     THEN CASE WHEN b.twins = n.twins AND b.place = n.place THEN 1000000 END
                 WHEN b.namesakes = 1 AND n.namesakes = 1 THEN 3
-                WHEN len(list_intersect(b.own_shapes, n.own_shapes)) > 0
-                    THEN 3 + len(list_intersect(b.own_shapes, n.own_shapes))
+                WHEN array_length(list_intersect(b.own_shapes, n.own_shapes)) > 0
+                    THEN 3 + array_length(list_intersect(b.own_shapes, n.own_shapes))
             END AS fit
         FROM programs AS b
         INNER JOIN programs AS n ON b.family = n.family
@@ -66,6 +71,7 @@ CREATE MACRO _program_pairs(base, run) AS TABLE
     SELECT
         p.*,
         coalesce(e.pair_key, CASE WHEN p.is_new THEN -p.rank ELSE p.rank END) AS pair_key,
+        CASE WHEN e.fit = 1500000 THEN p.identity_by_time ELSE p.identity END AS measure,
         CASE
             WHEN e.fit > 2 THEN 'program'
             WHEN e.fit = 2 THEN 'inputs'

@@ -5,7 +5,7 @@ CREATE MACRO _matched_ops(base, run) AS TABLE
         SELECT
             *,
             -- Namesakes without a partner are taken together.
-            CASE WHEN matched_by IS NULL THEN program ELSE cast(pair_key AS VARCHAR) END AS owner,
+            CASE WHEN matched_by IS NULL THEN program ELSE cast(pair_key AS varchar) END AS owner,
             min(is_new) OVER () <> max(is_new) OVER () AS both_have_programs
         FROM _program_pairs(base, run)
     ),

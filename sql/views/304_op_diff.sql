@@ -96,7 +96,7 @@ CREATE MACRO op_diff(base, run) AS TABLE
     ancestry AS (
         SELECT
             arena, row_key, gone_us, come_us, string_split(layer, '/') AS parts,
-            unnest(generate_series(1, len(string_split(layer, '/')))) AS depth
+            unnest(generate_series(1, array_length(string_split(layer, '/')))) AS depth
         FROM layered
         WHERE is_unmatched AND NOT is_by_layer AND layer <> '(top level)'
     ),
@@ -108,7 +108,8 @@ CREATE MACRO op_diff(base, run) AS TABLE
         FROM (
             SELECT *
             FROM (
-                SELECT *, array_to_string(parts[1:depth], '/') AS ancestor FROM ancestry
+                SELECT *, array_to_string(list_slice(parts, 1, depth), '/') AS ancestor
+                FROM ancestry
             ) AS a
             WINDOW below AS (PARTITION BY arena, ancestor)
             QUALIFY sum(come_us) OVER below / nullif(sum(gone_us) OVER below, 0) BETWEEN 0.1 AND 10

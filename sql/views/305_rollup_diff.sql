@@ -46,17 +46,17 @@ CREATE MACRO rollup_diff(base, run, grouped_by) AS TABLE
     ),
 
     ancestry AS (
-        SELECT *, unnest(generate_series(1, len(parts))) AS depth FROM paths
+        SELECT *, unnest(generate_series(1, array_length(parts))) AS depth FROM paths
     ),
 
     trees AS (
         SELECT
-            array_to_string(parts[1:depth], '/') AS name,
+            array_to_string(list_slice(parts, 1, depth), '/') AS name,
             is_op,
-            cast(depth AS INTEGER) AS level,
-            min(CASE WHEN depth = len(parts) THEN collective END) AS collective,
-            sum(CASE WHEN depth = len(parts) THEN base_us END) AS own_base_us,
-            sum(CASE WHEN depth = len(parts) THEN new_us END) AS own_new_us,
+            cast(depth AS integer) AS level,
+            min(CASE WHEN depth = array_length(parts) THEN collective END) AS collective,
+            sum(CASE WHEN depth = array_length(parts) THEN base_us END) AS own_base_us,
+            sum(CASE WHEN depth = array_length(parts) THEN new_us END) AS own_new_us,
             sum(base_us) AS all_base_us,
             sum(new_us) AS all_new_us
         FROM ancestry

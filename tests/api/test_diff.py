@@ -164,7 +164,8 @@ def test_a_speed_up_is_the_ratio_of_the_times_shown(db, store, cli):
     rows = db.compare("a", "b", "c").rows
     assert rows.select("time_us", "basis").rows() == [(n, "execution") for n in (100, 70, 40)]
     assert (rows["time_us"] * rows["speedup"]).to_list() == pytest.approx([100] * 3)
-    assert "400 µs" not in cli("compare", "a", "b", "c").stdout
+    lines = [line.split() for line in cli("compare", "a", "b", "c").stdout.splitlines()]
+    assert "step time 100 µs 70.0 µs 40.0 µs".split() in lines  # noqa: SIM905
 
 
 CAPTURES = """

@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 
 from opledger import OpledgerError
+from opledger.sql import warehouse
 from support import jobs
 from support.workloads import tpu_executions, tpu_requests
 
@@ -174,6 +175,45 @@ def test_a_servers_programs_are_checked_against_its_history(db):
     assert [db.check(name).verdict for name in ("day3", "day4")] == ["no change", "slower"]
 
 
+def test_a_program_with_a_new_slow_tail_is_slower(db):
+    for name, third_us in (("v1", 20), ("v2", 200)):
+        decodes = [call("decode", ((1,),), us) for us in (20, 20, third_us)]
+        jobs.store(db, tpu_requests(*[call("prefill", ((9,),), 100), *decodes] * 8), name)
+    diff = db.diff("v1", "v2")
+    assert verdicts(diff) == {"jit_prefill": "no change", "jit_decode": "slower"}
+    assert "its mean execution went from 20.0 µs" in diff.reasons[0]
+    assert db.diff("v2", "v1").verdict == "faster"
+
+
+def test_programs_whose_shapes_a_cache_hides_are_lined_up_by_time(db):
+    for name, times in (("v1", (10, 40, 90)), ("v2", (10, 160, 90))):
+        calls = [call("predict", ((n + 1,),), us) for n, us in enumerate(times)]
+        jobs.store(db, tpu_requests(*calls * (4 + len(db.runs()))), name)
+    with warehouse.writing(db.path) as connection:
+        connection.execute(
+            "UPDATE _programs SET input_shapes = NULL, own_shapes = NULL WHERE median_ps < 1e8"
+        )
+    diff = db.diff("v1", "v2", by="program")
+    assert (diff.verdict, diff.rows["status"].to_list()) == ("slower", ["matched"] * 3)
+
+
+def test_more_calls_for_each_update_are_not_called_no_change(db):
+    for name, calls in (("v1", 2), ("v2", 8)):
+        step = [*[call("grad", ((9,),), 500)] * calls, call("update", ((1,),), 4)]
+        jobs.store(db, tpu_requests(*step * 10), name)
+    diff = db.diff("v1", "v2")
+    assert diff.verdict == "inconclusive"
+    assert "jit_grad ran 8 times for each jit_update, against 2" in diff.warnings[0]
+
+
+def test_a_regression_that_unseats_the_main_program_still_has_a_history(db):
+    for day, update_us in enumerate((10, 10, 10, 300)):
+        step = [*[call("grad", ((9,),), 50)] * 8, call("update", ((1,),), update_us)]
+        trace = tpu_requests(*step * 5).but(start_ns=jobs.START_NS + day * jobs.DAY_NS)
+        jobs.store(db, trace, f"day{day}", model="m")
+    assert (db.check("day3").basis, db.check("day3").verdict) == ("capture", "slower")
+
+
 def test_ops_are_given_per_step_and_per_program(db, cli):
     jobs.store(db, jobs.gpu_job(), "train"), jobs.store(db, serving(2), "serve")
     ops = db.ops("train", per_step=True)
@@ -190,6 +230,9 @@ def test_ops_are_given_per_step_and_per_program(db, cli):
     ]
     done = cli("ops", "serve", "--per-step", "--program", "jit_decode")
     assert ("per execution" in done.stderr, "30.0 µs" in done.stdout) == (True, True)
+    assert (
+        db.ops("serve", program="jit_decode f32[4,8]", per_step=True)["wall_time_us"].item() == 24
+    )
     with pytest.raises(OpledgerError, match="Add --program"):
         db.ops("serve", per_step=True)
     with pytest.raises(OpledgerError, match="These did: jit_prefill, jit_decode"):

@@ -26,7 +26,7 @@ def test_a_loop_that_waits_is_slower_although_its_ops_are_faster(db, cli):
     assert db.diff("starved", "fed").verdict == "faster"
     assert "Slower: 110 µs → 1.00 ms" in cli("diff", "fed", "starved").stdout
     assert "between executions" in cli("check", "starved", "--against", "fed", status=1).stdout
-    assert "Period 1.00 ms, busy for 60.0 µs" in cli("show", "starved").stdout
+    assert "Median period 1.00 ms, busy for 60.0 µs" in cli("show", "starved").stdout
     assert "(faster)" in cli("check", "starved", "--against", "fed", "--busy-only").stdout
 
 
@@ -114,6 +114,22 @@ def test_a_program_that_compiles_at_each_call_is_one_program(db, program):
     assert (result.passed, result.basis, result.step_time_us) == (False, "execution", 100)
     assert result.ops.select("name", "delta_us").row(0) == ("(compilation)", 500)
     assert db.diff("base", "run", by="program").rows["new_executions"].to_list() == [8]
+
+
+def test_a_servers_program_that_keeps_compiling_is_slower(db):
+    other = {"program": "jit_g", "program_id": 99}
+    beside = tpu(module(9000, 9400, **other), op("dot.1", 9000, 9400, **other))
+    for name, steps in (("base", []), ("run", range(8))):
+        jobs.store(db, compiling(steps, annotated=False, count=8 if steps else 9) + beside, name)
+    result = db.check("run", against="base")
+    assert (result.basis, result.passed) == ("capture", False)
+    assert "with the compilation before it" in result.reasons[0]
+    assert db.check("run", against="base", busy_only=True).passed
+    jobs.store(db, beside, "without")
+    assert "jit_f is new, and with it" in db.diff("without", "run").reasons[0]
+    assert [db.diff(*both).verdict for both in (("without", "run"), ("run", "without"))] == [
+        *("slower", "faster")
+    ]
 
 
 def test_a_lone_step_lasts_until_its_slowest_device_is_done(check):

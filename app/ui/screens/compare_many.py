@@ -136,9 +136,10 @@ def _shares(result: Comparison) -> None:
 def _side_by_side(result: Comparison) -> Table:
     times = result.table.records()
     rows = [
-        ("time", *(cells.duration(row["time_us"]) for row in times)),
-        ("per", *(row["basis"] for row in times)),
+        ("step time", *(cells.duration(row["time_us"]) for row in times)),
+        ("step basis", *(row["basis"] for row in times)),
         ("speed-up", *(_speedup(row["speedup"]) for row in times)),
+        ("period", *(cells.duration(row["period_us"]) for row in times)),
         *((key, *values) for key, values in result.differing.items()),
         *(
             (f"% {category}", *(cells.readable("share_pct", share) for share in shares))

@@ -40,14 +40,12 @@ def render() -> None:
         choices.choose(
             st.segmented_control, "Follow", [_WHOLE, *_PARTS], kind, _follow, required=True
         )
-    part = {}
+    filters: dict[str, Any] = {"device_kind": device, "labels": labels}
     if kind != _WHOLE:
-        part[kind] = _pick_part(kind, model, device, labels)
+        filters[kind] = _pick_part(kind, model, device, labels)
     number = st.query_params.get("series", "")
-    filters = {"device_kind": device, "labels": labels}
-    result = state.read(
-        Ledger.history, model, series=int(number) if number.isdecimal() else None, **filters, **part
-    )
+    filters["series"] = int(number) if number.isdecimal() else None
+    result = state.read(Ledger.history, model, **filters)
     _pick_series(result)
 
     widgets.warnings(result.warnings)

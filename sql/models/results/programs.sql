@@ -1,8 +1,20 @@
 -- One row per run and compiled program.
 --
--- reads: steps.executions, steps.program_launches, steps.programs
+-- reads: steps.compile_waits, steps.executions, steps.program_launches, steps.programs
 INSERT INTO _programs BY NAME
-WITH timed AS (
+WITH launches AS (
+    SELECT
+        l.*,
+        coalesce(w.recurring_ps, 0) AS waited_ps,
+        row_number() OVER (
+            PARTITION BY l.device_id, l.program, l.program_number
+            ORDER BY l.wall_ps + waited_ps DESC
+        ) > 1 AS is_usual
+    FROM steps.program_launches AS l
+    LEFT JOIN steps.compile_waits AS w USING (launch_id)
+),
+
+timed AS (
     SELECT
         run_id,
         program,
@@ -10,8 +22,11 @@ WITH timed AS (
         median(wall_ps) AS median_ps,
         quantile_cont(wall_ps, 0.99) AS p99_ps,
         round(1.4826 * mad(wall_ps::DOUBLE)) AS spread_ps,
+        round(avg(wall_ps) FILTER (is_usual)) AS mean_ps,
+        round(avg(waited_ps) FILTER (is_usual)) AS compile_ps,
+        round(stddev_samp(wall_ps + waited_ps) FILTER (is_usual)) AS stddev_ps,
         bool_or(launch_id IN (SELECT e.launch_id FROM steps.executions AS e)) AS is_main
-    FROM steps.program_launches
+    FROM launches
     GROUP BY ALL
 ),
 

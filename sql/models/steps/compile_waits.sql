@@ -5,6 +5,7 @@
 CREATE TABLE steps.compile_waits (
     device_id INTEGER,
     start_ps BIGINT,
+    launch_id BIGINT,  -- the one that ends the gap
     recurring_ps BIGINT,  -- how long it waited for compilations that recur
     has_others BOOLEAN
 );
@@ -14,6 +15,7 @@ WITH gaps AS (
     SELECT
         device_id,
         d.host_id,
+        l.launch_id,
         max(l.end_ps) OVER (
             PARTITION BY device_id ORDER BY l.start_ps, l.launch_id
             ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
@@ -27,6 +29,7 @@ WITH gaps AS (
 SELECT
     g.device_id,
     g.since_ps AS start_ps,
+    g.launch_id,
     least(
         sum(if(
             c.recurs,
@@ -39,4 +42,4 @@ SELECT
 FROM gaps AS g
 INNER JOIN steps.compilations AS c
     ON g.host_id = c.host_id AND c.start_ps < g.until_ps AND c.start_ps + c.duration_ps > g.since_ps
-GROUP BY g.device_id, g.since_ps, g.until_ps;
+GROUP BY g.device_id, g.launch_id, g.since_ps, g.until_ps;
