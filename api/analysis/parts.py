@@ -24,9 +24,10 @@ class Part:
 def find(connection: Connection, runs: Conditions, kind: str, text: str) -> Part:
     column = PART_COLUMNS[kind]
     rows = f"FROM _op_step_times WHERE run_id IN (SELECT run_id FROM runs WHERE {runs})"
-    exact = f"SELECT 1 {rows} AND {column} = ? LIMIT 1"
-    if connection.execute(exact, [*runs.parameters, text]).fetchall():
-        return _part(kind, column, text)  # without listing every name of every run
+    exact = _part(kind, column, text)
+    probe = f"SELECT 1 {rows} AND {exact.condition} LIMIT 1"
+    if connection.execute(probe, [*runs.parameters, text]).fetchall():
+        return exact  # without listing every name of every run
     listing = f"SELECT DISTINCT {column}, unnest([{column}, {_ALIASES[kind]}]) {rows}"
     names = set(connection.execute(listing, runs.parameters).fetchall())
     if kind == "scope":

@@ -18,9 +18,9 @@ SELECT
     t.layer_key
 FROM (
     SELECT
-        run_id, op_name, op_key, min(layer_key) AS layer_key,
+        run_id, op_name, op_key, layer_key,
         sum(per_step_ps) AS per_step_ps, sum(wall_ps) AS wall_ps
     FROM _op_step_times
-    GROUP BY run_id, op_name, op_key
+    GROUP BY run_id, op_name, op_key, layer_key
 ) AS t
 INNER JOIN runs AS r ON t.run_id = r.run_id;

@@ -16,10 +16,8 @@ SELECT
     t.wall_ps / 1e6 AS wall_time_us,
     t.layer
 FROM (
-    SELECT
-        run_id, scope, arg_max(layer, wall_ps) AS layer,
-        sum(per_step_ps) AS per_step_ps, sum(wall_ps) AS wall_ps
+    SELECT run_id, scope, layer, sum(per_step_ps) AS per_step_ps, sum(wall_ps) AS wall_ps
     FROM _op_step_times
-    GROUP BY run_id, scope
+    GROUP BY run_id, scope, layer
 ) AS t
 INNER JOIN runs AS r ON t.run_id = r.run_id;
