@@ -1,5 +1,6 @@
 """The warehouse as a Python object."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
@@ -8,18 +9,19 @@ from typing import TYPE_CHECKING, Self
 
 from ..sql import queries, scratch, warehouse
 from ..sql.connections import Connection, scratch_connection
-from ..sql.errors import OpledgerError
+from ..sql.errors import OpledgerError, require_utf8
 from ..sql.locations import locate
 from ..sql.queries import Parameters, Query
-from ..sql.store import runs
+from ..sql.store import peaks, runs
 from ..sql.store.runs import Description, Run, RunRef
 from . import pruning, schema
 from .analysis.check import Check, check
 from .analysis.compare import Comparison, compare
 from .analysis.diff import Diff, diff
 from .analysis.history import History, history
+from .analysis.work_gate import check_work
 from .export import files
-from .selects import focus, ops
+from .selects import focus, one_run, ops
 from .selects.runs import listed
 
 if TYPE_CHECKING:
@@ -106,7 +108,7 @@ class Ledger:
         per_step: bool = False,
         program: str | None = None,
     ) -> "polars.DataFrame":
-        """A run's time by op, type, scope, layer, category, source, hlo or kernel.
+        """A run's time by op, type, scope, layer, category, source, hlo, kernel or work.
 
         Filters match substrings. `per_step` gives the mean steady step on one device, and
         `program` only that program's ops.
@@ -118,6 +120,10 @@ class Ledger:
             found.run_id, by, idle=idle, side=side, op_type=type, name=name, top=top or None
         )
         return self._frame(self._focus(found, by, per_step, program).apply(query))
+
+    def findings(self, run: RunRef = "latest") -> "polars.DataFrame":
+        """What to look at first in a run, by the time at stake. A healthy run has no rows."""
+        return self._frame(one_run.rows("findings", self.run(run).run_id))
 
     def diff(self, base: RunRef, run: RunRef, *, by: str = "op", busy_only: bool = False) -> Diff:
         """What changed from `base` to `run`, by op, scope, type, category or program.
@@ -168,11 +174,22 @@ class Ledger:
         budget_ms: float | None = None,
         labels: Mapping[str, object] | None = None,
         busy_only: bool = False,
+        work: bool = False,
+        tolerance_pct: float | None = None,
     ) -> Check:
-        """Whether a run is slower than a named run or its recent history, or over a budget."""
+        """Whether a run is slower than a named run or its recent history, or over a budget.
+
+        With `work`, whether it does more work than one earlier run, beyond `tolerance_pct`.
+        """
+        if work and (budget_ms is not None or busy_only):
+            raise OpledgerError("--work ignores time. Check --budget-ms or --busy-only separately.")
+        if tolerance_pct is not None and not work:
+            raise OpledgerError("A tolerance is for --work. Times are held against their noise.")
         with self._reading() as connection:
             base = None if against is None else runs.resolve(connection, against)
             found = runs.resolve(connection, run)
+            if work:
+                return check_work(connection, found, base, labels, tolerance_pct)
             return check(
                 connection,
                 found,
@@ -210,6 +227,20 @@ class Ledger:
         description = Description(name, model, device_kind, labels=labels or {})
         with warehouse.writing(self.path) as connection:
             return runs.describe(connection, [found], description)[0]
+
+    def set_peaks(
+        self, device_kind: str, *, tflops: float | None = None, bandwidth_gbs: float | None = None
+    ) -> None:
+        """Gives one device's peaks, for all runs on that kind, now and later.
+
+        They replace those given before. One left out comes from the capture, or is published.
+        """
+        require_utf8(device_kind)
+        for peak in (tflops, bandwidth_gbs):
+            if peak is not None and not 0 < peak < math.inf:
+                raise OpledgerError(f"A peak is a positive number, not {peak}.")
+        with warehouse.writing(self.path) as connection:
+            peaks.give(connection, device_kind, tflops, bandwidth_gbs)
 
     def remove(self, *run: RunRef) -> list[Run]:
         """Deletes runs: all of them or, if one is unknown, none."""

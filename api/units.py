@@ -1,4 +1,4 @@
-"""Times as people read them."""
+"""Times and amounts as people read them."""
 
 import math
 
@@ -15,3 +15,11 @@ def duration(microseconds: float | None, *, signed: bool = False) -> str:
     value = microseconds / size
     digits = 0 if abs(value) >= 99.95 else 1 if abs(value) >= 9.995 else 2
     return f"{value:{'+' if signed else ''},.{digits}f} {unit}"
+
+
+def amount(value: float | None, unit: str) -> str:
+    """Three significant digits, with a decimal prefix: 5.37 GB, 550 GFLOP."""
+    if value is None:
+        return ""
+    power = next((n for n in range(6, 0, -1) if abs(value) >= 0.9995 * 1000**n), 0)
+    return f"{value / 1000**power:.3g} {' kMGTPE'[power].strip()}{unit}"

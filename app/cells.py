@@ -10,6 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from ..api.tables import Table
+from ..api.units import amount as amount
 from ..api.units import duration as duration
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -20,7 +21,11 @@ MICROSECONDS_PER = {"_us": 1.0, "_ms": 1e3}
 
 def heading(column: str) -> str:
     """A column's name without the unit that `readable` puts in its cells."""
-    return re.sub(r"(_time)?_(us|ms)$", "", column).replace("_pct", " %").replace("_", " ")
+    return (
+        re.sub(r"(_time)?_(us|ms)$|(?<=^flop_rate)_gflops$", "", column)
+        .replace("_pct", " %")
+        .replace("_", " ")
+    )
 
 
 def readable(column: str, value: Any) -> str:
@@ -29,9 +34,19 @@ def readable(column: str, value: Any) -> str:
         signed = column.endswith(("delta_us", "change_pct"))
         if scale := MICROSECONDS_PER.get(column[-3:]):
             return duration(value * scale, signed=signed)
+        if unit := amount_unit(column):
+            return amount(value, unit)
+        if column == "flop_rate_gflops":
+            return amount(1e9 * value, "FLOP/s")
         if column.endswith("_pct"):
             return f"{value:{'+' if signed else ''}.1f}"
     return rounded(value)
+
+
+def amount_unit(column: str) -> str | None:
+    if column in ("flops", "flops_per_step"):
+        return "FLOP"
+    return "B" if column.endswith(("bytes", "bytes_accessed")) else None
 
 
 def rounded(value: Any) -> str:

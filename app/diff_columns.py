@@ -2,23 +2,29 @@
 
 from typing import Any
 
+from ..api import Diff
 from ..api.tables import Table
 
+_OF_IDLE = ("compile", "transfer", "annotation", "dispatch", "host", "device")
 _CHANGE = ["base_us", "new_us", "delta_us", "change_pct"]
+_WHY = ["status", "cause", "detail"]
 _OF_PROGRAMS = [
     *("name", "base_executions", "new_executions", "base_median_us", "new_median_us"),
     *("median_change_pct", "noise_pct", "verdict", "base_p99_us", "new_p99_us", "delta_us"),
+    "cause",
 ]
 
 
 def shown(rows: Table) -> list[str]:
     if "base_median_us" in rows.columns:
         return [column for column in _OF_PROGRAMS if column in rows.columns]
+    if "status" not in rows.columns:
+        return rows.columns
     if is_tree(rows):
-        return ["name", *(f"subtree_{column}" for column in _CHANGE), "delta_us", "status"]
+        return ["name", *(f"subtree_{column}" for column in _CHANGE), "delta_us", *_WHY]
     programs = {(row.get("program"), row.get("inputs")) for row in rows.records()}
     several = ["program", "inputs"] * (len(programs - {(None, None)}) > 1)
-    return ["name", *several, *_CHANGE, "status", "matched_by"]
+    return ["name", *several, *_CHANGE, *_WHY]
 
 
 def is_tree(rows: Table) -> bool:
@@ -37,3 +43,8 @@ def as_tree(rows: Table, top: int) -> list[tuple[Any, ...]]:
     largest = sorted(rows.rows, key=lambda row: -abs(row[delta]))[: top or None]
     kept = {each for row in largest for each in path(row)}
     return sorted(kept, key=lambda row: [(-abs(each[delta]), each[name]) for each in path(row)])
+
+
+def tells_of_idle(diff: Diff) -> bool:
+    """Whether idle time is among the main causes."""
+    return any(row["cause"] in _OF_IDLE for row in diff.causes_table.records())

@@ -1,10 +1,11 @@
 """Sentences about runs that the commands and the app both say."""
 
+import math
 import re
 from typing import Any
 
 from ..api import Diff, Shift
-from .cells import duration, rounded
+from .cells import amount, duration, rounded
 
 _PER = {"step": "per step", "execution": "per execution", "capture": "of busy time in all"}
 
@@ -24,7 +25,7 @@ def headline(diff: Diff) -> str:
 
 
 def beside_headline(diff: Diff) -> list[str]:
-    lines = list(diff.reasons)
+    lines = [*map(cause, diff.causes_table.records()), *diff.reasons]
     if diff.judged != "time":
         lines.append("Busy: " * (diff.basis != "capture") + _times(diff))
     elif diff.basis == "step" and not diff.busy_only:
@@ -37,7 +38,19 @@ def beside_headline(diff: Diff) -> list[str]:
             f"Outside any {diff.basis}, in all: {duration(diff.base_outside_us)} → "
             f"{duration(diff.new_outside_us)}"
         )
+    was, now = amount(diff.base_peak_memory_bytes, "B"), amount(diff.new_peak_memory_bytes, "B")
+    if was != now:
+        of = ", by the size of the largest program" * (diff.memory_source == "program")
+        lines.append(f"Peak memory: {was} → {now}{of}")
     return lines
+
+
+def cause(row: dict[str, Any]) -> str:
+    """From a row of a diff's causes."""
+    where = f" in {row['layer']}" if row["layer"] not in (None, "(top level)") else ""
+    source = f", at {row['user_source']}" if row["user_source"] else ""
+    change = duration(row["delta_us"], signed=True)
+    return f"Cause: {row['cause']}{where} ({change}): {row['detail']}{source}"
 
 
 def _times(diff: Diff) -> str:
@@ -102,6 +115,54 @@ def pace(times: dict[str, Any]) -> list[str]:
     if times["compile_us"]:
         line += f", waiting {duration(times['compile_us'])} for compilation"
     return [line]
+
+
+def utilization(run: dict[str, Any], peaks: dict[str, Any]) -> list[str]:
+    """From a row of `runs` and one of `run_peaks`."""
+    parts = []
+    if run["flops_per_step"]:
+        parts.append(
+            f"{amount(run['flops_per_step'], 'FLOP')} {_PER[run['step_basis']]} and device"
+        )
+    if run["flops_utilization_pct"]:
+        parts.append(
+            f"{run['flops_utilization_pct']:.3g}% of {amount(1e12 * peaks['peak_tflops'], 'FLOP/s')} "
+            f"(peak: {peaks['tflops_source']})"
+        )
+    elif parts:
+        parts.append("against no known peak (see opledger peaks)")
+    if not parts:
+        return []
+    known = f"FLOPs are known for {math.floor(run['flops_coverage_pct'] + 0.01)}% of the busy time"
+    return [f"Utilisation: {', '.join(parts)}. {known}."]
+
+
+def peak_memory(memories: list[dict[str, Any]]) -> list[str]:
+    """From the rows of `memory_stats`, the fullest device first."""
+    if not memories or not (top := memories[0])["is_device"]:
+        return []
+    peak = amount(top["peak_bytes"], "B")
+    if top["source"] == "program":
+        return [f"Peak memory: at least {peak}, the size of the program {top['memory']}"]
+    capacity = f" of {amount(top['capacity_bytes'], 'B')}" * bool(top["capacity_bytes"])
+    return [f"Peak memory: {peak}{capacity} on {top['memory']}"]
+
+
+def finding(row: dict[str, Any], basis: str) -> str:
+    """From a row of `findings`."""
+    source = f" See {row['user_source']}." if row["user_source"] else ""
+    if row["time_us"] is None:
+        return f"{row['message']}{source}"
+    per = "per device" if basis == "capture" else _PER[basis]
+    return f"{duration(row['time_us'])} {per} ({row['time_pct']:.0f}%): {row['message']}{source}"
+
+
+def memory_shift(row: dict[str, Any]) -> str:
+    """From a row of a history's memory shifts."""
+    return (
+        f"Peak memory went from {amount(row['before_bytes'], 'B')} to "
+        f"{amount(row['after_bytes'], 'B')} at {row['name']} ({row['change_pct']:+.1f}%)."
+    )
 
 
 def straggler(row: dict[str, Any]) -> str:

@@ -14,7 +14,7 @@ log = logging.getLogger("opledger.models")
 
 ROOT = Path(__file__).with_name("models")
 # Each folder in `dialects` is a stage too.
-STAGES = ("raw", "contract", "dialects", "nesting", "timing", "steps", "results")
+STAGES = ("raw", "contract", "dialects", "nesting", "timing", "steps", "idle", "results")
 # In a stage of fewer bytes, neither these nor dropping scratch tables early are worth their time.
 _LARGE = 64 << 20
 _OPTIMIZERS_FOR_LARGE = "statistics_propagation,join_filter_pushdown,common_subplan"

@@ -4,7 +4,7 @@
 # may empty it.
 EVENT_TABLES = (
     *("_lines", "_event_names", "_event_kinds", "_events", "_plain_events"),
-    *("_stat_names", "_event_stats", "_hlo_instructions", "_hlo_frames"),
+    *("_stat_names", "_event_stats", "_hlo_instructions", "_hlo_frames", "_hlo_buffers"),
 )
 RAW_TABLES = (
     *("_files", "_hosts", "_properties", "_reader_warnings", "_planes", "_hlo_programs"),
@@ -25,6 +25,7 @@ MEASURED_TABLES = {
 MODEL_TABLES = (
     *("_ops", "_scopes", "_kernels", "_devices", "_programs", "_steps", "_step_ops"),
     *("_compilations", "_step_times", "_summaries", "_model_warnings", "_stragglers"),
+    *("_idle", "_memories"),
 )
 CONTENT_TABLES = (*RAW_TABLES, *MODEL_TABLES)
 STORED_TABLES = ("_runs", *CONTENT_TABLES)

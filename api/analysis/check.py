@@ -34,7 +34,8 @@ class Check:
 
     `noise_pct` is the slowdown that noise could explain. `ops` are the rows that moved most in
     the diff against the newest of `baseline_runs`, when the run is slower or faster. `judged` and
-    `programs` are as in a diff.
+    `programs` are as in a diff. If `judged` is work, the verdict is more work, no more work or
+    inconclusive, `work` has the measures, and `ops` the rows whose work changed.
     """
 
     run: Run
@@ -54,6 +55,11 @@ class Check:
     baseline_period_us: float | None = None
     judged: str = "time"
     programs_table: Table = field(default_factory=lambda: Table([], []), repr=False)
+    work_table: Table = field(default_factory=lambda: Table([], []), repr=False)
+
+    @property
+    def work(self) -> "polars.DataFrame":
+        return self.work_table.frame()
 
     @property
     def programs(self) -> "polars.DataFrame":
@@ -73,6 +79,7 @@ class Check:
             "warnings": self.warnings,
             "ops": self.ops_table.records(),
             "programs": self.programs_table.records(),
+            "work": self.work_table.records(),
         }
 
 
@@ -91,10 +98,7 @@ def check(
 ) -> Check:
     if budget_ms is not None and not 0 < budget_ms < math.inf:
         raise OpledgerError(f"A budget is a positive number of milliseconds, not {budget_ms}.")
-    if against and labels:
-        raise OpledgerError("Labels choose a baseline from the history; --against names one.")
-    if against and against.run_id == run.run_id:
-        raise OpledgerError(f"{run} cannot be its own baseline. Name another run.")
+    require_sound_baseline(run, against, labels)
     (record,) = series.records_of(connection, [run])
     if not record["busy_time_us"] and not record["step_time_us"]:
         raise _no_step_time(record)
@@ -131,6 +135,15 @@ def check(
         connection, [run, against] if against else [run], named=True, said_mixed=bool(mixed)
     )
     return replace(result, warnings=result.warnings + own)
+
+
+def require_sound_baseline(
+    run: Run, against: Run | None, labels: Mapping[str, object] | None
+) -> None:
+    if against and labels:
+        raise OpledgerError("Labels choose a baseline from the history; --against names one.")
+    if against and against.run_id == run.run_id:
+        raise OpledgerError(f"{run} cannot be its own baseline. Name another run.")
 
 
 def _no_step_time(record: Record) -> OpledgerError:

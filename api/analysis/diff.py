@@ -9,6 +9,7 @@ from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
 from ..selects import changes
 from . import comparability, judgement, series, versions
+from .causes import main_causes
 from .judgement import Judgement
 from .series import Record
 
@@ -21,7 +22,8 @@ class Diff:
     """`judged` is what the verdict rests on: time (the headline's), period, mean period or programs.
 
     `gaps` are the rows that make up the period beside the busy time. `programs` has a row and a
-    verdict for each program, if there are several to judge.
+    verdict for each program, if there are several to judge. `causes` are the main reasons for the
+    change, and `idle` splits the idle time by what the host was doing.
     """
 
     base: Run
@@ -47,6 +49,19 @@ class Diff:
     reasons: list[str] = field(default_factory=list)
     gaps_table: Table = field(default_factory=lambda: Table([], []), repr=False)
     programs_table: Table = field(default_factory=lambda: Table([], []), repr=False)
+    causes_table: Table = field(default_factory=lambda: Table([], []), repr=False)
+    idle_table: Table = field(default_factory=lambda: Table([], []), repr=False)
+    base_peak_memory_bytes: int | None = None
+    new_peak_memory_bytes: int | None = None
+    memory_source: str | None = None
+
+    @property
+    def causes(self) -> "polars.DataFrame":
+        return self.causes_table.frame()
+
+    @property
+    def idle(self) -> "polars.DataFrame":
+        return self.idle_table.frame()
 
     @property
     def rows(self) -> "polars.DataFrame":
@@ -72,6 +87,8 @@ class Diff:
             "differences": self.differences_table.records(),
             "gaps": self.gaps_table.records(),
             "programs": self.programs_table.records(),
+            "causes": self.causes_table.records(),
+            "idle": self.idle_table.records(),
             "rows": self.table.records(),
         }
 
@@ -79,7 +96,8 @@ class Diff:
 def diff(
     connection: Connection, base: Run, run: Run, *, by: str = "op", busy_only: bool = False
 ) -> Diff:
-    query = changes.diff_rows(base.run_id, run.run_id, by, busy_only=busy_only)
+    ids = base.run_id, run.run_id
+    query = changes.diff_rows(*ids, by, busy_only=busy_only)
     figures = headline(connection, base, run, busy_only=busy_only)
     records = before, after = series.records_of(connection, [base, run])
     found = judgement.against_run(connection, before, after, figures["basis"], busy_only=busy_only)
@@ -98,8 +116,21 @@ def diff(
         programs = judgement.program_rows(connection, found, base, run)
     if found.periods:
         measure = found.judged if found.judged in found.periods else "period"
-        gaps = fetch(connection, changes.gap_rows(base.run_id, run.run_id, measure))
+        gaps = fetch(connection, changes.gap_rows(*ids, measure))
+    moved = gaps if found.judged in found.periods else table
+    if by != "op" and moved is table:
+        moved = fetch(connection, changes.diff_rows(*ids, "op", busy_only=busy_only))
+    if before["memory_source"] and before["memory_source"] == after["memory_source"]:
+        figures["memory_source"] = after["memory_source"]
+        figures["base_peak_memory_bytes"] = before["peak_memory_bytes"]
+        figures["new_peak_memory_bytes"] = after["peak_memory_bytes"]
+    # The totals of captures that cannot be compared differ for that reason alone.
+    is_explained = found.headline and not mixed and base != run
     return Diff(
+        causes_table=main_causes(
+            moved if is_explained else Table([], []), verdict, figures["base_us"]
+        ),
+        idle_table=fetch(connection, changes.idle_rows(*ids)),
         base=base,
         run=run,
         uncertainty_pct=found.headline.noise_pct if found.headline else None,

@@ -50,7 +50,8 @@ class Shift:
 class History:
     """`rows` has one per run, oldest first. `noise_pct` is None if they are too few to judge.
 
-    `series` lists the model's groups of comparable runs, of which this is one.
+    `series` lists the model's groups of comparable runs, of which this is one. `memory_shifts`
+    has a row for each lasting change of peak memory.
     """
 
     subject: str
@@ -60,6 +61,11 @@ class History:
     warnings: list[str]
     query: Query = field(repr=False)
     series_table: Table = field(default_factory=lambda: Table([], []), repr=False)
+    memory_shifts_table: Table = field(default_factory=lambda: Table([], []), repr=False)
+
+    @property
+    def memory_shifts(self) -> "polars.DataFrame":
+        return self.memory_shifts_table.frame()
 
     @property
     def rows(self) -> "polars.DataFrame":
@@ -154,7 +160,25 @@ def history(
         [(*row, levels.get(i), i in starts, i in outliers) for i, row in enumerate(table.rows)],
     )
     subject = f"{followed[0][0]} {part.name}" if part else "busy time" if busy_only else "step time"
-    return History(subject, marked, shifts, noise_pct, warnings, query, listed)
+    memory = _memory_shifts(records)
+    return History(subject, marked, shifts, noise_pct, warnings, query, listed, memory)
+
+
+def _memory_shifts(records: list[Record]) -> Table:
+    """An allocator's peak and a program's size are different things, so each is followed apart."""
+    groups = [record["memory_source"] == "allocator" for record in records]
+    steps = sorted(_steps(records, "peak_memory_bytes", list(map(int, groups)))[1])
+    return Table(
+        ["run_id", "name", "git_commit", "before_bytes", "after_bytes", "change_pct"],
+        [
+            (
+                *(records[first][key] for key in ("run_id", "name", "git_commit")),
+                *(before, after, 100 * (after / before - 1)),
+            )
+            for first, _, before, after, _ in steps
+            if before
+        ],
+    )
 
 
 def _choose_series(
@@ -231,7 +255,8 @@ def _series_query(where: Conditions, part: parts.Part | None, busy_only: bool) -
         )
     return Query(
         "SELECT run_id, name, started_at, device_kind, device_count, labels, warning_count,\n"
-        f"  step_basis, step_time_us, {value} AS value_us,\n  period_us, git_commit, git_dirty\n"
+        f"  step_basis, step_time_us, {value} AS value_us,\n  period_us, git_commit, git_dirty,\n"
+        "  peak_memory_bytes, memory_source\n"
         f"FROM runs\n{join}WHERE {where}\nORDER BY {series.BY_COMMIT}",
         [*parameters, *where.parameters],
     )

@@ -59,8 +59,11 @@ SELECT
     CASE WHEN was_us IS NULL THEN 'added' WHEN is_us IS NULL THEN 'removed' ELSE 'matched' END
         AS status,
     'idle' AS matched_by,
-    name AS scope
+    name AS scope,
+    if(name = '(compilation)', 'compile', m.cause) AS cause,
+    if(name = '(compilation)', 'a function is compiled again and again', m.detail) AS detail
 FROM sides
+LEFT JOIN _idle_mover($1, $2) AS m ON true
 ORDER BY abs(delta_us) DESC, name"""
 
 PART_COLUMNS = {"op": "layer_key", "scope": "layer", "category": "category"}
@@ -97,6 +100,10 @@ def diff_rows(
 def gap_rows(base_id: str, run_id: str, period: str) -> Query:
     """What an execution's period, or mean period, has beside its busy time."""
     return Query(_GAPS, [base_id, run_id, period])
+
+
+def idle_rows(base_id: str, run_id: str) -> Query:
+    return Query("FROM idle_diff(?, ?) ORDER BY abs(delta_us) DESC, cause, name", [base_id, run_id])
 
 
 def waterfall(rows: Query, top: int) -> Query:

@@ -23,6 +23,7 @@ _VIEWS = (
         "source_stats",
         "hlo_op_stats",
     ),
+    *("_rooflines", "op_work"),
 )
 
 _PROGRAMS = """\
@@ -37,6 +38,7 @@ SELECT * REPLACE (
     {total} AS total_ps,
     {own} AS self_ps,
     {wall} AS wall_ps,
+    executions * {occurrences} / occurrences AS executions,
     flops * {occurrences} / occurrences AS flops,
     model_flops * {occurrences} / occurrences AS model_flops,
     bytes_accessed * {occurrences} / occurrences AS bytes_accessed

@@ -4,9 +4,13 @@ from ...sql.queries import Query
 
 PHASE_ORDER = "list_position(['compile', 'load_uncached', 'load', 'predict'], phase), phase"
 _ORDERS = {
+    "collective_stats": "executions * (wait_us + transfer_us) DESC, hlo_op, op_name",
     "compilations": "start_us",
     "device_time": "host, length(device), device",
+    "findings": "rank",
+    "idle_causes": "idle_us DESC, host, device, cause, name",
     "imbalance": "level, compute_us DESC, host, device",
+    "memory_stats": "is_device DESC, peak_bytes DESC, host, memory",
     "op_metrics": "metric, value DESC, op_name",
     "op_placement": "position",
     "op_support": "position, unit",

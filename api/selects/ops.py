@@ -26,6 +26,13 @@ GROUPINGS = {
     "source": Grouping("source_stats", "user_source", None, "self_time_us DESC, user_source"),
     "hlo": Grouping("hlo_op_stats", f"hlo_op || {_BOTH_NAMES}", "op_type", "rank", False),
     "kernel": Grouping("kernel_stats", f"kernel_name || {_BOTH_NAMES}", None, "rank", False),
+    "work": Grouping(
+        "op_work",
+        "concat_ws(' ', hlo_op, op_name)",
+        "op_class",
+        "self_time_us DESC, op_name, hlo_op",
+        False,
+    ),
 }
 
 

@@ -18,6 +18,11 @@ _PROGRAMS = """\
 SELECT program, inputs, executions, median_us, p99_us, wall_time_us, wall_pct
 FROM _program_times WHERE run_id = ? ORDER BY rank"""
 
+_IDLE_CAUSES = """\
+SELECT cause, name, sum(idle_us) AS idle_us, sum(per_step_us) AS per_step_us
+FROM idle_causes WHERE run_id = ? AND cause IS NOT NULL
+GROUP BY ALL ORDER BY per_step_us DESC, idle_us DESC, cause, name"""
+
 _COMPILATIONS = """\
 SELECT
     coalesce(function_name, '(ahead of time)') AS function_name,
@@ -33,6 +38,10 @@ def queries(run_id: str) -> dict[str, Query]:
         "run": Query("FROM runs WHERE run_id = ?", [run_id]),
         "properties": one_run.rows("run_properties", run_id),
         "warnings": one_run.rows("run_warnings", run_id),
+        "peaks": one_run.rows("run_peaks", run_id),
+        "findings": one_run.rows("findings", run_id),
+        "memory": one_run.rows("memory_stats", run_id),
+        "idle_causes": Query(_IDLE_CAUSES, [run_id]),
         "step_counts": Query(_STEP_COUNTS, [run_id]),
         "step_times": one_run.rows("step_times", run_id, order="strength DESC"),
         "programs": Query(_PROGRAMS, [run_id]),

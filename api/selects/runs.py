@@ -82,3 +82,18 @@ def prunable(
         f") WHERE event_count > 0 AND NOT is_pruned AND {where} ORDER BY started_at",
         where.parameters,
     )
+
+
+def peaks() -> Query:
+    """One row per kind of device and set of peaks, also for a kind that has no run yet."""
+    return Query("""\
+SELECT device_kind, count(*) AS runs, peak_tflops, tflops_source, peak_bandwidth_gbs, bandwidth_source
+FROM run_peaks
+WHERE device_kind IS NOT NULL
+GROUP BY ALL
+UNION ALL
+SELECT device_kind, 0, tflops, if(tflops > 0, 'user', NULL), bandwidth_gbs,
+    if(bandwidth_gbs > 0, 'user', NULL)
+FROM _given_peaks
+WHERE lower(device_kind) NOT IN (SELECT lower(device_kind) FROM run_peaks WHERE device_kind NOT NULL)
+ORDER BY ALL""")

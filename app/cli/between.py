@@ -50,6 +50,12 @@ def print_diff(result: Diff, top: int, printer: Printer) -> None:
             print_programs(result.programs_table, top, printer)
             printer.text()
         _print_rows(result, top, printer)
+        if diff_columns.tells_of_idle(result):
+            printer.text()
+            printer.text("Idle time, by what the host was doing:")
+            printer.text()
+            idle = result.idle_table
+            printer.table(Table(idle.columns, idle.rows[: top or None]), idle.columns)
     else:
         printer.table(result.table)
     if result.differences_table.rows and printer.is_for_people:

@@ -30,6 +30,10 @@ _SHOWN = {
     "layer": ["layer", *_SHARES],
     "source": ["user_source", *_SHARES],
     "hlo": ["rank", "hlo_op", "category", "display_name", *_SHARES, "user_source"],
+    "work": [
+        *("op_name", "hlo_op", "op_class", "executions", "time_us", "self_pct", "flops"),
+        *("bytes_accessed", "flop_rate_gflops", "bound_by", "roofline_pct"),
+    ],
     "kernel": [
         *("rank", "kernel_name", "display_name", "grid", "block", "occurrences"),
         *("total_time_us", "avg_time_us", "total_pct"),
@@ -107,6 +111,10 @@ def print_ops(ledger: Workbench, query: Query, by: str, top: int | None, printer
     kept = table.rows[: limit or None]
     if kept or not printer.is_for_people:
         printer.table(Table(table.columns, kept), _SHOWN[by])
+    if by == "work" and printer.is_for_people:
+        for note in dict.fromkeys(row[table.columns.index("note")] for row in kept):
+            if note:
+                say(f"Where a cell is empty: {note}")
     if not kept:
         say(
             "No kernels match; only GPU runs have any."

@@ -7,6 +7,7 @@ import click
 
 from ...api import History, Shift
 from ...api.analysis.check import FIGURES
+from ...api.analysis.work_gate import TOLERANCE_PCT
 from ...api.tables import Table
 from ...api.workbench import Workbench
 from .. import cells, diff_columns, phrases
@@ -40,6 +41,9 @@ def history(ledger: Workbench, printer: Printer, model: str, **filters: Any) -> 
         _print_series(printer, found)
         for shift in found.shifts:
             _print_shift(printer, shift)
+        for row in found.memory_shifts_table.records():
+            printer.text()
+            printer.text(phrases.memory_shift(row))
         if found.noise_pct is not None:
             printer.text()
             printer.text(
@@ -61,7 +65,8 @@ def _print_series(printer: Printer, found: History) -> None:
     ]
     shown = ["name", "commit", "started_at", "step_time_us"]
     shown += ["period_us"] * (records[0]["step_basis"] == "execution")
-    shown += ["value_us"] * (found.subject != "step time") + ["level_us", "labels"]
+    shown += ["value_us"] * (found.subject != "step time") + ["level_us"]
+    shown += ["peak_memory_bytes", "labels"]
     rows = [
         (*(record[column] for column in shown), _note(record))
         for record in records[-_RUNS_FOR_PEOPLE:]
@@ -92,7 +97,25 @@ def _print_ops(printer: Printer, ops: Table, base: str) -> None:
     if ops.rows:
         printer.text(f"What moved most since {base}:")
         printer.text()
-        printer.table(ops, diff_columns.shown(ops)[:-1])
+        printer.table(ops, [*diff_columns.shown(ops), *{"user_source"} & {*ops.columns}])
+
+
+def _print_work(printer: Printer, work: Table) -> None:
+    rows = [
+        (
+            row["program"],
+            row["measure"],
+            *(
+                cells.amount(row[side], "FLOP" if row["measure"] == "flops" else "B")
+                for side in ("base_value", "new_value")
+            ),
+            row["change_pct"],
+        )
+        for row in work.records()
+        if row["has_grown"] or (row["share_pct"] or 0) >= 1
+    ]
+    columns = ["program", "measure", "base", "new", "change_pct"]
+    printer.table(Table(columns, rows), columns)
 
 
 @click.command()
@@ -100,13 +123,20 @@ def _print_ops(printer: Printer, ops: Table, base: str) -> None:
 @click.option("--against", metavar="RUN", help="The baseline. Default: the model's recent runs.")
 @click.option("--budget-ms", type=float, metavar="MS", help="Fail if a step takes longer.")
 @options.busy_only
+@click.option("--work", is_flag=True, help="Ignore time, and fail if the run does more work.")
+@click.option(
+    "--tolerance-pct",
+    type=float,
+    metavar="PCT",
+    help=f"The growth that --work allows. Default: {TOLERANCE_PCT:g}.",
+)
 @options.label_filter
 @options.with_ledger
 @options.with_printer
 def check(
     ledger: Workbench, printer: Printer, run: str, against: str | None, **limits: Any
 ) -> None:
-    """Exit with 1 if a run is slower than its baseline, or over budget.
+    """Exit with 1 if a run is slower than its baseline, over budget, or does more work.
 
     Example: opledger check latest --label branch=main --format markdown
     """
@@ -129,6 +159,9 @@ def check(
             printer.table(
                 table, [c for c in FIGURES if "period" not in c or result.basis != "step"]
             )
+        if result.work_table.rows:
+            printer.text()
+            _print_work(printer, result.work_table)
         if result.programs_table.rows:
             printer.text()
             print_programs(result.programs_table, _TOP_PROGRAMS, printer)

@@ -1,14 +1,17 @@
-"""The `show` command: one run on one screen."""
+"""The commands that sum up one run."""
 
 from typing import Any
 
 import click
 
+from ...api.selects import one_run
 from ...api.tables import Table
 from ...api.workbench import Workbench
 from .. import cells, phrases
 from . import options
 from .output import Format, Printer
+
+_TOP_FINDINGS = 3
 
 # Each table's most rows, its view, and its columns.
 _SECTIONS = {
@@ -19,6 +22,7 @@ _SECTIONS = {
         "host device span_us compute_us exposed_communication_us hidden_communication_us copy_us "
         "idle_us",
     ),
+    "idle_causes": (4, "idle_causes", "cause name idle_us per_step_us"),
     "top_ops": (8, "op_stats", "side op_name occurrences self_time_us wall_time_us"),
     "compilations": (
         4,
@@ -66,15 +70,51 @@ def _print_facts(
 ) -> None:
     printer.title(f"{facts['name']} ({facts['run_id']})")
     printer.text(phrases.identity(facts))
-    brief = {
-        k: v for k, v in properties.items() if k != "device_kind" and not k.startswith("report.")
-    }
-    if brief:
-        printer.text(cells.rounded(brief))
     if facts["step_time_us"] is not None or facts["busy_time_us"]:
         counts = tables["step_counts"].rows if facts["step_time_us"] is not None else []
         others = [f"{count} {status}" for status, count in counts if status != "steady"]
         printer.text(phrases.step_time(facts) + (f" (not {', '.join(others)})" if others else ""))
         printer.texts(phrases.pace(tables["step_times"].records()[0]))
+    printer.texts(phrases.utilization(facts, tables["peaks"].records()[0]))
+    printer.texts(phrases.peak_memory(tables["memory"].records()))
     for row in tables["stragglers"].records():
         printer.text(phrases.straggler(row))
+    found = tables["findings"].records()
+    _print_findings(found[:_TOP_FINDINGS], facts["step_basis"], printer)
+    if len(found) > _TOP_FINDINGS:
+        printer.text(f"{len(found) - _TOP_FINDINGS} more with `opledger findings`.")
+    brief = {
+        k: v for k, v in properties.items() if k != "device_kind" and not k.startswith("report.")
+    }
+    if brief:
+        printer.text()
+        printer.text(cells.rounded(brief))
+
+
+@click.command()
+@options.run
+@options.with_ledger
+@options.with_printer
+def findings(ledger: Workbench, printer: Printer, run: str) -> None:
+    """Say what to look at first in a run, by the time at stake.
+
+    Example: opledger findings latest
+    """
+    found = ledger.run(run)
+    table = ledger.table(one_run.rows("findings", found.run_id))
+    if printer.is_for_people:
+        (facts,) = ledger.table(one_run.rows("runs", found.run_id)).records()
+        printer.title(
+            f"{found.name}: {len(table.rows) or 'no'} finding{'s' * (len(table.rows) != 1)}"
+        )
+        _print_findings(table.records(), facts["step_basis"], printer)
+    else:
+        printer.table(table)
+    printer.warnings(ledger.warnings(found))
+
+
+def _print_findings(rows: list[dict[str, Any]], basis: str, printer: Printer) -> None:
+    for row in rows:
+        printer.text()
+        printer.text(f"{row['rank']}. {phrases.finding(row, basis)}")
+        printer.text(f"   {row['advice']}")

@@ -101,6 +101,8 @@ def _column(
 ) -> tuple[Any, Any]:
     label = cells.heading(name)
     first = next((value for value in values if value is not None), None)
+    if cells.amount_unit(name):
+        return values, st.column_config.NumberColumn(label, help=help, format="compact")
     if isinstance(first, float):
         if size := cells.MICROSECONDS_PER.get(name[-3:]):
             unit, unit_size = time_scale

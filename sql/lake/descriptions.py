@@ -1,4 +1,4 @@
-"""Unites what several warehouses say of one run: its model, device kind and labels."""
+"""Unites what several warehouses say of one run: its model, device kind, peaks and labels."""
 
 import logging
 from collections.abc import Iterable
@@ -9,10 +9,10 @@ from ..store.runs import Description
 log = logging.getLogger("opledger")
 
 Row = dict[str, Any]
-# Each thing said, by `model`, `given_device_kind`, or `label.` and a label's key.
-Said = dict[str, str]
+# Each thing said, by one of the fields, or by `label.` and a label's key.
+Said = dict[str, str | float]
 
-_FIELDS = ("model", "given_device_kind")
+_FIELDS = ("model", "given_device_kind", "given_tflops", "given_bandwidth_gbs")
 _LAKE_INGEST = "lake ingest"
 
 
@@ -35,9 +35,9 @@ def with_row(heard: dict[str, Said], row: Row, earlier: Iterable[str]) -> dict[s
 
 def with_flags(heard: dict[str, Said], given: Description) -> dict[str, Said]:
     """What `lake ingest` is told holds at once, and outlasts exports that do not contradict it."""
-    flags: dict[str, object] = dict(zip(_FIELDS, (given.model, given.device_kind), strict=True))
+    flags: dict[str, object] = {"model": given.model, "given_device_kind": given.device_kind}
     flags |= {f"label.{key}": value for key, value in given.labels.items()}
-    said = {key: str(value) for key, value in flags.items() if value is not None}
+    said: Said = {key: str(value) for key, value in flags.items() if value is not None}
     return heard | {who: heard.get(who, {}) | said for who in (next(iter(heard)), _LAKE_INGEST)}
 
 

@@ -10,6 +10,7 @@ from ..connections import Connection
 from ..errors import OpledgerError, UnknownRunError, require_utf8
 from ..suggestions import suggestion
 from ..tables import STORED_TABLES, key_column, key_value
+from . import peaks
 
 _LATEST = re.compile(r"latest(?:~(\d{1,9}))?")
 
@@ -147,27 +148,33 @@ def name_not_among(taken: set[str], wanted: str) -> str:
 def describe(connection: Connection, chosen: list[Run], description: Description) -> list[Run]:
     """Applies all of a description but its program, which takes a rebuild."""
     require_stored(connection, chosen)
+    run_ids = [run.run_id for run in chosen]
     if replace(description, program=None) == Description():
+        peaks.pass_on(connection, run_ids)
         return chosen
     check_name_is_free(connection, description.name, chosen[0].run_id)
     labels = {str(k): None if v is None else str(v) for k, v in description.labels.items()}
     connection.execute(
         """
         UPDATE _runs SET
-            name = coalesce(?, name),
-            model = nullif(coalesce(?, model), ''),
-            given_device_kind = nullif(coalesce(?, given_device_kind), ''),
+            name = coalesce($1, name),
+            model = nullif(coalesce($2, model), ''),
+            given_device_kind = nullif(coalesce($3, given_device_kind), ''),
+            given_tflops = if($3 <> coalesce(given_device_kind, ''), NULL, given_tflops),
+            given_bandwidth_gbs
+                = if($3 <> coalesce(given_device_kind, ''), NULL, given_bandwidth_gbs),
             labels = map_from_entries(list_sort(list_filter(
-                map_entries(map_concat(labels, map(?::VARCHAR[], ?::VARCHAR[]))),
+                map_entries(map_concat(labels, map($4::VARCHAR[], $5::VARCHAR[]))),
                 LAMBDA label: label.value IS NOT NULL
             )))
-        WHERE run_id IN (SELECT unnest(?))
+        WHERE run_id IN (SELECT unnest($6))
         """,
         [
             *(description.name, description.model, description.device_kind),
-            *(list(labels), list(labels.values()), [run.run_id for run in chosen]),
+            *(list(labels), list(labels.values()), run_ids),
         ],
     )
+    peaks.pass_on(connection, run_ids)
     return [replace(run, name=description.name or run.name) for run in chosen]
 
 

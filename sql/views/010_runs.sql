@@ -23,6 +23,12 @@
 -- git_commit: The label git_commit or commit, or else the commit that was checked out when the run
 --   was recorded.
 -- git_dirty: Whether that checkout had uncommitted changes. FALSE for a commit from a label.
+-- flops_per_step: The FLOPs of a step on one device. NULL when the basis is capture.
+-- flops_utilization_pct: Those over step_time_us or, without steps, all FLOPs over the busy time,
+--   as a share of peak_tflops in run_peaks, 0-100.
+-- flops_coverage_pct: The share of the busy time behind those two whose FLOPs are known, 0-100.
+-- peak_memory_bytes: The highest peak among its devices in memory_stats.
+-- memory_source: Where that is from, as in memory_stats.
 CREATE VIEW runs AS
 WITH warnings AS (
     SELECT run_id, count(*) AS warning_count
@@ -73,9 +79,18 @@ SELECT
     r.model_version AS statistics_version,
     CASE WHEN t.basis = 'step' THEN t.mean_ps ELSE t.period_ps END / 1e6 AS period_us,
     coalesce(r.git_commit, c.git_commit) AS git_commit,
-    CASE WHEN r.git_commit IS NULL THEN c.is_dirty ELSE FALSE END AS git_dirty
+    CASE WHEN r.git_commit IS NULL THEN c.is_dirty ELSE FALSE END AS git_dirty,
+    s.flops_per_step,
+    100 * CASE
+        WHEN s.step_basis = 'capture' THEN s.flops / nullif(s.busy_ps, 0)
+        ELSE s.flops_per_step / nullif(t.mean_ps, 0)
+    END / p.peak_tflops AS flops_utilization_pct,
+    100 * s.flops_coverage AS flops_coverage_pct,
+    s.peak_memory_bytes,
+    s.memory_source
 FROM labelled AS r
 INNER JOIN _summaries AS s ON r.run_id = s.run_id
 LEFT JOIN _step_times AS t ON r.run_id = t.run_id AND s.step_basis = t.basis
+LEFT JOIN run_peaks AS p ON r.run_id = p.run_id
 LEFT JOIN warnings AS w ON r.run_id = w.run_id
 LEFT JOIN checkouts AS c ON r.run_id = c.run_id;

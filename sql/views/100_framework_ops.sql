@@ -1,5 +1,6 @@
 -- One row per run, side and framework op, under XProf's names and again under those to read. As in
--- XProf, an op occurs as often as the most frequent of its instructions.
+-- XProf, an op occurs as often as the most frequent of its instructions. Its work is known only if
+-- that of all of them is.
 CREATE VIEW _framework_ops AS
 WITH named AS (
     SELECT *, TRUE AS as_xprof, op_name AS name, op_type AS type FROM _ops
@@ -29,8 +30,8 @@ SELECT
     sum(total_ps) AS total_ps,
     sum(self_ps) AS self_ps,
     sum(wall_ps) AS wall_ps,
-    sum(flops) AS flops,
-    sum(model_flops) AS model_flops,
-    sum(bytes_accessed) AS bytes_accessed
+    CASE WHEN count(flops) = count(*) THEN sum(flops) END AS flops,
+    CASE WHEN count(model_flops) = count(*) THEN sum(model_flops) END AS model_flops,
+    CASE WHEN count(bytes_accessed) = count(*) THEN sum(bytes_accessed) END AS bytes_accessed
 FROM weighed
 GROUP BY as_xprof, run_id, side, kind, name;

@@ -3,6 +3,7 @@
 CREATE VIEW _device_ops AS
 SELECT
     run_id,
+    op_id,
     op_key,
     coalesce(layer_key, op_key) AS layer_key,
     coalesce(display_name, op_name) AS op_name,
@@ -20,6 +21,9 @@ SELECT
     coalesce(program_number, 0) AS program_number,
     wall_ps,
     step_wall_ps,
-    execution_wall_ps
+    execution_wall_ps,
+    executions,
+    step_calls,
+    execution_calls
 FROM _ops
 WHERE side = 'device' AND kind <> 'idle';

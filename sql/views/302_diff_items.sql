@@ -22,6 +22,8 @@ CREATE MACRO _diff_items(base, run) AS TABLE
         SELECT
             s.is_new,
             TRUE AS is_op,
+            o.run_id,
+            o.op_id,
             o.op_key,
             o.layer_key,
             o.op_name,
@@ -37,13 +39,18 @@ CREATE MACRO _diff_items(base, run) AS TABLE
                 WHEN 'step' THEN o.step_wall_ps
                 WHEN 'execution' THEN o.execution_wall_ps
                 ELSE o.wall_ps
-            END / 1e6 AS time_us
+            END / 1e6 AS time_us,
+            CASE s.basis
+                WHEN 'step' THEN o.step_calls
+                WHEN 'execution' THEN o.execution_calls
+                ELSE o.executions
+            END AS calls
         FROM _device_ops AS o
         INNER JOIN sides AS s ON o.run_id = s.run_id
         UNION ALL
         SELECT
-            is_new, FALSE, label, label, label, label, label, label, label,
-            NULL, NULL, NULL, NULL, time_us
+            is_new, FALSE, NULL, NULL, label, label, label, label, label, label, label,
+            NULL, NULL, NULL, NULL, time_us, NULL
         FROM (
             SELECT
                 is_new,

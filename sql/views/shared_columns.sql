@@ -35,10 +35,10 @@
 -- device_cumulative_pct: device_self_pct of this op and those ranked above it. 0 for host ops.
 -- host_self_pct: Share of the host side's self time, 0-100. 0 for device ops.
 -- host_cumulative_pct: host_self_pct of this op and those ranked above it. 0 for device ops.
--- flop_rate_gflops: FLOPs executed per total time, in GFLOP/s. TPU only.
--- model_flop_rate_gflops: FLOPs that the model needs per total time, in GFLOP/s. TPU only.
--- memory_bw_gibs: Bytes accessed per total time, in GiB/s. TPU only.
--- operational_intensity: FLOPs per byte accessed. TPU only.
+-- flop_rate_gflops: FLOPs executed per total time, in GFLOP/s. NULL if not known.
+-- model_flop_rate_gflops: FLOPs that the model needs per total time, in GFLOP/s. NULL if not known.
+-- memory_bw_gibs: Bytes accessed per total time, in GiB/s. NULL if not known.
+-- operational_intensity: FLOPs per byte accessed. NULL if not known.
 -- source: The source file and line that made the op.
 -- user_source: The innermost line of your own code, as opposed to a library's, that made the op.
 -- display_name: The op's name in op_stats.
@@ -56,3 +56,9 @@
 -- delta_us: new_us less base_us.
 -- change_pct: delta_us as a percentage of base_us. NULL if it was added or removed.
 -- status: matched, added or removed.
+-- op_class: What the op does, in the same words on every device: matmul, convolution, attention,
+--   elementwise, reduction, data_movement, communication, transfer (to or from the host) or other.
+-- cause: Why the row changed: collective, dtype, shape, calls, fusion or speed; or for idle time, a
+--   cause of idle_causes. NULL if its work is not known.
+-- detail: The evidence for the cause, as a rule from both runs.
+-- note: Why a figure in the row is NULL.

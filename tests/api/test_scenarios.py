@@ -9,10 +9,15 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def diff(tmp_path_factory):
+def captured(tmp_path_factory):
     db = opledger.connect(tmp_path_factory.mktemp("scenarios") / "ledger.duckdb")
     scenarios.capture_all(db.path)
-    return lambda name, by="op": db.diff(scenarios.SCENARIOS[name].base, name, by=by)
+    return db
+
+
+@pytest.fixture
+def diff(captured):
+    return lambda name, by="op": captured.diff(scenarios.SCENARIOS[name].base, name, by=by)
 
 
 def having(result, status):
@@ -71,3 +76,24 @@ def test_a_servers_programs_are_kept_apart(diff):
         ("jit_decode", "matched", 36),
         ("jit_prefill", "matched", 12),
     ]
+
+
+@pytest.mark.parametrize("name", [name for name, each in scenarios.SCENARIOS.items() if each.cause])
+def test_a_planted_change_has_its_cause(diff, name):
+    scenario = scenarios.SCENARIOS[name]
+    result = diff(name, "program" if scenario.job.serves else "op")
+    rows = result.table.records() + result.gaps_table.records()
+    planted = [row for row in rows if scenarios.is_named(row, scenario.top)]
+    assert max(planted, key=lambda row: row["new_us"])["cause"] == scenario.cause
+
+
+@pytest.mark.parametrize("name", ["unchanged", "unchanged_bare", "renamed", "stall"])
+def test_the_same_program_has_no_cause_but_speed(diff, name):
+    assert set(diff(name).rows.filter(matched_by="op")["cause"]) == {"speed"}
+
+
+@pytest.mark.parametrize("name", sorted(scenarios.SCENARIOS.keys() - {"scan"}))
+def test_the_work_gate_fails_what_does_more_work_and_nothing_else(captured, name):
+    scenario = scenarios.SCENARIOS[name]
+    result = captured.check(name, against=scenario.base, work=True)
+    assert result.passed != scenario.does_more_work, result.reasons

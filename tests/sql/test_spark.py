@@ -29,6 +29,8 @@ CALLS = {
     "op_diff": "('tpu', 'gpu')",
     "rollup_diff": "('gpu', 'slower', 'scope')",
     "program_diff": "('tpu', 'slower')",
+    "idle_diff": "('tpu', 'gpu')",
+    "work_diff": "('gpu', 'tpu')",
 }
 # Where the two dialects read the same text differently.
 DIALECT = """

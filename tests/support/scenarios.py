@@ -32,11 +32,19 @@ class Job:
 
 @dataclass(frozen=True)
 class Scenario:
-    """`top` is the layer or the name of the row that must lead. With none, nothing got slower."""
+    """`top` is the layer or the name of the row that must lead. With none, nothing got slower.
+
+    `cause` is that row's.
+    """
 
     base: str
     job: Job
     top: str | None = None
+    cause: str | None = None
+
+    @property
+    def does_more_work(self):
+        return self.cause not in (None, "host")
 
 
 BASES = {
@@ -50,19 +58,24 @@ SCENARIOS = {
     "unchanged_bare": Scenario("bare", Job(annotated=False)),
     "renamed": Scenario("base", Job(function="update")),
     "scan": Scenario("base", Job(scans=True)),
-    "wider": Scenario("base", Job(hidden=4096), "block/mlp"),
-    "dtype": Scenario("base", Job(head_dtype="float64"), "head"),
-    "collective": Scenario("base", Job(gathers=True), "all-gather"),
-    "stall": Scenario("base", Job(loading=2, syncs=True), "IDLE"),
-    "stall_bare": Scenario("bare", Job(annotated=False, loading=3), "(between executions)"),
+    "wider": Scenario("base", Job(hidden=4096), "block/mlp", "shape"),
+    "dtype": Scenario("base", Job(head_dtype="float64"), "head", "dtype"),
+    "collective": Scenario("base", Job(gathers=True), "all-gather", "collective"),
+    "stall": Scenario("base", Job(loading=2, syncs=True), "IDLE", "host"),
+    "stall_bare": Scenario("bare", Job(annotated=False, loading=3), "(between executions)", "host"),
     "rare_stall_bare": Scenario(
-        "bare", Job(annotated=False, loading=8, loads_every=3, syncs=True), "(between executions)"
+        "bare",
+        Job(annotated=False, loading=8, loads_every=3, syncs=True),
+        "(between executions)",
+        "host",
     ),
-    "sync": Scenario("prefetching", Job(loading=0.9, syncs=True), "IDLE"),
-    "recompile": Scenario("base", Job(recompiles=True), "(compilation)"),
-    "recompile_bare": Scenario("bare", Job(annotated=False, recompiles=True), "(compilation)"),
+    "sync": Scenario("prefetching", Job(loading=0.9, syncs=True), "IDLE", "host"),
+    "recompile": Scenario("base", Job(recompiles=True), "(compilation)", "compile"),
+    "recompile_bare": Scenario(
+        "bare", Job(annotated=False, recompiles=True), "(compilation)", "compile"
+    ),
     "wider_serving": Scenario(
-        "serving", Job(annotated=False, serves=True, hidden=8192), "jit_decode"
+        "serving", Job(annotated=False, serves=True, hidden=8192), "jit_decode", "shape"
     ),
 }
 
@@ -196,16 +209,22 @@ def _loop(job, step, steps, usual_s):
     return (time.perf_counter() - started) / steps
 
 
-def _capture(db_path, name, job):
-    import opledger
-
+def warmed_up(job):
+    """A function that runs so many steps of the job, and returns the seconds that each took."""
     step = _serving(job) if job.serves else _training(job)
     usual_s = 0
     if not job.recompiles:
         _loop(Job(), step, 3, 0)
         usual_s = _loop(Job(), step, 6, 0)
+    return lambda steps: _loop(job, step, steps, usual_s)
+
+
+def _capture(db_path, name, job):
+    import opledger
+
+    run = warmed_up(job)
     with opledger.profile(db=db_path, name=name):
-        return _loop(job, step, 5 if job.recompiles else STEPS, usual_s)
+        return run(5 if job.recompiles else STEPS)
 
 
 if __name__ == "__main__":

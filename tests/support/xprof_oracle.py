@@ -76,6 +76,15 @@ def kernel_stats(capture):
     ]
 
 
+def memory_peaks(capture):
+    """Each allocator's peak and capacity, in bytes."""
+    peaks = {}
+    for name, profile in _run(capture, "memory_profile")["memoryProfilePerAllocator"].items():
+        summary = profile["profileSummary"]
+        peaks[name] = [int(summary["peakStats"]["peakBytesInUse"]), int(summary["memoryCapacity"])]
+    return peaks
+
+
 def assert_contains(ours, theirs, *, key, columns):
     """Each of XProf's rows is one of ours, with the same figures to nine digits.
 
@@ -99,6 +108,11 @@ def assert_contains(ours, theirs, *, key, columns):
 
 def tables(capture, tool):
     """Runs a tool on a file or a folder of hosts. Each table is a list of dicts by column id."""
+    tables = _run(capture, tool)
+    return [_rows(table) for table in (tables if isinstance(tables, list) else [tables])]
+
+
+def _run(capture, tool):
     from xprof.convert import raw_to_tool_data
 
     assert version("xprof") == VERSION, f"the tests compare with XProf {VERSION}"
@@ -109,8 +123,7 @@ def tables(capture, tool):
         copies = [str(shutil.copyfile(file, Path(scratch) / file.name)) for file in files]
         data, _ = raw_to_tool_data.xspace_to_tool_data(copies, tool, {})
     assert data, f"XProf gave no {tool} for {capture}"
-    tables = json.loads(data)
-    return [_rows(table) for table in (tables if isinstance(tables, list) else [tables])]
+    return json.loads(data)
 
 
 def _rows(table):

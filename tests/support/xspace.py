@@ -16,6 +16,7 @@ A stat's Python type picks its wire type: float, int, `UInt`, str, bytes or `Ref
 """
 
 import itertools
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -47,10 +48,10 @@ _SCHEMA = {
     "ProgramShape": "1 Shape* parameters, 2 Shape result, 3 string* parameter_names",
     "Computation": "1 string name, 2 Instruction* instructions, 5 int64 id, 6 int64 root_id",
     "Instruction": "1 string name, 2 string opcode, 3 Shape shape, 7 OpMetadata metadata,"
-    " 11 string fusion_kind, 28 string custom_call_target, 30 Empty dot_dimension_numbers,"
+    " 11 string fusion_kind, 28 string custom_call_target, 30 Dot dot_dimension_numbers,"
     " 35 int64 id, 36 int64* operand_ids, 38 int64* called_computation_ids,"
-    " 47 bool is_host_transfer",
-    "Empty": "",
+    " 43 bytes backend_config, 47 bool is_host_transfer, 49 Sequence* replica_groups",
+    "Dot": "1 int64* lhs_contracting_dimensions",
     "Shape": "2 int32 element_type, 3 int64* dimensions, 4 Shape* tuple_shapes",
     "OpMetadata": "1 string op_type, 2 string op_name, 3 string source_file, 4 int32 source_line,"
     " 15 int32 stack_frame_id",
@@ -152,7 +153,7 @@ class Instruction:
     `inside` names the instruction whose called computation holds this one: a `while`, `call`,
     `conditional` or `fusion`. `source` is a (file, line) pair, and `callers` are more of them,
     outwards. `operands` names earlier instructions. If any has a `turn`, its computation gets a
-    schedule in that order.
+    schedule in that order. `result` is a shape as XLA prints it, in place of f32 and `dimensions`.
     """
 
     name: str
@@ -168,6 +169,10 @@ class Instruction:
     operands: tuple = ()
     turn: int | None = None
     is_host_transfer: bool = False
+    result: str = ""
+    contracting: tuple = ()
+    backend_config: str = ""
+    group_size: int = 0
     program: str = PROGRAM
     program_id: int = PROGRAM_ID
 
@@ -532,11 +537,17 @@ def _hlo_proto(name, program_id, instructions):
             "opcode": each.opcode,
             "id": id_of[each.name],
             "is_host_transfer": each.is_host_transfer,
-            "shape": scalar | {"dimensions": each.dimensions},
+            "shape": _shape(each.result)
+            if each.result
+            else scalar | {"dimensions": each.dimensions},
+            "backend_config": each.backend_config.encode(),
+            "replica_groups": [{"instruction_ids": range(each.group_size)}] * bool(each.group_size),
             "metadata": metadata,
             "fusion_kind": each.fusion_kind,
             "custom_call_target": each.custom_call_target,
-            "dot_dimension_numbers": {} if each.opcode == "dot" else None,
+            "dot_dimension_numbers": {"lhs_contracting_dimensions": each.contracting}
+            if each.opcode == "dot"
+            else None,
             "operand_ids": [id_of[name] for name in each.operands]
             or [operand] * (2 if each.opcode in _BINARY else 1),
             "called_computation_ids": called,
@@ -546,6 +557,15 @@ def _hlo_proto(name, program_id, instructions):
     proto.module.entry_computation_name = "main"
     proto.module.entry_computation_id = entry
     return proto
+
+
+def _shape(text):
+    types = {"s8": 2, "s32": 4, "f32": _F32, "f64": 12, "bf16": 16}
+    arrays = [
+        {"element_type": types[dtype], "dimensions": map(int, re.findall(r"\d+", sizes))}
+        for dtype, sizes in re.findall(r"(\w+)\[(.*?)\]", text)
+    ]
+    return {"element_type": 13, "tuple_shapes": arrays} if text.startswith("(") else arrays[0]
 
 
 def _add_frame(index, file, line, parent):

@@ -7,7 +7,7 @@ from ....api import Diff, Ledger
 from ....api.analysis.comparability import natural_base
 from ....api.selects import changes
 from ....api.tables import Table
-from ... import phrases
+from ... import diff_columns, phrases
 from .. import diff_rows, pickers, state, widgets
 
 _BARS, _ROWS_SHOWN = 12, 1000
@@ -47,6 +47,9 @@ def render(place: DeltaGenerator) -> None:
         diff_rows.waterfall(bars)
     else:
         st.info("Both sides are the same run." if base == run else "No row's time changed.")
+    if diff_columns.tells_of_idle(result):
+        st.markdown("**Idle time, by what the host was doing**")
+        widgets.grid(result.idle_table, view="idle_diff", rows=6)
     if result.differences_table.rows:
         st.markdown("**What differs between the runs**")
         widgets.grid(result.differences_table, rows=6)

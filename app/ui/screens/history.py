@@ -51,6 +51,8 @@ def render() -> None:
     widgets.warnings(result.warnings)
     history_chart.draw(result)
     _shifts(result, kind)
+    for row in result.memory_shifts_table.records():
+        st.text(phrases.memory_shift(row))
     _runs(result, model)
     if unfiled := sum(row["model"] is None for row in runs):
         st.caption(f"{unfiled:,} run(s) have no model, so are in no history. {_HOW_TO_FILE}")

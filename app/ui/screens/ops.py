@@ -7,14 +7,16 @@ from ....api.workbench import Workbench
 from ... import phrases
 from ...cells import duration
 from .. import links, pickers, state, widgets
-from . import ops_devices, ops_scopes, ops_summary, ops_table
+from . import ops_devices, ops_scopes, ops_summary, ops_table, ops_work
 
 _TABS = {
     "Ops": ops_table.render,
+    "Findings": ops_work.render_findings,
     "Summary": ops_summary.render,
     "Scopes": ops_scopes.render,
     "Source lines": ops_table.render_sources,
     "HLO": ops_table.render_hlo,
+    "Work": ops_work.render_work,
     "Kernels": ops_table.render_kernels,
     "Steps": ops_devices.render_steps,
     "Devices": ops_devices.render_devices,

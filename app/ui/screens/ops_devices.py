@@ -84,6 +84,9 @@ def render_devices(run: Run) -> None:
     _section("Each device's span", "device_time", run)
     if len(devices) > 1:
         _section("Imbalance", "imbalance", run)
+    _section("Idle time, by what the host was doing", "idle_causes", run)
+    _section("Collectives", "collective_stats", run)
+    _section("Memory", "memory_stats", run)
 
 
 def _section(title: str, view: str, run: Run) -> None:

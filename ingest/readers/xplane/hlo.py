@@ -1,29 +1,12 @@
-"""Reads the instructions, and the Python frames that made them, out of an HloProto."""
+"""Reads the instructions, the Python frames that made them and the buffers out of an HloProto."""
 
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-# The part of XLA's schema that we read: a field is name:number:type, with * for repeated.
-_SCHEMA = {
-    "Proto": "module:1:Module",
-    "Module": "name:1:string computations:3:*Computation entry_id:6:int64 schedule:7:Schedule "
-    "frames:17:Frames",
-    "Schedule": "entries:1:*ScheduleEntry",
-    "ScheduleEntry": "computation_id:1:int64 sequence:2:Sequence",
-    "Sequence": "ids:1:*int64",
-    "Computation": "instructions:2:*Instruction id:5:int64",
-    "Instruction": "name:1:string opcode:2:string shape:3:bytes metadata:7:Metadata "
-    "fusion_kind:11:string window:15:Window target:28:string id:35:int64 "
-    "operand_ids:36:*int64 called_ids:38:*int64 is_host_transfer:47:bool",
-    "Shape": "element_type:2:int64 dimensions:3:*int64 tuple_shapes:4:*Shape",
-    "Metadata": "op_type:1:string op_name:2:string file:3:string line:4:int64 frame_id:15:int32",
-    "Frames": "files:1:*string locations:3:*Location frames:4:*Frame",
-    "Location": "file_id:1:int64 line:3:int64",
-    "Frame": "location_id:1:int64 parent_id:2:int32",
-    "Window": "dimensions:1:*WindowDimension",
-    "WindowDimension": "window_dilation:5:int64 base_dilation:6:int64",
-}
+from . import hlo_details
+from .hlo_schema import message_class
+
 _TUPLE = 13
 _ELEMENT_TYPES = {
     1: "pred", 2: "s8", 3: "s16", 4: "s32", 5: "s64", 6: "u8", 7: "u16", 8: "u32", 9: "u64",
@@ -43,7 +26,8 @@ def read_module(proto: bytes, module_id: int) -> dict[str, list[dict[str, object
     from google.protobuf.message import DecodeError
 
     try:
-        module = _message_class("Proto").FromString(proto).module
+        message = message_class("Proto").FromString(proto)
+        module = message.module
         sources = _frame_sources(module.frames)
         frames: list[dict[str, object]] = [
             {
@@ -54,8 +38,15 @@ def read_module(proto: bytes, module_id: int) -> dict[str, list[dict[str, object
             }
             for number, frame in enumerate(module.frames.frames, 1)
         ]
-        instructions = list(_instructions(module, module_id, sources))
-        return {"_hlo_instructions": instructions, "_hlo_frames": frames}
+        return {
+            "_hlo_instructions": list(_instructions(module, module_id, sources)),
+            "_hlo_frames": frames,
+            "_hlo_buffers": [
+                {"module_id": module_id, "size": each.size, "memory_space": each.memory_space}
+                for each in message.buffers.allocations
+                if not each.is_thread_local
+            ],
+        }
     except DecodeError as error:
         raise HloError(str(error)) from error
 
@@ -64,13 +55,14 @@ def _instructions(
     module: Any, module_id: int, sources: dict[int, str]
 ) -> Iterator[dict[str, object]]:
     schedule = {each.computation_id: each.sequence.ids for each in module.schedule.entries}
-    shape_text = cache(lambda blob: _shape_text(_message_class("Shape").FromString(blob)))
+    shape_text = cache(lambda blob: _shape_text(message_class("Shape").FromString(blob)))
     for computation in module.computations:
         scheduled = {id_: place for place, id_ in enumerate(schedule.get(computation.id, ()))}
         for place, instruction in enumerate(computation.instructions):
             metadata = instruction.metadata
             source = f"{metadata.file}:{metadata.line}" if metadata.file else None
             yield {
+                **hlo_details.of(instruction, module),
                 "module_id": module_id,
                 "computation_id": computation.id,
                 "instruction_id": instruction.id,
@@ -119,32 +111,3 @@ def _dilation(instruction: Any) -> str | None:
     words = ["base-dilated"] * any(d.base_dilation > 1 for d in dimensions)
     words += ["window-dilated"] * any(d.window_dilation > 1 for d in dimensions)
     return " ".join(words) or None
-
-
-@cache
-def _message_class(name: str) -> Any:
-    from google.protobuf import message_factory
-
-    return message_factory.GetMessageClass(_pool().FindMessageTypeByName(f"hlo.{name}"))
-
-
-@cache
-def _pool() -> Any:
-    from google.protobuf import descriptor_pb2, descriptor_pool
-
-    field_type = descriptor_pb2.FieldDescriptorProto
-    file = descriptor_pb2.FileDescriptorProto(name="hlo.proto", package="hlo", syntax="proto3")
-    for name, fields in _SCHEMA.items():
-        message = file.message_type.add(name=name)
-        for field in fields.split():
-            field_name, number, kind = field.split(":")
-            added = message.field.add(name=field_name, number=int(number))
-            added.label = field_type.LABEL_REPEATED if "*" in kind else field_type.LABEL_OPTIONAL
-            kind = kind.lstrip("*")
-            if kind in _SCHEMA:
-                added.type, added.type_name = field_type.TYPE_MESSAGE, f".hlo.{kind}"
-            else:
-                added.type = getattr(field_type, f"TYPE_{kind.upper()}")
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return pool

@@ -1,9 +1,10 @@
 -- One row per op: what the profiler counts occurrences of, across a run's devices and hosts.
 -- It has the columns of _ops, and they are stored as they are given, but for these:
--- - flops, model_flops and bytes_accessed are given per occurrence.
+-- - flops, model_flops and bytes_accessed are given per execution.
 -- - The occurrences and times come from the op's spans, and an op that has none is left out. A
 -- dialect with no timeline gives them here instead, with any idle time as an op of kind idle.
--- - activity, which is not stored, is compute, communication or copy, for an op on a device.
+-- - activity, which is not stored, is compute, communication or copy, for an op on a device. On a
+-- host it is compile, transfer, dispatch, annotation, or NULL for all else.
 --
 -- reads: _ops
 CREATE TABLE contract.ops AS

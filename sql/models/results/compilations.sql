@@ -2,6 +2,10 @@
 --
 -- reads: _hosts, steps.compilations
 INSERT INTO _compilations BY NAME
-SELECT c.* EXCLUDE (host_id, program, is_routine, recurs), h.run_id, h.name AS host
+SELECT
+    c.* EXCLUDE (host_id, program, is_routine, recurs),
+    h.run_id,
+    h.name AS host,
+    coalesce(c.is_recompile AND NOT c.is_routine, FALSE) OR c.recurs AS is_avoidable
 FROM steps.compilations AS c
 INNER JOIN _hosts AS h USING (host_id);

@@ -1,11 +1,12 @@
 -- One row per op of a run, across its devices and hosts.
 --
--- reads: contract.ops, steps.bases, steps.means, steps.op_times, steps.program_keys,
---   timing.lane_ops
+-- reads: contract.multiples, contract.ops, steps.bases, steps.means, steps.op_times,
+--   steps.program_keys, steps.whole_launches, timing.collective_times, timing.lane_ops
 INSERT INTO _ops BY NAME
 WITH totals AS (
     SELECT
         op_id,
+        coalesce(min(k.spans), 1) AS spans,
         sum(occurrences) AS occurrences,
         sum(total_ps) AS total_ps,
         sum(self_ps) AS self_ps,
@@ -16,6 +17,7 @@ WITH totals AS (
         sqrt(greatest(sum(squares) / sum(span_count) - (sum(total_ps) / sum(span_count)) ** 2, 0))
             AS spread_ps
     FROM timing.lane_ops
+    LEFT JOIN contract.multiples AS k USING (op_id)
     GROUP BY op_id
 ),
 
@@ -23,19 +25,26 @@ programs AS (
     SELECT run_id, program, program_id, min(program_number) AS program_number
     FROM steps.program_keys
     GROUP BY ALL
+),
+
+whole AS (
+    SELECT run_id, program, program_number, count(*) AS launches
+    FROM steps.whole_launches
+    GROUP BY ALL
 )
 
 SELECT
     o.* EXCLUDE (
         activity, occurrences, total_ps, self_ps, wall_ps, min_ps, max_ps, stddev_ps,
         step_wall_ps, execution_wall_ps, steady_occurrences, steady_total_ps, steady_self_ps,
-        program_number
+        program_number, executions, step_calls, execution_calls, program_calls, wait_ps,
+        transfer_ps, collective_devices
     ) REPLACE (
-        o.flops * t.occurrences AS flops,
-        o.model_flops * t.occurrences AS model_flops,
-        o.bytes_accessed * t.occurrences AS bytes_accessed
+        o.flops * t.occurrences / t.spans AS flops,
+        o.model_flops * t.occurrences / t.spans AS model_flops,
+        o.bytes_accessed * t.occurrences / t.spans AS bytes_accessed
     ),
-    t.* EXCLUDE (op_id, spread_ps, has_aggregates, min_ps, max_ps),
+    t.* EXCLUDE (op_id, spans, spread_ps, has_aggregates, min_ps, max_ps),
     if(t.has_aggregates, NULL, t.min_ps) AS min_ps,
     if(t.has_aggregates, NULL, t.max_ps) AS max_ps,
     -- Rounded to a nanosecond, as parallel sums of squares differ in their last digits.
@@ -46,10 +55,18 @@ SELECT
     m.occurrences / own.device_steps AS steady_occurrences,
     m.total_ps / own.device_steps AS steady_total_ps,
     m.self_ps / own.device_steps AS steady_self_ps,
-    p.program_number
+    p.program_number,
+    if(o.side = 'device', ceil(t.occurrences / t.spans), NULL) AS executions,
+    m.step_spans / t.spans / nullif(stepped.whole_steps, 0) AS step_calls,
+    m.execution_spans / t.spans / nullif(executed.whole_steps, 0) AS execution_calls,
+    m.program_spans / t.spans / whole.launches AS program_calls,
+    c.wait_ps * t.spans AS wait_ps,
+    c.transfer_ps * t.spans AS transfer_ps,
+    c.collective_devices
 FROM contract.ops AS o
 INNER JOIN totals AS t USING (op_id)
 LEFT JOIN steps.op_times AS m USING (op_id)
+LEFT JOIN timing.collective_times AS c USING (op_id)
 LEFT JOIN steps.means AS stepped ON o.run_id = stepped.run_id AND stepped.basis = 'step'
 LEFT JOIN steps.means AS executed ON o.run_id = executed.run_id AND executed.basis = 'execution'
 LEFT JOIN (FROM steps.means SEMI JOIN steps.bases USING (run_id, basis)) AS own
@@ -58,6 +75,9 @@ LEFT JOIN programs AS p
     ON
         o.run_id = p.run_id AND o.program = p.program
         AND o.program_id IS NOT DISTINCT FROM p.program_id
+LEFT JOIN whole
+    ON p.run_id = whole.run_id AND p.program = whole.program
+        AND p.program_number = whole.program_number
 UNION ALL BY NAME
 SELECT * EXCLUDE (activity) FROM contract.ops WHERE occurrences IS NOT NULL AND kind <> 'idle'
 ORDER BY op_id;

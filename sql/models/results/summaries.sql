@@ -1,6 +1,6 @@
 -- One row per run.
 --
--- reads: _devices, _hosts, _lines, _ops, _properties, _reported_ops, _runs, _step_times,
+-- reads: _devices, _hosts, _lines, _memories, _ops, _properties, _reported_ops, _runs, _step_times,
 --   contract.ops, raw.events, steps.programs, timing.devices, timing.lane_ops
 INSERT INTO _summaries BY NAME
 -- An accelerator that worked says more about a run than the CPU beside it.
@@ -27,7 +27,7 @@ parts AS (
     UNION ALL BY NAME
     SELECT run_id, basis FROM _step_times
     UNION ALL BY NAME
-    SELECT run_id, platform, device_kind FROM main_devices
+    SELECT run_id, platform, device_kind, peak_tflops, peak_bandwidth_gbs FROM main_devices
     UNION ALL BY NAME
     SELECT run_id, value AS live_kind FROM _properties WHERE key = 'device_kind'
     UNION ALL BY NAME
@@ -46,21 +46,50 @@ parts AS (
     FROM (SELECT line_id, count(*) AS events FROM raw.events GROUP BY line_id)
     INNER JOIN _lines USING (line_id)
     UNION ALL BY NAME
-    SELECT run_id, wall_ps FROM _ops WHERE side = 'device'
+    SELECT
+        run_id, wall_ps, work_flops, executions, step_calls, execution_calls, step_wall_ps,
+        execution_wall_ps
+    FROM _ops
+    WHERE side = 'device'
+    UNION ALL BY NAME
+    SELECT run_id, peak_bytes, memory FROM _memories WHERE is_device
     UNION ALL BY NAME
     SELECT run_id, input_shapes FROM main_inputs
+),
+
+summed AS (
+    SELECT
+        run_id,
+        min(platform) AS platform,
+        coalesce(min(live_kind), min(device_kind)) AS device_kind,
+        coalesce(nullif(count(op_device), 0), count(busy_device)) + count(reported_device)
+            AS device_count,
+        count(host_id) AS host_count,
+        coalesce(sum(events), 0) AS event_count,
+        coalesce(sum(wall_ps), 0) AS busy_ps,
+        coalesce(max(basis), 'capture') AS step_basis,  -- 'step' sorts last
+        min(input_shapes) AS input_shapes,
+        round(CASE step_basis
+            WHEN 'step' THEN sum(step_wall_ps) FILTER (work_flops IS NOT NULL) / sum(step_wall_ps)
+            WHEN 'execution'
+                THEN sum(execution_wall_ps) FILTER (work_flops IS NOT NULL) / sum(execution_wall_ps)
+            ELSE sum(wall_ps) FILTER (work_flops IS NOT NULL) / sum(wall_ps)
+        END, 9) AS known_share,
+        -- To know that the copies compute nothing is to know nothing.
+        coalesce(max(work_flops) > 0 OR known_share > 0.999, FALSE) AS has_flops,
+        if(has_flops AND isfinite(known_share), known_share, NULL) AS flops_coverage,
+        if(has_flops, sum(work_flops * executions), NULL) AS flops,
+        round(CASE
+            WHEN has_flops AND step_basis = 'step' THEN sum(work_flops * step_calls)
+            WHEN has_flops AND step_basis = 'execution' THEN sum(work_flops * execution_calls)
+        END) AS flops_per_step,
+        coalesce(max(peak_bytes) FILTER (memory IS NOT NULL), max(peak_bytes)) AS peak_memory_bytes,
+        CASE WHEN count(memory) > 0 THEN 'allocator' WHEN count(peak_bytes) > 0 THEN 'program' END
+            AS memory_source,
+        min(peak_tflops) AS peak_tflops,
+        min(peak_bandwidth_gbs) AS peak_bandwidth_gbs
+    FROM parts
+    GROUP BY run_id
 )
 
-SELECT
-    run_id,
-    min(platform) AS platform,
-    coalesce(min(live_kind), min(device_kind)) AS device_kind,
-    coalesce(nullif(count(op_device), 0), count(busy_device)) + count(reported_device)
-        AS device_count,
-    count(host_id) AS host_count,
-    coalesce(sum(events), 0) AS event_count,
-    coalesce(sum(wall_ps), 0) AS busy_ps,
-    coalesce(max(basis), 'capture') AS step_basis,  -- 'step' sorts last
-    min(input_shapes) AS input_shapes
-FROM parts
-GROUP BY run_id;
+SELECT * EXCLUDE (known_share, has_flops) FROM summed;

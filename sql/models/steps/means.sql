@@ -7,6 +7,7 @@ SELECT
     basis,
     min(name) AS name,
     count(*) FILTER (status = 'steady') AS device_steps,
+    count(*) FILTER (status IN ('steady', 'warmup')) AS whole_steps,
     avg(duration_ps) FILTER (status = 'steady') AS mean_ps,
     avg(duration_ps - busy_ps - s.between_ps) FILTER (status = 'steady') AS idle_ps,
     avg(s.between_ps) FILTER (status = 'steady') AS between_ps,

@@ -30,7 +30,7 @@ spread AS (
 )
 
 SELECT
-    m.* EXCLUDE (device_steps, inside_ps),
+    m.* EXCLUDE (device_steps, whole_steps, inside_ps),
     s.steps,
     round(s.busy_stddev_ps) AS busy_stddev_ps,
     round(s.stddev_ps) AS stddev_ps,

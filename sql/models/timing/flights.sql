@@ -2,7 +2,7 @@
 --
 -- reads: contract.async_pairs, contract.spans
 -- when: FROM contract.async_pairs
-CREATE TABLE timing.flights (lane_id INTEGER, start_ps BIGINT, end_ps BIGINT);
+CREATE TABLE timing.flights (lane_id INTEGER, op_id INTEGER, start_ps BIGINT, end_ps BIGINT);
 
 INSERT INTO timing.flights BY NAME
 WITH dones AS (
@@ -17,7 +17,7 @@ starts AS (
     WHERE op_id IN (SELECT p.start_op_id FROM contract.async_pairs AS p)
 )
 
-SELECT d.lane_id, s.start_ps, d.end_ps
+SELECT d.lane_id, s.op_id, s.start_ps, d.end_ps
 FROM dones AS d
 ASOF INNER JOIN starts AS s
     ON d.lane_id = s.lane_id AND d.start_op_id = s.op_id AND d.start_ps >= s.start_ps;

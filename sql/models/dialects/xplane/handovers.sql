@@ -1,7 +1,7 @@
 -- One row per event that consumes what an earlier one produced.
 --
--- reads: contract.step_marks, raw.events, xplane.kinds
--- when: FROM contract.step_marks
+-- reads: raw.events, xplane.kinds
+-- when: FROM xplane.kinds WHERE platform = 'host' AND consumer_type IS NOT NULL
 INSERT INTO contract.handovers BY NAME
 WITH linked AS MATERIALIZED (
     SELECT

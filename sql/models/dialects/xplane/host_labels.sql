@@ -4,5 +4,6 @@ CREATE TABLE xplane.host_labels (
     copy INTEGER,  -- 0, or 1 for a second op of the same event
     op_string VARCHAR,
     given_type VARCHAR,  -- without one, op_string is split into name and type
+    activity VARCHAR,  -- as in contract.ops
     must_parse BOOLEAN  -- whether it is no op if that fails
 );

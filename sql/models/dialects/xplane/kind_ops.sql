@@ -19,6 +19,7 @@ WITH labelled AS (
         'host' AS side,
         'op' AS kind,
         FALSE AS is_recovered,
+        l.activity,
         if(l.given_type IS NULL, p.op_name, l.op_string) AS op_name,
         coalesce(l.given_type, p.op_type, '') AS op_type
     FROM xplane.host_labels AS l

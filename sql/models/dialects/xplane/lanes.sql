@@ -4,7 +4,7 @@
 -- reads: _planes, xplane.devices, xplane.threads
 INSERT INTO contract.lanes BY NAME
 WITH thread_lanes AS (
-    SELECT lane_id, run_id, host_id, 'host' AS side FROM xplane.threads
+    SELECT lane_id, run_id, host_id, line_id, 'host' AS side FROM xplane.threads
 ),
 
 devices AS (
@@ -39,6 +39,20 @@ SELECT
                 upper(platform)
             )
     END AS device_kind,
+    coalesce(
+        rate_in(stats['peak_teraflops_per_second']),
+        rate_in(stats['core_count']) * rate_in(stats['clock_rate']) / 1e9
+        * flops_per_cycle(
+            gfx IS NOT NULL OR stats['device_vendor'] IS NOT DISTINCT FROM 'AMD',
+            coalesce(
+                stats['compute_cap_major'] || '.' || stats['compute_cap_minor'],
+                gfx[:-2] || '.' || gfx[-1]
+            )
+        )
+    ) AS peak_tflops,
+    coalesce(
+        rate_in(stats['peak_hbm_bw_gigabytes_per_second']), rate_in(stats['memory_bandwidth']) / 1e9
+    ) AS peak_bandwidth_gbs,
     -- A process's CPU devices are numbered from 2^11 times its rank. It used to be 2^17.
     CASE min(nullif(ordinal >> 11, 0)) OVER (PARTITION BY run_id)
         WHEN 1 THEN ordinal >> 11

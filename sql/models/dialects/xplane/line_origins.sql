@@ -3,4 +3,4 @@
 -- reads: xplane.line_steps
 -- when: FROM xplane.line_steps
 INSERT INTO contract.origins BY NAME
-SELECT launch_id, line_id, start_ps AS at_ps FROM xplane.line_steps;
+SELECT launch_id, line_id, start_ps AS at_ps, TRUE AS is_nominal FROM xplane.line_steps;

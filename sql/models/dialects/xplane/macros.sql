@@ -42,3 +42,27 @@ CREATE MACRO does_work(opcode) AS opcode NOT IN (
 );
 
 CREATE MACRO stated_instruction(stats) AS nullif(string_split(stats['hlo_op'], '::')[-1], '');
+
+CREATE MACRO is_elementwise(opcode) AS regexp_full_match(
+    opcode,
+    'abs|acosh?|add|and|asinh?|atan[2h]|bitcast-convert|cbrt|ceil|clamp|compare'
+    || '|complex|convert|cos(h|ine)|count-leading-zeros|divide|erf'
+    || '|exponential(-minus-one)?|floor|imag|is-finite|log(-plus-one|istic)?|maximum'
+    || '|minimum|multiply|negate|not|or|popcnt|power|real|reduce-precision|remainder'
+    || '|round-nearest-.*|r?sqrt|select|shift-.*|sign|sin[eh]|stochastic-convert'
+    || '|subtract|tanh?|xor'
+);
+
+CREATE MACRO rate_in(stat) AS CASE
+    WHEN try_cast(stat AS double) BETWEEN 1e-9 AND 1e20 THEN try_cast(stat AS double)
+END;
+
+-- Of one GPU core, in dense 16-bit matrix products, by its architecture's version.
+CREATE MACRO flops_per_cycle(is_amd, version) AS CASE
+    WHEN is_amd THEN CASE version WHEN '9.0' THEN 1024 WHEN '9.4' THEN 2048 WHEN '9.5' THEN 4096 END
+    WHEN version IN ('6.0', '6.1') THEN 256
+    WHEN version IN ('7.0', '7.5', '8.6', '8.9') THEN 1024
+    WHEN version = '8.0' THEN 2048
+    WHEN version = '9.0' THEN 4096
+    WHEN version = '10.0' THEN 8192
+END;

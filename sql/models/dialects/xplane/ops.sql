@@ -1,7 +1,7 @@
 -- One row per op, described by the first of its kinds. A column of xla.labels reaches _ops from
 -- here unless it is excluded.
 --
--- reads: xplane.kind_ops
+-- reads: xplane.kind_ops, xplane.work
 INSERT INTO contract.ops BY NAME
 WITH described AS MATERIALIZED (
     SELECT
@@ -123,6 +123,9 @@ SELECT
         ) AS category,
         coalesce(user_source, if(foreignness(source) IS NULL, NULL, source)) AS user_source,
         coalesce(collective, if(activity = 'communication', 'collective', NULL)) AS collective,
+        coalesce(nullif(flops, 0), work_flops, flops) AS flops,
+        coalesce(nullif(model_flops, 0), work_flops, model_flops) AS model_flops,
+        coalesce(nullif(bytes_accessed, 0), work_bytes, bytes_accessed) AS bytes_accessed,
         coalesce(bare_key, op_key) AS op_key,
         coalesce(bare_key, layer_key) AS layer_key,
         CASE
@@ -143,4 +146,5 @@ SELECT
     ),
     better_name AS display_name,
     if(is_sum, coalesce(members_type, 'Unknown'), better_type) AS display_type
-FROM joined;
+FROM joined
+LEFT JOIN xplane.work USING (op_id);

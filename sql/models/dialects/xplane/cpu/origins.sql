@@ -2,9 +2,8 @@
 -- the run_id. With one it does not: an execution either runs inside the call, or waits in a queue
 -- that is served in order of dispatch.
 --
--- reads: _events, contract.step_marks, cpu.executions, cpu.inferred_executions, raw.events,
---   xplane.devices, xplane.kinds, xplane.lines
--- when: FROM contract.step_marks
+-- reads: _events, cpu.executions, cpu.inferred_executions, raw.events, xplane.devices,
+--   xplane.kinds, xplane.lines
 INSERT INTO contract.origins BY NAME
 WITH calls AS (
     SELECT

@@ -7,6 +7,7 @@ SELECT
     0 AS copy,
     name AS op_string,
     if(op_type IN ('step', 'maybe annotation'), 'annotation', op_type) AS given_type,
+    if(op_type IN ('step', 'callback'), NULL, given_type) AS activity,
     FALSE AS must_parse
 FROM jax.kinds
 WHERE op_type <> 'maybe annotation' OR kind_id IN (FROM jax.annotation_kinds);

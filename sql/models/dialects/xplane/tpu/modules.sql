@@ -9,6 +9,7 @@ SELECT
     d.host_id,
     e.start_ps,
     e.start_ps + e.duration_ps AS end_ps,
+    coalesce(e.start_ps - e.device_start_ps, 0) AS clock_offset_ps,
     e.execution_id,
     e.consumer_id,
     k.program,

@@ -1,15 +1,12 @@
 -- One row per execution that a host's event is linked to, or shares its run_id with.
 --
--- reads: _events, contract.step_marks, tpu.modules, xplane.line_steps, xplane.lines
--- when: FROM contract.step_marks
+-- reads: _events, tpu.modules, xplane.lines
 INSERT INTO contract.origins BY NAME
 WITH origins AS (
     SELECT l.host_id, e.line_id, e.start_ps, e.producer_id, e.execution_id
     FROM _events AS e
     INNER JOIN xplane.lines AS l USING (line_id)
-    WHERE
-        l.platform = 'host' AND (e.producer_id IS NOT NULL OR e.execution_id IS NOT NULL)
-        AND l.host_id IN (SELECT a.host_id FROM contract.step_marks AS a)
+    WHERE l.platform = 'host' AND (e.producer_id IS NOT NULL OR e.execution_id IS NOT NULL)
 ),
 
 by_link AS (
@@ -37,4 +34,4 @@ SELECT
 FROM tpu.modules AS m
 LEFT JOIN by_link USING (host_id, consumer_id)
 LEFT JOIN by_run_id USING (host_id, execution_id)
-WHERE at_ps IS NOT NULL AND m.host_id NOT IN (SELECT s.host_id FROM xplane.line_steps AS s);
+WHERE at_ps IS NOT NULL;

@@ -85,15 +85,7 @@ SELECT
         WHEN i.opcode = 'fusion' THEN concat_ws(' ', nullif(lower(i.detail[2:]), ''), 'fusion')
         WHEN i.opcode = 'convolution' THEN concat_ws(' ', i.opcode, i.detail)
         WHEN i.opcode IN ('copy', 'reshape', 'transpose') THEN 'data formatting'
-        WHEN regexp_full_match(
-                i.opcode,
-                'abs|acosh?|add|and|asinh?|atan[2h]|bitcast-convert|cbrt|ceil|clamp|compare'
-                || '|complex|constant|convert|cos(h|ine)|count-leading-zeros|divide|erf'
-                || '|exponential(-minus-one)?|floor|imag|is-finite|log(-plus-one|istic)?|maximum'
-                || '|minimum|multiply|negate|not|or|popcnt|power|real|reduce-precision|remainder'
-                || '|round-nearest-.*|r?sqrt|select|shift-.*|sign|sin[eh]|stochastic-convert'
-                || '|subtract|tanh?|xor'
-            ) THEN 'non-fusion elementwise'
+        WHEN is_elementwise(i.opcode) OR i.opcode = 'constant' THEN 'non-fusion elementwise'
         ELSE i.opcode
     END AS category
 FROM _hlo_instructions AS i

@@ -12,14 +12,17 @@
 -- subtree_new_us: new_us with that of the layers below, in µs.
 -- subtree_delta_us: subtree_new_us less subtree_base_us.
 -- subtree_change_pct: subtree_delta_us as a percentage of subtree_base_us.
+-- cause: As in op_diff, of the op that explains most of the change.
 CREATE MACRO rollup_diff(base, run, grouped_by) AS TABLE
     WITH totals AS (
         SELECT
             CASE grouped_by
                 WHEN 'scope'
                     THEN coalesce(
-                            nullif(concat_ws('/', nullif(layer, '(top level)'), collective), ''),
-                            layer
+                            nullif(
+                                concat_ws('/', nullif(own_layer, '(top level)'), collective), ''
+                            ),
+                            own_layer
                         )
                 WHEN 'type' THEN op_type
                 WHEN 'category' THEN category
@@ -27,8 +30,9 @@ CREATE MACRO rollup_diff(base, run, grouped_by) AS TABLE
             is_op,
             collective,
             sum(base_us) AS base_us,
-            sum(new_us) AS new_us
-        FROM _diff_items(base, run)
+            sum(new_us) AS new_us,
+            max(why) AS why
+        FROM _diff_parts(base, run)
         GROUP BY ALL
     ),
 
@@ -58,7 +62,8 @@ CREATE MACRO rollup_diff(base, run, grouped_by) AS TABLE
             sum(CASE WHEN depth = array_length(parts) THEN base_us END) AS own_base_us,
             sum(CASE WHEN depth = array_length(parts) THEN new_us END) AS own_new_us,
             sum(base_us) AS all_base_us,
-            sum(new_us) AS all_new_us
+            sum(new_us) AS all_new_us,
+            max(why) AS why
         FROM ancestry
         GROUP BY ALL
     )
@@ -83,5 +88,7 @@ CREATE MACRO rollup_diff(base, run, grouped_by) AS TABLE
         coalesce(all_base_us, 0) AS subtree_base_us,
         coalesce(all_new_us, 0) AS subtree_new_us,
         coalesce(all_new_us, 0) - coalesce(all_base_us, 0) AS subtree_delta_us,
-        100 * (all_new_us / nullif(all_base_us, 0) - 1) AS subtree_change_pct
-    FROM trees;
+        100 * (all_new_us / nullif(all_base_us, 0) - 1) AS subtree_change_pct,
+        nullif(t.why.cause, '') AS cause,
+        t.why.detail
+    FROM trees AS t;

@@ -13,16 +13,18 @@
 -- median_change_pct: The change of the median, as a percentage.
 -- base_p99_us: The 99th percentile of its executions in the first run, in µs.
 -- new_p99_us: The same in the second, in µs.
+-- cause: As in op_diff, of the op that explains most of the change.
 CREATE MACRO program_diff(base, run) AS TABLE
     WITH times AS (
         SELECT
             is_new,
             program,
             program_number,
-            CASE WHEN NOT is_op THEN op_name WHEN program IS NULL THEN '(no program)' END AS label,
+            CASE WHEN NOT is_op THEN name WHEN program IS NULL THEN '(no program)' END AS label,
             is_op,
-            sum(time_us) AS time_us
-        FROM _diff_items(base, run)
+            sum(coalesce(base_us, new_us)) AS time_us,
+            max(why) AS why
+        FROM _diff_parts(base, run)
         GROUP BY ALL
     ),
 
@@ -37,6 +39,7 @@ CREATE MACRO program_diff(base, run) AS TABLE
             p.executions,
             p.median_us,
             p.p99_us,
+            t.why,
             coalesce(t.time_us, 0) AS time_us
         FROM _program_pairs(base, run) AS p
         FULL JOIN times AS t
@@ -48,6 +51,7 @@ CREATE MACRO program_diff(base, run) AS TABLE
             coalesce(min(CASE WHEN is_new THEN name END), min(name)) AS name,
             coalesce(min(CASE WHEN is_new THEN program END), min(program)) AS program,
             min(matched_by) AS matched_by,
+            max(why) AS why,
             sum(CASE WHEN NOT is_new THEN time_us END) AS base_us,
             sum(CASE WHEN is_new THEN time_us END) AS new_us,
             min(CASE WHEN NOT is_new THEN executions END) AS base_executions,
@@ -79,5 +83,7 @@ CREATE MACRO program_diff(base, run) AS TABLE
         new_median_us,
         100 * (new_median_us / nullif(base_median_us, 0) - 1) AS median_change_pct,
         base_p99_us,
-        new_p99_us
+        new_p99_us,
+        nullif(p.why.cause, '') AS cause,
+        p.why.detail
     FROM pairs AS p;

@@ -1,13 +1,6 @@
--- One row per program and op of two runs, or per group of ops that could be matched only together.
--- The rows add up to run_diff's headline.
---
--- name: The op, or the layer or category that stands for a group.
--- matched_by: op (the same op of the same layer), fusion (fused in one run and apart in the other),
---   scope, category, or idle. NULL for an op that was added or removed.
--- program: The program, under its name in the second run.
--- inputs: The input shapes that tell it from other programs of its name.
--- category: The HLO category, if all of the row's instructions have the same.
-CREATE MACRO op_diff(base, run) AS TABLE
+-- The items of a diff, each with the row that it ends up in. Ops that only one run has are matched
+-- by layer, then by category.
+CREATE MACRO _diff_rows(base, run) AS TABLE
     WITH items AS (
         SELECT * FROM _matched_ops(base, run)
     ),
@@ -134,6 +127,7 @@ CREATE MACRO op_diff(base, run) AS TABLE
     categorised AS (
         SELECT
             i.is_new, i.arena, i.program, i.inputs, i.category, i.collective, i.base_us, i.new_us,
+            i.run_id, i.op_id, i.calls, i.op_type, i.program_number, i.layer AS own_layer,
             m.row_key, m.is_op, m.op_name, m.scope, m.layer, m.is_fused, m.is_unmatched, m.met_in,
             m.is_unmatched AND m.met_in IS NULL AND coalesce(
                 sum(i.new_us) OVER alike / nullif(sum(i.base_us) OVER alike, 0) BETWEEN 0.1 AND 10,
@@ -147,6 +141,7 @@ CREATE MACRO op_diff(base, run) AS TABLE
     named AS (
         SELECT
             is_new, arena, program, inputs, category, collective, base_us, new_us,
+            is_op, run_id, op_id, calls, op_type, program_number, own_layer,
             CASE
                 WHEN met_in IS NOT NULL THEN concat_ws('/', met_in, collective)
                 WHEN is_by_category THEN category
@@ -165,23 +160,5 @@ CREATE MACRO op_diff(base, run) AS TABLE
         FROM categorised
     )
 
-    SELECT
-        name,
-        coalesce(sum(base_us), 0) AS base_us,
-        coalesce(sum(new_us), 0) AS new_us,
-        coalesce(sum(new_us), 0) - coalesce(sum(base_us), 0) AS delta_us,
-        100 * (sum(new_us) / nullif(sum(base_us), 0) - 1) AS change_pct,
-        CASE
-            WHEN sum(base_us) IS NULL THEN 'added'
-            WHEN sum(new_us) IS NULL THEN 'removed'
-            ELSE 'matched'
-        END AS status,
-        matched_by,
-        scope,
-        layer,
-        coalesce(min(CASE WHEN is_new THEN program END), min(program)) AS program,
-        coalesce(min(CASE WHEN is_new THEN inputs END), min(inputs)) AS inputs,
-        CASE WHEN min(category) = max(category) THEN min(category) END AS category,
-        min(collective) AS collective
-    FROM named
-    GROUP BY arena, name, matched_by, scope, layer;
+    SELECT *, dense_rank() OVER (ORDER BY arena, name, matched_by, scope, layer) AS row_id
+    FROM named;

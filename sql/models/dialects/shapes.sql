@@ -1,0 +1,27 @@
+-- Helpers for shapes written as XLA writes them: f32[8,128], or a tuple of such arrays.
+
+CREATE MACRO arrays_in(shape) AS regexp_extract_all(shape, '[a-z]\w*\[[\d,<=]*\]');
+
+CREATE MACRO dtype_of(array_shape) AS split_part(array_shape, '[', 1);
+
+-- As doubles, whose products cannot overflow.
+CREATE MACRO sizes_of(array_shape) AS
+regexp_extract_all(split_part(array_shape, '[', 2), '\d{1,19}')::DOUBLE[];
+
+CREATE MACRO product_of(sizes) AS list_product(list_append(sizes, 1));
+
+CREATE MACRO bits_of(dtype) AS CASE
+    WHEN dtype = 'pred' THEN 8
+    WHEN dtype IN ('token', 'opaque') THEN 0
+    ELSE try_cast(regexp_extract(dtype, '^(?:bf|[fsuc])(\d+)', 1) AS INTEGER)
+END;
+
+CREATE MACRO bytes_of(array_shape) AS
+ceil(product_of(sizes_of(array_shape)) * bits_of(dtype_of(array_shape)) / 8);
+
+CREATE MACRO bytes_of_all(arrays) AS
+list_sum(list_append(list_transform(arrays, LAMBDA each: bytes_of(each)), 0));
+
+-- The sizes of a matmul's or convolution's operands, whichever way they are laid out.
+CREATE MACRO sorted_sizes(sizes) AS
+array_to_string(list_sort(list_filter(sizes, LAMBDA each: each <> 1)), ',');

@@ -1,0 +1,147 @@
+-- One row per device op, with its class and the work of one execution. What the capture states goes
+-- before what shapes imply, except for the 0 that stands for a kernel's unknown cost.
+--
+-- reads: hlo.work, tpu.stated_work, xla.device_kinds, xplane.event_work, xplane.kind_ops
+CREATE TABLE xplane.work AS
+WITH ops AS (
+    SELECT
+        o.*,
+        if(o.is_module_certain, d.module_id, NULL) AS module_id,
+        coalesce(o.opcode = 'custom-call', FALSE) AS is_kernel,
+        if(o.platform = 'tpu', o.hlo_op, o.event_name) AS own_name,
+        CASE
+            WHEN o.platform = 'tpu' OR o.activity = 'communication'
+                THEN nullif(regexp_extract(o.opcode, '-(start|done)$', 1), '')
+        END AS async_part,
+        o.is_control_flow AND (o.platform = 'tpu' OR c.caller IS NOT NULL) AS has_traced_body
+    FROM xplane.kind_ops AS o
+    INNER JOIN xla.device_kinds AS d USING (kind_id)
+    LEFT JOIN (SELECT DISTINCT device_id, program_id, caller FROM xplane.kind_ops) AS c
+        ON o.device_id = c.device_id AND o.program_id = c.program_id AND o.hlo_op = c.caller
+    QUALIFY row_number() OVER (PARTITION BY o.op_id ORDER BY o.activity, kind_id) = 1
+),
+
+joined AS (
+    SELECT
+        o.*,
+        h,
+        t,
+        e,
+        CASE
+            WHEN o.activity = 'communication' THEN NULL
+            WHEN t.direction IS NOT NULL THEN t.direction
+            WHEN o.activity <> 'copy' THEN NULL
+            WHEN regexp_matches(o.own_name, '(?i)h(2|to)d|hosttodevice|^(infeed|recv)')
+                OR regexp_matches(o.opcode, '^(infeed|recv)') THEN 'host to device'
+            WHEN regexp_matches(o.own_name, '(?i)d(2|to)h|devicetohost|^(outfeed|send)')
+                OR regexp_matches(o.opcode, '^(outfeed|send)') THEN 'device to host'
+        END AS way
+    FROM ops AS o
+    LEFT JOIN hlo.work AS h ON o.module_id = h.module_id AND o.hlo_op = h.name
+    LEFT JOIN tpu.stated_work AS t USING (op_id)
+    LEFT JOIN xplane.event_work AS e USING (op_id)
+),
+
+classed AS (
+    SELECT
+        *,
+        coalesce(
+            CASE
+                WHEN activity = 'communication' THEN 'communication'
+                WHEN way IS NOT NULL THEN 'transfer'
+                WHEN is_control_flow THEN 'other'
+                WHEN h['op_class'] <> 'communication' THEN h['op_class']
+                WHEN activity = 'copy' THEN 'data_movement'
+                WHEN is_elementwise(opcode) THEN 'elementwise'
+                WHEN category = 'loop fusion' AND model_flops > 0
+                    THEN if(contains(hlo_op, 'reduce'), 'reduction', 'elementwise')
+                WHEN contains(category, 'convolution') OR is_overlapped
+                    THEN if(contains(op_type, 'conv_'), 'convolution', 'matmul')
+            END,
+            if(is_kernel, NULL, nullif(class_by_name(op_type), 'communication')),
+            nullif(class_by_name(own_name), 'communication'),
+            class_by_name(if(is_kernel, regexp_extract(op_name, '([^/]*/){0,2}[^/]*$'), category)),
+            'other'
+        ) AS op_class,
+        coalesce(h['operand_bytes'], bytes_of_all(t['operands'])) AS operand_bytes,
+        coalesce(
+            h['result_bytes'],
+            bytes_of_all(t['results']) - if(opcode = 'all-gather-start', operand_bytes, 0)
+        ) AS result_bytes,
+        if(
+            is_kernel,
+            coalesce(if(model_flops > 0, model_flops, NULL), e['flops'], h['flops']),
+            coalesce(if(model_flops >= 0, model_flops, NULL), h['flops'], e['flops'])
+        ) AS known_flops,
+        if(
+            is_kernel,
+            coalesce(if(bytes_accessed > 0, bytes_accessed, NULL), e['bytes'], h['bytes']),
+            coalesce(if(bytes_accessed >= 0, bytes_accessed, NULL), h['bytes'], e['bytes'])
+        ) AS known_bytes
+    FROM joined
+),
+
+shaped AS (
+    SELECT
+        *,
+        op_class IN ('matmul', 'convolution') AND len(t['operands']) > 1 AS multiplies,
+        coalesce(if(multiplies, t['operands'][1], t['results'][1]), arrays_in(shape)[1]) AS subject
+    FROM classed
+)
+
+SELECT
+    op_id,
+    op_class,
+    coalesce(h['operand_shapes'], array_to_string(t['operands'], ', ')) AS operand_shapes,
+    coalesce(h['dtype'], dtype_of(subject)) AS dtype,
+    coalesce(h['dtype_bits'], bits_of(dtype_of(subject))) AS dtype_bits,
+    coalesce(h['work_shape'], subject || if(multiplies, ' × ' || t['operands'][2], ''))
+        AS work_shape,
+    coalesce(
+        if(
+            is_kernel AND op_class NOT IN ('matmul', 'convolution'),
+            regexp_replace(operand_shapes, '\w+\[', '[', 'g'),
+            h['size_key']
+        ),
+        CASE
+            WHEN multiplies THEN sorted_sizes(sizes_of(subject) || sizes_of(t['operands'][2]))
+            WHEN subject IS NOT NULL THEN product_of(sizes_of(subject))::VARCHAR
+        END
+    ) AS size_key,
+    -- The ops inside a loop have their own rows.
+    CASE
+        WHEN is_control_flow THEN if(has_traced_body, 0, NULL)
+        WHEN activity = 'compute' THEN known_flops
+        ELSE coalesce(known_flops, 0)
+    END AS work_flops,
+    if(is_control_flow, work_flops, known_bytes) AS work_bytes,
+    if(t['memory_bytes'] < work_bytes AND NOT is_kernel, t['memory_bytes'], work_bytes)
+        AS memory_bytes,
+    nullif(CASE
+        WHEN op_class = 'transfer'
+            THEN coalesce(e['bytes'], bytes_of(if(way IS NULL, NULL, arrays_in(shape)[1])))
+        WHEN op_class <> 'communication' OR async_part = 'done' THEN NULL
+        WHEN collective IN ('all-gather', 'recv') THEN result_bytes
+        ELSE operand_bytes
+    END, 0) AS payload_bytes,
+    coalesce(
+        h['group_size'],
+        t['group_size'],
+        try_cast(CASE collective
+            WHEN 'all-gather' THEN result_bytes / operand_bytes
+            WHEN 'reduce-scatter' THEN operand_bytes / result_bytes
+        END AS INTEGER)
+    ) AS group_size,
+    way AS direction,
+    if(platform = 'tpu' OR async_part = 'done', async_part, NULL) AS async_part,
+    CASE
+        WHEN has_traced_body THEN 'It is control flow. The ops inside it have their own rows.'
+        WHEN is_control_flow THEN 'It is control flow, and the ops inside it were not traced.'
+        WHEN work_flops IS NOT NULL AND work_bytes IS NOT NULL THEN NULL
+        WHEN is_kernel OR h['blindness'] = 'opaque' THEN 'It is a kernel that states no cost.'
+        WHEN h['name'] IS NOT NULL THEN 'There is no formula for its FLOPs.'
+        WHEN hlo_op IS NULL THEN 'It is not tied to one HLO instruction.'
+        WHEN NOT is_module_certain THEN 'Several programs of its name fit, with different shapes.'
+        ELSE 'The capture has no HLO for it.'
+    END AS why_unknown
+FROM shaped;

@@ -1,0 +1,84 @@
+"""Each rule finds its fault in a run that is otherwise healthy."""
+
+import pytest
+
+from opledger.sql import catalog
+from support.work import layer, matmul, training
+from support.xspace import event, host
+
+FAST = matmul(time=1000, rows=65536)  # at half of the peak
+RECOMPILING = host(*(event("backend_compile", 10.5 + 1500 * n, 500 + 1500 * n) for n in range(5)))
+FAULTS = {
+    "input_stall": (training(FAST, gap=500, doing="data"), 500, "the annotation data"),
+    "dispatch_bound": (training(FAST, gap=500), 500, "launches"),
+    "transfer_stall": (training(FAST, gap=500, doing="DevicePut"), 500, "DevicePut"),
+    "recompilation": (
+        training(FAST, gap=500, doing="PjitFunction(f)") + RECOMPILING,
+        500,
+        "f was compiled again",
+    ),
+    "exposed_communication": (training(FAST, layer("sync", "all-reduce", 300)), 300, "sync"),
+    "host_transfer": (training(FAST, layer("in", "infeed", 200)), 200, "2.10 MB host to device"),
+    "layout_copies": (
+        training(FAST, layer("swap", "transpose", 250, "f32[4096,4096]")),
+        250,
+        "f32[4096,4096]",
+    ),
+    "below_roofline": (
+        training(FAST, matmul("thin", 1000)),
+        1000 - 2**31 / 275e6,
+        "thin/dot_general takes 50% of the busy time, at 0.78%",
+    ),
+    "wide_matmuls": (training(FAST, matmul("head", 200, rows=8192, dtype="f32")), 100, "f32"),
+    "memory_near_capacity": (training(FAST, memory=(95, 5)), None, "TPU:0 of host0 peaks at 95%"),
+}
+
+
+@pytest.mark.parametrize("code", FAULTS)
+def test_a_fault_is_found_with_its_time_and_evidence(db, capture, code):
+    trace, time_us, evidence = FAULTS[code]
+    db.ingest(capture(trace))
+    (found,) = db.findings().rows(named=True)
+    assert (found["rank"], found["code"]) == (1, code)
+    assert found["time_us"] == pytest.approx(time_us)
+    assert evidence in found["message"]
+    assert found["advice"].endswith(".")
+
+
+@pytest.mark.parametrize("annotate", [True, False])
+def test_a_healthy_run_has_none(db, cli, capture, annotate):
+    small = layer("norm", "tanh", 10), layer("sync", "all-reduce", 30)
+    trace = training(FAST, *small, gap=20, doing="data", memory=(60, 40), annotate=annotate)
+    db.ingest(capture(trace), name="fine")
+    assert cli("findings").stdout.strip() == "fine: no findings"
+
+
+def test_a_model_that_is_all_f32_is_no_fault(db, capture):
+    db.ingest(capture(training(matmul(time=1000, rows=65536, dtype="f32"))))
+    assert db.findings().is_empty()
+
+
+def test_show_leads_with_utilisation_memory_and_the_top_findings(db, cli, capture):
+    trace = training(
+        FAST, matmul("thin", 600), gap=400, doing="data", memory=(95 * 10**8, 5 * 10**8)
+    )
+    db.ingest(capture(trace))
+    assert db.findings()["code"].to_list() == [
+        "below_roofline",
+        "input_stall",
+        "memory_near_capacity",
+    ]
+    lead = cli("show").stdout.partition("\nhost ")[0]
+    assert "140 GFLOP per step and device, 25.4% of 275 TFLOP/s" in lead
+    assert "Peak memory: 9.5 GB of 10 GB on TPU:0" in lead
+    assert "1. 592 µs per step (30%): jit(f)/thin/dot_general" in lead
+    assert "See /app/thin.py:7." in lead
+
+
+def test_every_rule_is_in_the_view_and_in_the_manual():
+    manual = (catalog._ROOT.parent / "docs" / "findings.md").read_text("utf-8")
+    rules = [name for name in catalog.views() if name.startswith("_finding_")]
+    assert {name.removeprefix("_finding_") for name in rules} == {*FAULTS, "straggler"}
+    for name in rules:
+        assert name in catalog.views()["findings"].select
+        assert f"`{name.removeprefix('_finding_')}`" in manual
