@@ -27,6 +27,7 @@ LINKED = VENV / "linked/opledger"
 OLDEST_VENV = ROOT / ".venv-oldest"
 # Between them, these use every dependency and each way to write or read a warehouse.
 OLDEST_TESTS = (
+    "tests/api/test_causes.py",
     "tests/api/test_export.py",
     "tests/api/test_history.py",
     "tests/api/test_prune.py",
@@ -46,6 +47,7 @@ OLDEST_TESTS = (
     "tests/ingest/test_text.py",
     "tests/sql/test_cases.py",
     "tests/sql/test_cuda_graphs.py",
+    "tests/sql/test_findings.py",
     "tests/sql/test_lake.py",
     "--deselect=tests/sql/test_lake.py::test_a_lake_on_s3",  # which needs an extra
     "tests/sql/test_warehouse.py",

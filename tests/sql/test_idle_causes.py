@@ -16,7 +16,10 @@ def two_executions(asked, *doing, clock=0):
         each
         for number, at in enumerate((0, 110))
         for stats in [{"device_offset_ps": UInt(ps(at + clock))}]
-        for each in (module(at, at + 10, run_id=number, **stats), op("add", at, at + 10, **stats))
+        for each in (
+            module(at, at + 10, run_id=number, **stats),
+            op("add", at, at + 10, op_name="", **stats),
+        )
     ]
     calls = (
         event("PjitFunction(f)", asked - 1, asked + 1),
@@ -84,6 +87,7 @@ def test_the_causes_add_up_to_the_idle_time(db, capture, seed):
         asked = at - rng.uniform(-5, 50)
         trace += gpu(kernel, device=number % 2) + host(
             launch(asked, asked, **link),
+            event(f"{program['program']}:XLA GPU module", asked, asked),
             event("PjitFunction(f)", 25 * number, 25 * number + 5),
             event(rng.choice(["data", "DevicePut"]), 25 * number + 7, 25 * number + 20),
         )

@@ -10,6 +10,7 @@ from support.xspace import Plane, Trace, gpu, hlo, host, instruction, launch, mo
 from support.xspace import event as host_event
 
 WORK = "SELECT op_class, flops, bytes_accessed FROM op_work"
+SCALAR = 4  # the bytes of the parameter that each generated computation has
 GEMM = {"gemm_backend_config": {"dot_dimension_numbers": {"lhs_contracting_dimensions": ["0"]}}}
 
 
@@ -35,7 +36,7 @@ def test_a_fusion_adds_up_its_members_and_has_the_class_of_the_main_one(check):
         + member("tanh", "f32[8,2]", "dot")
         + gpu(op("fusion", 0, 1, result="f32[8,2]")),
         query=WORK,
-        expect=[("matmul", 128 + 16, 128 + 32 + 64)],
+        expect=[("matmul", 128 + 16, 128 + 32 + 64 + SCALAR)],
     )
 
 
@@ -47,7 +48,7 @@ def test_a_fusion_touches_only_what_it_slices_and_updates(check):
         + member("dynamic-update-slice", "bf16[100,8]", "b", "dynamic-slice")
         + gpu(op("fusion", 0, 1, result="bf16[100,8]")),
         query=WORK,
-        expect=[("data_movement", 0, 32 + 32)],
+        expect=[("data_movement", 0, 32 + 32 + SCALAR)],
     )
 
 

@@ -22,7 +22,7 @@ gaps AS (
         s.launch_id,
         s.program,
         coalesce(s.clock_offset_ps, 0) AS clock_offset_ps,
-        greatest(t.first_ps, max(s.end_ps) OVER earlier) AS since_ps,
+        max(s.end_ps) OVER earlier AS since_ps,
         least(s.start_ps, t.first_ps + t.span_ps) AS until_ps
     FROM stretches AS s
     INNER JOIN timing.lane_totals AS t ON s.device_id = t.lane_id
@@ -30,7 +30,7 @@ gaps AS (
         PARTITION BY s.device_id ORDER BY s.start_ps, s.launch_id
         ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
     )
-    QUALIFY since_ps < until_ps
+    QUALIFY since_ps >= t.first_ps AND since_ps < until_ps
 ),
 
 threads AS MATERIALIZED (

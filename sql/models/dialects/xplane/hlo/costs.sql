@@ -38,7 +38,11 @@ sized AS (
         lhs,
         rhs,
         -- The array whose size is the measure of its work.
-        coalesce(written, if(o.own_class = 'reduction', lhs, NULL), result) AS subject,
+        CASE
+            WHEN s.update_shape IS NOT NULL THEN written
+            WHEN o.own_class = 'reduction' THEN lhs
+            ELSE result
+        END AS subject,
         product_of(list_transform(s.window_dimensions, LAMBDA each: each[1]::DOUBLE)) AS taps,
         r.steps,
         c.flops AS convolution_flops,

@@ -17,7 +17,8 @@ SELECT
         WHEN 'dynamic-update-slice' THEN operands[2]
         WHEN 'scatter' THEN operands[-1]
     END AS update_shape,
-    i.opcode = 'custom-call' AND regexp_matches(i.detail, '^__(cublas|cudnn\$conv)') AS is_library
+    i.opcode = 'custom-call' AND regexp_matches(coalesce(i.detail, ''), '^__(cublas|cudnn\$conv)')
+        AS is_library
 FROM _hlo_instructions AS i
 LEFT JOIN listed AS l ON i.rowid = l.row_id
 WHERE i.opcode <> 'parameter' AND i.rowid IN (SELECT m.row_id FROM hlo.members AS m);
