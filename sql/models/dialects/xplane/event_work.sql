@@ -1,7 +1,7 @@
 -- One row per op whose events state its work, as those of Pallas kernels and copies do, with the
 -- mean over them.
 --
--- reads: _event_stats, _stat_names, raw.events, xplane.kind_ops, xplane.kinds
+-- reads: _event_kinds, _event_stats, _stat_names, raw.events, xplane.kind_ops, xplane.kinds
 -- when: SELECT 1 FROM _stat_names WHERE name IN ('flops', 'model_flops', 'bytes_accessed')
 --   UNION ALL SELECT 1 FROM _event_kinds WHERE stats['memcpy_details'] IS NOT NULL
 CREATE TABLE xplane.event_work (op_id INTEGER, flops DOUBLE, bytes DOUBLE);

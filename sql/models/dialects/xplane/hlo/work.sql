@@ -1,6 +1,6 @@
 -- One row per instruction that ran, with its work by the HLO.
 --
--- reads: hlo.arrays, hlo.costs, hlo.members, hlo.reads, hlo.shaped
+-- reads: _hlo_instructions, hlo.arrays, hlo.costs, hlo.members, hlo.reads, hlo.shaped
 -- when: FROM _hlo_instructions
 CREATE TABLE hlo.work (
     module_id INTEGER,
