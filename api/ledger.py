@@ -19,6 +19,7 @@ from .analysis.check import Check, check
 from .analysis.compare import Comparison, compare
 from .analysis.diff import Diff, diff
 from .analysis.history import History, history
+from .analysis.matrix import Layout, matrix
 from .analysis.work_gate import check_work
 from .export import files
 from .selects import focus, one_run, ops
@@ -108,7 +109,7 @@ class Ledger:
         per_step: bool = False,
         program: str | None = None,
     ) -> "polars.DataFrame":
-        """A run's time by op, type, scope, layer, category, source, hlo, kernel or work.
+        """A run's time by op, class, type, scope, layer, category, source, hlo, kernel or work.
 
         Filters match substrings. `per_step` gives the mean steady step on one device, and
         `program` only that program's ops.
@@ -126,7 +127,7 @@ class Ledger:
         return self._frame(one_run.rows("findings", self.run(run).run_id))
 
     def diff(self, base: RunRef, run: RunRef, *, by: str = "op", busy_only: bool = False) -> Diff:
-        """What changed from `base` to `run`, by op, scope, type, category or program.
+        """What changed from `base` to `run`, by op, scope, class, type, category or program.
 
         `busy_only` leaves out the time in which the devices waited.
         """
@@ -139,6 +140,26 @@ class Ledger:
         found = self._resolve(run)
         with self._reading() as connection:
             return compare(connection, found)
+
+    def matrix(
+        self,
+        rows: str = "model",
+        columns: str = "device_kind",
+        value: str = "step_time_us",
+        *,
+        pick: str = "newest",
+        model: str | None = None,
+        device_kind: str | None = None,
+        labels: Mapping[str, object] | None = None,
+    ) -> "polars.DataFrame":
+        """One figure of the newest or median run, by two labels or columns of `runs`."""
+        import polars
+
+        with self._reading() as connection:
+            layout = Layout(rows, columns, value, pick)
+            grid = matrix(connection, layout, model, device_kind, labels).grid()
+        types = [polars.String, *[polars.Float64] * (len(grid.columns) - 1)]
+        return polars.DataFrame(grid.rows, list(zip(grid.columns, types, strict=True)), orient="row")
 
     def history(
         self,

@@ -23,3 +23,10 @@ def amount(value: float | None, unit: str) -> str:
         return ""
     power = next((n for n in range(6, 0, -1) if abs(value) >= 0.9995 * 1000**n), 0)
     return f"{value / 1000**power:.3g} {' kMGTPE'[power].strip()}{unit}"
+
+
+def rate(value: float | None) -> str:
+    """A count per second: 0.125, 38.2, 14,203."""
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

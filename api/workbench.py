@@ -4,7 +4,7 @@ import queue
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..sql import locations, queries, scratch, warehouse
 from ..sql.connections import Connection, scratch_connection
@@ -13,7 +13,7 @@ from ..sql.queries import Query, Table
 from ..sql.store import locking, logs, runs
 from ..sql.store.runs import Run, RunRef
 from . import schema
-from .analysis import comparability, versions
+from .analysis import comparability, matrix, versions
 from .ledger import Ledger, PathLike
 from .selects import overview
 from .selects.focus import Focus
@@ -87,6 +87,10 @@ class Workbench(Ledger):
             hints = versions.hints(connection, [run])
         tables["warnings"].rows.extend(("older_release", hint) for _, hint in hints)
         return tables
+
+    def lay_out(self, layout: matrix.Layout, **filters: Any) -> matrix.Matrix:
+        with self._reading() as connection:
+            return matrix.matrix(connection, layout, **filters)
 
     def focus(self, run: Run, by: str, per_step: bool, program: str | None) -> Focus:
         return self._focus(run, by, per_step, program)

@@ -12,6 +12,7 @@ from typing import Any
 from ..api.tables import Table
 from ..api.units import amount as amount
 from ..api.units import duration as duration
+from ..api.units import rate as rate
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$@#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[\w+-]+:)")
@@ -38,6 +39,10 @@ def readable(column: str, value: Any) -> str:
             return amount(value, unit)
         if column == "flop_rate_gflops":
             return amount(1e9 * value, "FLOP/s")
+        if column == "achieved_tflops":
+            return amount(1e12 * value, "FLOP/s")
+        if column.startswith("items_per_second"):
+            return rate(value)
         if column.endswith("_pct"):
             return f"{value:{'+' if signed else ''}.1f}"
     return rounded(value)
@@ -72,6 +77,14 @@ def plain(value: Any) -> str:
 def printable(text: str) -> str:
     """Text that cannot move a terminal's cursor or change its colours."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def shortened(text: str, width: int) -> str:
+    """Cut in the middle, and nearer the start, as a path's end says most."""
+    if len(text) <= width:
+        return text
+    head = (width - 1) // 3
+    return f"{text[:head]}…{text[len(text) - (width - 1 - head) :]}"
 
 
 def markdown(text: str) -> str:

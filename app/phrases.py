@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from ..api import Diff, Shift
-from .cells import amount, duration, rounded
+from .cells import amount, duration, rate, rounded
 
 _PER = {"step": "per step", "execution": "per execution", "capture": "of busy time in all"}
 
@@ -38,6 +38,12 @@ def beside_headline(diff: Diff) -> list[str]:
             f"Outside any {diff.basis}, in all: {duration(diff.base_outside_us)} → "
             f"{duration(diff.new_outside_us)}"
         )
+    for kind, classes in diff.faster_classes.items():
+        listed = ", ".join(f"{name} ({times:,.2f}x)" for name, times in classes.items())
+        lines.append(f"Faster on {kind}: {listed}")
+    if diff.base_items_per_second and diff.new_items_per_second:
+        rates = rate(diff.base_items_per_second), rate(diff.new_items_per_second)
+        lines.append(f"Throughput: {' → '.join(rates)} items/s")
     was, now = amount(diff.base_peak_memory_bytes, "B"), amount(diff.new_peak_memory_bytes, "B")
     if was != now:
         of = ", by the size of the largest program" * (diff.memory_source == "program")
@@ -129,12 +135,22 @@ def utilization(run: dict[str, Any], peaks: dict[str, Any]) -> list[str]:
             f"{run['flops_utilization_pct']:.3g}% of {amount(1e12 * peaks['peak_tflops'], 'FLOP/s')} "
             f"(peak: {peaks['tflops_source']})"
         )
+    elif parts and run["achieved_tflops"] is None:
+        parts.append("which is too small a part of the work to give a rate")
     elif parts:
         parts.append("against no known peak (see opledger peaks)")
     if not parts:
         return []
     known = f"FLOPs are known for {math.floor(run['flops_coverage_pct'] + 0.01)}% of the busy time"
     return [f"Utilisation: {', '.join(parts)}. {known}."]
+
+
+def throughput(run: dict[str, Any]) -> list[str]:
+    """From a row of `runs`."""
+    if not run["items_per_second"]:
+        return []
+    each = f", {rate(run['items_per_second_per_device'])} per device"
+    return [f"Throughput: {rate(run['items_per_second'])} items/s{each * (run['device_count'] > 1)}"]
 
 
 def peak_memory(memories: list[dict[str, Any]]) -> list[str]:

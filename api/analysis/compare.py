@@ -8,49 +8,21 @@ from ...sql.connections import Connection
 from ...sql.errors import OpledgerError
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
+from ..selects import side_by_side
 from . import comparability, series, versions
 
 if TYPE_CHECKING:
     import polars
 
-# All are timed on one basis: that of the first run's which most of them share. A run that lacks it
-# has its own time, and no speed-up. Total busy time counts only between runs without steps.
-_TIMES = """\
-WITH chosen AS (SELECT unnest($1) AS run_id, generate_subscripts($1, 1) AS position),
-times AS (
-    SELECT t.*, r.step_basis
-    FROM step_times AS t JOIN runs AS r USING (run_id)
-    WHERE run_id IN (SELECT run_id FROM chosen) AND (t.basis <> 'capture' OR r.step_basis = 'capture')
-),
-common AS (
-    SELECT basis, min(time_us) FILTER (run_id = $1[1]) AS first_us
-    FROM times
-    GROUP BY basis, strength
-    ORDER BY first_us IS NULL, count(*) DESC, strength DESC
-    LIMIT 1
-)
-SELECT
-    r.run_id, r.name, r.step_time_us, r.step_basis, r.busy_time_us,
-    t.basis AS speedup_basis,
-    nullif(common.first_us / nullif(t.time_us, 0), 0) AS speedup,
-    coalesce(t.time_us, r.step_time_us) AS time_us,
-    coalesce(t.basis, r.step_basis) AS basis,
-    r.period_us
-FROM chosen AS c
-JOIN runs AS r USING (run_id)
-CROSS JOIN common
-LEFT JOIN times AS t ON c.run_id = t.run_id AND t.basis = common.basis
-ORDER BY c.position"""
-
-_CATEGORIES = """\
-SELECT run_id, name, category, wall_pct
-FROM category_stats JOIN runs USING (run_id)
-WHERE run_id IN (SELECT unnest($1)) AND side = 'device' AND NOT is_idle
-ORDER BY max(wall_pct) OVER (PARTITION BY category) DESC, category"""
-
 
 @dataclass(frozen=True)
 class Comparison:
+    """`rows` has each run's figures. Its `speedup_kind` says what `speedup` is a ratio of:
+    throughput, the time of the same model, or just a `ratio of times` between different ones.
+
+    `classes` and `scopes` have a row for each run and part, with its time per step and its share.
+    """
+
     runs: list[Run]
     common: dict[str, str | None]
     differing: comparability.Facts
@@ -58,6 +30,16 @@ class Comparison:
     table: Table = field(repr=False)
     categories_table: Table = field(repr=False)
     query: Query = field(repr=False)
+    classes_table: Table = field(default_factory=lambda: Table([], []), repr=False)
+    scopes_table: Table = field(default_factory=lambda: Table([], []), repr=False)
+
+    @property
+    def classes(self) -> "polars.DataFrame":
+        return self.classes_table.frame()
+
+    @property
+    def scopes(self) -> "polars.DataFrame":
+        return self.scopes_table.frame()
 
     @property
     def rows(self) -> "polars.DataFrame":
@@ -80,20 +62,21 @@ class Comparison:
             }
             for n, record in enumerate(self.table.records())
         ]
-        return {"common": self.common, "runs": runs, "warnings": self.warnings}
+        parts = {"classes": self.classes_table.records(), "scopes": self.scopes_table.records()}
+        return {"common": self.common, "runs": runs, **parts, "warnings": self.warnings}
 
 
 def compare(connection: Connection, runs: Sequence[Run]) -> Comparison:
     if len(runs) < 2:
         raise OpledgerError("A comparison needs at least two different runs.")
     ids = [[run.run_id for run in runs]]
-    query = Query(_TIMES, ids)
+    query = Query(side_by_side.TIMES, ids)
     table = fetch(connection, query)
     warnings = [
         f"{row['name']} has no steps in common with {runs[0].name}, so "
         + ("it has no speed-up." if row["speedup"] is None else "total busy times are compared.")
         for row in table.records()[1:]
-        if row["speedup_basis"] in (None, "capture")
+        if row["speedup_basis"] in (None, "capture") and row["speedup_kind"] != "throughput"
     ]
     common, differing = comparability.split(comparability.side_by_side(connection, runs))
     if "source" in differing:
@@ -102,5 +85,10 @@ def compare(connection: Connection, runs: Sequence[Run]) -> Comparison:
     if mixed := versions.mixed(connection, runs):
         warnings.insert(0, mixed)
     warnings += comparability.run_warnings(connection, runs, said_mixed=bool(mixed))
-    categories = fetch(connection, Query(_CATEGORIES, ids))
-    return Comparison(list(runs), common, differing, warnings, table, categories, query)
+    categories, classes, scopes = (
+        fetch(connection, Query(text, ids))
+        for text in (side_by_side.CATEGORIES, side_by_side.CLASSES, side_by_side.SCOPES)
+    )
+    return Comparison(
+        list(runs), common, differing, warnings, table, categories, query, classes, scopes
+    )

@@ -23,7 +23,8 @@ class Diff:
 
     `gaps` are the rows that make up the period beside the busy time. `programs` has a row and a
     verdict for each program, if there are several to judge. `causes` are the main reasons for the
-    change, and `idle` splits the idle time by what the host was doing.
+    change, and `idle` splits the idle time by what the host was doing. Between two kinds of device,
+    `faster_classes` gives for each kind the classes that it runs faster, and how many times.
     """
 
     base: Run
@@ -54,6 +55,9 @@ class Diff:
     base_peak_memory_bytes: int | None = None
     new_peak_memory_bytes: int | None = None
     memory_source: str | None = None
+    base_items_per_second: float | None = None
+    new_items_per_second: float | None = None
+    faster_classes: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @property
     def causes(self) -> "polars.DataFrame":
@@ -126,6 +130,10 @@ def diff(
         figures["new_peak_memory_bytes"] = after["peak_memory_bytes"]
     # The totals of captures that cannot be compared differ for that reason alone.
     is_explained = found.headline and not mixed and base != run
+    figures["base_items_per_second"] = before["items_per_second"]
+    figures["new_items_per_second"] = after["items_per_second"]
+    if is_explained:
+        figures["faster_classes"] = _faster_classes(connection, before, after)
     return Diff(
         causes_table=main_causes(
             moved if is_explained else Table([], []), verdict, figures["base_us"]
@@ -194,6 +202,19 @@ def movers(
 def rest_us(result: Diff, shown: int) -> float:
     """The change in the rows after the first `shown`."""
     return float(sum(row["delta_us"] for row in result.table.records()[shown:]))
+
+
+def _faster_classes(
+    connection: Connection, before: Record, after: Record
+) -> dict[str, dict[str, float]]:
+    kinds = before["device_kind"], after["device_kind"]
+    models = {before["model"], after["model"]} - {None}
+    found: dict[str, dict[str, float]] = {}
+    if all(kinds) and kinds[0] != kinds[1] and len(models) < 2:
+        query = changes.class_ratios(before["run_id"], after["run_id"])
+        for op_class, *_, ratio in fetch(connection, query).rows:
+            found.setdefault(kinds[ratio < 1], {})[op_class] = max(ratio, 1 / ratio)
+    return found
 
 
 def _pooled(found: Judgement) -> list[str]:

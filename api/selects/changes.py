@@ -6,7 +6,7 @@ from ...sql.errors import OpledgerError
 from ...sql.queries import Query
 from .conditions import Conditions
 
-GROUPINGS = ("op", "scope", "type", "category", "program")
+GROUPINGS = ("op", "scope", "class", "type", "category", "program")
 
 _WATERFALL = """\
 WITH ranked AS (
@@ -140,4 +140,20 @@ GROUP BY name
 ORDER BY sum(wall_ps) DESC, name
 LIMIT {top:d}""",
         [*runs.parameters, text],
+    )
+
+
+def class_ratios(base_id: str, run_id: str) -> Query:
+    """The classes that matter and differ, each with its new time over its base time."""
+    return Query(
+        """\
+SELECT own_class AS op_class, sum(base_us) AS base_us, sum(new_us) AS new_us,
+    sum(new_us) / nullif(sum(base_us), 0) AS time_ratio
+FROM _diff_items(?, ?)
+WHERE is_op AND own_class NOT IN ('other', '(unknown)')
+GROUP BY own_class
+QUALIFY time_ratio > 0 AND time_ratio NOT BETWEEN 1 / 1.05 AND 1.05
+    AND sum(time_us) >= 0.01 * sum(sum(time_us)) OVER ()
+ORDER BY abs(sum(new_us) - sum(base_us)) DESC, op_class""",
+        [base_id, run_id],
     )

@@ -23,7 +23,7 @@ _VIEWS = (
         "source_stats",
         "hlo_op_stats",
     ),
-    *("_rooflines", "op_work"),
+    *("_rooflines", "op_work", "class_stats"),
 )
 
 _PROGRAMS = """\

@@ -23,6 +23,7 @@ GROUPINGS = {
     "scope": Grouping("scope_stats", "scope", None, "side, subtree_self_time_us DESC, scope"),
     "layer": Grouping("layer_stats", "layer", None, "self_time_us DESC, layer"),
     "category": Grouping("category_stats", "category", None, "side, self_time_us DESC, category"),
+    "class": Grouping("class_stats", "op_class", None, "wall_pct DESC, op_class", False),
     "source": Grouping("source_stats", "user_source", None, "self_time_us DESC, user_source"),
     "hlo": Grouping("hlo_op_stats", f"hlo_op || {_BOTH_NAMES}", "op_type", "rank", False),
     "kernel": Grouping("kernel_stats", f"kernel_name || {_BOTH_NAMES}", None, "rank", False),

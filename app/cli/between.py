@@ -1,10 +1,9 @@
-"""The commands that set runs against each other."""
+"""The command that says what changed between two runs."""
 
 from typing import Any
 
 import click
 
-from ...api.analysis.compare import Comparison
 from ...api.analysis.diff import Diff, rest_us
 from ...api.selects.changes import GROUPINGS
 from ...api.tables import Table
@@ -12,8 +11,6 @@ from ...api.workbench import Workbench
 from .. import cells, diff_columns, phrases
 from . import options
 from .output import Format, Printer
-
-_CATEGORIES_SHOWN = 10
 
 
 @click.command()
@@ -83,42 +80,3 @@ def _print_rows(result: Diff, top: int, printer: Printer) -> None:
         printer.text(
             f"{left_out:,} more rows{f' make up {rest}' * (not is_tree)}; --top 0 shows all."
         )
-
-
-@click.command()
-@click.argument("runs", metavar="RUN RUN...", nargs=-1, required=True)
-@options.with_ledger
-@options.with_printer
-def compare(ledger: Workbench, printer: Printer, runs: tuple[str, ...]) -> None:
-    """Set runs side by side, across devices and models.
-
-    Example: opledger compare gpt-v4 gpt-v6e gpt-h100
-    """
-    result = ledger.compare(*runs)
-    if printer.format == Format.JSON:
-        printer.json(result.to_dict())
-        return
-    if printer.format == Format.CSV:
-        printer.table(result.table)
-    else:
-        printer.text(f"In common: {cells.rounded(result.common) or 'nothing'}")
-        printer.text()
-        printer.table(side_by_side(result), units=False)
-    printer.warnings(result.warnings)
-
-
-def side_by_side(result: Comparison) -> Table:
-    """A column of text for each run."""
-    times = result.table.records()
-    rows = [
-        *((key, *values) for key, values in result.differing.items()),
-        ("step time", *(cells.duration(row["time_us"]) for row in times)),
-        ("step basis", *(row["basis"] for row in times)),
-        ("speed-up", *(row["speedup"] and f"{row['speedup']:.2f}x" for row in times)),
-        ("period", *(cells.duration(row["period_us"]) for row in times)),
-        *(
-            (f"% {category}", *(cells.readable("share_pct", share) for share in shares))
-            for category, shares in list(result.shares().items())[:_CATEGORIES_SHOWN]
-        ),
-    ]
-    return Table(["", *(run.name for run in result.runs)], list(rows))

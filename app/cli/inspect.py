@@ -23,6 +23,10 @@ _SHOWN = {
     "op": ["rank", "side", "op_type", "op_name", *_SHARES, "cumulative_pct"],
     "type": ["side", "op_type", *_SHARES],
     "category": ["side", "category", *_SHARES],
+    "class": [
+        *("op_class", "wall_time_us", "wall_pct", "wall_time_per_step_us", "step_pct"),
+        *("flop_rate_gflops", "flops_coverage_pct"),
+    ],
     "scope": [
         *("side", "scope", "self_time_us", "subtree_self_time_us", "subtree_wall_time_us"),
         *("subtree_wall_pct", "forward_us", "backward_us", "remat_us"),
@@ -111,7 +115,9 @@ def print_ops(ledger: Workbench, query: Query, by: str, top: int | None, printer
     kept = table.rows[: limit or None]
     if kept or not printer.is_for_people:
         printer.table(Table(table.columns, kept), _SHOWN[by])
-    if by == "work" and printer.is_for_people:
+    if by == "class" and printer.is_for_people and any(r["is_estimate"] for r in table.records()):
+        say("These shares are the compute plan's estimates of cost. Nothing was timed.")
+    if by in ("work", "class") and printer.is_for_people:
         for note in dict.fromkeys(row[table.columns.index("note")] for row in kept):
             if note:
                 say(f"Where a cell is empty: {note}")

@@ -75,6 +75,7 @@ def _print_facts(
         others = [f"{count} {status}" for status, count in counts if status != "steady"]
         printer.text(phrases.step_time(facts) + (f" (not {', '.join(others)})" if others else ""))
         printer.texts(phrases.pace(tables["step_times"].records()[0]))
+    printer.texts(phrases.throughput(facts))
     printer.texts(phrases.utilization(facts, tables["peaks"].records()[0]))
     printer.texts(phrases.peak_memory(tables["memory"].records()))
     for row in tables["stragglers"].records():

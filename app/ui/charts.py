@@ -24,6 +24,14 @@ _FIXED_COLOURS = {
     **dict.fromkeys(("input fusion", "reduce_sum"), TEAL),
     **dict.fromkeys(("custom-call", "mul"), "#d9b53a"),
     **dict.fromkeys(("dot", "Unknown"), "#d97fb0"),
+    "matmul": BLUE,
+    "convolution": PURPLE,
+    "attention": "#d97fb0",
+    "elementwise": GREEN,
+    "reduction": TEAL,
+    "data_movement": "#d9b53a",
+    "communication": RED,
+    "other": "#c3b9a8",
 }
 
 

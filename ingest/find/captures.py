@@ -18,6 +18,8 @@ class Capture:
     copies: tuple[CaptureFile, ...] = ()
     warnings: tuple[tuple[str, str], ...] = ()
     folder: str = ""
+    clock: datetime | None = None
+    """Its time by a clock that its job's other processes share, where its files say."""
 
     def likely_start(self) -> datetime:
         """In local time. Its folder's name comes first, as copying changes a file's time."""

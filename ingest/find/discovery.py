@@ -8,6 +8,7 @@ from ...sql.errors import CaptureError
 from .. import limits
 from ..readers.files import GZIP_MAGIC, CaptureFile, Role, stem
 from ..readers.formats import claimed_by
+from . import torch_traces
 from .captures import TIMELINES, Capture, timestamp
 from .joining import APART, Joining, with_ranks
 from .sources import Source
@@ -87,7 +88,7 @@ def _captures_in(folder: str, sources: list[Source]) -> Iterator[Capture | Captu
         )
         by_name = any(source.is_named for source in sources)
         name = _default_name(folder, read[0], by_name)
-        yield Capture(name, with_ranks(read), copies, warnings, folder)
+        yield from torch_traces.apart(Capture(name, with_ranks(read), copies, warnings, folder))
 
 
 def _identify(source: Source) -> CaptureFile:

@@ -16,12 +16,16 @@ _NUMBERED = re.compile(r"(?i)(rank|proc|process|worker|host|node)[-_=]?\d+")
 _RANK = re.compile(r"(?i)(?:rank|proc|process)[-_=]?([0-9]{1,9})(?![0-9a-z])")
 
 
+def rank_in(*names: str) -> int | None:
+    return next((int(found[1]) for found in map(_RANK.match, names) if found), None)
+
+
 def with_ranks(
     files: Sequence[CaptureFile], roots: Sequence[PurePath] = ()
 ) -> tuple[CaptureFile, ...]:
     """Ranks from the files' names or else their log folders', if no two are the same."""
     for places in ([(file.name,) for file in files], [root.parts[::-1] for root in roots]):
-        ranks = [next((int(m[1]) for m in map(_RANK.match, each) if m), None) for each in places]
+        ranks = [rank_in(*each) for each in places]
         if None not in ranks and len(set(ranks)) == len(files):
             return tuple(replace(file, rank=rank) for file, rank in zip(files, ranks, strict=True))
     return tuple(replace(file, rank=None) for file in files)
@@ -44,11 +48,11 @@ class _Part:
 
     @cached_property
     def time(self) -> datetime:
-        return timestamp(self.capture.folder) or datetime.min
+        return self.capture.clock or timestamp(self.capture.folder) or datetime.min
 
     @cached_property
     def processes(self) -> frozenset[tuple[PurePath, str]]:
-        return frozenset((self.root, file.host) for file in self.capture.files)
+        return frozenset((self.root, file.process or file.host) for file in self.capture.files)
 
     def seconds_from(self, other: "_Part") -> float:
         return abs((self.time - other.time).total_seconds())
@@ -91,6 +95,11 @@ class Joining:
             warnings = (*first.warnings, ("not_joined", why)) if why else first.warnings
             outcomes[first] = [replace(first, warnings=warnings)]
         return [outcome for each in captures for outcome in outcomes.get(each, [each])]
+
+    def in_rounds(self, captures: list[Capture]) -> list[Capture]:
+        """Joins captures that are known to be one job's."""
+        groups = self._groups(sorted(map(_Part, captures), key=lambda part: part.time))
+        return [_merged(group) for group in groups]
 
     @property
     def _window_s(self) -> float:
@@ -145,14 +154,15 @@ class Joining:
 
 
 def _merged(group: list[_Part]) -> Capture:
-    first, group = group[0], sorted(group, key=lambda part: part.capture.folder)
+    first = group[0]
+    group = sorted(group, key=lambda part: (part.capture.folder, part.capture.name))
     name = group[0].capture.name
     if any(part.root != first.root for part in group):
         above = (
             each for each in first.root.parents if all(p.root.is_relative_to(each) for p in group)
         )
         common = next(above, PurePath()).name
-        time = "" if first.time == datetime.min else f"-{first.time:%Y_%m_%d_%H_%M_%S}"
+        time = f"-{first.time:%Y_%m_%d_%H_%M_%S}" if timestamp(first.capture.folder) else ""
         name = f"{common or 'job'}{time}"
     files = [file for part in group for file in part.capture.files]
     return Capture(
@@ -161,6 +171,7 @@ def _merged(group: list[_Part]) -> Capture:
         tuple(file for part in group for file in part.capture.copies),
         tuple(warning for part in group for warning in part.capture.warnings),
         group[0].capture.folder,
+        first.capture.clock,
     )
 
 

@@ -61,6 +61,7 @@ def find_stored(connection: Connection, identities: Sequence[Identity]) -> list[
         """
         SELECT
             run_id, name, is_pruned, model_version, coalesce(reader_version, 1),
+            run_id IN (SELECT run_id FROM _model_warnings WHERE code = 'no_ops'),
             list(f.digest) FILTER (f.is_read), list(f.digest)
         FROM _runs AS r
         LEFT JOIN (SELECT run_id, digest, is_read FROM _files) AS f USING (run_id)
@@ -77,8 +78,8 @@ def find_stored(connection: Connection, identities: Sequence[Identity]) -> list[
         ],
     ).fetchall()
     stored = [
-        _Stored(run_id, name, is_pruned, model, reader, Counter(read), Counter(every))
-        for run_id, name, is_pruned, model, reader, read, every in related
+        _Stored(run_id, name, is_pruned, model, reader, is_empty, Counter(read), Counter(every))
+        for run_id, name, is_pruned, model, reader, is_empty, read, every in related
     ]
     return [_match(new, stored) for new in identities]
 
@@ -89,6 +90,7 @@ class _Stored(NamedTuple):
     is_pruned: bool
     model_version: int
     reader_version: int
+    is_empty: bool
     read: Counter[str]
     every: Counter[str]
 
@@ -100,7 +102,9 @@ def _match(new: Identity, stored: list[_Stored]) -> Run | None:
 
     read, every = Counter(new.read), Counter(new.digests)
     for old in stored:
-        if read and read <= old.every:
+        # An older reader that found no ops may also have taken several captures for one.
+        is_misread = old.is_empty and old.reader_version < new.reader_version
+        if read and read <= old.every and (old.read <= read or not is_misread):
             return outcome(old, gains=old.read <= read and _improves(new, old))
     for old in stored:
         if old.read and old.read <= every:

@@ -50,6 +50,8 @@ class CaptureFile:
     is_gzipped: bool = False
     rank: int | None = None
     """The number, in its job, of the process that wrote it."""
+    process: str | None = None
+    """What tells that process from the others in its folder, if the file's name does not."""
 
     @property
     def name(self) -> str:
@@ -85,5 +87,5 @@ def chunks_of(path: Path, is_gzipped: bool, progress: Progress = lambda _: None)
 
 def stem(name: str) -> str:
     """`host0` for host0.xplane.pb, host0.trace.json.gz or host0.csv."""
-    suffix = r"(\.(xplane|xspace|trace))?\.(pb|riegeli|json|csv|txt|opledger|mlperf|zip|tar|tgz)"
+    suffix = r"(\.(xplane|xspace|pt\.trace|trace))?\.(pb|riegeli|json|csv|txt|opledger|mlperf|zip|tar|tgz)"
     return re.sub(rf"({suffix})?(\.(gz|bz2|xz))?$", "", name, count=1) or name

@@ -164,3 +164,10 @@ ALTER TABLE _summaries ADD COLUMN peak_bandwidth_gbs DOUBLE;
 CREATE TABLE _given_peaks (device_kind VARCHAR, tflops DOUBLE, bandwidth_gbs DOUBLE);
 ALTER TABLE _runs ADD COLUMN given_tflops DOUBLE;
 ALTER TABLE _runs ADD COLUMN given_bandwidth_gbs DOUBLE;
+
+-- Whether it is one of several ways in which its framework op is called, so that their occurrences
+-- add up. Otherwise those are the parts of each call.
+ALTER TABLE _ops ADD COLUMN is_variant BOOLEAN;
+
+-- One row per class of the ops in a compute plan, with their estimated share of the cost, 0-1.
+CREATE TABLE _planned_classes (run_id VARCHAR, op_class VARCHAR, share DOUBLE, flops DOUBLE);

@@ -25,10 +25,13 @@
 -- git_dirty: Whether that checkout had uncommitted changes. FALSE for a commit from a label.
 -- flops_per_step: The FLOPs of a step on one device. NULL when the basis is capture.
 -- flops_utilization_pct: Those over step_time_us or, without steps, all FLOPs over the busy time,
---   as a share of peak_tflops in run_peaks, 0-100.
+--   as a share of peak_tflops in run_peaks, 0-100. NULL if flops_coverage_pct is under 50.
 -- flops_coverage_pct: The share of the busy time behind those two whose FLOPs are known, 0-100.
 -- peak_memory_bytes: The highest peak among its devices in memory_stats.
 -- memory_source: Where that is from, as in memory_stats.
+-- achieved_tflops: One device's FLOP rate behind flops_utilization_pct, in TFLOP/s.
+-- items_per_second: The label items_per_step over period_us or, without one, over step_time_us.
+-- items_per_second_per_device: That over device_count.
 CREATE VIEW runs AS
 WITH warnings AS (
     SELECT run_id, count(*) AS warning_count
@@ -52,7 +55,28 @@ checkouts AS (
 ),
 
 labelled AS (
-    SELECT *, nullif(coalesce(labels['git_commit'], labels['commit']), '') AS git_commit FROM _runs
+    SELECT
+        *,
+        nullif(coalesce(labels['git_commit'], labels['commit']), '') AS git_commit,
+        try_cast(labels['items_per_step'] AS DOUBLE) AS items
+    FROM _runs
+),
+
+paced AS (
+    SELECT
+        s.*,
+        t.mean_ps,
+        t.stddev_ps,
+        t.steps,
+        t.name AS step_name,
+        CASE WHEN t.basis = 'step' THEN t.mean_ps ELSE t.period_ps END AS period_ps,
+        CASE
+            WHEN s.flops_coverage < 0.5 THEN NULL
+            WHEN s.step_basis = 'capture' THEN s.flops / nullif(s.busy_ps, 0)
+            ELSE s.flops_per_step / nullif(t.mean_ps, 0)
+        END AS tflops
+    FROM _summaries AS s
+    LEFT JOIN _step_times AS t ON s.run_id = t.run_id AND s.step_basis = t.basis
 )
 
 SELECT
@@ -64,11 +88,11 @@ SELECT
     s.host_count,
     r.started_at,
     r.labels,
-    t.mean_ps / 1e6 AS step_time_us,
+    s.mean_ps / 1e6 AS step_time_us,
     s.step_basis,
-    t.stddev_ps / 1e6 AS step_stddev_us,
-    t.steps AS steady_steps,
-    t.name AS step_name,
+    s.stddev_ps / 1e6 AS step_stddev_us,
+    s.steps AS steady_steps,
+    s.step_name,
     s.busy_ps / 1e6 AS busy_time_us,
     s.platform,
     r.source,
@@ -77,20 +101,20 @@ SELECT
     r.ingested_at,
     r.is_pruned,
     r.model_version AS statistics_version,
-    CASE WHEN t.basis = 'step' THEN t.mean_ps ELSE t.period_ps END / 1e6 AS period_us,
+    s.period_ps / 1e6 AS period_us,
     coalesce(r.git_commit, c.git_commit) AS git_commit,
     CASE WHEN r.git_commit IS NULL THEN c.is_dirty ELSE FALSE END AS git_dirty,
     s.flops_per_step,
-    100 * CASE
-        WHEN s.step_basis = 'capture' THEN s.flops / nullif(s.busy_ps, 0)
-        ELSE s.flops_per_step / nullif(t.mean_ps, 0)
-    END / p.peak_tflops AS flops_utilization_pct,
+    100 * s.tflops / p.peak_tflops AS flops_utilization_pct,
     100 * s.flops_coverage AS flops_coverage_pct,
     s.peak_memory_bytes,
-    s.memory_source
+    s.memory_source,
+    s.tflops AS achieved_tflops,
+    CASE WHEN r.items > 0 AND r.items < 1e30 THEN r.items * 1e12 END
+    / nullif(coalesce(s.period_ps, s.mean_ps), 0) AS items_per_second,
+    items_per_second / nullif(s.device_count, 0) AS items_per_second_per_device
 FROM labelled AS r
-INNER JOIN _summaries AS s ON r.run_id = s.run_id
-LEFT JOIN _step_times AS t ON r.run_id = t.run_id AND s.step_basis = t.basis
+INNER JOIN paced AS s ON r.run_id = s.run_id
 LEFT JOIN run_peaks AS p ON r.run_id = p.run_id
 LEFT JOIN warnings AS w ON r.run_id = w.run_id
 LEFT JOIN checkouts AS c ON r.run_id = c.run_id;

@@ -26,7 +26,8 @@ SELECT
     max_by(category, weight) AS category,
     CASE WHEN min(user_source) = max(user_source) THEN min(user_source) END AS user_source,
     max_by(stands_for, weight) AS stands_for,
-    max(occurrences) AS occurrences,
+    CASE WHEN bool_or(is_variant) THEN cast(sum(occurrences) AS BIGINT) ELSE max(occurrences) END
+        AS occurrences,
     sum(total_ps) AS total_ps,
     sum(self_ps) AS self_ps,
     sum(wall_ps) AS wall_ps,

@@ -1,5 +1,5 @@
 -- One row per run, program and instruction that ran, with the work of one execution on one device.
--- A kernel or copy that is tied to no instruction has a row too.
+-- A kernel or copy that is tied to no instruction has a row too. PyTorch has one per op and shapes.
 --
 -- op_name: The op, as in op_stats.
 -- hlo_op: The instruction's name.
@@ -42,7 +42,16 @@ WITH instructions AS (
         count(tflops + peak_bandwidth_gbs) > 0 AS has_peaks,
         min(why_unknown) AS why_unknown
     FROM _rooflines
-    GROUP BY run_id, program, program_id, hlo_op, CASE WHEN hlo_op IS NULL THEN op_id END
+    GROUP BY
+        run_id, program, program_id, hlo_op,
+        CASE
+            WHEN is_variant
+                THEN concat_ws(
+                        ' ', op_name, op_class, direction, operand_shapes, shape,
+                        cast(work_flops AS VARCHAR)
+                    )
+            WHEN hlo_op IS NULL THEN cast(op_id AS VARCHAR)
+        END
 )
 
 SELECT

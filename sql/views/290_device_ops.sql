@@ -12,6 +12,7 @@ SELECT
     scope,
     coalesce(layer, scope) AS layer,
     category,
+    op_class,
     CASE
         WHEN layer IS NOT NULL THEN collective
         WHEN regexp_matches(category, '^(all-|reduce-scatter|collective-)') THEN category

@@ -31,6 +31,7 @@ CREATE MACRO _diff_items(base, run) AS TABLE
             o.scope,
             o.layer,
             o.category,
+            coalesce(o.op_class, '(unknown)') AS own_class,
             o.collective,
             o.member_keys,
             o.program,
@@ -49,7 +50,7 @@ CREATE MACRO _diff_items(base, run) AS TABLE
         INNER JOIN sides AS s ON o.run_id = s.run_id
         UNION ALL
         SELECT
-            is_new, FALSE, NULL, NULL, label, label, label, label, label, label, label,
+            is_new, FALSE, NULL, NULL, label, label, label, label, label, label, label, label,
             NULL, NULL, NULL, NULL, time_us, NULL
         FROM (
             SELECT

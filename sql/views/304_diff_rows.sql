@@ -128,6 +128,7 @@ CREATE MACRO _diff_rows(base, run) AS TABLE
         SELECT
             i.is_new, i.arena, i.program, i.inputs, i.category, i.collective, i.base_us, i.new_us,
             i.run_id, i.op_id, i.calls, i.op_type, i.program_number, i.layer AS own_layer,
+            i.own_class,
             m.row_key, m.is_op, m.op_name, m.scope, m.layer, m.is_fused, m.is_unmatched, m.met_in,
             m.is_unmatched AND m.met_in IS NULL AND coalesce(
                 sum(i.new_us) OVER alike / nullif(sum(i.base_us) OVER alike, 0) BETWEEN 0.1 AND 10,
@@ -141,7 +142,7 @@ CREATE MACRO _diff_rows(base, run) AS TABLE
     named AS (
         SELECT
             is_new, arena, program, inputs, category, collective, base_us, new_us,
-            is_op, run_id, op_id, calls, op_type, program_number, own_layer,
+            is_op, run_id, op_id, calls, op_type, program_number, own_layer, own_class,
             CASE
                 WHEN met_in IS NOT NULL THEN concat_ws('/', met_in, collective)
                 WHEN is_by_category THEN category

@@ -1,13 +1,13 @@
--- One row per layer, op type or category of two runs. The rows add up to run_diff's headline.
--- The third argument is 'scope', 'type' or 'category'. By scope, every layer above one has a row
--- too, and a layer's collectives are a row below it.
+-- One row per layer, op type, category or class of two runs. The rows add up to run_diff's headline.
+-- The third argument is 'scope', 'type', 'category' or 'class'. By scope, every layer above one has
+-- a row too, and a layer's collectives are a row below it.
 --
--- name: The layer, type or category.
+-- name: The layer, type, category or class.
 -- base_us: Wall time per step and device in the first run, in µs. Of a layer, without those below.
 -- new_us: The same in the second run, in µs.
 -- status: matched, added or removed. A layer is matched if both runs have ops in or below it.
 -- matched_by: What the rows are grouped by, or idle. NULL for one that was added or removed.
--- depth: 1 for an outermost layer, and for a type or category.
+-- depth: 1 for an outermost layer, and for any row that is no layer.
 -- subtree_base_us: base_us with that of the layers below, in µs.
 -- subtree_new_us: new_us with that of the layers below, in µs.
 -- subtree_delta_us: subtree_new_us less subtree_base_us.
@@ -26,9 +26,10 @@ CREATE MACRO rollup_diff(base, run, grouped_by) AS TABLE
                         )
                 WHEN 'type' THEN op_type
                 WHEN 'category' THEN category
+                WHEN 'class' THEN own_class
             END AS own_name,
             is_op,
-            collective,
+            CASE WHEN grouped_by <> 'class' THEN collective END AS collective,
             sum(base_us) AS base_us,
             sum(new_us) AS new_us,
             max(why) AS why

@@ -16,7 +16,7 @@ SELECT
     cast(NULL AS VARCHAR) AS user_source,
     'The devices wait while ' || who || ' launches ' || coalesce(h.main.name, 'their work') || '.'
         AS evidence,
-    'Put more work into each jitted call, and do not wait for each result before the next call.'
+    'Put more work into each compiled call, and do not wait for each result before the next.'
         AS advice
 FROM hosts AS h
 QUALIFY row_number() OVER (PARTITION BY run_id ORDER BY stake_us DESC, who ASC) = 1;

@@ -8,10 +8,10 @@ from streamlit.delta_generator import DeltaGenerator
 
 from ....api import Comparison, Ledger, OpledgerError
 from ....api.tables import Table
-from ... import cells
+from ... import cells, comparison
 from .. import charts, choices, diff_rows, state, widgets
 
-_NAME_CHARS, _LEGEND_ENTRIES = 36, 12
+_NAME_CHARS = 36
 
 
 def render(place: DeltaGenerator) -> None:
@@ -38,21 +38,21 @@ def render(place: DeltaGenerator) -> None:
         st.info("Choose two or more runs. Speed-ups are against the first.")
         return
     result = state.read(Ledger.compare, *chosen)
+    widgets.warnings(result.warnings)
+    times, shares = st.columns(2)
+    with times:
+        st.markdown("**Step time, and the ratio to the first run**")
+        _step_times(result)
+    with shares:
+        st.markdown("**Classes' shares of busy time**")
+        _shares(result)
+    table = _side_by_side(result)
+    widgets.grid(table, rows=20, config={name: _heading(name, table) for name in table.columns[1:]})
     st.markdown("**In common**")
     st.text(
         " · ".join(cells.printable(f"{key}: {value}") for key, value in result.common.items())
         or "Nothing"
     )
-    widgets.warnings(result.warnings)
-    times, shares = st.columns(2)
-    with times:
-        st.markdown("**Step time, and speed-up against the first run**")
-        _step_times(result)
-    with shares:
-        st.markdown("**Categories' shares of device time**")
-        _shares(result)
-    table = _side_by_side(result)
-    widgets.grid(table, rows=20, config={name: _heading(name, table) for name in table.columns[1:]})
     with st.container(horizontal=True):
         widgets.show_sql(result.query)
         widgets.download(table, "comparison")
@@ -78,7 +78,7 @@ def _step_times(result: Comparison) -> None:
             "time": (row["time_us"] or 0) / size,
             "text": (cells.duration(row["time_us"]) or "no steps")
             + (f" per {row['basis']}" if row["time_us"] and is_mixed else "")
-            + (f", {_speedup(row['speedup'])}" if row["speedup"] else ""),
+            + (f", {comparison.ratio(row['time_ratio'])}" if row["time_ratio"] else ""),
         }
         for row in rows
     ]
@@ -102,17 +102,23 @@ def _step_times(result: Comparison) -> None:
 
 
 def _shares(result: Comparison) -> None:
-    categories = list(result.shares())
-    if not categories:
-        st.info("These runs have no device ops.")
+    rows = result.classes_table.records()
+    if not rows:
+        st.info("These runs have no ops.")
         return
+    classes = list(dict.fromkeys(row["op_class"] for row in rows))
     records = [
-        {"run": run, "category": category, "share": share, "order": categories.index(category)}
-        for _, run, category, share in result.categories_table.rows
+        {
+            "run": row["name"],
+            "class": row["op_class"],
+            "share": row["share_pct"],
+            "source": "estimated" if row["is_estimate"] else "measured",
+            "order": classes.index(row["op_class"]),
+        }
+        for row in rows
     ]
-    listed = categories[:_LEGEND_ENTRIES]
     chart = (
-        alt.Chart(height=30 * len(result.runs) + 100 + 20 * math.ceil(len(listed) / 3))
+        alt.Chart(height=30 * len(result.runs) + 100 + 20 * math.ceil(len(classes) / 3))
         .mark_bar()
         .encode(
             x=alt.X(
@@ -122,39 +128,22 @@ def _shares(result: Comparison) -> None:
             ),
             y=_run_axis(result),
             color=alt.Color(
-                "category:N",
-                scale=charts.colour_scale(categories),
-                legend=alt.Legend(title=None, orient="bottom", columns=3, values=listed),
+                "class:N",
+                scale=charts.colour_scale(classes),
+                legend=alt.Legend(title=None, orient="bottom", columns=3),
             ),
             order="order:Q",
-            tooltip=["run:N", "category:N", alt.Tooltip("share:Q", title="%", format=".1f")],
+            tooltip=["run:N", "class:N", alt.Tooltip("share:Q", format=".1f"), "source:N"],
         )
     )
     charts.draw(chart, records)
 
 
 def _side_by_side(result: Comparison) -> Table:
-    times = result.table.records()
-    rows = [
-        ("step time", *(cells.duration(row["time_us"]) for row in times)),
-        ("step basis", *(row["basis"] for row in times)),
-        ("speed-up", *(_speedup(row["speedup"]) for row in times)),
-        ("period", *(cells.duration(row["period_us"]) for row in times)),
-        *((key, *values) for key, values in result.differing.items()),
-        *(
-            (f"% {category}", *(cells.readable("share_pct", share) for share in shares))
-            for category, shares in result.shares().items()
-        ),
-    ]
-    return Table([" ", *(run.name for run in result.runs)], list(rows))  # no run has a blank name
+    rows = [row for section in comparison.sections(result).values() for row in section]
+    return Table([" ", *(run.name for run in result.runs)], rows)  # no run has a blank name
 
 
 def _heading(name: str, table: Table) -> object:
     """A run's name as it is, which the grid would otherwise read as a column's."""
     return st.column_config.TextColumn(name, width=max(150, 1100 // len(table.columns)))
-
-
-def _speedup(ratio: float | None) -> str:
-    if ratio is None:
-        return ""
-    return f"{ratio:,.2f}x" if ratio >= 0.1 else f"{ratio:.2g}x"

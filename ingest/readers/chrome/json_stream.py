@@ -23,8 +23,9 @@ _TOKEN_CHARACTERS = 16
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def records(texts: Iterator[str]) -> Iterator[list[Any]]:
-    """The items of the event list, in batches."""
+def records(texts: Iterator[str], others: dict[str, Any] | None = None) -> Iterator[list[Any]]:
+    """The items of the event list, in batches. Where `others` has a top-level key, it gets that
+    key's value, which may come after the events."""
     pieces = (
         text[at : at + _PIECE_CHARACTERS]
         for text in texts
@@ -43,6 +44,8 @@ def records(texts: Iterator[str]) -> Iterator[list[Any]]:
                 has_events = True
                 scanner.expect("[")
                 yield from scanner.items(may_stay_open=False)
+            elif others is not None and isinstance(key, str) and key in others:
+                others[key] = scanner.value()
             else:
                 scanner.value()
             if scanner.peek() != "}":

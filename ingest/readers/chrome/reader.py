@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 
 from ...stage import Stage
-from .. import text
 from ..event_columns import KIND_STATS, MAX_TIME_PS, STAT_COLUMNS
 from ..files import CaptureFile, Progress
-from . import json_stream, links
+from . import kineto, links
+from .columns import EPOCH_US, MAX_TIME_US, add_stat, picoseconds, warn_of_bad_times
 from .links import Kind, Line, Timeline
+from .opening import open_trace
 from .slices import Slices, as_text
 
 EVENT_CAPS = (1_000_000, 5_000_000)  # before jaxlib 0.11, and since
 
-_MAX_TIME_US = MAX_TIME_PS // 10**6
-_EPOCH_US = range(10**15, 9 * 10**15)  # the years 2001 to 2255
 _PLANE = re.compile(r"(/device:[TG]PU:\d+|/host:CPU(?: \[?\d+\]?)?)( \(pid \d+\))?$")
 _DERIVED_LINE_ID = 0xDEADBEEF
 _DERIVED_GPU_LINE = re.compile(
@@ -28,21 +27,25 @@ _DERIVED_GPU_LINE = re.compile(
 
 
 def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
+    trace = open_trace(file, progress)
+    if trace.is_from_torch:
+        kineto.read(trace, file, stage)
+        return
     slices = Slices()
-    for batch in json_stream.records(text.pieces(file.chunks(progress))):
+    for batch in trace.batches:
         slices.add(batch)
     slices.close()
 
     start_us, duration_us = np.asarray(slices.start_us), np.asarray(slices.duration_us)
     # Times since 1970, or since a boot long ago, do not fit in picoseconds.
-    late = start_us[np.isfinite(start_us) & (start_us > _MAX_TIME_US)]
+    late = start_us[np.isfinite(start_us) & (start_us > MAX_TIME_US)]
     origin_us = 0
     if 2 * len(late) > len(start_us):
-        origin_us = int(start_us[start_us >= late.min() - _MAX_TIME_US / 2].min())
-    epoch_ns = origin_us * 1000 if origin_us in _EPOCH_US else None
+        origin_us = int(start_us[start_us >= late.min() - MAX_TIME_US / 2].min())
+    epoch_ns = origin_us * 1000 if origin_us in EPOCH_US else None
     host_id = stage.add_host(file.host, epoch_ns, file.rank)
-    start_ps, bad_starts = _picoseconds(start_us - float(origin_us), -_MAX_TIME_US)
-    duration_ps, bad_durations = _picoseconds(duration_us, 0)
+    start_ps, bad_starts = picoseconds(start_us - float(origin_us), -MAX_TIME_US)
+    duration_ps, bad_durations = picoseconds(duration_us, 0)
     duration_ps[duration_ps == 1] = 0  # how the profiler writes an instant
 
     line_of = _line_adder(stage, slices, host_id)
@@ -55,11 +58,6 @@ def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
     if kinds:
         _add_events(stage, slices, timeline)
     _warn(stage, file.name, slices, bad_starts + bad_durations)
-
-
-def _picoseconds(times_us: Any, lowest_us: int) -> tuple[Any, int]:
-    is_good = (times_us >= lowest_us) & (times_us <= _MAX_TIME_US)
-    return np.rint(np.where(is_good, times_us, 0) * 1e6).astype(np.int64), int((~is_good).sum())
 
 
 def _line_adder(stage: Stage, slices: Slices, host_id: int) -> Callable[[str, str], Line]:
@@ -143,7 +141,7 @@ def _add_events(stage: Stage, slices: Slices, timeline: Timeline) -> None:
                 rows, values = rows[is_time], values[is_time]
             fill(STAT_COLUMNS[name], rows, values)
         else:
-            _add_stat(stage, name, code, rows + first_id, values)
+            add_stat(stage, name, code, rows + first_id, values)
     if "consumer_id" not in optional:
         thunks, markers = (np.array(x, np.int64) for x in links.pair_end_markers(timeline))
         fill("producer_id", thunks, thunks)
@@ -156,17 +154,6 @@ def _add_events(stage: Stage, slices: Slices, timeline: Timeline) -> None:
             stage.add_columns(table, {name: each[chosen] for name, each in source.items()})
 
 
-def _add_stat(stage: Stage, name: str, code: str, event_ids: Any, values: Any) -> None:
-    stat_id, is_new = stage.shared_id("stat_id", (name, code == "Q"))
-    if is_new:
-        row = {"stat_id": stat_id, "name": name, "is_unsigned": code == "Q"}
-        stage.add_rows("_stat_names", [row])
-    column = "real_value" if code == "d" else "int_value"
-    values = values if code == "d" else values.view(np.int64)
-    stat_ids = np.full(len(values), stat_id, np.int32)
-    stage.add_columns("_event_stats", {"event_id": event_ids, "stat_id": stat_ids, column: values})
-
-
 def _warn(stage: Stage, name: str, slices: Slices, bad_times: int) -> None:
     for cap in {len(slices.kind), slices.record_count}.intersection(EVENT_CAPS):
         stage.warn(
@@ -175,11 +162,7 @@ def _warn(stage: Stage, name: str, slices: Slices, bad_times: int) -> None:
             "it is probably cut short. Ingest the .xplane.pb, or capture again with a higher "
             "TF_PROFILER_TRACE_VIEWER_MAX_EVENTS.",
         )
-    if bad_times:
-        stage.warn(
-            "bad_timestamps",
-            f"{name}: {bad_times} times were negative or beyond 13 days, and were read as 0.",
-        )
+    warn_of_bad_times(stage, name, bad_times)
     if slices.unmatched:
         stage.warn(
             "unmatched_events",

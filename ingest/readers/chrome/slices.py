@@ -26,7 +26,16 @@ _THREAD_AND_NAME = itemgetter("pid", "tid", "name")
 # Flow arrows, and records without a phase such as the closing {}, hold no time.
 _TIMELESS = (None, "s", "t", "f")
 
+MALFORMED = (AttributeError, KeyError, OverflowError, TypeError, ValueError)
+
 Record = dict[str, Any]
+
+
+def not_an_event(number: int) -> CaptureError:
+    return CaptureError(
+        f"is damaged: record {number:,} is not a trace event. It must be an object, with numbers "
+        "for ts and dur and an object for args"
+    )
 
 
 class _Shape(NamedTuple):
@@ -75,11 +84,8 @@ class Slices:
                     self._add_slice(record, float(record.get("dur") or 0))
                 else:
                     self._add_other(record)
-            except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
-                raise CaptureError(
-                    f"is damaged: record {self.record_count:,} is not a trace event. It must be an "
-                    "object, with numbers for ts and dur and an object for args"
-                ) from error
+            except MALFORMED as error:
+                raise not_an_event(self.record_count) from error
         self._convert_waiting()
 
     def close(self) -> None:

@@ -6,7 +6,7 @@ CREATE TABLE contract.spans (
     launch_id BIGINT,  -- NULL on a host thread, and outside any launch
     start_ps BIGINT,
     end_ps BIGINT,
-    occurrences INTEGER,  -- more than 1 for a span that stands for several
+    occurrences INTEGER,  -- more than 1 if it stands for several, and 0 if it continues one
     -- Spans on one track nest by time, taken in order of order_ps. Without a track, these are NULL.
     track_id BIGINT,
     order_ps BIGINT,

@@ -13,7 +13,7 @@ WITH totals AS (
         sum(wall_ps) AS wall_ps,
         min(min_ps) AS min_ps,
         max(max_ps) AS max_ps,
-        sum(occurrences) > sum(span_count) AS has_aggregates,
+        sum(occurrences) <> sum(span_count) AS has_aggregates,
         sqrt(greatest(sum(squares) / sum(span_count) - (sum(total_ps) / sum(span_count)) ** 2, 0))
             AS spread_ps
     FROM timing.lane_ops

@@ -9,7 +9,7 @@ WITH framework_ops AS (
         scope,
         phase,
         kind = 'idle' AS is_idle,
-        max(occurrences) AS occurrences,
+        if(bool_or(is_variant), sum(occurrences), max(occurrences)) AS occurrences,
         sum(self_ps) AS self_ps,
         sum(wall_ps) AS wall_ps
     FROM _ops

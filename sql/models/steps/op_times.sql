@@ -7,10 +7,10 @@ SELECT
     w.op_id,
     sum(w.wall_ps) FILTER (r.in_steady_step) AS in_steps_ps,
     sum(w.wall_ps) FILTER (r.in_steady_execution) AS in_executions_ps,
-    count(w.start_ps) FILTER (r.is_steady) AS occurrences,
-    count(w.start_ps) FILTER (r.in_whole_step) AS step_spans,
-    count(w.start_ps) FILTER (r.in_whole_execution) AS execution_spans,
-    count(w.start_ps) FILTER (r.is_whole) AS program_spans,
+    count(*) FILTER (w.counts AND r.is_steady) AS occurrences,
+    count(*) FILTER (w.counts AND r.in_whole_step) AS step_spans,
+    count(*) FILTER (w.counts AND r.in_whole_execution) AS execution_spans,
+    count(*) FILTER (w.counts AND r.is_whole) AS program_spans,
     sum(w.end_ps - w.start_ps) FILTER (r.is_steady) AS total_ps,
     sum(w.self_ps) FILTER (r.is_steady) AS self_ps
 FROM timing.wall_times AS w

@@ -10,8 +10,8 @@ WITH timed AS (
         count(*) AS span_count,
         sum(end_ps - start_ps)::BIGINT AS total_ps,
         sum(((end_ps - start_ps)::DOUBLE) * (end_ps - start_ps)) AS squares,
-        min((end_ps - start_ps) // occurrences) AS min_ps,
-        max((end_ps - start_ps) // occurrences) AS max_ps,
+        min((end_ps - start_ps) // greatest(occurrences, 1)) AS min_ps,
+        max((end_ps - start_ps) // greatest(occurrences, 1)) AS max_ps,
         min(start_ps) AS start_ps,
         max(end_ps) AS end_ps
     FROM contract.spans

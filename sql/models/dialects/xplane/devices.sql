@@ -1,10 +1,10 @@
 -- One row per device. Its id is that of its lane.
 --
--- reads: _planes, xplane.kinds
+-- reads: xplane.kinds, xplane.planes
 CREATE TABLE xplane.devices AS
 WITH found AS (
     SELECT run_id, host_id, plane_id, replace(name, '/device:', '') AS device
-    FROM _planes
+    FROM xplane.planes
     WHERE regexp_full_match(name, '/device:[TG]PU:\d+')
     UNION
     SELECT run_id, host_id, plane_id, device

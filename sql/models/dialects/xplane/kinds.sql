@@ -1,8 +1,7 @@
 -- One row per kind of event, with the stats that the models read. All text is handled once per
 -- kind, so that the passes over events see only integers.
 --
--- reads: _event_kinds, _event_names, _planes
--- when: FROM _planes
+-- reads: _event_kinds, _event_names, xplane.planes
 CREATE TABLE xplane.kinds AS
 SELECT
     k.run_id,
@@ -35,4 +34,4 @@ SELECT
     try_cast(k.stats['_ct'] AS INTEGER) AS consumer_type
 FROM _event_kinds AS k
 INNER JOIN _event_names AS n USING (name_id)
-INNER JOIN _planes AS p USING (plane_id);
+INNER JOIN xplane.planes AS p USING (plane_id);

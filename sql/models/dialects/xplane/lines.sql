@@ -1,7 +1,6 @@
 -- One row per line that holds original events, with the platform that it belongs to.
 --
--- reads: _lines, _planes
--- when: FROM _planes
+-- reads: _lines, xplane.planes
 CREATE TABLE xplane.lines AS
 SELECT
     l.run_id,
@@ -15,7 +14,7 @@ SELECT
         WHEN is_host_plane(p.name) THEN 'host'
     END AS platform
 FROM _lines AS l
-INNER JOIN _planes AS p USING (plane_id)
+INNER JOIN xplane.planes AS p USING (plane_id)
 -- XProf gives the lines that it derives, which repeat other events, ids from 0xdeadbeef on.
 WHERE
     l.name <> '_counters_' AND (  -- which are samples, and no work

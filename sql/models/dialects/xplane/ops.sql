@@ -126,6 +126,11 @@ SELECT
         coalesce(nullif(flops, 0), work_flops, flops) AS flops,
         coalesce(nullif(model_flops, 0), work_flops, model_flops) AS model_flops,
         coalesce(nullif(bytes_accessed, 0), work_bytes, bytes_accessed) AS bytes_accessed,
+        CASE
+            WHEN side = 'device' THEN op_class
+            WHEN activity IS NULL AND op_type NOT IN ('annotation', 'callback')
+                THEN coalesce(class_by_name(op_type), 'other')
+        END AS op_class,
         coalesce(bare_key, op_key) AS op_key,
         coalesce(bare_key, layer_key) AS layer_key,
         CASE

@@ -1,7 +1,7 @@
 -- One row per run of a GPU build that has no device at all.
 --
--- reads: _planes, _properties, xplane.devices, xplane.kinds
--- when: FROM _planes WHERE run_id NOT IN (SELECT run_id FROM xplane.devices)
+-- reads: _properties, xplane.devices, xplane.kinds, xplane.planes
+-- when: FROM xplane.planes WHERE run_id NOT IN (SELECT run_id FROM xplane.devices)
 INSERT INTO contract.warnings BY NAME
 SELECT
     run_id,

@@ -1,7 +1,6 @@
 -- One row per HLO instruction that an event may name, with its fusion members and its caller.
 --
--- reads: _hlo_instructions, _planes, xla.user_frames
--- when: FROM _planes
+-- reads: _hlo_instructions, xla.user_frames, xplane.planes
 CREATE TABLE xla.instructions AS
 WITH calls AS (
     SELECT

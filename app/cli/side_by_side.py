@@ -1,0 +1,93 @@
+"""The commands that set many runs side by side."""
+
+import shutil
+from typing import Any
+
+import click
+
+from ...api import Comparison
+from ...api.analysis.matrix import PICKS, Layout
+from ...api.tables import Table
+from ...api.workbench import Workbench
+from .. import cells, comparison
+from . import options
+from .output import Format, Printer, say
+
+_LABEL_WIDTH, _NARROWEST_CELL = 34, 16
+
+
+@click.command()
+@click.argument("runs", metavar="RUN RUN...", nargs=-1, required=True)
+@options.with_ledger
+@options.with_printer
+def compare(ledger: Workbench, printer: Printer, runs: tuple[str, ...]) -> None:
+    """Set runs side by side, across devices and models.
+
+    Example: opledger compare gpt-v4 gpt-v6e gpt-h100
+    """
+    result = ledger.compare(*runs)
+    if printer.format == Format.JSON:
+        printer.json(result.to_dict())
+        return
+    if printer.format == Format.CSV:
+        printer.table(result.table)
+    else:
+        print_comparison(result, printer)
+        printer.text()
+        printer.text(f"In common: {cells.rounded(result.common) or 'nothing'}")
+    printer.warnings(result.warnings)
+
+
+def print_comparison(result: Comparison, printer: Printer) -> None:
+    rows: list[tuple[str | None, ...]] = []
+    for title, section in comparison.sections(result).items():
+        if title:
+            rows += [(text, *[None] * len(result.runs)) for text in ("", f"{title}:")]
+        rows += [(f"{'  ' * bool(title)}{label}", *texts) for label, *texts in section]
+    lines = [("", *(run.name for run in result.runs)), *rows]
+    if printer.format == Format.TABLE:
+        label_width = min(max(len(row[0] or "") for row in rows), _LABEL_WIDTH)
+        room = shutil.get_terminal_size((120, 0)).columns - label_width
+        width = max(room // len(result.runs) - 2, _NARROWEST_CELL)
+        widths = [label_width, *[width] * len(result.runs)]
+        lines = [tuple(map(cells.shortened, (t or "" for t in row), widths)) for row in lines]
+    printer.table(Table([name or "" for name in lines[0]], lines[1:]), units=False)
+
+
+@click.command()
+@click.option("--rows", metavar="KEY", default=Layout.rows, help="A label, or a column of runs.")
+@click.option("--columns", metavar="KEY", default=Layout.columns, help="Another.")
+@click.option(
+    "--value",
+    metavar="NAME",
+    default=Layout.value,
+    help="A figure of runs, such as items_per_second, or a class's, such as matmul_us.",
+)
+@click.option("--pick", type=click.Choice(PICKS), default=Layout.pick, help="Each cell's run.")
+@click.option("--model", help="Only this model's runs.")
+@options.device_filter
+@options.label_filter
+@options.with_ledger
+@options.with_printer
+def matrix(ledger: Workbench, printer: Printer, **how: Any) -> None:
+    """Lay out a figure of many runs. By default, step time by model and device.
+
+    Example: opledger matrix --rows batch --value items_per_second
+    """
+    layout = Layout(*(how.pop(key) for key in ("rows", "columns", "value", "pick")))
+    result = ledger.lay_out(layout, **how)
+    grid = result.grid()
+    if printer.format == Format.JSON:
+        printer.json(result.cells.records())
+    elif printer.format == Format.CSV:
+        printer.table(grid)
+    elif grid.rows:
+        printer.title(f"{result.value}, of the {layout.pick} run")
+        texts = [
+            (key, *(cells.readable(result.value, value) for value in values))
+            for key, *values in grid.rows
+        ]
+        printer.table(Table(grid.columns, texts), units=False)
+    if not grid.rows:
+        say(f"No such runs in {ledger.path}. `opledger runs` lists them all.")
+    printer.warnings(result.warnings)

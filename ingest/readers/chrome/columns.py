@@ -1,0 +1,37 @@
+"""Turns a Chrome trace's times and numeric args into a stage's columns."""
+
+from typing import Any
+
+import numpy as np
+
+from ...stage import Stage
+from ..event_columns import MAX_TIME_PS
+
+MAX_TIME_US = MAX_TIME_PS // 10**6
+EPOCH_US = range(10**15, 9 * 10**15)  # the years 2001 to 2255
+
+
+def picoseconds(times_us: Any, lowest_us: int, tick_ps: int = 1) -> tuple[Any, int]:
+    """With the number of impossible ones, which become 0."""
+    is_good = (times_us >= lowest_us) & (times_us <= MAX_TIME_US)
+    ticks = np.rint(np.where(is_good, times_us, 0) * (1e6 / tick_ps)).astype(np.int64)
+    return ticks * tick_ps, int((~is_good).sum())
+
+
+def warn_of_bad_times(stage: Stage, name: str, count: int) -> None:
+    if count:
+        stage.warn(
+            "bad_timestamps",
+            f"{name}: {count} times were negative or beyond 13 days, and were read as 0.",
+        )
+
+
+def add_stat(stage: Stage, name: str, code: str, event_ids: Any, values: Any) -> None:
+    stat_id, is_new = stage.shared_id("stat_id", (name, code == "Q"))
+    if is_new:
+        row = {"stat_id": stat_id, "name": name, "is_unsigned": code == "Q"}
+        stage.add_rows("_stat_names", [row])
+    column = "real_value" if code == "d" else "int_value"
+    values = values if code == "d" else values.view(np.int64)
+    stat_ids = np.full(len(values), stat_id, np.int32)
+    stage.add_columns("_event_stats", {"event_id": event_ids, "stat_id": stat_ids, column: values})

@@ -1,0 +1,140 @@
+"""Reads a trace of PyTorch's profiler, Kineto: one process, and the GPUs that it used."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+import orjson
+
+from ...stage import Stage
+from ..files import CaptureFile
+from .columns import EPOCH_US, MAX_TIME_US, add_stat, picoseconds, warn_of_bad_times
+from .kineto_slices import KinetoSlices
+from .opening import VERSIONS, Trace, as_record
+from .slices import as_text
+
+_DEVICE_STATS = ("name", "totalGlobalMem", "computeMajor", "computeMinor", "numSms")
+_NANOSECOND_PS = 1000
+
+
+def read(trace: Trace, file: CaptureFile, stage: Stage) -> None:
+    slices = KinetoSlices()
+    for batch in trace.batches:
+        slices.add(batch)
+
+    start_us = np.asarray(slices.start_us)
+    origin_us = _origin_us(start_us)
+    base_ns = trace.header["baseTimeNanoseconds"]
+    epoch_ns = (base_ns if type(base_ns) is int else 0) + 1000 * origin_us
+    host_id = stage.add_host(
+        re.sub(r"\.\d{13,19}$", "", file.host),  # tensorboard_trace_handler adds the time
+        epoch_ns if epoch_ns // 1000 in EPOCH_US else None,
+        file.rank if trace.rank is None else trace.rank,
+    )
+    job = as_record(trace.header["distributedInfo"])
+    facts = {key: trace.header[key] for key in VERSIONS}
+    facts |= {"framework": "pytorch", "world_size": job.get("world_size")}
+    stage.add_properties({k: v for k, v in facts.items() if isinstance(v, int | float | str)})
+
+    line_of = _line_adder(stage, slices, trace.header, host_id)
+    if not slices.kinds:
+        return
+    line_ids, kind_ids = np.array(
+        [_add_kind(stage, slices, kind, line_of) for kind in slices.kinds], np.int32
+    ).T
+    start_ps, bad_starts = picoseconds(start_us - float(origin_us), -MAX_TIME_US, _NANOSECOND_PS)
+    duration_ps, bad_durations = picoseconds(np.asarray(slices.duration_us), 0, _NANOSECOND_PS)
+    kind = np.asarray(slices.kind)
+    columns = {
+        "event_id": stage.reserve("event_id", len(kind)) + np.arange(len(kind), dtype=np.int32),
+        "line_id": line_ids[kind],
+        "kind_id": kind_ids[kind],
+        "start_ps": start_ps,
+        "duration_ps": duration_ps,
+    }
+    _add_events(stage, slices, columns)
+    warn_of_bad_times(stage, file.name, bad_starts + bad_durations)
+
+
+def _origin_us(start_us: Any) -> int:
+    """The first time, leaving aside any that a faulty clock put days before the rest."""
+    times = start_us[np.abs(start_us) < 1e18]
+    return int(times[times >= np.median(times) - MAX_TIME_US / 2].min()) if len(times) else 0
+
+
+def _line_adder(
+    stage: Stage, slices: KinetoSlices, header: dict[str, Any], host_id: int
+) -> Callable[[str | None, str, str], tuple[int, int]]:
+    """Gives the plane and the line of a device, or of None for the host, a pid and a tid."""
+    listed = header["deviceProperties"] if isinstance(header["deviceProperties"], list) else []
+    devices = {as_text(each.get("id")): each for each in map(as_record, listed)}
+    # ROCm may number a kernel's device otherwise than this list does.
+    models = {as_text(each.get("name")): each for each in devices.values()}
+    only_model = models.popitem()[1] if len(models) == 1 else {}
+
+    @cache
+    def plane_of(device: str | None) -> int:
+        if device is None:
+            name, stats = "/host:CPU", {"gpus": str(len(devices))}
+        else:
+            stated = devices.get(device, only_model)
+            name = f"/device:GPU:{device}"
+            stats = {key: as_text(stated[key]) for key in _DEVICE_STATS if key in stated}
+        plane_id = stage.reserve("plane_id")
+        row = {"plane_id": plane_id, "host_id": host_id, "name": name}
+        stage.add_rows("_planes", [{**row, "stats": {**stats, "profiler": "kineto"}}])
+        return plane_id
+
+    @cache
+    def line_of(device: str | None, pid: str, tid: str) -> tuple[int, int]:
+        plane_id, line_id = plane_of(device), stage.reserve("line_id")
+        number = re.fullmatch(r"(?:stream )?(-?[0-9]{1,18})", tid)
+        unnamed = f"{'thread' if device is None else 'stream'} {number[1]}" if number else tid
+        row = {"line_id": line_id, "plane_id": plane_id, "native_id": number and int(number[1])}
+        stage.add_rows("_lines", [{"name": slices.thread_names.get((pid, tid)) or unnamed, **row}])
+        return plane_id, line_id
+
+    plane_of(None)
+    return line_of
+
+
+def _add_kind(
+    stage: Stage,
+    slices: KinetoSlices,
+    kind: tuple[Any, ...],
+    line_of: Callable[[str | None, str, str], tuple[int, int]],
+) -> tuple[int, int]:
+    """Gives its line and its id."""
+    pid, tid, category, name, values = kind
+    wanted = slices.args[category, name]
+    stats = {"cat": as_text(category)} | {
+        key: value if isinstance(value, str) else orjson.dumps(value).decode()
+        for key, value in zip(wanted.of_kind, orjson.loads(values), strict=True)
+        if value is not None
+    }
+    device = stats.get("device", as_text(pid)) if wanted.is_on_device else None
+    plane_id, line_id = line_of(device, as_text(pid), as_text(tid))
+    name_id, is_new = stage.shared_id("name_id", (plane_id, name))
+    if is_new:
+        row = {"name_id": name_id, "plane_id": plane_id, "name": as_text(name)}
+        stage.add_rows("_event_names", [{**row, "display_name": "", "stats": {}}])
+    kind_id, is_new = stage.shared_id("kind_id", (name_id, category, values))
+    if is_new:
+        stage.add_rows("_event_kinds", [{"kind_id": kind_id, "name_id": name_id, "stats": stats}])
+    return line_id, kind_id
+
+
+def _add_events(stage: Stage, slices: KinetoSlices, columns: dict[str, Any]) -> None:
+    is_plain = np.ones(len(slices.kind), bool)
+    for name, (slice_numbers, numbers) in slices.numbers.items():
+        rows, values = np.asarray(slice_numbers), np.asarray(numbers)
+        if len(rows) and name == "correlation":
+            is_plain[rows] = False
+            linked = {key: column[rows] for key, column in columns.items()}
+            stage.add_columns("_events", {**linked, "correlation_id": values})
+        elif len(rows):
+            add_stat(stage, name, "q", columns["event_id"][rows], values)
+    if is_plain.any():
+        stage.add_columns("_plain_events", {key: each[is_plain] for key, each in columns.items()})

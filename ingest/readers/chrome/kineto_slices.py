@@ -1,0 +1,96 @@
+"""Collects the records of PyTorch's profiler as compact columns, with the args that say something
+about the work. Addresses and the profiler's own serial numbers are left out."""
+
+from array import array
+from typing import Any, NamedTuple
+
+import orjson
+
+from .slices import MALFORMED, Record, as_text, not_an_event
+
+
+class Args(NamedTuple):
+    of_kind: tuple[str, ...] = ()
+    of_event: tuple[str, ...] = ()
+    """Whole numbers."""
+    is_on_device: bool = False
+
+
+_MESSAGE = ("Collective name", "In msg nelems", "Out msg nelems", "dtype", "Group size")
+_OPERATOR = Args(
+    ("Input Dims", "Input type", "Fwd thread id", "Call stack", *_MESSAGE), ("Sequence number",)
+)
+_KERNEL = Args(
+    (
+        *("device", "stream", "grid", "block", "registers per thread", "shared memory"),
+        *("est. achieved occupancy %", *_MESSAGE),
+    ),
+    ("correlation",),
+    is_on_device=True,
+)
+_COPY = Args(("device", "stream"), ("correlation", "bytes"), is_on_device=True)
+_BY_CATEGORY = {
+    **dict.fromkeys(("cpu_op", "Operator", "user_annotation"), _OPERATOR),
+    **dict.fromkeys(("kernel", "Kernel"), _KERNEL),
+    **dict.fromkeys(("gpu_memcpy", "gpu_memset", "Memcpy", "Memset"), _COPY),
+    **dict.fromkeys(("gpu_user_annotation", "cuda_sync"), Args(is_on_device=True)),
+    "python_function": Args(),
+}
+_CALL = Args(of_event=("correlation",))
+_MEMORY = Args(("Device Type", "Device Id"), ("Bytes", "Total Allocated", "Total Reserved"))
+# The scalar arguments of these decide their FLOPs. Those of others may differ in every call.
+_SHAPED_BY_SCALARS = ("conv", "attention")
+
+
+class KinetoSlices:
+    def __init__(self) -> None:
+        self.thread_names: dict[tuple[str, str], str] = {}
+        self.kinds: dict[tuple[Any, ...], int] = {}
+        """Keyed by pid, tid, category, name, and the JSON of the values of `Args.of_kind`."""
+        self.kind = array("i")
+        self.start_us = array("d")
+        self.duration_us = array("d")
+        self.numbers: dict[str, tuple[array[int], array[int]]] = {}
+        """For an arg: the slices that have it, and its values."""
+        self.args: dict[tuple[Any, Any], Args] = {}
+        """By category and name."""
+        self._record_count = 0
+
+    def add(self, records: list[Any]) -> None:
+        for number, record in enumerate(records, self._record_count + 1):
+            try:
+                phase = record.get("ph")
+                if phase == "X" or (phase == "i" and record.get("name") == "[memory]"):
+                    self._add_slice(record)
+                elif phase == "M" and record.get("name") == "thread_name":
+                    thread = as_text(record.get("pid")), as_text(record.get("tid"))
+                    self.thread_names[thread] = as_text(record["args"].get("name", "")).strip()
+            except MALFORMED as error:
+                raise not_an_event(number) from error
+        self._record_count += len(records)
+
+    def _add_slice(self, record: Record) -> None:
+        category, name = record.get("cat", ""), record.get("name", "")
+        if category == "Trace":  # the span of the capture itself
+            return
+        wanted = self.args.get((category, name)) or self._choose_args(category, name)
+        args = record.get("args") or {}
+        values = orjson.dumps(list(map(args.get, wanted.of_kind))) if wanted.of_kind else b"[]"
+        for key in wanted.of_event:
+            if type(value := args.get(key)) is int:
+                rows, column = self.numbers[key]
+                column.append(value)
+                rows.append(len(self.kind))
+        self.start_us.append(float(record["ts"]))
+        self.duration_us.append(float(record.get("dur") or 0))
+        kind = record.get("pid"), record.get("tid"), category, name, values
+        self.kind.append(self.kinds.setdefault(kind, len(self.kinds)))
+
+    def _choose_args(self, category: Any, name: Any) -> Args:
+        wanted = _MEMORY if name == "[memory]" else _BY_CATEGORY.get(category, _CALL)
+        if wanted is _OPERATOR and any(word in as_text(name) for word in _SHAPED_BY_SCALARS):
+            wanted = wanted._replace(of_kind=(*wanted.of_kind, "Concrete Inputs"))
+        for key in wanted.of_event:
+            self.numbers.setdefault(key, (array("i"), array("q")))
+        self.args[category, name] = wanted
+        return wanted

@@ -1,0 +1,71 @@
+"""Opens a Chrome trace far enough to say which profiler wrote it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from .. import text
+from ..files import CaptureFile, Progress
+from . import json_stream
+
+VERSIONS = (
+    *("cuda_runtime_version", "cuda_driver_version", "cupti_version"),
+    *("hip_runtime_version", "hip_driver_version", "roctracer_version"),
+)
+# Users add top-level keys of their own, such as a dump of the environment. Only these are read.
+_KNOWN_KEYS = ("schemaVersion", "deviceProperties", "distributedInfo", "baseTimeNanoseconds")
+_TORCH_CATEGORIES = frozenset(
+    {
+        *("cpu_op", "user_annotation", "python_function", "cuda_runtime", "cuda_driver"),
+        *("kernel", "gpu_memcpy", "gpu_memset", "gpu_user_annotation", "cuda_sync"),
+        *("Operator", "Runtime", "Kernel", "Memcpy", "Memset"),
+    }
+)
+_MOST_BATCHES_BEFORE_A_SLICE = 100
+
+
+@dataclass
+class Trace:
+    batches: Iterator[list[Any]]
+    header: dict[str, Any]
+    """It is whole once the batches are used up."""
+    first_slice: dict[str, Any]
+
+    @property
+    def is_from_torch(self) -> bool:
+        return str(self.first_slice.get("cat")) in _TORCH_CATEGORIES or (
+            self.header["schemaVersion"] is not None and self.header["deviceProperties"] is not None
+        )
+
+    @property
+    def rank(self) -> int | None:
+        rank = as_record(self.header["distributedInfo"]).get("rank")
+        return rank if type(rank) is int and 0 <= rank < 1 << 31 else None
+
+    @property
+    def first_time_s(self) -> float:
+        time_us = self.first_slice.get("ts")
+        is_time = isinstance(time_us, int | float) and abs(time_us) < math.ldexp(1, 63)
+        return time_us / 1e6 if time_us and is_time else 0
+
+
+def open_trace(file: CaptureFile, progress: Progress = lambda _: None) -> Trace:
+    header = dict.fromkeys((*_KNOWN_KEYS, *VERSIONS))
+    batches = json_stream.records(text.pieces(file.chunks(progress)), header)
+    seen, first = [], None
+    for batch in batches:
+        seen.append(batch)
+        first = next(filter(_is_slice, batch), None)
+        if first or len(seen) >= _MOST_BATCHES_BEFORE_A_SLICE:
+            break
+    return Trace(chain(seen, batches), header, first or {})
+
+
+def as_record(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _is_slice(record: Any) -> bool:
+    return as_record(record).get("ph") in ("X", "B") and record.get("cat") != "Trace"

@@ -1,0 +1,29 @@
+-- One row per kernel and copy on a GPU, and per operator on a CPU, with when the host asked for it.
+-- Events that share a use_id are of the same op.
+--
+-- reads: torch.devices, torch.events, torch.launch_calls, torch.places
+CREATE TABLE torch.device_events AS
+WITH asked AS (
+    SELECT
+        e.*,
+        d.device_id,
+        if(e.role = 'operator', e.event_id, c.event_id) AS call_id,
+        if(e.role = 'operator', e.kind_id, c.kind_id) AS call_kind,
+        if(e.role = 'operator', e.line_id, c.line_id) AS from_line_id,
+        if(e.role = 'operator', e.start_ps, c.start_ps) AS from_ps
+    FROM torch.events AS e
+    INNER JOIN torch.devices AS d ON e.plane_id = d.plane_id
+    LEFT JOIN torch.launch_calls AS c
+        ON e.host_id = c.host_id AND e.correlation_id = c.correlation_id
+    WHERE e.role IN ('kernel', 'copy', 'operator')
+)
+
+SELECT
+    a.* EXCLUDE (plane_id, correlation_id),
+    p.* EXCLUDE (event_id, follows),
+    hash(concat_ws(
+        ' ', a.kind_id, a.call_kind, 'o', p.operator_kind, 'c', p.collective_kind, 's',
+        p.source_kind, p.scope_id, p.phase
+    )) AS use_id
+FROM asked AS a
+LEFT JOIN torch.places AS p ON a.call_id = p.event_id;

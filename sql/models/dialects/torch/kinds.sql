@@ -1,0 +1,73 @@
+-- One row per kind of event, with its role. In 2021, annotations were written as operators. Without
+-- ProfilerStep, an annotation such as "step 3" is a step.
+--
+-- reads: _event_kinds, _event_names, _planes
+-- when: FROM _planes WHERE stats['profiler'] = 'kineto'
+CREATE TABLE torch.kinds AS
+WITH named AS (
+    SELECT
+        k.run_id,
+        k.kind_id,
+        p.plane_id,
+        p.host_id,
+        n.name,
+        k.stats,
+        lower(k.stats['cat']) AS category,
+        category = 'user_annotation' OR category IN ('cpu_op', 'operator') AND (
+            regexp_matches(n.name, '^(ProfilerStep#|Optimizer\.|enumerate\(|nccl:|gloo:)')
+            OR category = 'operator' AND NOT contains(n.name, '::')
+            AND k.stats['Fwd thread id'] IS NULL AND n.name <> 'record_param_comms'
+        ) AS is_annotation,
+        bool_or(n.name ^@ 'ProfilerStep#') OVER (PARTITION BY k.run_id) AS has_profiler_steps
+    FROM _event_kinds AS k
+    INNER JOIN _event_names AS n USING (name_id)
+    INNER JOIN _planes AS p USING (plane_id)
+    WHERE p.stats['profiler'] = 'kineto'
+),
+
+counted AS (
+    SELECT
+        *,
+        regexp_extract(name, '(?i)^(.*(?:step|iter|iteration|batch))[ _#:=-]*(\d{1,18})$', 1) AS stem
+    FROM named
+)
+
+SELECT
+    run_id,
+    kind_id,
+    plane_id,
+    host_id,
+    name,
+    stats,
+    CASE
+        WHEN is_annotation AND stem = 'ProfilerStep' THEN 'step'
+        WHEN is_annotation AND stem <> '' AND NOT has_profiler_steps THEN 'step'
+        WHEN is_annotation AND regexp_matches(name, '^(nccl|gloo):') THEN 'collective'
+        WHEN is_annotation AND name LIKE '%DataParallel.forward' THEN 'wrapper'
+        WHEN is_annotation THEN 'annotation'
+        WHEN category IN ('cpu_op', 'operator') THEN 'operator'
+        WHEN category = 'python_function' THEN if(name ^@ 'nn.Module: ', 'module', 'python')
+        WHEN regexp_matches(category, '(runtime|driver)$') THEN 'call'
+        WHEN category IN ('kernel', 'gpu_memset', 'memset') THEN 'kernel'
+        WHEN category IN ('gpu_memcpy', 'memcpy') THEN 'copy'
+        WHEN name = '[memory]' THEN 'memory'
+    END AS role,
+    -- Without what changes from one step, or one compilation, to the next.
+    CASE
+        WHEN role = 'module' THEN name[12:]
+        WHEN NOT is_annotation THEN name
+        WHEN name ^@ '## Call CompiledFxGraph' THEN 'CompiledFxGraph'
+        WHEN len(numbers_in(name)) > 3 THEN regexp_replace(name, '\d+', 'N', 'g')  -- sizes
+        ELSE coalesce(nullif(trim(stem, '# '), ''), nullif(trim(name, '# /'), ''), '#')
+    END AS label,
+    role = 'operator' AND (
+        name ^@ 'autograd::engine' OR coalesce(stats['Fwd thread id'] <> '0', FALSE)
+    ) AS is_backward,
+    CASE role
+        WHEN 'python' THEN own_frame(name)
+        WHEN 'operator' THEN list_filter(
+                list_transform(string_split(stats['Call stack'], ';'), LAMBDA f: own_frame(f)),
+                LAMBDA source: source IS NOT NULL
+            )[1]
+    END AS user_source
+FROM counted;

@@ -1,0 +1,46 @@
+-- Helpers for the names and args in a trace of PyTorch's profiler.
+
+-- An element type, as an operator's or a collective's args spell it, in XLA's words.
+CREATE MACRO torch_dtype(name) AS (MAP {
+    'bfloat16': 'bf16', 'half': 'f16', 'float': 'f32', 'double': 'f64', 'bool': 'pred',
+    'signed char': 's8', 'char': 's8', 'unsigned char': 'u8', 'byte': 'u8',
+    'short int': 's16', 'short': 's16', 'int': 's32', 'long int': 's64', 'long': 's64',
+    'long long': 's64', '__int64': 's64', 'complex<float>': 'c64', 'complex<double>': 'c128',
+    'float8_e4m3fn': 'f8e4m3fn', 'float8_e4m3fnuz': 'f8e4m3fnuz', 'float8_e5m2': 'f8e5m2',
+    'float8_e5m2fnuz': 'f8e5m2fnuz'
+})[lower(replace(name, 'c10::', ''))];
+
+CREATE MACRO numbers_in(text) AS regexp_extract_all(text, '\d{1,19}')::DOUBLE[];
+
+CREATE MACRO texts_in(json_list) AS
+if(json_valid(json_list), try(json_extract_string(json_list, '$[*]')), NULL);
+
+CREATE MACRO torch_collective(name) AS CASE
+    WHEN regexp_matches(name, '(?i)reduce_?scatter') THEN 'reduce-scatter'
+    WHEN regexp_matches(name, '(?i)all_?reduce') THEN 'all-reduce'
+    WHEN regexp_matches(name, '(?i)all_?gather') THEN 'all-gather'
+    WHEN regexp_matches(name, '(?i)all_?to_?all') THEN 'all-to-all'
+    WHEN regexp_matches(name, '(?i)broadcast') THEN 'collective-broadcast'
+    WHEN regexp_matches(name, '(?i)sendrecv') THEN 'collective-permute'
+    WHEN regexp_matches(name, '(?i)(^|:)send') THEN 'send'
+    WHEN regexp_matches(name, '(?i)(^|:)recv') THEN 'recv'
+END;
+
+-- A kernel's name without its template arguments and parameters.
+CREATE MACRO short_kernel(name) AS coalesce(
+    nullif(regexp_replace(replace(name, '(anonymous namespace)::', ''), '^void |\b[<(].*', '', 'g'), ''),
+    name
+);
+
+-- FILE:LINE of a Python frame, unless it is PyTorch's or Python's own. The profiler strips the
+-- folder of each import path, so those are known by their first names.
+CREATE MACRO own_frame(frame) AS CASE
+    WHEN NOT regexp_matches(
+            replace(frame, '\', '/'),
+            '^<|(^|/)(torch|triton|numpy|torchinductor_\w+|multiprocessing|concurrent|importlib)/'
+            || '|^(asyncio|collections|logging|json|re)/|/lib/python3\.\d+t?/\w+\.py'
+            || '|^(threading|contextlib|runpy|functools|typing|queue|enum|copy|abc|os|inspect'
+            || '|dataclasses|warnings|selectors|_collections_abc|_weakrefset|weakref)\.py'
+        )
+        THEN nullif(regexp_replace(regexp_extract(frame, '^.*\(\d+\):'), '\((\d+)\):$', ':\1'), '')
+END;

@@ -1,0 +1,107 @@
+-- One row per op. An operator has the class of its name, or else that of its longest kernel. Its key
+-- leaves out which library runs it, so that it is the same op on another device.
+--
+-- reads: torch.host_events, torch.kinds, torch.operands, torch.scopes, torch.uses
+INSERT INTO contract.ops BY NAME
+WITH grouped AS (
+    SELECT
+        op_id, run_id, scope, layer, phase, op_type, user_source, collective, direction, group_size,
+        operand_shapes, message_shape, bare_call, is_wrapper,
+        min(work) AS work,
+        arg_max(kernel_class, (total_ps, kernel_name)) AS kernel_class,
+        bool_and(is_copy) AS is_copy,
+        sum(copied_bytes) / sum(spans) AS copied_bytes
+    FROM torch.uses
+    GROUP BY ALL
+),
+
+on_devices AS (
+    SELECT
+        * EXCLUDE (work, message_shape, bare_call, is_wrapper, kernel_class, is_copy, copied_bytes),
+        'device' AS side,
+        if(bare_call IS NULL OR collective IS NOT NULL, 'op', 'unattributed') AS kind,
+        CASE WHEN collective IS NOT NULL THEN 'communication' WHEN is_copy THEN 'copy' ELSE 'compute' END
+            AS activity,
+        CASE
+            WHEN collective IS NOT NULL THEN 'communication'
+            WHEN direction IS NOT NULL THEN 'transfer'
+            ELSE coalesce(
+                    nullif(work['op_class'], 'communication'),
+                    nullif(kernel_class, 'communication'),
+                    'other'
+                )
+        END AS op_class,
+        coalesce(message_shape, work['shape']) AS shape,
+        coalesce(dtype_of(message_shape), work['dtype']) AS dtype,
+        bits_of(dtype) AS dtype_bits,
+        coalesce(message_shape, work['work_shape']) AS work_shape,
+        coalesce(message_shape, work['size_key']) AS size_key,
+        CASE
+            WHEN is_wrapper OR op_class IN ('communication', 'transfer', 'data_movement') THEN 0
+            ELSE work['flops']
+        END AS work_flops,
+        if(is_wrapper, 0, coalesce(work['bytes'], if(is_copy, copied_bytes, NULL))) AS work_bytes,
+        work_bytes AS memory_bytes,
+        if(direction IS NULL, bytes_of(message_shape), copied_bytes) AS payload_bytes,
+        work_flops AS flops,
+        work_flops AS model_flops,
+        work_bytes AS bytes_accessed,
+        CASE
+            WHEN is_wrapper THEN 'It leaves its work to an operator inside it.'
+            WHEN work_flops + work_bytes IS NOT NULL OR activity <> 'compute' THEN NULL
+            WHEN bare_call IS NOT NULL THEN 'No operator was recorded around this kernel.'
+            WHEN work['operands'] IS NULL THEN 'The trace has no shapes. Set record_shapes=True.'
+            WHEN work['formula'] IS NULL THEN 'There is no formula for its work.'
+            ELSE 'The trace lacks an argument that its work depends on.'
+        END AS why_unknown
+    FROM grouped
+),
+
+on_hosts AS (
+    SELECT
+        e.op_id,
+        k.run_id,
+        s.scope,
+        s.layer,
+        e.phase::VARCHAR AS phase,
+        'host' AS side,
+        'op' AS kind,
+        k.label,
+        CASE k.role WHEN 'operator' THEN k.label WHEN 'call' THEN 'runtime' ELSE 'annotation' END
+            AS op_type,
+        if(k.role = 'operator', coalesce(o.op_class, 'other'), NULL) AS op_class,
+        CASE
+            WHEN k.role = 'step' THEN NULL
+            WHEN regexp_matches(k.label, 'dynamo_timed|^_compile\.') THEN 'compile'
+            WHEN regexp_matches(k.label, '^(Optimizer\.|FSDP::|CompiledFxGraph)') THEN 'dispatch'
+            WHEN k.role = 'annotation' THEN 'annotation'
+            WHEN k.role = 'call' AND regexp_matches(k.label, 'Memcpy|Synchronize') THEN 'transfer'
+            WHEN k.role <> 'operator' OR l.op_type IS NOT NULL THEN 'dispatch'
+        END AS activity
+    FROM (SELECT op_id, scope_id, phase, min(kind_id) AS kind_id FROM torch.host_events GROUP BY ALL) AS e
+    INNER JOIN torch.kinds AS k USING (kind_id)
+    LEFT JOIN torch.operands AS o USING (kind_id)
+    LEFT JOIN torch.scopes AS s USING (scope_id)
+    LEFT JOIN (SELECT DISTINCT run_id, op_type FROM grouped WHERE direction IS NULL) AS l
+        ON k.run_id = l.run_id AND k.label = l.op_type
+),
+
+named AS (
+    SELECT *, coalesce(label, op_type) || phase_suffix(phase) AS last_part
+    FROM (FROM on_devices UNION ALL BY NAME FROM on_hosts)
+)
+
+SELECT
+    * EXCLUDE (label, last_part) REPLACE (
+        coalesce(scope, '(top level)') AS scope,
+        coalesce(layer, '(top level)') AS layer,
+        if(kind = 'op', op_type, 'Unknown') AS op_type
+    ),
+    concat_ws('/', scope, last_part) AS op_name,
+    op_name AS op_key,
+    concat_ws('/', layer, regexp_replace(last_part, '::(cudnn|miopen|mkldnn|native)_', '::'))
+        AS layer_key,
+    if(kind = 'op', op_type, kind) AS category,
+    FALSE AS is_recovered,
+    TRUE AS is_variant
+FROM named;

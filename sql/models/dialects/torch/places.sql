@@ -1,0 +1,45 @@
+-- One row per operator and launch call, with its place in the model. Backward work has the scope and
+-- the source line of its forward operator. A module that is called from it is being recomputed.
+--
+-- reads: torch.events, torch.forwards, torch.scope_events, torch.surroundings
+CREATE TABLE torch.places AS
+WITH own AS MATERIALIZED (
+    SELECT
+        s.event_id,
+        s.backward_id,
+        if(e.role = 'operator', e.event_id, o.event_id) AS operator_id,
+        if(e.role = 'operator', e.kind_id, o.kind_id) AS operator_kind,
+        c.kind_id AS collective_kind,
+        coalesce(p.kind_id, operator_kind) AS source_kind,
+        CASE
+            WHEN m.is_module AND m.start_ps > b.start_ps THEN 'remat'
+            WHEN b.event_id IS NOT NULL THEN 'backward'
+            ELSE 'forward'
+        END::ENUM ('forward', 'backward', 'remat') AS phase,
+        if(phase = 'remat', m.first_scope_id, m.scope_id) AS scope_id
+    FROM torch.surroundings AS s
+    INNER JOIN torch.events AS e ON s.event_id = e.event_id
+    LEFT JOIN torch.events AS o ON s.operator_id = o.event_id
+    LEFT JOIN torch.events AS b ON s.backward_id = b.event_id
+    LEFT JOIN torch.events AS c ON s.collective_id = c.event_id
+    LEFT JOIN torch.events AS p ON s.source_id = p.event_id
+    LEFT JOIN torch.scope_events AS m ON s.scope_event_id = m.event_id
+),
+
+linked AS (
+    SELECT l.backward_id, f.scope_id, f.source_kind
+    FROM torch.forwards AS l
+    INNER JOIN own AS f ON l.forward_id = f.event_id
+)
+
+SELECT
+    o.event_id,
+    o.operator_id,
+    o.operator_kind,
+    o.collective_kind,
+    o.phase,
+    o.phase = 'backward' AND f.backward_id IS NOT NULL AS follows,
+    coalesce(if(follows, f.scope_id, o.scope_id), 0) AS scope_id,
+    if(follows, f.source_kind, o.source_kind) AS source_kind
+FROM own AS o
+LEFT JOIN linked AS f ON o.backward_id = f.backward_id;

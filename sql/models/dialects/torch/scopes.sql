@@ -1,0 +1,37 @@
+-- One row per path of modules and annotations. PyTorch numbers a class's modules across the whole
+-- model, so one more layer renames all the later ones. The layer numbers them within their parent.
+--
+-- reads: torch.scope_events
+CREATE TABLE torch.scopes AS
+WITH RECURSIVE nodes AS (
+    SELECT
+        scope_id,
+        above_id,
+        label,
+        if(is_module, regexp_replace(label, '_\d+$', ''), NULL) AS class_name,
+        coalesce(
+            class_name || '_' || dense_rank() OVER (
+                PARTITION BY run_id, above_id, class_name ORDER BY length(label), label
+            ) - 1,
+            label
+        ) AS steady_label
+    FROM torch.scope_events
+    GROUP BY run_id, scope_id, above_id, label, is_module
+    QUALIFY row_number() OVER (PARTITION BY scope_id ORDER BY is_module) = 1
+),
+
+walk AS (
+    SELECT scope_id, label AS scope, steady_label AS layer FROM nodes WHERE above_id IS NULL
+    UNION ALL
+    SELECT n.scope_id, w.scope || '/' || n.label, w.layer || '/' || n.steady_label
+    FROM nodes AS n
+    INNER JOIN walk AS w ON n.above_id = w.scope_id
+)
+
+SELECT
+    scope_id,
+    scope,
+    nullif(
+        rtrim(without_parts(layer || '/', '(?:DistributedDataParallel|OptimizedModule)_\d+'), '/'), ''
+    ) AS layer
+FROM walk;

@@ -1,0 +1,16 @@
+-- One row per step.
+--
+-- reads: torch.events, torch.kinds
+INSERT INTO contract.step_marks BY NAME
+SELECT
+    k.run_id,
+    k.host_id,
+    e.event_id,
+    e.line_id,
+    k.label AS name,
+    regexp_extract(k.name, '\d{1,18}$')::BIGINT AS step_num,
+    e.start_ps,
+    e.end_ps
+FROM torch.events AS e
+INNER JOIN torch.kinds AS k USING (kind_id)
+WHERE k.role = 'step';

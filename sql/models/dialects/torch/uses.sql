@@ -1,0 +1,91 @@
+-- One row per use of a kernel, with its op. An op is an operator in one place with the same shapes.
+-- Its collectives and transfers are ops of their own, as is a kernel that no operator launched.
+--
+-- reads: _event_stats, _stat_names, torch.device_events, torch.kinds, torch.scopes, torch.work,
+--   torch.wrappers
+CREATE TABLE torch.uses AS
+WITH copied AS (
+    SELECT s.event_id, s.int_value AS bytes
+    FROM _event_stats AS s
+    INNER JOIN _stat_names AS n USING (stat_id)
+    WHERE n.name = 'bytes' AND s.int_value >= 0
+),
+
+used AS (
+    SELECT
+        use_id, kind_id, call_kind, operator_kind, collective_kind, source_kind, scope_id,
+        coalesce(phase::VARCHAR, 'forward') AS phase,
+        sum(end_ps - start_ps) AS total_ps,
+        count(*) AS spans,
+        sum(c.bytes) AS copied_bytes
+    FROM torch.device_events
+    LEFT JOIN copied AS c USING (event_id)
+    GROUP BY ALL
+),
+
+kernels AS (
+    SELECT *, class_by_name(name) AS kernel_class, short_kernel(name) AS short_name
+    FROM torch.kinds
+    WHERE role IN ('kernel', 'copy', 'operator')
+),
+
+joined AS (
+    SELECT
+        u.* EXCLUDE (operator_kind, collective_kind, source_kind, call_kind),
+        k.run_id,
+        k.name AS kernel_name,
+        k.kernel_class,
+        k.role = 'copy' AS is_copy,
+        s.scope,
+        s.layer,
+        source.user_source,
+        u.operator_kind IN (FROM torch.wrappers) AS is_wrapper,
+        CASE WHEN o.name IS NULL THEN coalesce(called.name, '') END AS bare_call,
+        CASE
+            WHEN k.role = 'kernel' AND k.kernel_class = 'communication' THEN coalesce(
+                    torch_collective(coalesce(k.stats['Collective name'], o.stats['Collective name'])),
+                    torch_collective(c.name),
+                    torch_collective(o.name),
+                    torch_collective(k.name),
+                    'collective'
+                )
+        END AS collective,
+        CASE
+            WHEN is_copy AND regexp_matches(k.name, 'HtoD') THEN 'host to device'
+            WHEN is_copy AND regexp_matches(k.name, 'DtoH') THEN 'device to host'
+        END AS direction,
+        coalesce(collective, o.name, k.short_name) AS op_type,
+        if(collective IS NULL AND direction IS NULL, w, NULL) AS work,
+        if(k.stats['dtype'] IS NULL, o.stats, k.stats) AS message,
+        CASE WHEN collective IS NOT NULL THEN coalesce(
+                torch_dtype(message['dtype']) || '[' || try_cast(
+                    message[if(collective IN ('all-gather', 'recv'), 'Out', 'In') || ' msg nelems']
+                    AS UBIGINT
+                ) || ']',
+                if(collective = 'all-gather', NULL, announced.operands[1])
+            ) END AS message_shape,
+        if(collective IS NULL, NULL, try_cast(message['Group size'] AS INTEGER)) AS group_size,
+        nullif(array_to_string(if(collective IS NULL, w.operands, [message_shape]), ', '), '')
+            AS operand_shapes
+    FROM used AS u
+    INNER JOIN kernels AS k ON u.kind_id = k.kind_id
+    LEFT JOIN torch.kinds AS called ON u.call_kind = called.kind_id
+    LEFT JOIN torch.kinds AS o ON u.operator_kind = o.kind_id
+    LEFT JOIN torch.kinds AS c ON u.collective_kind = c.kind_id
+    LEFT JOIN torch.kinds AS source ON u.source_kind = source.kind_id
+    LEFT JOIN torch.work AS w ON u.operator_kind = w.kind_id
+    LEFT JOIN torch.work AS announced ON u.collective_kind = announced.kind_id
+    LEFT JOIN torch.scopes AS s USING (scope_id)
+)
+
+SELECT
+    * EXCLUDE (message),
+    (
+        ops_so_far() + dense_rank() OVER (
+            ORDER BY
+                run_id, scope, phase, op_type, direction, operand_shapes, work['flops'],
+                work['shape'], group_size, user_source, bare_call, is_wrapper,
+                if(bare_call IS NULL, NULL, kernel_class)
+        )
+    )::INTEGER AS op_id
+FROM joined;
