@@ -140,6 +140,42 @@ WHERE step_time_us > 0
 GROUP BY model, step_basis, device_kind, device_count
 ORDER BY model, step_basis, median_us;
 
+-- ## Which device is faster at which class
+-- Each class's time per step in a model's newest run on each device, against the best device's.
+SELECT
+    model,
+    op_class,
+    device_kind,
+    wall_time_per_step_us,
+    wall_time_per_step_us / min(wall_time_per_step_us) OVER (PARTITION BY model, op_class)
+        AS times_the_best
+FROM (
+    FROM runs
+    QUALIFY row_number() OVER (PARTITION BY model, device_kind ORDER BY started_at DESC) = 1
+)
+JOIN class_stats USING (run_id)
+WHERE wall_time_per_step_us > 0
+ORDER BY model, op_class, times_the_best;
+
+-- ## What each model is made of
+-- The shares of a step by class, beside throughput and utilisation, on any framework and device.
+SELECT
+    model,
+    device_kind,
+    items_per_second_per_device,
+    flops_utilization_pct,
+    sum(step_pct) FILTER (op_class IN ('matmul', 'convolution', 'attention')) AS multiplying_pct,
+    sum(step_pct) FILTER (op_class IN ('elementwise', 'reduction')) AS other_arithmetic_pct,
+    sum(step_pct) FILTER (op_class IN ('data_movement', 'transfer')) AS moving_pct,
+    sum(step_pct) FILTER (op_class = 'communication') AS communication_pct
+FROM (
+    FROM runs
+    QUALIFY row_number() OVER (PARTITION BY model, device_kind ORDER BY started_at DESC) = 1
+)
+JOIN class_stats USING (run_id)
+GROUP BY ALL
+ORDER BY model, device_kind;
+
 -- ## Step time by label
 -- The median for each value of each label, such as a batch size or a branch.
 SELECT

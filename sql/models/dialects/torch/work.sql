@@ -10,8 +10,11 @@ WITH formulas AS (
             WHEN operator IN ('mm', 'bmm', 'mv', 'dot', 'scaled_mm', 'int_mm') THEN 'product'
             WHEN operator IN ('addmm', 'baddbmm', 'addmv', 'addmm_activation') THEN 'product'
             WHEN operator = 'convolution_backward' THEN 'gradients'
-            WHEN regexp_full_match(operator, '(cudnn|miopen|mkldnn)_convolution') THEN 'convolution'
-            WHEN operator IN ('miopen_depthwise_convolution', 'convolution') THEN 'convolution'
+            WHEN regexp_full_match(
+                    operator,
+                    '((cudnn|miopen|mkldnn)_)?(depthwise_)?convolution(_transpose)?'
+                    || '|thnn_conv2d|slow_conv2d_forward|conv_depthwise2d'
+                ) THEN 'convolution'
             WHEN regexp_matches(operator, '(flash|efficient|cudnn)_attention') THEN 'attention'
             WHEN operator IN ('copy', 'fill', 'zero') THEN 'write'
             WHEN operator IN ('sum', 'mean', 'amax', 'amin', 'all', 'any') THEN 'reduction'
@@ -35,11 +38,19 @@ WITH formulas AS (
 settings AS (
     SELECT
         *,
-        -- aten::convolution takes the stride first, and the libraries' operators the padding.
-        numbers_in(given[if(operator = 'convolution', 1, 2)]) AS strides,
-        numbers_in(given[if(operator = 'convolution', 2, 1)]) AS paddings,
-        numbers_in(given[3]) AS dilations,
-        given[if(is_gradient, 5, 4)] = 'True' AND operator ^@ 'convolution' AS is_transposed,
+        CASE
+            WHEN operator = 'convolution' THEN [1, 2, 3]
+            WHEN contains(operator, '2d') THEN [2, 3, 4]
+            ELSE [2, 1, 3]
+        END AS places,
+        numbers_in(given[places[1]]) AS strides,
+        numbers_in(given[places[2]]) AS paddings,
+        numbers_in(coalesce(given[places[3]], '1')) AS dilations,
+        if(
+            operator ^@ 'convolution',
+            given[if(is_gradient, 5, 4)] = 'True',
+            contains(operator, 'transpose')
+        ) AS is_transposed,
         given[list_position(list_transform(given, LAMBDA each: contains(each, '.')), TRUE) + 1]
             NOT IN ('False', '0') AS is_causal,
         if(operator ^@ 'scaled_dot', 3, 2) AS sequence_axis,
