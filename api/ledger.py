@@ -159,7 +159,9 @@ class Ledger:
             layout = Layout(rows, columns, value, pick)
             grid = matrix(connection, layout, model, device_kind, labels).grid()
         types = [polars.String, *[polars.Float64] * (len(grid.columns) - 1)]
-        return polars.DataFrame(grid.rows, list(zip(grid.columns, types, strict=True)), orient="row")
+        return polars.DataFrame(
+            grid.rows, list(zip(grid.columns, types, strict=True)), orient="row"
+        )
 
     def history(
         self,

@@ -25,7 +25,9 @@ def _percent(value: float | None) -> str:
 
 _FIGURES: dict[str, Callable[[Record], str | None]] = {
     "model": lambda run: run["model"],
-    "device": lambda run: run["device_kind"] and f"{run['device_count'] or 1} x {run['device_kind']}",
+    "device": lambda run: (
+        run["device_kind"] and f"{run['device_count'] or 1} x {run['device_kind']}"
+    ),
     "step time": lambda run: duration(run["time_us"]),
     "step basis": lambda run: run["basis"],
     "period": lambda run: duration(run["period_us"]) * (run["period_us"] != run["time_us"]),

@@ -150,7 +150,9 @@ def throughput(run: dict[str, Any]) -> list[str]:
     if not run["items_per_second"]:
         return []
     each = f", {rate(run['items_per_second_per_device'])} per device"
-    return [f"Throughput: {rate(run['items_per_second'])} items/s{each * (run['device_count'] > 1)}"]
+    return [
+        f"Throughput: {rate(run['items_per_second'])} items/s{each * (run['device_count'] > 1)}"
+    ]
 
 
 def peak_memory(memories: list[dict[str, Any]]) -> list[str]:

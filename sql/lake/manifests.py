@@ -35,7 +35,7 @@ class Manifest:
     """Each table's rows in brief, to tell without writing them whether they changed."""
     formats: dict[str, int] = field(default_factory=dict)
     """Each file's format, where that is not 1."""
-    descriptions: dict[str, dict[str, str]] = field(default_factory=dict)
+    descriptions: dict[str, dict[str, str | float]] = field(default_factory=dict)
     """What each warehouse says of the run. Where they disagree, the first is right."""
     revision: str = ""
     """Random. It names the file in which the next manifest is first written."""

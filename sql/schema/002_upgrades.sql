@@ -160,7 +160,8 @@ ALTER TABLE _summaries ADD COLUMN memory_source VARCHAR;
 ALTER TABLE _summaries ADD COLUMN peak_tflops DOUBLE;
 ALTER TABLE _summaries ADD COLUMN peak_bandwidth_gbs DOUBLE;
 
--- The peaks that users gave. Each run of the kind has a copy, which goes with it to lakes and exports.
+-- The peaks that users gave. Each run of the kind has a copy, which goes with it to lakes and
+-- exports.
 CREATE TABLE _given_peaks (device_kind VARCHAR, tflops DOUBLE, bandwidth_gbs DOUBLE);
 ALTER TABLE _runs ADD COLUMN given_tflops DOUBLE;
 ALTER TABLE _runs ADD COLUMN given_bandwidth_gbs DOUBLE;

@@ -1,6 +1,6 @@
--- One row per layer, op type, category or class of two runs. The rows add up to run_diff's headline.
--- The third argument is 'scope', 'type', 'category' or 'class'. By scope, every layer above one has
--- a row too, and a layer's collectives are a row below it.
+-- One row per layer, op type, category or class of two runs. The rows add up to run_diff's
+-- headline. The third argument is 'scope', 'type', 'category' or 'class'. By scope, every layer
+-- above one has a row too, and a layer's collectives are a row below it.
 --
 -- name: The layer, type, category or class.
 -- base_us: Wall time per step and device in the first run, in µs. Of a layer, without those below.

@@ -1,5 +1,5 @@
--- Matmuls in a wider type than that of a tenth of the model's FLOPs. Quantised ones count as 16-bit.
--- At stake is what halving the width would save, if that halved the time.
+-- Matmuls in a wider type than that of a tenth of the model's FLOPs. Quantised ones count as
+-- 16-bit. At stake is what halving the width would save, if that halved the time.
 CREATE VIEW _finding_wide_matmuls AS
 WITH widths AS (
     SELECT

@@ -94,10 +94,10 @@ def test_a_sweep_is_in_the_order_of_its_numbers(db):
 def test_models_against_devices(db, cli):
     add_runs(db, [100, 300, 120, 900], model="gpt")
     add_runs(db, [40], model="gpt", device_kind="model")
-    add_runs(db, [7], model="it's \"mlp\"")
+    add_runs(db, [7], model='it\'s "mlp"')
     newest = db.matrix()
     assert newest.columns == ["model_", "model", "TPU v4"]
-    assert newest.rows() == [("gpt", 40, 900), ("it's \"mlp\"", None, 7)]
+    assert newest.rows() == [("gpt", 40, 900), ('it\'s "mlp"', None, 7)]
     assert db.matrix(pick="median", model="gpt").rows() == [("gpt", 40, 120)]
     cells = json.loads(cli("matrix", "--pick", "median", "--format", "json").stdout)
     assert {(cell["name"], cell["runs"]) for cell in cells} == {("r2", 4), ("r4", 1), ("r5", 1)}

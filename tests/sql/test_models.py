@@ -72,7 +72,8 @@ def test_a_dialect_writes_only_the_contract_and_its_own_relations(model):
         or model.target.startswith("contract.")
         or model.target
         in {
-            "_kernels", "_memories",
+            "_kernels",
+            "_memories",
             *DIALECT_RELATIONS,
         }
     )

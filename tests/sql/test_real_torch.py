@@ -73,7 +73,7 @@ def test_one_model_on_two_gpus(field):
     assert by_class["delta_us"].sum() == pytest.approx(diff.new_us - diff.base_us)
     compared = field.compare(*QWEN)
     assert compared.rows["speedup_kind"].to_list() == ["time", "time"]
-    assert "Qwen2Model_0/Qwen2DecoderLayer_*/Qwen2MLP_*" in compared.scopes["scope"]
+    assert "Qwen2Model_*/Qwen2DecoderLayer_*/Qwen2MLP_*" in compared.scopes["scope"]
 
 
 def test_little_time_is_in_no_class_and_no_op_beats_its_roofline_by_much(field):

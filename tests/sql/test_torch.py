@@ -71,7 +71,11 @@ def test_host_operators_have_self_time(rows):
         event("python_function", "train.py(3): step", 0, 60),
     ]
     query = "SELECT op_name, self_time_us FROM op_stats_no_idle WHERE side = 'host' ORDER BY 1"
-    assert rows(events, query) == [("aten::addmm", 19), ("aten::linear", 30), ("cudaLaunchKernel", 1)]
+    assert rows(events, query) == [
+        ("aten::addmm", 19),
+        ("aten::linear", 30),
+        ("cudaLaunchKernel", 1),
+    ]
 
 
 def test_kernels_from_before_the_capture_are_in_no_step(rows, db):
@@ -224,5 +228,8 @@ def test_odd_args_lose_only_the_work(rows):
     names = ("mm", "add", "cudnn_convolution", "convolution_backward", "_flash_attention_forward")
     events = []
     for n, (name, args) in enumerate((name, args) for name in names for args in odd):
-        events += [operator(f"aten::{name}", 10 * n, 5, **args), *launch(10 * n + 1, ("k", 10 * n, 1))]
+        events += [
+            operator(f"aten::{name}", 10 * n, 5, **args),
+            *launch(10 * n + 1, ("k", 10 * n, 1)),
+        ]
     assert rows(events, "SELECT busy_time_us FROM runs") == [(25,)]

@@ -63,7 +63,12 @@ def _op(number, name, time_us):
     return (
         {"op_id": number, "side": "device", "kind": "op", "occurrences": 10, "phase": "forward"}
         | {"op_name": f"jit(f)/{name}", "op_key": name, "scope": scope}
-        | {"op_type": kind, "category": kind, "op_class": "matmul" if kind == "dot" else "other", "hlo_op": f"{kind}.{number}"}
+        | {
+            "op_type": kind,
+            "category": kind,
+            "op_class": "matmul" if kind == "dot" else "other",
+            "hlo_op": f"{kind}.{number}",
+        }
         | dict.fromkeys(("total_ps", "self_ps", "wall_ps"), 1e7 * time_us)
         | dict.fromkeys(("step_wall_ps", "execution_wall_ps"), 1e6 * time_us)
     )

@@ -40,8 +40,9 @@ CREATE MACRO class_by_name(name) AS CASE
         ) THEN 'data_movement'
     WHEN regexp_matches(
             name,
-            '(?i)elementwise|eigenmetakernel|loop.fusion|convert|[rgs][ei]lu|bias_?add|apply|quantiz'
-            || '|rotary|dropout|activation|^(add|sub|mul|div|neg|exp|log|tanh|sigmoid|r?sqrt|square)'
+            '(?i)elementwise|eigenmetakernel|loop.fusion|convert|[rgs][ei]lu|bias_?add|apply'
+            || '|quantiz|rotary|dropout|activation'
+            || '|^(add|sub|mul|div|neg|exp|log|tanh|sigmoid|r?sqrt|square)'
             || '|^(cast|select|pow|clamp|clip|threshold|lerp|real_?div|m(ax|in)imum|foreach_)'
             || '|^(sin|cos|abs|erf|where|eq|ne|[lg][te]|rsub|reciprocal|sign|floor|ceil|round)$'
         ) THEN 'elementwise'

@@ -40,7 +40,7 @@ UNION ALL
 SELECT
     run_id,
     'no_ops',
-    format('No XLA, TensorFlow or PyTorch ops were found. The {} events are in the events view.', events)
+    format('No ops of a known profiler were found. The {} events are in the events view.', events)
 FROM facts
 WHERE device_ops + host_ops = 0 AND NOT has_devices AND source = 'trace'
 UNION ALL

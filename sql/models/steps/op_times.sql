@@ -1,5 +1,5 @@
--- One row per op that ran in steps or executions, with its times in the steady ones and its spans in
--- the whole ones.
+-- One row per op that ran in steps or executions, with its times in the steady ones and its spans
+-- in the whole ones.
 --
 -- reads: steps.launch_roles, timing.wall_times
 CREATE TABLE steps.op_times AS

@@ -15,7 +15,11 @@ HERE = Path(__file__).parent
 class Block(nn.Module):
     def __init__(self, width):
         super().__init__()
-        self.qkv, self.up, self.down = nn.Linear(64, 192), nn.Linear(64, width), nn.Linear(width, 64)
+        self.qkv, self.up, self.down = (
+            nn.Linear(64, 192),
+            nn.Linear(64, width),
+            nn.Linear(width, 64),
+        )
 
     def forward(self, x):
         q, k, v = self.qkv(x).view(len(x), -1, 3, 4, 16).permute(2, 0, 3, 1, 4)

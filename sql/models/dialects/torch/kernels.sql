@@ -29,7 +29,7 @@ SELECT
     min(t.min_ps) AS min_ps,
     max(t.max_ps) AS max_ps
 FROM totals AS t
-INNER JOIN torch.uses AS u USING (use_id)
+INNER JOIN torch.uses USING (use_id)
 INNER JOIN torch.kinds AS k USING (kind_id)
 INNER JOIN contract.ops AS o USING (op_id)
 WHERE lower(k.stats['cat']) = 'kernel'

@@ -18,7 +18,7 @@ WITH named AS (
             OR category = 'operator' AND NOT contains(n.name, '::')
             AND k.stats['Fwd thread id'] IS NULL AND n.name <> 'record_param_comms'
         ) AS is_annotation,
-        bool_or(n.name ^@ 'ProfilerStep#') OVER (PARTITION BY k.run_id) AS has_profiler_steps
+        bool_or(starts_with(n.name, 'ProfilerStep#')) OVER (PARTITION BY k.run_id) AS has_profiler_steps
     FROM _event_kinds AS k
     INNER JOIN _event_names AS n USING (name_id)
     INNER JOIN _planes AS p USING (plane_id)
@@ -28,7 +28,7 @@ WITH named AS (
 counted AS (
     SELECT
         *,
-        regexp_extract(name, '(?i)^(.*(?:step|iter|iteration|batch))[ _#:=-]*(\d{1,18})$', 1) AS stem
+        regexp_extract(name, '(?i)^(.*(?:step|iter|iteration|batch))[ _#:=-]*\d{1,18}$', 1) AS stem
     FROM named
 )
 
@@ -46,7 +46,7 @@ SELECT
         WHEN is_annotation AND name LIKE '%DataParallel.forward' THEN 'wrapper'
         WHEN is_annotation THEN 'annotation'
         WHEN category IN ('cpu_op', 'operator') THEN 'operator'
-        WHEN category = 'python_function' THEN if(name ^@ 'nn.Module: ', 'module', 'python')
+        WHEN category = 'python_function' THEN if(starts_with(name, 'nn.Module: '), 'module', 'python')
         WHEN regexp_matches(category, '(runtime|driver)$') THEN 'call'
         WHEN category IN ('kernel', 'gpu_memset', 'memset') THEN 'kernel'
         WHEN category IN ('gpu_memcpy', 'memcpy') THEN 'copy'
@@ -56,12 +56,12 @@ SELECT
     CASE
         WHEN role = 'module' THEN name[12:]
         WHEN NOT is_annotation THEN name
-        WHEN name ^@ '## Call CompiledFxGraph' THEN 'CompiledFxGraph'
+        WHEN starts_with(name, '## Call CompiledFxGraph') THEN 'CompiledFxGraph'
         WHEN len(numbers_in(name)) > 3 THEN regexp_replace(name, '\d+', 'N', 'g')  -- sizes
         ELSE coalesce(nullif(trim(stem, '# '), ''), nullif(trim(name, '# /'), ''), '#')
     END AS label,
     role = 'operator' AND (
-        name ^@ 'autograd::engine' OR coalesce(stats['Fwd thread id'] <> '0', FALSE)
+        starts_with(name, 'autograd::engine') OR coalesce(stats['Fwd thread id'] <> '0', FALSE)
     ) AS is_backward,
     CASE role
         WHEN 'python' THEN own_frame(name)

@@ -3,7 +3,7 @@
 -- reads: _properties, torch.devices, torch.threads
 INSERT INTO contract.lanes BY NAME
 WITH vendors AS (
-    SELECT run_id, min(if(key ^@ 'cu', 'NVIDIA ', 'AMD ')) AS vendor
+    SELECT run_id, min(if(starts_with(key, 'cu'), 'NVIDIA ', 'AMD ')) AS vendor
     FROM _properties
     WHERE key IN ('cuda_runtime_version', 'hip_runtime_version')
     GROUP BY run_id

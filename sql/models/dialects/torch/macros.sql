@@ -1,14 +1,24 @@
 -- Helpers for the names and args in a trace of PyTorch's profiler.
 
 -- An element type, as an operator's or a collective's args spell it, in XLA's words.
-CREATE MACRO torch_dtype(name) AS (MAP {
-    'bfloat16': 'bf16', 'half': 'f16', 'float': 'f32', 'double': 'f64', 'bool': 'pred',
-    'signed char': 's8', 'char': 's8', 'unsigned char': 'u8', 'byte': 'u8',
-    'short int': 's16', 'short': 's16', 'int': 's32', 'long int': 's64', 'long': 's64',
-    'long long': 's64', '__int64': 's64', 'complex<float>': 'c64', 'complex<double>': 'c128',
-    'float8_e4m3fn': 'f8e4m3fn', 'float8_e4m3fnuz': 'f8e4m3fnuz', 'float8_e5m2': 'f8e5m2',
-    'float8_e5m2fnuz': 'f8e5m2fnuz'
-})[lower(replace(name, 'c10::', ''))];
+CREATE MACRO torch_dtype(name) AS CASE lower(replace(name, 'c10::', ''))
+    WHEN 'bfloat16' THEN 'bf16'
+    WHEN 'half' THEN 'f16'
+    WHEN 'float' THEN 'f32'
+    WHEN 'double' THEN 'f64'
+    WHEN 'complex<float>' THEN 'c64'
+    WHEN 'complex<double>' THEN 'c128'
+    WHEN 'bool' THEN 'pred'
+    WHEN 'byte' THEN 'u8'
+    WHEN 'unsigned char' THEN 'u8'
+    ELSE CASE
+            WHEN regexp_matches(name, '(?i)^(signed )?char$') THEN 's8'
+            WHEN regexp_matches(name, '(?i)^short') THEN 's16'
+            WHEN regexp_matches(name, '(?i)^int$') THEN 's32'
+            WHEN regexp_matches(name, '(?i)^(long|__int64)') THEN 's64'
+            ELSE 'f8' || nullif(regexp_extract(name, 'Float8_(e\dm\d[a-z]*)$', 1), '')
+        END
+END;
 
 CREATE MACRO numbers_in(text) AS regexp_extract_all(text, '\d{1,19}')::DOUBLE[];
 
@@ -28,7 +38,7 @@ END;
 
 -- A kernel's name without its template arguments and parameters.
 CREATE MACRO short_kernel(name) AS coalesce(
-    nullif(regexp_replace(replace(name, '(anonymous namespace)::', ''), '^void |\b[<(].*', '', 'g'), ''),
+    nullif(regexp_replace(name, '^void |\(anonymous namespace\)::|\b[<(].*', '', 'g'), ''),
     name
 );
 

@@ -13,7 +13,7 @@ WITH peaks AS (
         max(s.int_value) AS peak_bytes
     FROM _event_stats AS s
     INNER JOIN _stat_names AS n USING (stat_id)
-    INNER JOIN torch.events AS e USING (event_id)
+    INNER JOIN torch.events USING (event_id)
     INNER JOIN torch.kinds AS k USING (kind_id)
     WHERE n.name = 'Total Allocated' AND s.int_value >= 0
     GROUP BY ALL

@@ -7,7 +7,7 @@ WITH listed AS (
     SELECT
         kind_id,
         regexp_replace(name, '^\w+::_*|_+$', '', 'g') AS operator,
-        name ^@ 'aten::' AS is_aten,
+        starts_with(name, 'aten::') AS is_aten,
         name LIKE '%\_' ESCAPE '\' AS is_in_place,
         texts_in(stats['Input Dims']) AS dims,
         texts_in(stats['Input type']) AS types,

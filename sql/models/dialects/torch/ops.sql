@@ -1,5 +1,5 @@
--- One row per op. An operator has the class of its name, or else that of its longest kernel. Its key
--- leaves out which library runs it, so that it is the same op on another device.
+-- One row per op. An operator has the class of its name, or else that of its longest kernel. Its
+-- key leaves out which library runs it, so that it is the same op on another device.
 --
 -- reads: torch.host_events, torch.kinds, torch.operands, torch.scopes, torch.uses
 INSERT INTO contract.ops BY NAME
@@ -20,8 +20,7 @@ on_devices AS (
         * EXCLUDE (work, message_shape, bare_call, is_wrapper, kernel_class, is_copy, copied_bytes),
         'device' AS side,
         if(bare_call IS NULL OR collective IS NOT NULL, 'op', 'unattributed') AS kind,
-        CASE WHEN collective IS NOT NULL THEN 'communication' WHEN is_copy THEN 'copy' ELSE 'compute' END
-            AS activity,
+        if(collective IS NULL, if(is_copy, 'copy', 'compute'), 'communication') AS activity,
         CASE
             WHEN collective IS NOT NULL THEN 'communication'
             WHEN direction IS NOT NULL THEN 'transfer'
@@ -78,7 +77,9 @@ on_hosts AS (
             WHEN k.role = 'call' AND regexp_matches(k.label, 'Memcpy|Synchronize') THEN 'transfer'
             WHEN k.role <> 'operator' OR l.op_type IS NOT NULL THEN 'dispatch'
         END AS activity
-    FROM (SELECT op_id, scope_id, phase, min(kind_id) AS kind_id FROM torch.host_events GROUP BY ALL) AS e
+    FROM (
+        SELECT op_id, scope_id, phase, min(kind_id) AS kind_id FROM torch.host_events GROUP BY ALL
+    ) AS e
     INNER JOIN torch.kinds AS k USING (kind_id)
     LEFT JOIN torch.operands AS o USING (kind_id)
     LEFT JOIN torch.scopes AS s USING (scope_id)

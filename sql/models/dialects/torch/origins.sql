@@ -1,4 +1,5 @@
--- One row per burst. One that runs before any recorded call's work was asked for before the capture.
+-- One row per burst. One that runs before any recorded call's work was asked for before the
+-- capture.
 --
 -- reads: torch.bursts
 INSERT INTO contract.origins BY NAME

@@ -1,5 +1,5 @@
--- One row per operator and launch call, with its place in the model. Backward work has the scope and
--- the source line of its forward operator. A module that is called from it is being recomputed.
+-- One row per operator and launch call, with its place in the model. Backward work has the scope
+-- and the source line of its forward operator. A module that is called from it is being recomputed.
 --
 -- reads: torch.events, torch.forwards, torch.scope_events, torch.surroundings
 CREATE TABLE torch.places AS
@@ -15,7 +15,7 @@ WITH own AS MATERIALIZED (
             WHEN m.is_module AND m.start_ps > b.start_ps THEN 'remat'
             WHEN b.event_id IS NOT NULL THEN 'backward'
             ELSE 'forward'
-        END::ENUM ('forward', 'backward', 'remat') AS phase,
+        END::ENUM('forward', 'backward', 'remat') AS phase,
         if(phase = 'remat', m.first_scope_id, m.scope_id) AS scope_id
     FROM torch.surroundings AS s
     INNER JOIN torch.events AS e ON s.event_id = e.event_id

@@ -32,6 +32,7 @@ SELECT
     scope_id,
     scope,
     nullif(
-        rtrim(without_parts(layer || '/', '(?:DistributedDataParallel|OptimizedModule)_\d+'), '/'), ''
+        rtrim(without_parts(layer || '/', '(?:DistributedDataParallel|OptimizedModule)_\d+'), '/'),
+        ''
     ) AS layer
 FROM walk;

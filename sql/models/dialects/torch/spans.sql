@@ -1,5 +1,5 @@
--- One row per device event and occurrence of a host op. An operator's call is one occurrence, however
--- many kernels it launches. Kernels never nest, while operators nest on their thread.
+-- One row per device event and occurrence of a host op. An operator's call is one occurrence,
+-- however many kernels it launches. Kernels never nest, while operators nest on their thread.
 --
 -- reads: torch.bursts, torch.device_events, torch.host_events, torch.threads, torch.uses
 INSERT INTO contract.spans BY NAME

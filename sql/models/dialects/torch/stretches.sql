@@ -1,6 +1,6 @@
 -- One row per thread, family of events, and moment at which the innermost event of that family
--- changes. Families are kept apart because a Python frame may straddle an annotation. Where an event
--- begins, parent_id is the one that it is inside of.
+-- changes. Families are kept apart because a Python frame may straddle an annotation. Where an
+-- event begins, parent_id is the one that it is inside of.
 --
 -- reads: torch.events, torch.kinds
 CREATE TABLE torch.stretches AS
@@ -12,7 +12,7 @@ WITH families AS (
             WHEN role IN ('operator', 'collective') THEN [role]
             WHEN role IN ('module', 'annotation') THEN ['scope']
             WHEN user_source IS NOT NULL THEN ['source']
-        END)::ENUM ('operator', 'backward', 'collective', 'scope', 'source') AS family
+        END)::ENUM('operator', 'backward', 'collective', 'scope', 'source') AS family
     FROM torch.kinds
 ),
 
@@ -52,6 +52,6 @@ SELECT
     event_id,
     opened_id IS NOT NULL AS opens,
     if(opens, lag(event_id) OVER in_order, NULL) AS parent_id,
-    lead(at_ps) OVER in_order IS DISTINCT FROM at_ps AS lasts
+    coalesce(lead(at_ps) OVER in_order > at_ps, TRUE) AS lasts
 FROM innermost
 WINDOW in_order AS (PARTITION BY family, line_id ORDER BY place);

@@ -1,5 +1,5 @@
--- One row per operator and launch call, with the innermost event of each family around it. A call is
--- placed by its middle, as old traces round times to microseconds.
+-- One row per operator and launch call, with the innermost event of each family around it. A call
+-- is placed by its middle, as old traces round times to microseconds.
 --
 -- reads: torch.events, torch.launch_calls, torch.stretches
 CREATE TABLE torch.surroundings AS

@@ -43,7 +43,8 @@ joined AS (
         CASE WHEN o.name IS NULL THEN coalesce(called.name, '') END AS bare_call,
         CASE
             WHEN k.role = 'kernel' AND k.kernel_class = 'communication' THEN coalesce(
-                    torch_collective(coalesce(k.stats['Collective name'], o.stats['Collective name'])),
+                    torch_collective(k.stats['Collective name']),
+                    torch_collective(o.stats['Collective name']),
                     torch_collective(c.name),
                     torch_collective(o.name),
                     torch_collective(k.name),

@@ -47,13 +47,13 @@ settings AS (
         numbers_in(given[places[2]]) AS paddings,
         numbers_in(coalesce(given[places[3]], '1')) AS dilations,
         if(
-            operator ^@ 'convolution',
+            starts_with(operator, 'convolution'),
             given[if(is_gradient, 5, 4)] = 'True',
             contains(operator, 'transpose')
         ) AS is_transposed,
         given[list_position(list_transform(given, LAMBDA each: contains(each, '.')), TRUE) + 1]
             NOT IN ('False', '0') AS is_causal,
-        if(operator ^@ 'scaled_dot', 3, 2) AS sequence_axis,
+        if(starts_with(operator, 'scaled_dot'), 3, 2) AS sequence_axis,
         list_max(list_transform(all_sizes, LAMBDA each: len(each))) AS rank,
         list_transform(operands, LAMBDA each: {
             'is_float': regexp_matches(each, '^(bf|f|c)'),
@@ -85,8 +85,8 @@ results AS (
                 )
         END AS sizes,
         CASE
-            WHEN formula IS DISTINCT FROM 'elementwise' OR is_in_place THEN dtype_of(lhs)
-            ELSE list_max(widths)['dtype']
+            WHEN formula = 'elementwise' AND NOT is_in_place THEN list_max(widths)['dtype']
+            ELSE dtype_of(lhs)
         END AS dtype,
         if(
             len(sizes) = list_count(sizes) AND coalesce(list_min(sizes), 0) BETWEEN 0 AND 1e18

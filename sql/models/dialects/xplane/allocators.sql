@@ -29,7 +29,7 @@ SELECT
     max(r.used) AS peak_bytes,
     arg_max(r.used + r.available, (r.used, r.event_id)) AS capacity_bytes
 FROM readings AS r
-INNER JOIN raw.events AS e USING (event_id)
+INNER JOIN raw.events USING (event_id)
 INNER JOIN xplane.kinds AS k USING (kind_id)
 INNER JOIN _hosts AS h USING (host_id)
 WHERE

@@ -67,7 +67,9 @@ sized AS (
 flagged AS (
     SELECT
         *,
-        coalesce(op_class IN ('matmul', 'convolution') AND rhs['bits'] > 0, FALSE) AS multiplies
+        coalesce(op_class IN ('matmul', 'convolution') AND rhs['bits'] > 0, FALSE) AS multiplies,
+        list_transform(contracting_dimensions, LAMBDA each: lhs['sizes'][each % 1000 + 1])
+            AS contracted
     FROM sized
 )
 
@@ -79,13 +81,7 @@ SELECT
         WHEN stated_flops IS NOT NULL THEN stated_flops
         WHEN contracting_dimensions IS NOT NULL
             THEN 2 * result['elements']
-                * list_reduce(
-                    list_transform(
-                        contracting_dimensions, LAMBDA each: lhs['sizes'][each % 1000 + 1]
-                    ),
-                    LAMBDA product, each: product * each,
-                    1::DOUBLE
-                )
+                * if(list_count(contracted) = len(contracted), product_of(contracted), NULL)
                 -- Groups that share out the contracted dimension each have a result of their own.
                 / if(list_has_any(ragged_dimensions, contracting_dimensions), result['sizes'][1], 1)
         WHEN multiplies THEN convolution_flops

@@ -21,7 +21,7 @@ tops AS (
             AND wrapped.computation_id
             = if(i.opcode = 'async-start', i.called_computation_ids[1], NULL)
     QUALIFY row_number() OVER (
-            PARTITION BY i.module_id, i.name ORDER BY i.computation_id, wrapped.position DESC
+            PARTITION BY i.module_id, i.name ORDER BY i.computation_id ASC, wrapped.position DESC
         ) = 1
 ),
 

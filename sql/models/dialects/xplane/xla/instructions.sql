@@ -1,6 +1,7 @@
 -- One row per HLO instruction that an event may name, with its fusion members and its caller.
 --
 -- reads: _hlo_instructions, xla.user_frames, xplane.planes
+-- when: FROM xplane.planes
 CREATE TABLE xla.instructions AS
 WITH calls AS (
     SELECT
