@@ -6,14 +6,14 @@ CREATE MACRO dtype_of(array_shape) AS split_part(array_shape, '[', 1);
 
 -- As doubles, whose products cannot overflow.
 CREATE MACRO sizes_of(array_shape) AS
-regexp_extract_all(split_part(array_shape, '[', 2), '\d{1,19}')::DOUBLE[];
+regexp_extract_all(split_part(array_shape, '[', 2), '\d{1,19}')::double[];
 
 CREATE MACRO product_of(sizes) AS list_product(list_append(sizes, 1));
 
 CREATE MACRO bits_of(dtype) AS CASE
     WHEN dtype = 'pred' THEN 8
     WHEN dtype IN ('token', 'opaque') THEN 0
-    ELSE try_cast(regexp_extract(dtype, '^(?:bf|[fsuc])(\d+)', 1) AS INTEGER)
+    ELSE try_cast(regexp_extract(dtype, '^(?:bf|[fsuc])(\d+)', 1) AS integer)
 END;
 
 CREATE MACRO bytes_of(array_shape) AS

@@ -26,10 +26,11 @@ gaps AS (
         least(s.start_ps, t.first_ps + t.span_ps) AS until_ps
     FROM stretches AS s
     INNER JOIN timing.lane_totals AS t ON s.device_id = t.lane_id
-    WINDOW earlier AS (
-        PARTITION BY s.device_id ORDER BY s.start_ps, s.launch_id
-        ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
-    )
+    WINDOW
+        earlier AS (
+            PARTITION BY s.device_id ORDER BY s.start_ps, s.launch_id
+            ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+        )
     QUALIFY since_ps >= t.first_ps AND since_ps < until_ps
 ),
 

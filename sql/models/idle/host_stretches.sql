@@ -31,9 +31,10 @@ edges AS (
         s.lane_id,
         if(side.opens, s.start_ps, s.end_ps) AS at_ps,
         CASE WHEN side.opens THEN {
-            'op_id': s.op_id,
-            'cause': if(s.activity = 'dispatch' AND s.next_compile_ps < s.end_ps, 'compile', s.activity)
-        } END AS opened,
+                    'op_id': s.op_id,
+                    'cause': if(s.activity = 'dispatch' AND s.next_compile_ps < s.end_ps, 'compile', s.activity)
+                }
+        END AS opened,
         row_number() OVER in_time AS place,
         sum(if(side.opens, 1, -1)) OVER in_time AS depth,
         lead(at_ps) OVER in_time AS next_ps

@@ -20,7 +20,7 @@ CREATE MACRO torch_dtype(name) AS CASE lower(replace(name, 'c10::', ''))
         END
 END;
 
-CREATE MACRO numbers_in(text) AS regexp_extract_all(text, '\d{1,19}')::DOUBLE[];
+CREATE MACRO numbers_in(text) AS regexp_extract_all(text, '\d{1,19}')::double[];
 
 CREATE MACRO texts_in(json_list) AS
 if(json_valid(json_list), try(json_extract_string(json_list, '$[*]')), NULL);

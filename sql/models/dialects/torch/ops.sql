@@ -89,7 +89,11 @@ on_hosts AS (
 
 named AS (
     SELECT *, coalesce(label, op_type) || phase_suffix(phase) AS last_part
-    FROM (FROM on_devices UNION ALL BY NAME FROM on_hosts)
+    FROM (
+        FROM on_devices
+        UNION ALL BY NAME
+        FROM on_hosts
+    )
 )
 
 SELECT

@@ -59,12 +59,13 @@ joined AS (
         if(collective IS NULL AND direction IS NULL, w, NULL) AS work,
         if(k.stats['dtype'] IS NULL, o.stats, k.stats) AS message,
         CASE WHEN collective IS NOT NULL THEN coalesce(
-                torch_dtype(message['dtype']) || '[' || try_cast(
-                    message[if(collective IN ('all-gather', 'recv'), 'Out', 'In') || ' msg nelems']
-                    AS UBIGINT
-                ) || ']',
-                if(collective = 'all-gather', NULL, announced.operands[1])
-            ) END AS message_shape,
+                    torch_dtype(message['dtype']) || '[' || try_cast(
+                        message[if(collective IN ('all-gather', 'recv'), 'Out', 'In') || ' msg nelems']
+                        AS UBIGINT
+                    ) || ']',
+                    if(collective = 'all-gather', NULL, announced.operands[1])
+                )
+        END AS message_shape,
         if(collective IS NULL, NULL, try_cast(message['Group size'] AS INTEGER)) AS group_size,
         nullif(array_to_string(if(collective IS NULL, w.operands, [message_shape]), ', '), '')
             AS operand_shapes

@@ -52,7 +52,7 @@ settings AS (
             contains(operator, 'transpose')
         ) AS is_transposed,
         given[list_position(list_transform(given, LAMBDA each: contains(each, '.')), TRUE) + 1]
-            NOT IN ('False', '0') AS is_causal,
+        NOT IN ('False', '0') AS is_causal,
         if(starts_with(operator, 'scaled_dot'), 3, 2) AS sequence_axis,
         list_max(list_transform(all_sizes, LAMBDA each: len(each))) AS rank,
         list_transform(operands, LAMBDA each: {
@@ -69,15 +69,16 @@ results AS (
         *,
         CASE
             WHEN formula = 'product' THEN a[:-2] || if(len(b) > 1, b[-1:], [])
-            WHEN formula = 'convolution' AND NOT is_transposed THEN [a[1], b[1]] || list_transform(
-                    generate_series(1, len(a) - 2),
-                    LAMBDA i: floor(
-                        (
-                            a[i + 2] + 2 * coalesce(paddings[i], paddings[1])
-                            - coalesce(dilations[i], dilations[1]) * (b[i + 2] - 1) - 1
-                        ) / coalesce(strides[i], strides[1])
-                    ) + 1
-                )
+            WHEN formula = 'convolution' AND NOT is_transposed
+                THEN [a[1], b[1]] || list_transform(
+                        generate_series(1, len(a) - 2),
+                        LAMBDA i: floor(
+                            (
+                                a[i + 2] + 2 * coalesce(paddings[i], paddings[1])
+                                - coalesce(dilations[i], dilations[1]) * (b[i + 2] - 1) - 1
+                            ) / coalesce(strides[i], strides[1])
+                        ) + 1
+                    )
             WHEN formula IN ('write', 'attention') THEN a
             WHEN formula = 'elementwise' THEN list_transform(
                     generate_series(-rank, -1),
@@ -130,8 +131,9 @@ SELECT
     CASE
         WHEN lhs IS NULL THEN NULL
         WHEN formula = 'product' THEN bytes_of_all(operands[:place + 1]) + bytes_of(shape)
-        WHEN formula = 'gradients' THEN bytes_of(operands[1]) + bytes_of_all(operands[2:3])
-            * len(list_filter(string_split(given[-1], ',')[:2], LAMBDA m: m LIKE '%True%'))
+        WHEN formula = 'gradients'
+            THEN bytes_of(operands[1]) + bytes_of_all(operands[2:3])
+                * len(list_filter(string_split(given[-1], ',')[:2], LAMBDA m: m LIKE '%True%'))
         WHEN formula = 'attention'
             THEN bytes_of_all(operands[:place + 2]) * if(is_gradient, 2, 1) + bytes_of(shape)
         WHEN formula IN ('write', 'reduction') THEN bytes_of_all(operands[:2])

@@ -20,10 +20,10 @@ WITH forward AS MATERIALIZED (
         ON i.shape = if(contains(c.detail, 'BackwardInput'), c.shape, c.operands[1])
     INNER JOIN hlo.arrays AS o
         ON o.shape = CASE
-            WHEN contains(c.detail, 'BackwardInput') THEN c.operands[1]
-            WHEN contains(c.detail, 'BackwardFilter') THEN c.operands[2]
-            ELSE c.shape
-        END
+                WHEN contains(c.detail, 'BackwardInput') THEN c.operands[1]
+                WHEN contains(c.detail, 'BackwardFilter') THEN c.operands[2]
+                ELSE c.shape
+            END
     WHERE c.opcode IN ('convolution', 'custom-call') AND c.window_dimensions IS NOT NULL
 ),
 
