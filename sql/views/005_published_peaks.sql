@@ -33,4 +33,4 @@ FROM (
     ('tpu v5e', 197, 819, 2, 1, 1),
     ('tpu v6 lite', 918, 1640, 2, 1, 1),
     ('tpu v6e', 918, 1640, 2, 1, 1)
-) AS t (words, tflops, bandwidth_gbs, rate_8_bits, rate_32_bits, rate_64_bits);
+) AS t (words, tflops, bandwidth_gbs, rate_8_bits, rate_32_bits, rate_64_bits);  -- noqa: AL05

@@ -30,6 +30,7 @@ bounded AS (
 
 SELECT
     *,
-    CASE WHEN has_roofline AND computing_ps + moving_ps > 0 THEN greatest(computing_ps, moving_ps) END
-        AS least_ps
+    CASE
+        WHEN has_roofline AND computing_ps + moving_ps > 0 THEN greatest(computing_ps, moving_ps)
+    END AS least_ps
 FROM bounded;

@@ -88,7 +88,7 @@ SELECT
         WHEN i.why_unknown IS NOT NULL THEN i.why_unknown
         WHEN i.flops IS NULL THEN 'The source of this run says nothing of work.'
         WHEN i.is_async THEN 'It is asynchronous, so its work is done outside its own time.'
-        WHEN NOT i.has_roofline THEN 'Its time depends on a link, and not on the peaks of the device.'
+        WHEN NOT i.has_roofline THEN 'Its time depends on a link, not on the peaks of the device.'
         WHEN NOT i.has_peaks THEN 'The peaks of the device are not known. See opledger peaks.'
         ELSE 'It computes nothing, and touches no main memory.'
     END AS note

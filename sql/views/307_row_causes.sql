@@ -92,8 +92,10 @@ CREATE MACRO _row_causes(base, run) AS TABLE
                 ' ',
                 collective,
                 'of ' || CASE
-                    WHEN bytes >= 1e9 THEN cast(cast(bytes / 1e9 AS decimal(24, 2)) AS varchar) || ' GB'
-                    WHEN bytes >= 1e6 THEN cast(cast(bytes / 1e6 AS decimal(24, 2)) AS varchar) || ' MB'
+                    WHEN bytes >= 1e9
+                        THEN cast(cast(bytes / 1e9 AS decimal(24, 2)) AS varchar) || ' GB'
+                    WHEN bytes >= 1e6
+                        THEN cast(cast(bytes / 1e6 AS decimal(24, 2)) AS varchar) || ' MB'
                     WHEN bytes >= 1e4 THEN cast(cast(bytes / 1e3 AS bigint) AS varchar) || ' kB'
                     ELSE cast(cast(bytes AS bigint) AS varchar) || ' B'
                 END,

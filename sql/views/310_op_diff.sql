@@ -32,7 +32,7 @@ CREATE MACRO op_diff(base, run) AS TABLE
         cause,
         detail,
         user_source,
-        sum(coalesce(sum(i.new_us), 0) - coalesce(sum(i.base_us), 0)) OVER (PARTITION BY cause, layer)
-            AS cause_delta_us
+        sum(coalesce(sum(i.new_us), 0) - coalesce(sum(i.base_us), 0))
+            OVER (PARTITION BY cause, layer) AS cause_delta_us
     FROM _row_causes(base, run) AS i
     GROUP BY row_id, name, matched_by, scope, layer, op_class, cause, detail, user_source;

@@ -70,7 +70,7 @@ CREATE MACRO rollup_diff(base, run, grouped_by) AS TABLE
     )
 
     SELECT
-        name,
+        t.name,
         coalesce(own_base_us, 0) AS base_us,
         coalesce(own_new_us, 0) AS new_us,
         coalesce(own_new_us, 0) - coalesce(own_base_us, 0) AS delta_us,

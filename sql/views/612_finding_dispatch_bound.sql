@@ -9,7 +9,7 @@ WITH hosts AS (
 )
 
 SELECT
-    run_id,
+    h.run_id,
     stake_us AS time_us,
     10 AS least_pct,
     cast(NULL AS VARCHAR) AS op_name,

@@ -11,7 +11,8 @@ SELECT
     || CASE WHEN cause = 'compute' THEN 'computes longer' ELSE 'starts late' END
     || coalesce(' because of ' || host_op, '') || '.' AS evidence,
     CASE
-        WHEN cause = 'compute' THEN 'Shard the work evenly, and check whether that device is throttled.'
+        WHEN cause = 'compute'
+            THEN 'Shard the work evenly, and check whether that device is throttled.'
         ELSE 'Give that process no more to load, log or save than the others.'
     END AS advice
 FROM stragglers;

@@ -19,14 +19,16 @@ SELECT
     5 AS least_pct,
     o.main.op_name,
     o.main.user_source,
-    o.main.op_name || ' takes ' || cast(cast(floor(100 * o.own_us / p.busy_us) AS INTEGER) AS VARCHAR)
+    o.main.op_name || ' takes '
+    || cast(cast(floor(100 * o.own_us / p.busy_us) AS INTEGER) AS VARCHAR)
     || '% of the busy time, at '
     || cast(cast(100 * o.least_us / o.own_us AS DECIMAL(6, 2)) AS VARCHAR) || '% of its roofline.'
         AS evidence,
     CASE
         WHEN regexp_matches(o.main.op_name, 'scatter[^/]*$')
-            THEN 'Updates to the same rows take turns, so try a one-hot matmul or sorted, unique indices.'
-        WHEN o.computes THEN 'Pad its dimensions to multiples of 128, or make it one larger product.'
+            THEN 'Updates to the same rows take turns, so try a one-hot matmul or '
+                || 'sorted, unique indices.'
+        WHEN o.computes THEN 'Pad its dimensions to multiples of 128, or make it a larger product.'
         ELSE 'Do it on larger, contiguous arrays, or write it so that it fuses with its neighbours.'
     END AS advice
 FROM ops AS o

@@ -19,7 +19,8 @@ shares AS (
 ),
 
 compared AS (
-    SELECT *, min(CASE WHEN flops_share >= 0.1 THEN bits END) OVER (PARTITION BY run_id) AS usual_bits
+    SELECT
+        *, min(CASE WHEN flops_share >= 0.1 THEN bits END) OVER (PARTITION BY run_id) AS usual_bits
     FROM shares
 )
 
@@ -30,7 +31,8 @@ SELECT
     c.main.op_name,
     c.main.user_source,
     'Some matmuls are in ' || c.dtype || ', though others of the model have '
-    || cast(c.usual_bits AS VARCHAR) || ' bits. The longest is ' || c.main.op_name || '.' AS evidence,
+    || cast(c.usual_bits AS VARCHAR) || ' bits. The longest is ' || c.main.op_name || '.'
+        AS evidence,
     'Cast both operands down, as one wide operand or constant widens the whole product.' AS advice
 FROM compared AS c
 WHERE c.bits > c.usual_bits;

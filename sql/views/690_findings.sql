@@ -37,7 +37,8 @@ WITH found AS (
 SELECT
     f.run_id,
     row_number() OVER (
-        PARTITION BY f.run_id ORDER BY round(f.time_us, 3) DESC NULLS LAST, f.code ASC, f.evidence ASC
+        PARTITION BY f.run_id
+        ORDER BY round(f.time_us, 3) DESC NULLS LAST, f.code ASC, f.evidence ASC
     ) AS rank,
     f.code,
     f.evidence AS message,

@@ -191,7 +191,8 @@ def test_removing_a_run_leaves_no_rows_and_spares_the_others(db, capture):
     db.remove(run)
     assert everything(db) == before
     tables = db.sql("SELECT table_name FROM duckdb_tables()")["table_name"]
-    assert set(tables) == {"_format", "_removed", "_runs", *RAW_TABLES, *MODEL_TABLES}
+    of_no_run = {"_format", "_removed", "_given_peaks"}
+    assert set(tables) == {*of_no_run, "_runs", *RAW_TABLES, *MODEL_TABLES}
 
 
 GOOD = dot(10).message().SerializeToString()

@@ -53,8 +53,9 @@ def test_offloading_is_the_first_finding(stored):
 
 def test_maxtext(db):
     db.ingest(corpus.from_the_field("nvidia-maxtext-h100"), device_kind="NVIDIA H100")
-    gemms = db.ops(by="work", name="gemm")
-    assert gemms.height > 50
+    query = "SELECT hlo_op FROM hlo_op_stats WHERE opcode = 'custom-call' OR hlo_op LIKE '%gemm%'"
+    gemms = db.sql(f"FROM op_work WHERE hlo_op IN ({query})")
+    assert gemms.height == db.sql(query).height > 10
     assert (gemms["flops"] > 0).all()
     assert db.ops(by="work", type="matmul")["roofline_pct"].max() < 100
     assert db.runs()["flops_coverage_pct"].item() == 100

@@ -11,6 +11,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from opledger.api.selects.changes import GROUPINGS
 from opledger.sql import catalog, warehouse
 from support.released import DATA, VERSIONS, fill, unpack_warehouse
 
@@ -113,7 +114,7 @@ def every_query(db):
     arguments = {
         "": [""],
         "(base, run)": [f"({pair})"],
-        "(base, run, grouped_by)": [f"({pair}, '{by}')" for by in ("scope", "type", "category")],
+        "(base, run, grouped_by)": [f"({pair}, '{by}')" for by in GROUPINGS[1:-1]],
     }
     views = catalog.views().values()
     return [f"FROM {view.name}{each}" for view in views for each in arguments[view.parameters]]
@@ -144,7 +145,8 @@ def test_duckdb_1_5_gives_the_same_rows_for_every_view(db, tmp_path):
     assert done.returncode == 0, done.stderr.decode()
     version, old = pickle.loads(done.stdout)
     assert version.startswith("1.5.")
-    assert sum(map(bool, old.values())) > 0.8 * len(queries)
+    public = [rows for query, rows in old.items() if not query.startswith("FROM _")]
+    assert sum(map(bool, public)) > 0.8 * len(public)
     with duckdb.connect(db.path, read_only=True) as current:
         for query in queries:
             assert comparable(old[query]) == comparable(current.sql(query).fetchall()), query

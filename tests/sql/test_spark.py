@@ -16,7 +16,7 @@ from opledger.sql.errors import CaptureError, OpledgerError, QueryError
 from opledger.sql.lake import exporting, functions, spark
 from opledger.sql.lake.manifests import Lake
 from opledger.sql.store.runs import Description, Run
-from support import corpus, jobs, reports
+from support import corpus, jobs, kineto, reports
 from support.dialects import FUNCTIONS
 from support.released import unpack_lake
 from support.xspace import op, tpu, write_capture
@@ -77,6 +77,7 @@ def stored(tmp_path_factory):
     jobs.store(db, tpu(op("dot", 0, 1)).but(warnings=("dropped 5",)), "warned")
     lagging = [jobs.tpu_process(0, (5, 100)), jobs.tpu_process(1, (155, 100))]
     jobs.store(db, lagging, "lagging")
+    db.ingest(kineto.write(folder / "torch.json", kineto.training()), labels={"items_per_step": 8})
     for real in corpus.xplanes_at_hand(*corpus.VALID):
         db.ingest(real)
     with warehouse.reading(path) as connection:

@@ -30,11 +30,9 @@ edges AS (
     SELECT
         s.lane_id,
         if(side.opens, s.start_ps, s.end_ps) AS at_ps,
-        CASE WHEN side.opens THEN {
-                    'op_id': s.op_id,
-                    'cause': if(s.activity = 'dispatch' AND s.next_compile_ps < s.end_ps, 'compile', s.activity)
-                }
-        END AS opened,
+        if(s.activity = 'dispatch' AND s.next_compile_ps < s.end_ps, 'compile', s.activity)
+            AS cause,
+        if(side.opens, { 'op_id': s.op_id, 'cause': cause }, NULL) AS opened,
         row_number() OVER in_time AS place,
         sum(if(side.opens, 1, -1)) OVER in_time AS depth,
         lead(at_ps) OVER in_time AS next_ps
@@ -42,7 +40,8 @@ edges AS (
     CROSS JOIN (VALUES (TRUE), (FALSE)) AS side (opens)
     WINDOW in_time AS (
         PARTITION BY s.lane_id
-        ORDER BY if(side.opens, s.start_ps, s.end_ps) ASC, side.opens ASC, s.end_ps DESC, s.span_id ASC
+        ORDER BY
+            if(side.opens, s.start_ps, s.end_ps) ASC, side.opens ASC, s.end_ps DESC, s.span_id ASC
         ROWS UNBOUNDED PRECEDING
     )
 ),

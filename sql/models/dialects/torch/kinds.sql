@@ -18,7 +18,8 @@ WITH named AS (
             OR category = 'operator' AND NOT contains(n.name, '::')
             AND k.stats['Fwd thread id'] IS NULL AND n.name <> 'record_param_comms'
         ) AS is_annotation,
-        bool_or(starts_with(n.name, 'ProfilerStep#')) OVER (PARTITION BY k.run_id) AS has_profiler_steps
+        bool_or(starts_with(n.name, 'ProfilerStep#')) OVER (PARTITION BY k.run_id)
+            AS has_profiler_steps
     FROM _event_kinds AS k
     INNER JOIN _event_names AS n USING (name_id)
     INNER JOIN _planes AS p USING (plane_id)
@@ -46,7 +47,8 @@ SELECT
         WHEN is_annotation AND name LIKE '%DataParallel.forward' THEN 'wrapper'
         WHEN is_annotation THEN 'annotation'
         WHEN category IN ('cpu_op', 'operator') THEN 'operator'
-        WHEN category = 'python_function' THEN if(starts_with(name, 'nn.Module: '), 'module', 'python')
+        WHEN category = 'python_function'
+            THEN if(starts_with(name, 'nn.Module: '), 'module', 'python')
         WHEN regexp_matches(category, '(runtime|driver)$') THEN 'call'
         WHEN category IN ('kernel', 'gpu_memset', 'memset') THEN 'kernel'
         WHEN category IN ('gpu_memcpy', 'memcpy') THEN 'copy'

@@ -58,11 +58,10 @@ joined AS (
         coalesce(collective, o.name, k.short_name) AS op_type,
         if(collective IS NULL AND direction IS NULL, w, NULL) AS work,
         if(k.stats['dtype'] IS NULL, o.stats, k.stats) AS message,
-        CASE WHEN collective IS NOT NULL THEN coalesce(
-                    torch_dtype(message['dtype']) || '[' || try_cast(
-                        message[if(collective IN ('all-gather', 'recv'), 'Out', 'In') || ' msg nelems']
-                        AS UBIGINT
-                    ) || ']',
+        message[if(collective IN ('all-gather', 'recv'), 'Out', 'In') || ' msg nelems'] AS elements,
+        CASE
+            WHEN collective IS NOT NULL THEN coalesce(
+                    torch_dtype(message['dtype']) || '[' || try_cast(elements AS UBIGINT) || ']',
                     if(collective = 'all-gather', NULL, announced.operands[1])
                 )
         END AS message_shape,
@@ -81,7 +80,7 @@ joined AS (
 )
 
 SELECT
-    * EXCLUDE (message),
+    * EXCLUDE (message, elements),
     (
         ops_so_far() + dense_rank() OVER (
             ORDER BY

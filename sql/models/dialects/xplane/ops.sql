@@ -123,7 +123,7 @@ SELECT
         ) AS category,
         coalesce(user_source, if(foreignness(source) IS NULL, NULL, source)) AS user_source,
         coalesce(collective, if(activity = 'communication', 'collective', NULL)) AS collective,
-        coalesce(nullif(flops, 0), work_flops, flops) AS flops,
+        coalesce(if(model_flops > 0, flops, nullif(flops, 0)), work_flops, flops) AS flops,
         coalesce(nullif(model_flops, 0), work_flops, model_flops) AS model_flops,
         coalesce(nullif(bytes_accessed, 0), work_bytes, bytes_accessed) AS bytes_accessed,
         CASE

@@ -39,7 +39,7 @@ joined AS (
     FROM ops AS o
     LEFT JOIN hlo.work AS h ON o.module_id = h.module_id AND o.hlo_op = h.name
     LEFT JOIN tpu.stated_work AS t USING (op_id)
-    LEFT JOIN xplane.event_work AS e USING (op_id)
+    LEFT JOIN xplane.event_work AS e ON o.op_id = e.op_id
 ),
 
 classed AS (
