@@ -8,18 +8,22 @@ WITH labelled AS (
     SELECT run_id, unnest(map_entries(labels)) AS entry FROM _runs
 ),
 
+described AS (
+    SELECT
+        run_id,
+        unnest([
+            { 'key': 'model', 'value': model },
+            { 'key': 'device_kind', 'value': device_kind },
+            { 'key': 'device_count', 'value': cast(device_count AS VARCHAR) },
+            { 'key': 'host_count', 'value': cast(host_count AS VARCHAR) },
+            { 'key': 'source', 'value': source },
+            { 'key': 'step_name', 'value': step_name }
+        ]) AS entry
+    FROM runs
+),
+
 facts AS (
-    SELECT run_id, 'model' AS key, model AS value FROM runs
-    UNION ALL
-    SELECT run_id, 'device_kind', device_kind FROM runs
-    UNION ALL
-    SELECT run_id, 'device_count', cast(device_count AS VARCHAR) FROM runs
-    UNION ALL
-    SELECT run_id, 'host_count', cast(host_count AS VARCHAR) FROM runs
-    UNION ALL
-    SELECT run_id, 'source', source FROM runs
-    UNION ALL
-    SELECT run_id, 'step_name', step_name FROM runs
+    SELECT d.run_id, d.entry.key, d.entry.value FROM described AS d
     UNION ALL
     SELECT run_id, 'input_shapes', input_shapes FROM _summaries
     UNION ALL

@@ -5,6 +5,14 @@ CREATE MACRO _row_causes(base, run) AS TABLE
         SELECT * FROM _diff_rows(base, run)
     ),
 
+    -- Joined to the runs first, so that the scan skips all others.
+    work AS (
+        SELECT o.*
+        FROM _ops AS o
+        INNER JOIN _runs AS r ON o.run_id = r.run_id
+        WHERE r.run_id IN (base, run) OR r.name IN (base, run)
+    ),
+
     ops AS (
         SELECT
             i.row_id, i.is_new, i.matched_by, i.collective, i.own_layer, i.calls,
@@ -17,7 +25,7 @@ CREATE MACRO _row_causes(base, run) AS TABLE
             coalesce(o.op_class IN ('matmul', 'convolution', 'attention'), FALSE) AS is_heavy,
             CASE WHEN regexp_matches(o.dtype, '^(bf|f|c)\d') THEN o.dtype_bits END AS float_bits
         FROM items AS i
-        INNER JOIN _ops AS o ON i.run_id = o.run_id AND i.op_id = o.op_id
+        INNER JOIN work AS o ON i.run_id = o.run_id AND i.op_id = o.op_id
     ),
 
     widths AS (

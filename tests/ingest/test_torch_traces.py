@@ -1,5 +1,7 @@
 """Which of PyTorch's traces make one run, and what is kept of them."""
 
+import json
+
 import pytest
 
 from opledger.sql import warehouse
@@ -56,6 +58,15 @@ def test_only_known_keys_are_stored(db, db_path, tmp_path):
         ("framework", "pytorch"),
     ]
     assert b"hunter2" not in db_path.read_bytes()
+
+
+@pytest.mark.parametrize("spelling", [float, str])
+def test_whole_numbers_may_be_spelt_otherwise(db, tmp_path, spelling):
+    path = write(tmp_path / "a.json", training(), rank=1)
+    path.write_text(json.dumps(json.loads(path.read_text(), parse_int=spelling)))
+    db.ingest(path)
+    assert db.ops(by="work").select("scope", "flops").unique().rows() == [("Net_0/Linear_0", 65536)]
+    assert db.sql("SELECT device, rank FROM _devices").rows() == [("GPU:0", 1)]
 
 
 def test_a_cut_trace_is_named_and_the_others_are_stored(db, tmp_path):

@@ -11,9 +11,10 @@ from pathlib import Path
 import duckdb
 import pytest
 
+import opledger
 from opledger.api.selects.changes import GROUPINGS
 from opledger.sql import catalog, warehouse
-from support.released import DATA, VERSIONS, fill, unpack_warehouse
+from support.released import DATA, VERSIONS, fill, unpack_lake, unpack_warehouse
 
 ROOT = Path(__file__).parents[2]
 OLD_DUCKDB = ROOT / ".venv" / "duckdb-1.5"
@@ -150,3 +151,14 @@ def test_duckdb_1_5_gives_the_same_rows_for_every_view(db, tmp_path):
     with duckdb.connect(db.path, read_only=True) as current:
         for query in queries:
             assert comparable(old[query]) == comparable(current.sql(query).fetchall()), query
+
+
+@pytest.mark.parametrize("view", ["op_work", "class_stats", "idle_causes", "memory_stats"])
+def test_a_first_release_run_has_no_new_figures_and_says_why(db, tmp_path, view):
+    unpack_warehouse(1, db.path)
+    figure = {"op_work": "flops", "class_stats": "op_class", "idle_causes": "cause"}
+    query = f"SELECT DISTINCT {figure.get(view, 'peak_bytes')}, note FROM {view}"
+    for old in (db, opledger.connect(unpack_lake(1, tmp_path / "lake"))):
+        ((value, note),) = old.sql(query).rows()
+        assert value is None
+        assert "again" in note

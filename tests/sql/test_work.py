@@ -170,6 +170,8 @@ def test_given_peaks_hold_for_all_runs_of_the_kind_and_travel_with_them(db, cli,
         assert each.sql(query).rows() == [(100, "user", "capture")]
 
     other.label(later, device_kind="TPU v5e")
+    db.prune(keep=0)
+    assert db.sql("SELECT tflops FROM _given_peaks").item() == 100
     cli("peaks", "TPU v4", "--forget")
     cli("lake", "export", tmp_path / "lake")
     for each in (db, other, opledger.connect(tmp_path / "lake")):

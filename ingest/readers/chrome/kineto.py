@@ -12,7 +12,7 @@ from ...stage import Stage
 from ..files import CaptureFile
 from .columns import EPOCH_US, MAX_TIME_US, add_stat, picoseconds, warn_of_bad_times
 from .kineto_slices import KinetoSlices
-from .opening import VERSIONS, Trace, as_record
+from .opening import VERSIONS, Trace, as_record, as_whole
 from .slices import as_text
 
 _DEVICE_STATS = ("name", "totalGlobalMem", "computeMajor", "computeMinor", "numSms")
@@ -26,8 +26,7 @@ def read(trace: Trace, file: CaptureFile, stage: Stage) -> None:
 
     start_us = np.asarray(slices.start_us)
     origin_us = _origin_us(start_us)
-    base_ns = trace.header["baseTimeNanoseconds"]
-    epoch_ns = (base_ns if type(base_ns) is int else 0) + 1000 * origin_us
+    epoch_ns = (as_whole(trace.header["baseTimeNanoseconds"]) or 0) + 1000 * origin_us
     host_id = stage.add_host(
         re.sub(r"\.\d{13,19}$", "", file.host),  # tensorboard_trace_handler adds the time
         epoch_ns if epoch_ns // 1000 in EPOCH_US else None,
@@ -58,6 +57,13 @@ def read(trace: Trace, file: CaptureFile, stage: Stage) -> None:
     warn_of_bad_times(stage, file.name, bad_starts + bad_durations)
 
 
+def _plain(value: Any) -> str:
+    """Text as it is, and else compact JSON in which 7.0 is 7."""
+    if isinstance(value, str):
+        return value
+    return re.sub(r'(?<=\d)\.0(?=[],]|$)|(?<=,) (?=[\d["])', "", as_text(value))
+
+
 def _origin_us(start_us: Any) -> int:
     """The first time, leaving aside any that a faulty clock put days before the rest."""
     times = start_us[np.abs(start_us) < 1e18]
@@ -69,7 +75,7 @@ def _line_adder(
 ) -> Callable[[str | None, str, str], tuple[int, int]]:
     """Gives the plane and the line of a device, or of None for the host, a pid and a tid."""
     listed = header["deviceProperties"] if isinstance(header["deviceProperties"], list) else []
-    devices = {as_text(each.get("id")): each for each in map(as_record, listed)}
+    devices = {_plain(each.get("id")): each for each in map(as_record, listed)}
     # ROCm may number a kernel's device otherwise than this list does.
     models = {as_text(each.get("name")): each for each in devices.values()}
     only_model = models.popitem()[1] if len(models) == 1 else {}
@@ -81,7 +87,7 @@ def _line_adder(
         else:
             stated = devices.get(device, only_model)
             name = f"/device:GPU:{device}"
-            stats = {key: as_text(stated[key]) for key in _DEVICE_STATS if key in stated}
+            stats = {key: _plain(stated[key]) for key in _DEVICE_STATS if key in stated}
         plane_id = stage.reserve("plane_id")
         row = {"plane_id": plane_id, "host_id": host_id, "name": name}
         stage.add_rows("_planes", [{**row, "stats": {**stats, "profiler": "kineto"}}])
@@ -110,11 +116,11 @@ def _add_kind(
     pid, tid, category, name, values = kind
     wanted = slices.args[category, name]
     stats = {"cat": as_text(category)} | {
-        key: value if isinstance(value, str) else orjson.dumps(value).decode()
+        key: _plain(value)
         for key, value in zip(wanted.of_kind, orjson.loads(values), strict=True)
         if value is not None
     }
-    device = stats.get("device", as_text(pid)) if wanted.is_on_device else None
+    device = stats.get("device", _plain(pid)) if wanted.is_on_device else None
     plane_id, line_id = line_of(device, as_text(pid), as_text(tid))
     name_id, is_new = stage.shared_id("name_id", (plane_id, name))
     if is_new:

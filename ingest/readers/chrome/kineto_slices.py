@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from .opening import as_whole
 from .slices import MALFORMED, Record, as_text, not_an_event
 
 
@@ -77,7 +78,8 @@ class KinetoSlices:
         args = record.get("args") or {}
         values = orjson.dumps(list(map(args.get, wanted.of_kind))) if wanted.of_kind else b"[]"
         for key in wanted.of_event:
-            if type(value := args.get(key)) is int:
+            value = args.get(key)
+            if value is not None and (type(value) is int or (value := as_whole(value)) is not None):
                 rows, column = self.numbers[key]
                 column.append(value)
                 rows.append(len(self.kind))

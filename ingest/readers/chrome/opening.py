@@ -1,6 +1,5 @@
 """Opens a Chrome trace far enough to say which profiler wrote it."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -41,14 +40,12 @@ class Trace:
 
     @property
     def rank(self) -> int | None:
-        rank = as_record(self.header["distributedInfo"]).get("rank")
-        return rank if type(rank) is int and 0 <= rank < 1 << 31 else None
+        rank = as_whole(as_record(self.header["distributedInfo"]).get("rank"))
+        return rank if rank is not None and 0 <= rank < 1 << 31 else None
 
     @property
     def first_time_s(self) -> float:
-        time_us = self.first_slice.get("ts")
-        is_time = isinstance(time_us, int | float) and abs(time_us) < math.ldexp(1, 63)
-        return time_us / 1e6 if time_us and is_time else 0
+        return (as_whole(self.first_slice.get("ts")) or 0) / 1e6
 
 
 def open_trace(file: CaptureFile, progress: Progress = lambda _: None) -> Trace:
@@ -65,6 +62,14 @@ def open_trace(file: CaptureFile, progress: Progress = lambda _: None) -> Trace:
 
 def as_record(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
+
+
+def as_whole(value: Any) -> int | None:
+    """A tool that rewrites a trace may spell a number as 7.0 or "7"."""
+    try:
+        return int(float(value)) if abs(float(value)) < 2**63 else None
+    except (OverflowError, TypeError, ValueError):
+        return None
 
 
 def _is_slice(record: Any) -> bool:

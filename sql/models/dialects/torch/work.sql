@@ -68,7 +68,8 @@ results AS (
     SELECT
         *,
         CASE
-            WHEN formula = 'product' THEN a[:-2] || if(len(b) > 1, b[-1:], [])
+            WHEN formula = 'product' AND a[-1] = coalesce(b[-2], b[1])
+                THEN a[:-2] || if(len(b) > 1, b[-1:], [])
             WHEN formula = 'convolution' AND NOT is_transposed
                 THEN [a[1], b[1]] || list_transform(
                         generate_series(1, len(a) - 2),
@@ -111,7 +112,7 @@ SELECT
     if(multiplies, sorted_sizes(a || b), product_of(coalesce(sizes, a))::VARCHAR) AS size_key,
     CASE
         WHEN lhs IS NULL THEN NULL
-        WHEN formula = 'product' THEN 2 * product_of(sizes) * a[-1]
+        WHEN formula = 'product' AND shape IS NOT NULL THEN 2 * product_of(sizes) * a[-1]
         WHEN is_transposed AND formula = 'convolution' THEN 2 * product_of(a) * product_of(b[2:])
         WHEN formula = 'convolution' AND shape IS NOT NULL
             THEN 2 * product_of(sizes) * product_of(b[2:])
