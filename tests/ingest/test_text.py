@@ -33,7 +33,7 @@ def test_a_table_and_a_trace_agree_on_a_name(db, tmp_path, encoding):
     assert db.sql("SELECT name FROM events").item() == NAME
 
 
-@pytest.mark.parametrize("name", ["3×3", "µ", "é", "层/注意力", "Ã©", "😀"])  # noqa: RUF001
+@pytest.mark.parametrize("name", ["3×3", "µ", "é", "层/注意力", "Ã©", "😀"])
 @pytest.mark.parametrize("encoding", ENCODINGS[:-1])
 def test_unicode_is_never_taken_for_anything_else(name, encoding):
     for saved in (trace(name), f"Name,Duration (us)\n{name},5\n"):
