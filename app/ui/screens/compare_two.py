@@ -15,7 +15,7 @@ _VERDICT_COLOURS = {"slower": "red", "faster": "green"}
 
 
 def render(place: DeltaGenerator) -> None:
-    left, right, grouping = place.columns([3, 3, 3.2])
+    left, right, grouping = place.columns([2.6, 2.6, 4])
     with right:
         run = pickers.pick_run("Run", "run")
     with left:
