@@ -189,7 +189,7 @@ def _against_history(
         result.reasons.append(
             f"The baseline's runs differ in {'; '.join(varying)}. Keep variants apart with --label."
             if varying
-            else "The baseline's runs differ in nothing that was recorded."
+            else "The baseline's runs differ in no label, property or input shape."
         )
     return result
 

@@ -134,6 +134,12 @@ def diff(
     figures["new_items_per_second"] = after["items_per_second"]
     if is_explained:
         figures["faster_classes"] = _faster_classes(connection, before, after)
+    differences = comparability.differences(connection, base, run)
+    if {"framework", "with_stack"} & {key for key, *_ in differences.rows}:
+        warnings.append(
+            "The runs differ in framework or in with_stack, and so name their ops differently. "
+            "Compare them with --by class."
+        )
     return Diff(
         causes_table=main_causes(
             moved if is_explained else Table([], []), verdict, figures["base_us"]
@@ -144,7 +150,7 @@ def diff(
         uncertainty_pct=found.headline.noise_pct if found.headline else None,
         verdict="no change" if base == run else verdict,
         warnings=warnings,
-        differences_table=comparability.differences(connection, base, run),
+        differences_table=differences,
         table=table,
         query=query,
         busy_only=busy_only,

@@ -62,6 +62,11 @@ def check_work(
         _require_work(connection, record)
     ids = [base.run_id, run.run_id]
     work = fetch(connection, Query(_WORK, [*ids, tolerance, list(_MEASURES)]))
+    if not any(row["measure"] in ("flops", "bytes") for row in work.records()):
+        raise OpledgerError(
+            f"{base} and {run} have no steps or programs to compare work by. Mark the steps in "
+            "both: in PyTorch, give the profiler a schedule and call its step()."
+        )
     grown = [_growth(row, basis) for row in work.records() if row["has_grown"]]
     others = [*_widenings(connection, ids), *_recompilations(connection, ids)]
     verdict = "more work" if grown or others else "no more work"

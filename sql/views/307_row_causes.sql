@@ -147,11 +147,24 @@ CREATE MACRO _row_causes(base, run) AS TABLE
         FULL JOIN (SELECT * FROM worded WHERE is_new) AS n ON b.row_id = n.row_id
     ),
 
+    -- Ops whose names come about in different ways cannot be told from added and removed ones.
+    namings AS (
+        SELECT count(*) > 0 AS differ
+        FROM (
+            SELECT p.key
+            FROM _properties AS p
+            INNER JOIN run_diff(base, run) AS h ON p.run_id IN (h.base_run_id, h.new_run_id)
+            WHERE p.key IN ('framework', 'with_stack') AND h.base_run_id <> h.new_run_id
+            GROUP BY p.key
+            HAVING count(*) = 1
+        ) AS k
+    ),
+
     judged AS (
         SELECT
             *,
             CASE
-                WHEN op_class IS NULL THEN NULL
+                WHEN op_class IS NULL OR differ THEN NULL
                 WHEN communicates AND (is_unmatched OR is_resized) THEN 'collective'
                 WHEN is_unmatched THEN CASE WHEN widens_layer THEN 'dtype' ELSE 'calls' END
                 WHEN communicates AND calls_differ THEN 'calls'
@@ -169,6 +182,7 @@ CREATE MACRO _row_causes(base, run) AS TABLE
                 ELSE 'speed'
             END AS cause
         FROM pairs
+        CROSS JOIN namings
     )
 
     SELECT
@@ -197,6 +211,7 @@ CREATE MACRO _row_causes(base, run) AS TABLE
             WHEN j.cause = 'fusion'
                 THEN j.calls || ' executions, of up to ' || j.members || ' fused ops'
             WHEN j.cause = 'speed' THEN 'the same work'
+            WHEN j.differ THEN 'the runs name their ops differently'
             ELSE 'its work is not known'
         END AS detail
     FROM items AS i

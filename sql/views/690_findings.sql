@@ -43,7 +43,11 @@ SELECT
     f.code,
     f.evidence AS message,
     f.time_us,
-    100 * f.time_us / p.period_us AS time_pct,
+    -- Compilations may fall outside the steady steps, which then lack their time.
+    100 * f.time_us / CASE
+        WHEN f.code = 'recompilation' THEN greatest(p.period_us, p.busy_us + f.time_us)
+        ELSE p.period_us
+    END AS time_pct,
     f.op_name,
     f.user_source,
     f.advice

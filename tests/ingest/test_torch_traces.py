@@ -56,6 +56,7 @@ def test_only_known_keys_are_stored(db, db_path, tmp_path):
     assert db.sql("SELECT key, value FROM run_properties ORDER BY 1").rows() == [
         ("cuda_runtime_version", "12040"),
         ("framework", "pytorch"),
+        ("with_stack", "true"),
     ]
     assert b"hunter2" not in db_path.read_bytes()
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from opledger import OpledgerError
 from support.kineto import annotation, event, launch, module, operator, training, write
 
 
@@ -160,6 +161,8 @@ Q, KEYS = [2, 128, 4, 64], [2, 256, 4, 64]
         ("mv", ([8, 4], [4]), 64, 4 * (32 + 4 + 8)),
         ("mul", ([8, 1, 4], [5, 1]), 160, 4 * (32 + 5 + 160)),
         ("copy_", ([8, 4], [8, 4], "False"), 0, 256),
+        ("clamp_min", ([8, 4], "0", [8, 4]), 32, 256),
+        ("select", ([8, 4], "0", "3"), 0, None),
         ("sum", ([8, 4], "[1]"), 32, 128),
         (
             "cudnn_convolution",
@@ -234,3 +237,56 @@ def test_odd_args_lose_only_the_work(rows):
             *launch(10 * n + 1, ("k", 10 * n, 1)),
         ]
     assert rows(events, "SELECT busy_time_us FROM runs") == [(25,)]
+
+
+def test_a_sparse_product_has_no_dense_flops(rows):
+    sparse = operator("aten::mm", 0, 9, [8, 8], [8, 8], **{"Input Strides": [[], [8, 1]]})
+    assert rows([sparse, *launch(1, ("k", 5, 1))], "SELECT flops FROM op_work") == [(None,)]
+
+
+@pytest.fixture
+def pair(db, tmp_path):
+    def store(*traces):
+        return [db.ingest(write(tmp_path / f"{n}.json", each))[0] for n, each in enumerate(traces)]
+
+    return store
+
+
+def test_any_operand_of_an_operator_without_a_formula_may_be_the_cause(db, pair):
+    def rnn(hidden):
+        call = operator("aten::rnn_backward", 0, 9, [4, 8], [hidden, 8])
+        return [call, *launch(1, ("k", 5, hidden))]
+
+    assert db.diff(*pair(rnn(16), rnn(64))).rows.select("cause", "detail").rows() == [
+        ("shape", "f32[4,8], f32[16,8] → f32[4,8], f32[64,8]")
+    ]
+
+
+def test_a_run_without_modules_gets_no_causes_against_one_with(db, pair):
+    bare = [each for each in training(mm_us=80) if each["cat"] != "python_function"]
+    diff = db.diff(*pair(training(), bare))
+    assert set(diff.rows.filter(op_class="matmul")["cause"]) == {None}
+    assert any("with_stack" in warning for warning in diff.warnings)
+
+
+def test_the_work_gate_does_not_pass_what_it_cannot_compare(db, pair):
+    base, new = pair(training(), [each for each in training() if "Step" not in each["name"]])
+    with pytest.raises(OpledgerError, match="no steps or programs"):
+        db.check(new, against=base, work=True)
+
+
+def test_a_rank_that_keeps_gloo_waiting_is_the_straggler(db, tmp_path):
+    for rank, late in enumerate((0, 5000)):
+        events = []
+        for step in range(6):
+            at = 6500 * step
+            events += [annotation(f"ProfilerStep#{step}", at, 6499)]
+            events += [operator("aten::mm", at + late + 1, 1000)]
+            sync = operator("gloo:all_reduce", at + late + 1010, 5400 - late, [256], tid=2)
+            events += [sync | {"cat": "user_annotation"}]
+        write(tmp_path / "log" / f"w{rank}.json", events, rank, deviceProperties=[])
+    db.ingest(tmp_path / "log")
+    assert db.sql("SELECT host, cause FROM stragglers").rows() == [("w1", "late start")]
+    assert db.sql("SELECT collective, bytes, transfer_us FROM collective_stats").rows() == [
+        ("all-reduce", 1024, 400)
+    ]

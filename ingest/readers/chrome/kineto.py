@@ -35,6 +35,8 @@ def read(trace: Trace, file: CaptureFile, stage: Stage) -> None:
     job = as_record(trace.header["distributedInfo"])
     facts = {key: trace.header[key] for key in VERSIONS}
     facts |= {"framework": "pytorch", "world_size": job.get("world_size")}
+    if any(category == "python_function" for category, _ in slices.args):
+        facts["with_stack"] = "true"
     stage.add_properties({k: v for k, v in facts.items() if isinstance(v, int | float | str)})
 
     line_of = _line_adder(stage, slices, trace.header, host_id)

@@ -39,8 +39,9 @@ _BY_CATEGORY = {
 }
 _CALL = Args(of_event=("correlation",))
 _MEMORY = Args(("Device Type", "Device Id"), ("Bytes", "Total Allocated", "Total Reserved"))
-# The scalar arguments of these decide their FLOPs. Those of others may differ in every call.
-_SHAPED_BY_SCALARS = ("conv", "attention")
+# What decides the FLOPs of operators with these words in their names: a convolution's settings, or
+# a sparse matrix's lack of strides. In other operators, they may differ from call to call.
+_FURTHER_ARGS = {"conv": "Concrete Inputs", "attention": "Concrete Inputs", "mm": "Input Strides"}
 
 
 class KinetoSlices:
@@ -90,8 +91,9 @@ class KinetoSlices:
 
     def _choose_args(self, category: Any, name: Any) -> Args:
         wanted = _MEMORY if name == "[memory]" else _BY_CATEGORY.get(category, _CALL)
-        if wanted is _OPERATOR and any(word in as_text(name) for word in _SHAPED_BY_SCALARS):
-            wanted = wanted._replace(of_kind=(*wanted.of_kind, "Concrete Inputs"))
+        if wanted is _OPERATOR:
+            further = (key for word, key in _FURTHER_ARGS.items() if word in as_text(name))
+            wanted = wanted._replace(of_kind=(*wanted.of_kind, *further))
         for key in wanted.of_event:
             self.numbers.setdefault(key, (array("i"), array("q")))
         self.args[category, name] = wanted

@@ -17,7 +17,7 @@ paused AS (
         e.start_ps,
         e.end_ps,
         coalesce(
-            e.from_ps - max(if(e.role = 'operator', e.end_ps, e.from_ps)) OVER earlier > 1e9
+            e.from_ps - max(if(e.is_on_cpu, e.end_ps, e.from_ps)) OVER earlier > 1e9
             OR s.edge_ps > max(e.from_ps) OVER earlier,
             max(e.from_ps) OVER earlier IS NULL
         ) AS begins

@@ -1,5 +1,5 @@
--- One row per kernel and copy on a GPU, and per operator on a CPU, with when the host asked for it.
--- Events that share a use_id are of the same op.
+-- One row per kernel and copy on a GPU, and per operator and collective on a CPU, with when the host
+-- asked for it. Events that share a use_id are of the same op.
 --
 -- reads: torch.devices, torch.events, torch.launch_calls, torch.places
 CREATE TABLE torch.device_events AS
@@ -7,15 +7,16 @@ WITH asked AS (
     SELECT
         e.*,
         d.device_id,
-        if(e.role = 'operator', e.event_id, c.event_id) AS call_id,
-        if(e.role = 'operator', e.kind_id, c.kind_id) AS call_kind,
-        if(e.role = 'operator', e.line_id, c.line_id) AS from_line_id,
-        if(e.role = 'operator', e.start_ps, c.start_ps) AS from_ps
+        d.platform = 'cpu' AS is_on_cpu,
+        if(is_on_cpu, e.event_id, c.event_id) AS call_id,
+        if(is_on_cpu, e.kind_id, c.kind_id) AS call_kind,
+        if(is_on_cpu, e.line_id, c.line_id) AS from_line_id,
+        if(is_on_cpu, e.start_ps, c.start_ps) AS from_ps
     FROM torch.events AS e
     INNER JOIN torch.devices AS d ON e.plane_id = d.plane_id
     LEFT JOIN torch.launch_calls AS c
         ON e.host_id = c.host_id AND e.correlation_id = c.correlation_id
-    WHERE e.role IN ('kernel', 'copy', 'operator')
+    WHERE e.role IN ('kernel', 'copy', 'operator', 'collective')
 )
 
 SELECT

@@ -20,4 +20,4 @@ SELECT DISTINCT
         ELSE 'is in kernels that were launched outside any operator, and are known only by name.'
     END AS message
 FROM torch.uses
-WHERE bare_call IS NOT NULL;
+WHERE bare_call = '' OR bare_call IS NOT NULL AND collective IS NULL;

@@ -11,15 +11,24 @@ WITH listed AS (
         name LIKE '%\_' ESCAPE '\' AS is_in_place,
         texts_in(stats['Input Dims']) AS dims,
         texts_in(stats['Input type']) AS types,
+        texts_in(stats['Input Strides']) AS strides,
         texts_in(stats['Concrete Inputs']) AS scalars
     FROM torch.kinds
     WHERE role IN ('operator', 'collective')
 )
 
 SELECT
-    * EXCLUDE (dims, types),
-    class_by_name(operator) AS op_class,
+    * EXCLUDE (dims, types, strides),
+    -- Unlike XLA's, PyTorch's select takes a slice.
+    if(starts_with(operator, 'select'), 'data_movement', class_by_name(operator)) AS op_class,
     list_contains(types, 'TensorList') AS has_lists,
+    list_contains(
+        list_transform(
+            generate_series(1, len(dims)), LAMBDA i: dims[i] <> '[]' AND strides[i] = '[]'
+        ),
+        TRUE
+    ) AS is_sparse,
+    array_to_string(list_filter(dims, LAMBDA each: each <> '[]'), ', ') AS all_dims,
     list_filter(
         list_transform(
             generate_series(1, len(types)),

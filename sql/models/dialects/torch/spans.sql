@@ -15,9 +15,9 @@ SELECT
             PARTITION BY u.op_id, coalesce(e.operator_id, event_id) ORDER BY e.start_ps, event_id
         ) = 1
     )::INTEGER AS occurrences,
-    if(e.role = 'operator', -1 - e.line_id, NULL) AS track_id,
-    if(e.role = 'operator', e.start_ps, NULL) AS order_ps,
-    if(e.role = 'operator', TRUE, NULL) AS can_contain
+    if(e.is_on_cpu, -1 - e.line_id, NULL) AS track_id,
+    if(e.is_on_cpu, e.start_ps, NULL) AS order_ps,
+    if(e.is_on_cpu, TRUE, NULL) AS can_contain
 FROM torch.device_events AS e
 INNER JOIN torch.uses AS u USING (use_id)
 INNER JOIN torch.bursts AS b USING (event_id)

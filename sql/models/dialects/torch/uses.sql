@@ -13,7 +13,8 @@ WITH copied AS (
 
 used AS (
     SELECT
-        use_id, kind_id, call_kind, operator_kind, collective_kind, source_kind, scope_id,
+        use_id, kind_id, call_kind, operator_kind, source_kind, scope_id,
+        if(role = 'collective', kind_id, collective_kind) AS collective_kind,
         coalesce(phase::VARCHAR, 'forward') AS phase,
         sum(end_ps - start_ps) AS total_ps,
         count(*) AS spans,
@@ -26,7 +27,7 @@ used AS (
 kernels AS (
     SELECT *, class_by_name(name) AS kernel_class, short_kernel(name) AS short_name
     FROM torch.kinds
-    WHERE role IN ('kernel', 'copy', 'operator')
+    WHERE role IN ('kernel', 'copy', 'operator', 'collective')
 ),
 
 joined AS (
@@ -42,7 +43,8 @@ joined AS (
         u.operator_kind IN (FROM torch.wrappers) AS is_wrapper,
         CASE WHEN o.name IS NULL THEN coalesce(called.name, '') END AS bare_call,
         CASE
-            WHEN k.role = 'kernel' AND k.kernel_class = 'communication' THEN coalesce(
+            WHEN k.role = 'collective' OR k.role = 'kernel' AND k.kernel_class = 'communication'
+                THEN coalesce(
                     torch_collective(k.stats['Collective name']),
                     torch_collective(o.stats['Collective name']),
                     torch_collective(c.name),
@@ -85,7 +87,7 @@ SELECT
         ops_so_far() + dense_rank() OVER (
             ORDER BY
                 run_id, scope, phase, op_type, direction, operand_shapes, work['flops'],
-                work['shape'], group_size, user_source, bare_call, is_wrapper,
+                work['shape'], work['size_key'], group_size, user_source, bare_call, is_wrapper,
                 if(bare_call IS NULL, NULL, kernel_class)
         )
     )::INTEGER AS op_id

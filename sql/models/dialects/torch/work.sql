@@ -6,10 +6,10 @@ WITH formulas AS (
     SELECT
         *,
         CASE
-            WHEN NOT is_aten OR has_lists THEN NULL
+            WHEN NOT is_aten OR has_lists OR is_sparse THEN NULL
             WHEN operator IN ('mm', 'bmm', 'mv', 'dot', 'scaled_mm', 'int_mm') THEN 'product'
             WHEN operator IN ('addmm', 'baddbmm', 'addmv', 'addmm_activation') THEN 'product'
-            WHEN operator = 'convolution_backward' THEN 'gradients'
+            WHEN operator IN ('convolution_backward', 'slow_conv2d_backward') THEN 'gradients'
             WHEN regexp_full_match(
                     operator,
                     '((cudnn|miopen|mkldnn)_)?(depthwise_)?convolution(_transpose)?'
@@ -22,10 +22,11 @@ WITH formulas AS (
         END AS formula,
         contains(operator, 'backward') AS is_gradient,
         -- A bias or a gradient comes before the two that are multiplied.
-        1 + (
-            formula = 'product' AND contains(operator, 'add')
-            OR formula IN ('gradients', 'attention') AND is_gradient
-        )::INTEGER AS place,
+        CASE
+            WHEN formula = 'product' AND contains(operator, 'add') THEN 2
+            WHEN formula IN ('gradients', 'attention') AND is_gradient THEN 2
+            ELSE 1
+        END AS place,
         operands[place] AS lhs,
         operands[place + 1] AS rhs,
         sizes_of(lhs) AS a,
@@ -108,8 +109,16 @@ SELECT
     operands,
     shape,
     dtype,
-    if(multiplies, lhs || ' × ' || rhs, coalesce(shape, lhs)) AS work_shape,
-    if(multiplies, sorted_sizes(a || b), product_of(coalesce(sizes, a))::VARCHAR) AS size_key,
+    CASE
+        WHEN multiplies THEN lhs || ' × ' || rhs
+        WHEN has_lists THEN if(length(all_dims) > 100, all_dims[:99] || '…', all_dims)
+        ELSE coalesce(shape, lhs)
+    END AS work_shape,
+    CASE
+        WHEN formula IS NULL THEN all_dims
+        WHEN multiplies THEN sorted_sizes(a || b)
+        WHEN lhs IS NOT NULL THEN product_of(coalesce(sizes, a))::VARCHAR
+    END AS size_key,
     CASE
         WHEN lhs IS NULL THEN NULL
         WHEN formula = 'product' AND shape IS NOT NULL THEN 2 * product_of(sizes) * a[-1]
@@ -138,6 +147,14 @@ SELECT
         WHEN formula = 'attention'
             THEN bytes_of_all(operands[:place + 2]) * if(is_gradient, 2, 1) + bytes_of(shape)
         WHEN formula IN ('write', 'reduction') THEN bytes_of_all(operands[:2])
-        WHEN formula IS NOT NULL THEN bytes_of_all(operands) + bytes_of(shape)
+        WHEN formula = 'convolution' THEN bytes_of_all(operands) + bytes_of(shape)
+        -- One more operand than the operator takes is where the result goes.
+        WHEN formula = 'elementwise' THEN bytes_of(shape) + bytes_of_all(operands[:CASE
+                WHEN regexp_matches(operator, '^(where|addc|lerp)') THEN 3
+                WHEN regexp_matches(operator, '^(add|r?sub|mul|div|pow|m..imum|logical)|backward')
+                    THEN 2
+                WHEN operator IN ('eq', 'ne', 'lt', 'le', 'gt', 'ge') THEN 2
+                ELSE 1
+            END])
     END AS bytes
 FROM results;
