@@ -96,6 +96,7 @@ CREATE MACRO _row_causes(base, run) AS TABLE
             *,
             regexp_replace(cast(cast(calls AS decimal(24, 2)) AS varchar), '\.?0{1,2}$', '')
                 AS calls_text,
+            regexp_extract(operand_shapes, '^([^ ]+ ){0,3}[^ ]*[^ ,]') AS first_operands,
             concat_ws(
                 ' ',
                 collective,
@@ -138,7 +139,7 @@ CREATE MACRO _row_causes(base, run) AS TABLE
             coalesce(b.collective_text, 'none') || ' → ' || coalesce(n.collective_text, 'none')
                 AS collectives,
             CASE
-                WHEN b.work_shape = n.work_shape THEN b.operand_shapes || ' → ' || n.operand_shapes
+                WHEN b.work_shape = n.work_shape THEN b.first_operands || ' → ' || n.first_operands
                 ELSE coalesce(b.work_shape, 'none') || ' → ' || coalesce(n.work_shape, 'none')
             END AS shapes,
             coalesce(b.calls_text, '0') || ' → ' || coalesce(n.calls_text, '0') AS calls,

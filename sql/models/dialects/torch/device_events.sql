@@ -1,5 +1,5 @@
--- One row per kernel and copy on a GPU, and per operator and collective on a CPU, with when the host
--- asked for it. Events that share a use_id are of the same op.
+-- One row per kernel and copy on a GPU, and per operator and collective on a CPU, with when the
+-- host asked for it. Events that share a use_id are of the same op.
 --
 -- reads: torch.devices, torch.events, torch.launch_calls, torch.places
 CREATE TABLE torch.device_events AS

@@ -45,13 +45,13 @@ joined AS (
         CASE
             WHEN k.role = 'collective' OR k.role = 'kernel' AND k.kernel_class = 'communication'
                 THEN coalesce(
-                    torch_collective(k.stats['Collective name']),
-                    torch_collective(o.stats['Collective name']),
-                    torch_collective(c.name),
-                    torch_collective(o.name),
-                    torch_collective(k.name),
-                    'collective'
-                )
+                        torch_collective(k.stats['Collective name']),
+                        torch_collective(o.stats['Collective name']),
+                        torch_collective(c.name),
+                        torch_collective(o.name),
+                        torch_collective(k.name),
+                        'collective'
+                    )
         END AS collective,
         CASE
             WHEN is_copy AND regexp_matches(k.name, 'HtoD') THEN 'host to device'

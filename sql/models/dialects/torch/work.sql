@@ -56,6 +56,14 @@ settings AS (
         NOT IN ('False', '0') AS is_causal,
         if(starts_with(operator, 'scaled_dot'), 3, 2) AS sequence_axis,
         list_max(list_transform(all_sizes, LAMBDA each: len(each))) AS rank,
+        -- One more operand than the operator takes is where its result goes.
+        CASE
+            WHEN regexp_matches(operator, '^(where|addc|lerp)') THEN 3
+            WHEN regexp_matches(operator, '^(add|r?sub|mul|div|pow|m..imum|logical)|backward')
+                THEN 2
+            WHEN operator IN ('eq', 'ne', 'lt', 'le', 'gt', 'ge') THEN 2
+            ELSE 1
+        END AS arity,
         list_transform(operands, LAMBDA each: {
             'is_float': regexp_matches(each, '^(bf|f|c)'),
             'has_rank': NOT contains(each, '[]'),
@@ -148,13 +156,6 @@ SELECT
             THEN bytes_of_all(operands[:place + 2]) * if(is_gradient, 2, 1) + bytes_of(shape)
         WHEN formula IN ('write', 'reduction') THEN bytes_of_all(operands[:2])
         WHEN formula = 'convolution' THEN bytes_of_all(operands) + bytes_of(shape)
-        -- One more operand than the operator takes is where the result goes.
-        WHEN formula = 'elementwise' THEN bytes_of(shape) + bytes_of_all(operands[:CASE
-                WHEN regexp_matches(operator, '^(where|addc|lerp)') THEN 3
-                WHEN regexp_matches(operator, '^(add|r?sub|mul|div|pow|m..imum|logical)|backward')
-                    THEN 2
-                WHEN operator IN ('eq', 'ne', 'lt', 'le', 'gt', 'ge') THEN 2
-                ELSE 1
-            END])
+        WHEN formula = 'elementwise' THEN bytes_of_all(operands[:arity]) + bytes_of(shape)
     END AS bytes
 FROM results;
