@@ -139,7 +139,9 @@ CREATE MACRO _row_causes(base, run) AS TABLE
             coalesce(b.collective_text, 'none') || ' → ' || coalesce(n.collective_text, 'none')
                 AS collectives,
             CASE
-                WHEN b.work_shape = n.work_shape THEN b.first_operands || ' → ' || n.first_operands
+                WHEN b.work_shape = n.work_shape AND b.first_operands <> n.first_operands
+                    THEN b.first_operands || ' → ' || n.first_operands
+                WHEN b.work_shape = n.work_shape THEN b.operand_shapes || ' → ' || n.operand_shapes
                 ELSE coalesce(b.work_shape, 'none') || ' → ' || coalesce(n.work_shape, 'none')
             END AS shapes,
             coalesce(b.calls_text, '0') || ' → ' || coalesce(n.calls_text, '0') AS calls,
