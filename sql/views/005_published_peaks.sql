@@ -3,7 +3,7 @@
 -- for XLA's default precision, which is TF32 on a GPU that has it and one 16-bit pass on a TPU.
 -- Where the profiler counts the work of one core or die of a chip, so do these.
 CREATE VIEW _published_peaks AS
-SELECT *
+SELECT t.*
 FROM (
     VALUES
     ('v100', 125, 900, 0.5, 0.125, 0.0625),
@@ -33,4 +33,4 @@ FROM (
     ('tpu v5e', 197, 819, 2, 1, 1),
     ('tpu v6 lite', 918, 1640, 2, 1, 1),
     ('tpu v6e', 918, 1640, 2, 1, 1)
-) AS t (words, tflops, bandwidth_gbs, rate_8_bits, rate_32_bits, rate_64_bits);  -- noqa: AL05
+) AS t (words, tflops, bandwidth_gbs, rate_8_bits, rate_32_bits, rate_64_bits);
