@@ -102,7 +102,8 @@ def test_many_runs_stand_side_by_side_and_carry_over_to_two(url, open_page):
     headings, rows = grid_cells(page)
     assert headings[1:] == [LARGE, SMALL, GPU]
     assert ["step time", "808 µs", "140 µs", "689 µs"] in rows
-    assert ["speed-up", "1.00x", "5.77x", "1.17x"] in rows
+    assert ["speed-up", "1.00x", "5.77x", ""] in rows
+    assert ["ratio of times", "1.00x", "", "1.17x"] in rows
     assert "source: trace" in page.get_by_test_id("stText").inner_text()
     assert "There is no run 'absent'" in page.get_by_test_id("stAlert").first.inner_text()
 

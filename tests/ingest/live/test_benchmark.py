@@ -59,9 +59,7 @@ def test_reports_work_in_compare_history_and_check(stored, cli):
     history = json.loads(run("history", "--model", "m", "--format", "json"))
     assert [row["step_time_us"] for row in history] == medians
     compared = run("compare", *names)
-    # XLA runs a matmul as a `dot` on some processors, and as a `custom fusion` on others.
-    matmul = db.sql("SELECT DISTINCT category FROM hlo_op_stats WHERE op_name LIKE '%dot_general'")
-    assert all(text in compared for text in [*names, f"% {matmul.item()}"])
+    assert all(text in compared for text in [*names, "\n  matmul "])
     diff = db.diff(*names)
     assert [diff.base_us, diff.new_us] == medians
     run("check", names[0], "--budget-ms", 2 * reports[0].time_ms())
