@@ -44,14 +44,13 @@ def print_comparison(result: Comparison, printer: Printer) -> None:
         if title:
             rows += [(text, *[None] * len(result.runs)) for text in ("", f"{title}:")]
         rows += [(f"{'  ' * bool(title)}{label}", *texts) for label, *texts in section]
-    lines = [("", *(run.name for run in result.runs)), *rows]
     if printer.format == Format.TABLE:
         label_width = min(max(len(row[0] or "") for row in rows), _LABEL_WIDTH)
         room = shutil.get_terminal_size((120, 0)).columns - label_width
         width = max(room // len(result.runs) - 2, _NARROWEST_CELL)
         widths = [label_width, *[width] * len(result.runs)]
-        lines = [tuple(map(cells.shortened, (t or "" for t in row), widths)) for row in lines]
-    printer.table(Table([name or "" for name in lines[0]], lines[1:]), units=False)
+        rows = [tuple(map(cells.shortened, (t or "" for t in row), widths)) for row in rows]
+    printer.table(Table(["", *(run.name for run in result.runs)], rows), units=False)
 
 
 @click.command()
