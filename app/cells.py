@@ -79,11 +79,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def shortened(text: str, width: int) -> str:
+def shortened(text: str, width: int, head: int | None = None) -> str:
     """Cut in the middle, and nearer the start, as a path's end says most."""
     if len(text) <= width:
         return text
-    head = (width - 1) // 3
+    head = (width - 1) // 3 if head is None else head
     return f"{text[:head]}…{text[len(text) - (width - 1 - head) :]}"
 
 

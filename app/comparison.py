@@ -5,7 +5,7 @@ from typing import Any
 
 from ..api import Comparison
 from ..api.tables import Table
-from .cells import amount, duration, rate
+from .cells import amount, duration, rate, readable
 
 Record = dict[str, Any]
 Row = tuple[str | None, ...]
@@ -35,9 +35,7 @@ _FIGURES: dict[str, Callable[[Record], str | None]] = {
 _RATES: dict[str, Callable[[Record], str | None]] = {
     "items/s": lambda run: rate(run["items_per_second"]),
     "items/s per device": lambda run: rate(run["items_per_second_per_device"]),
-    "FLOP/s per device": lambda run: amount(
-        run["achieved_tflops"] and 1e12 * run["achieved_tflops"], "FLOP/s"
-    ),
+    "FLOP/s per device": lambda run: readable("achieved_tflops", run["achieved_tflops"]),
     "utilisation": lambda run: _percent(run["flops_utilization_pct"]),
     "time with known FLOPs": lambda run: _percent(run["flops_coverage_pct"]),
     "peak memory": lambda run: (

@@ -121,18 +121,18 @@ def diff(
     if found.periods:
         measure = found.judged if found.judged in found.periods else "period"
         gaps = fetch(connection, changes.gap_rows(*ids, measure))
-    moved = gaps if found.judged in found.periods else table
-    if by != "op" and moved is table:
-        moved = fetch(connection, changes.diff_rows(*ids, "op", busy_only=busy_only))
     if before["memory_source"] and before["memory_source"] == after["memory_source"]:
         figures["memory_source"] = after["memory_source"]
         figures["base_peak_memory_bytes"] = before["peak_memory_bytes"]
         figures["new_peak_memory_bytes"] = after["peak_memory_bytes"]
-    # The totals of captures that cannot be compared differ for that reason alone.
-    is_explained = found.headline and not mixed and base != run
     figures["base_items_per_second"] = before["items_per_second"]
     figures["new_items_per_second"] = after["items_per_second"]
-    if is_explained:
+    moved = Table([], [])
+    # The totals of captures that cannot be compared differ for that reason alone.
+    if found.headline and not mixed and base != run:
+        moved = gaps if found.judged in found.periods else table
+        if by != "op" and moved is table:
+            moved = fetch(connection, changes.diff_rows(*ids, "op", busy_only=busy_only))
         figures["faster_classes"] = _faster_classes(connection, before, after)
     differences = comparability.differences(connection, base, run)
     if {"framework", "with_stack"} & {key for key, *_ in differences.rows}:
@@ -141,9 +141,7 @@ def diff(
             "Compare them with --by class."
         )
     return Diff(
-        causes_table=main_causes(
-            moved if is_explained else Table([], []), verdict, figures["base_us"]
-        ),
+        causes_table=main_causes(moved, verdict, figures["base_us"]),
         idle_table=fetch(connection, changes.idle_rows(*ids)),
         base=base,
         run=run,

@@ -69,15 +69,13 @@ class Layout:
 @dataclass(frozen=True)
 class Matrix:
     rows: str
-    columns: str
     value: str
     cells: Table
     """One row per cell, with its run and the number that it was picked from."""
-    query: Query
 
-    def grid(self, field: str = "value") -> Table:
+    def grid(self) -> Table:
         """The keys of the rows, then a column for each of the other keys."""
-        found = {(cell["row"], cell["column"]): cell[field] for cell in self.cells.records()}
+        found = {(cell["row"], cell["column"]): cell["value"] for cell in self.cells.records()}
         down, across = (sorted({key[n] for key in found}, key=_natural) for n in (0, 1))
         first = self.rows
         while first in across:
@@ -129,7 +127,7 @@ def matrix(
         place="greatest((runs + 1) // 2, 1)" if pick == "median" else "1",
     )
     query = Query(text, [*down.parameters, *across.parameters, *where.parameters])
-    return Matrix(rows, columns, value, fetch(connection, query), query)
+    return Matrix(rows, value, fetch(connection, query))
 
 
 def keys(connection: Connection) -> list[str]:

@@ -105,10 +105,8 @@ def _print_work(printer: Printer, work: Table) -> None:
         (
             row["program"],
             row["measure"],
-            *(
-                cells.amount(row[side], "FLOP" if row["measure"] == "flops" else "B")
-                for side in ("base_value", "new_value")
-            ),
+            cells.readable(row["measure"], row["base_value"]),
+            cells.readable(row["measure"], row["new_value"]),
             row["change_pct"],
         )
         for row in work.records()

@@ -37,7 +37,7 @@ def warnings(messages: Iterable[str]) -> None:
 
 def shortened(path: str) -> str:
     """Keeps the end of a long path, which is the part that tells ops apart."""
-    return path if len(path) <= _MOST_CHARACTERS else f"{path[:10]}…{path[11 - _MOST_CHARACTERS :]}"
+    return cells.shortened(path, _MOST_CHARACTERS, head=10)
 
 
 def time_unit(microseconds: Iterable[float | None]) -> tuple[str, float]:

@@ -1,14 +1,8 @@
 -- What each of two runs spent its step on: one row per run and instruction, and the rows for idle
 -- time, compilation and work between steps. A run's rows add up to its side of the headline.
 CREATE MACRO _diff_items(base, run) AS TABLE
-    WITH headline AS (
-        SELECT base_run_id, new_run_id, basis FROM run_diff(base, run)
-    ),
-
-    sides AS (
-        SELECT base_run_id AS run_id, basis, FALSE AS is_new FROM headline
-        UNION ALL
-        SELECT new_run_id, basis, TRUE FROM headline
+    WITH sides AS (
+        SELECT * FROM _diff_sides(base, run)
     ),
 
     rest AS (

@@ -9,14 +9,8 @@
 -- change_pct: The change, as a percentage of base_value.
 -- share_pct: The program's share of the measure in the whole second run, 0-100.
 CREATE MACRO work_diff(base, run) AS TABLE
-    WITH headline AS (
-        SELECT base_run_id, new_run_id, basis FROM run_diff(base, run)
-    ),
-
-    sides AS (
-        SELECT base_run_id AS run_id, basis, FALSE AS is_new FROM headline
-        UNION ALL
-        SELECT new_run_id, basis, TRUE FROM headline
+    WITH sides AS (
+        SELECT * FROM _diff_sides(base, run)
     ),
 
     -- Namesakes that only their times could pair are taken together.

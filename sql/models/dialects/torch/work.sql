@@ -64,6 +64,8 @@ settings AS (
             WHEN operator IN ('eq', 'ne', 'lt', 'le', 'gt', 'ge') THEN 2
             ELSE 1
         END AS arity,
+        len(list_filter(string_split(given[-1], ',')[:2], LAMBDA m: m LIKE '%True%'))
+            AS gradient_count,
         list_transform(operands, LAMBDA each: {
             'is_float': regexp_matches(each, '^(bf|f|c)'),
             'has_rank': NOT contains(each, '[]'),
@@ -135,7 +137,7 @@ SELECT
             THEN 2 * product_of(sizes) * product_of(b[2:])
         WHEN formula = 'gradients'
             THEN 2 * product_of(if(is_transposed, a, all_sizes[1])) * product_of(b[2:])
-                * len(list_filter(string_split(given[-1], ',')[:2], LAMBDA m: m LIKE '%True%'))
+                * gradient_count
         WHEN formula = 'attention' AND len(a) = 4
             THEN 2 * product_of(a[:3]) * b[sequence_axis] * (a[4] + all_sizes[place + 2][4])
                 * if(is_gradient, 2.5, 1)
@@ -151,7 +153,7 @@ SELECT
         WHEN formula = 'product' THEN bytes_of_all(operands[:place + 1]) + bytes_of(shape)
         WHEN formula = 'gradients'
             THEN bytes_of(operands[1]) + bytes_of_all(operands[2:3])
-                * len(list_filter(string_split(given[-1], ',')[:2], LAMBDA m: m LIKE '%True%'))
+                * gradient_count
         WHEN formula = 'attention'
             THEN bytes_of_all(operands[:place + 2]) * if(is_gradient, 2, 1) + bytes_of(shape)
         WHEN formula IN ('write', 'reduction') THEN bytes_of_all(operands[:2])
