@@ -8,7 +8,7 @@ from typing import Any
 from ..ingest.load import spark_tasks
 from ..sql import warehouse
 from ..sql.errors import CaptureError, OpledgerError
-from ..sql.lake import exporting, spark
+from ..sql.lake import compacting, exporting, spark
 from ..sql.lake.manifests import Lake
 from ..sql.queries import Query, Table
 from ..sql.store import runs
@@ -23,6 +23,9 @@ class SharedLake:
     def __init__(self, folder: str) -> None:
         self._lake = Lake(folder)
         self.location = self._lake.location
+
+    def check(self) -> None:
+        self._lake.check()
 
     def export(self, ledger: Ledger) -> Counter[str]:
         """Writes a warehouse's runs, and counts those that were added, updated and known."""
@@ -39,12 +42,20 @@ class SharedLake:
                 while waiting and time.monotonic() < until:
                     run_id = waiting.pop().run_id
                     statuses[exporting.export(self._lake, connection, run_id).status] += 1
+        compacting.keep_up(self._lake)
         return statuses
+
+    def compact(self) -> int:
+        """Makes the index anew, and counts the runs in it."""
+        return compacting.compact(self._lake)
 
     def ingest(
         self, paths: Iterable[str], master: str | None, **described: Any
     ) -> list[Run | CaptureError]:
-        return spark_tasks.ingest(self._lake, paths, Description(**described), master)
+        outcomes = spark_tasks.ingest(self._lake, paths, Description(**described), master)
+        if any(isinstance(each, Run) for each in outcomes):
+            compacting.keep_up(self._lake)
+        return outcomes
 
     def table(self, text: str, *, on_spark: bool, master: str | None = None) -> Table:
         self._lake.check()

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Self
 from ..sql import queries, scratch, warehouse
 from ..sql.connections import Connection, scratch_connection
 from ..sql.errors import OpledgerError, require_utf8
-from ..sql.locations import locate
+from ..sql.lake import compacting
+from ..sql.lake.manifests import Lake
+from ..sql.locations import is_lake, locate
 from ..sql.queries import Parameters, Query
 from ..sql.store import peaks, runs
 from ..sql.store.runs import Description, Run, RunRef
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     import polars
 
 PathLike = str | os.PathLike[str]
+About = Sequence[RunRef] | None
+"""The only runs whose ops a query reads, so that a lake need not list the files of others."""
 
 
 def connect(path: PathLike | None = None) -> "Ledger":
@@ -83,7 +87,7 @@ class Ledger:
 
     def run(self, run: RunRef = "latest") -> Run:
         """The run with this name, id or id prefix, a commit's newest, or `latest`, or `latest~N`."""
-        with self._reading() as connection:
+        with self._reading(about=[]) as connection:
             return runs.resolve(connection, run)
 
     def runs(
@@ -94,7 +98,7 @@ class Ledger:
         labels: Mapping[str, object] | None = None,
     ) -> "polars.DataFrame":
         """The runs, newest first."""
-        return self._frame(listed(model, device_kind, labels))
+        return self._frame(listed(model, device_kind, labels), about=[])
 
     def ops(
         self,
@@ -120,25 +124,26 @@ class Ledger:
         query = ops.grouped(
             found.run_id, by, idle=idle, side=side, op_type=type, name=name, top=top or None
         )
-        return self._frame(self._focus(found, by, per_step, program).apply(query))
+        return self._frame(self._focus(found, by, per_step, program).apply(query), about=[found])
 
     def findings(self, run: RunRef = "latest") -> "polars.DataFrame":
         """What to look at first in a run, by the time at stake. A healthy run has no rows."""
-        return self._frame(one_run.rows("findings", self.run(run).run_id))
+        found = self.run(run)
+        return self._frame(one_run.rows("findings", found.run_id), about=[found])
 
     def diff(self, base: RunRef, run: RunRef, *, by: str = "op", busy_only: bool = False) -> Diff:
         """What changed from `base` to `run`, by op, scope, class, type, category or program.
 
         `busy_only` leaves out the time in which the devices waited.
         """
-        with self._reading() as connection:
+        with self._reading(about=[base, run]) as connection:
             pair = runs.resolve(connection, base), runs.resolve(connection, run)
             return diff(connection, *pair, by=by, busy_only=busy_only)
 
     def compare(self, *run: RunRef) -> Comparison:
         """Runs side by side, each with its speed-up against the first."""
         found = self._resolve(run)
-        with self._reading() as connection:
+        with self._reading(about=found) as connection:
             return compare(connection, found)
 
     def matrix(
@@ -232,7 +237,7 @@ class Ledger:
         with (
             scratch.folder() as spill,
             scratch_connection(temp_directory=str(spill), memory_limit="1500MB") as own,
-            warehouse.reading(self.path, own) as connection,
+            warehouse.reading(self.path, own, about=[run]) as connection,
         ):
             return files.export(connection, runs.resolve(connection, run), to, format)
 
@@ -268,7 +273,12 @@ class Ledger:
     def remove(self, *run: RunRef) -> list[Run]:
         """Deletes runs: all of them or, if one is unknown, none."""
         found = self._resolve(run)
-        if found:
+        if is_lake(self.path):
+            lake = Lake(str(self.path))
+            for each in found:
+                lake.remove(each.run_id)
+            compacting.keep_up(lake)
+        elif found:
             with warehouse.writing(self.path) as connection:
                 runs.remove(connection, found)
         return found
@@ -306,20 +316,20 @@ class Ledger:
         pruning.prune(self.path, chosen)
         return chosen
 
-    def _reading(self) -> AbstractContextManager[Connection]:
-        return warehouse.reading(self.path)
+    def _reading(self, about: About = None) -> AbstractContextManager[Connection]:
+        return warehouse.reading(self.path, about=about)
 
     def _focus(self, run: Run, by: str, per_step: bool, program: str | None) -> focus.Focus:
         if not per_step and program is None:
             return focus.WHOLE
-        with self._reading() as connection:
+        with self._reading(about=[run]) as connection:
             return focus.choose(connection, run, by, per_step=per_step, program=program)
 
     def _resolve(self, references: Iterable[RunRef]) -> list[Run]:
-        with self._reading() as connection:
+        with self._reading(about=[]) as connection:
             return runs.resolve_all(connection, references)
 
-    def _frame(self, query: Query) -> "polars.DataFrame":
-        with self._reading() as connection:
+    def _frame(self, query: Query, about: About = None) -> "polars.DataFrame":
+        with self._reading(about) as connection:
             queries.require_read_only(connection, query.text)
             return queries.fetch_frame(connection, query)

@@ -14,7 +14,7 @@ from ..sql.store import locking, logs, runs
 from ..sql.store.runs import Run, RunRef
 from . import schema
 from .analysis import comparability, matrix, versions
-from .ledger import Ledger, PathLike
+from .ledger import About, Ledger, PathLike
 from .selects import overview
 from .selects.focus import Focus
 from .selects.runs import with_status
@@ -60,8 +60,8 @@ class Workbench(Ledger):
     def writer_is_waiting(self) -> bool:
         return locking.writer_is_waiting(self.path)
 
-    def table(self, query: Query) -> Table:
-        with self._reading() as connection:
+    def table(self, query: Query, about: About = None) -> Table:
+        with self._reading(about) as connection:
             queries.require_read_only(connection, query.text)
             return queries.fetch(connection, query)
 
@@ -77,11 +77,11 @@ class Workbench(Ledger):
             return runs.free_name(connection, wanted)
 
     def warnings(self, *run: Run) -> list[str]:
-        with self._reading() as connection:
+        with self._reading(about=[]) as connection:
             return comparability.run_warnings(connection, run)
 
     def overview(self, run: Run) -> dict[str, Table]:
-        with self._reading() as connection:
+        with self._reading(about=[run]) as connection:
             parts = overview.queries(run.run_id)
             tables = {name: queries.fetch(connection, query) for name, query in parts.items()}
             hints = versions.hints(connection, [run])
@@ -109,11 +109,11 @@ class Workbench(Ledger):
             )
 
     @contextmanager
-    def _reading(self) -> Iterator[Connection]:
+    def _reading(self, about: About = None) -> Iterator[Connection]:
         try:
             own = self._idle.get_nowait()
         except queue.Empty:
             own = scratch_connection(temp_directory="")
-        with warehouse.reading(self.path, own) as connection:
+        with warehouse.reading(self.path, own, about=about) as connection:
             yield connection
         self._idle.put(own)

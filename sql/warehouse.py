@@ -1,6 +1,6 @@
 """Opens a warehouse file or a lake for one operation, as a connection's default catalog."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -10,20 +10,26 @@ from .lake import tables
 from .lake.manifests import Lake
 from .locations import is_lake
 from .store import file
+from .store.runs import RunRef
 
 
 @contextmanager
 def reading(
-    path: Path, connection: Connection | None = None, *, confined: bool = False
+    path: Path,
+    connection: Connection | None = None,
+    *,
+    confined: bool = False,
+    about: Sequence[RunRef] | None = None,
 ) -> Iterator[Connection]:
     """A file that is not there yet reads as an empty warehouse. `confined` says that file access
-    will be shut off."""
+    will be shut off. `about` says that no ops, steps or events will be read but those runs'."""
     with ExitStack() as held:
         connection = connection or held.enter_context(
             closing(scratch_connection(temp_directory=""))
         )
         if is_lake(path):
-            held.enter_context(tables.reading(Lake(str(path)), connection, confined=confined))
+            lake = Lake(str(path))
+            held.enter_context(tables.reading(lake, connection, confined=confined, about=about))
         else:
             held.enter_context(file.reading(path, connection))
         yield connection
@@ -43,6 +49,6 @@ def refuse_lake(path: Path) -> None:
     if is_lake(path):
         Lake(str(path)).check()
         raise WarehouseError(
-            f"{path} is a lake, which --db can only read. Change a warehouse and run "
+            f"{path} is a lake, whose runs --db can only read or remove. Change a warehouse and run "
             "`opledger lake export`, or add captures with `opledger lake ingest`."
         )

@@ -1,15 +1,15 @@
 """A run's timeline as Chrome trace JSON, which Perfetto opens."""
 
-import itertools
 import json
 from collections.abc import Iterator
+from typing import Any
 
 from ...sql.connections import Connection
 from ...sql.errors import OpledgerError
 from ...sql.store.runs import Run
 from ...sql.tables import run_key
 
-_SLICES_PER_PIECE = 10_000
+_SLICES_PER_PIECE = 100_000
 
 _LINES = """
 SELECT
@@ -23,79 +23,158 @@ INNER JOIN _planes AS p USING (run_id, plane_id)
 INNER JOIN _hosts AS h USING (run_id, host_id)
 WHERE run_id = ?
 """
+# Each kind's JSON is made once, and left open for its events' own numbers.
+_KINDS = """
+CREATE TEMP TABLE kinds AS
+WITH merged AS (
+    SELECT kind_id, n.name, nullif(n.display_name, '') AS short, map_concat(n.stats, k.stats) AS stats
+    FROM _event_kinds AS k JOIN _event_names AS n USING (run_id, name_id)
+    WHERE run_id = ?
+)
+SELECT
+    kind_id,
+    to_json(coalesce(short, name, ''))::VARCHAR AS name,
+    nullif((to_json(args)::VARCHAR)[2:-2], '') AS args
+FROM (
+    SELECT *, if(short <> name, map_concat(MAP {'long_name': name}, stats), stats) AS args FROM merged
+)
+"""
 # Perfetto counts in nanoseconds. Rounding both ends, and not the duration, keeps slices nested.
 _SLICES = """
+CREATE TEMP TABLE slices AS
+WITH numbers AS (
+    SELECT event_id, string_agg(arg, ',' ORDER BY arg) AS numbers
+    FROM (
+        SELECT event_id, to_json(n.name) || ':"' || coalesce(
+            s.real_value::VARCHAR,
+            if(n.is_unsigned, s.int_value::HUGEINT & 18446744073709551615, s.int_value)::VARCHAR
+        ) || '"' AS arg
+        FROM _event_stats AS s JOIN _stat_names AS n USING (stat_id)
+        WHERE s.run_key = $key AND n.run_id = $id
+    )
+    GROUP BY event_id
+)
 SELECT
-    placed.line_id,
-    (e.start_ps + 500) // 1000 AS start_ns,
-    (e.start_ps + greatest(e.duration_ps, 0) + 500) // 1000 AS end_ns,
-    to_json(coalesce(e.display_name, e.name, '')),
-    to_json(if(e.display_name <> e.name, map_concat(MAP {'long_name': e.name}, e.stats), e.stats))
-FROM events AS e
-INNER JOIN (
-    SELECT event_id, line_id FROM _events WHERE run_key = $key
-    UNION ALL
-    SELECT event_id, line_id FROM _plain_events WHERE run_key = $key
-) AS placed USING (event_id)
-WHERE e.run_id = $id AND e.start_ps IS NOT NULL AND e.occurrences IS NULL
-ORDER BY placed.line_id, start_ns, end_ns DESC, e.start_ps, e.duration_ps DESC, event_id
+    line_id,
+    kind_id,
+    (start_ps + 500) // 1000 AS start_ns,
+    (start_ps + greatest(duration_ps, 0) + 500) // 1000 AS end_ns,
+    execution_id, correlation_id, producer_id, consumer_id, device_start_ps, device_duration_ps,
+    numbers
+FROM (FROM _events UNION ALL BY NAME FROM _plain_events)
+LEFT JOIN numbers USING (event_id)
+WHERE run_key = $key AND start_ps IS NOT NULL AND occurrences IS NULL
+ORDER BY line_id, start_ns, end_ns DESC, start_ps, duration_ps DESC, event_id
+"""
+_TEXT = """
+SELECT string_agg(text, ',' || chr(10) ORDER BY place)
+FROM (
+    SELECT place, concat(
+        '{"ph":"X","pid":', pid, ',"tid":', tid,
+        ',"ts":', (start_ns + offset_ns)::DECIMAL(22, 0) * 0.001,
+        ',"dur":', (end_ns - start_ns)::DECIMAL(22, 0) * 0.001,
+        ',"name":', k.name, ',"args":{',
+        concat_ws(
+            ',', k.args,
+            '"run_id":"' || execution_id || '"',
+            '"correlation_id":"' || correlation_id || '"',
+            '"_p":"' || producer_id || '"',
+            '"_c":"' || consumer_id || '"',
+            '"device_offset_ps":"' || device_start_ps || '"',
+            '"device_duration_ps":"' || device_duration_ps || '"',
+            numbers
+        ),
+        '}}'
+    ) AS text
+    FROM (SELECT rowid AS place, * FROM slices WHERE rowid BETWEEN ? AND ?)
+    JOIN placed USING (place)
+    JOIN kinds AS k USING (kind_id)
+)
 """
 
 
 def trace(connection: Connection, run: Run) -> Iterator[str]:
-    """The file's text, in pieces."""
-    events = _events(connection, run)
-    first = next(events, None)
-    if first is None:
+    """The file's text, in pieces. It leaves temporary tables in the connection."""
+    import numpy as np
+
+    threads = _Threads(connection.execute(_LINES, [run.run_id]).fetchall())
+    connection.execute(_KINDS, [run.run_id])
+    key = {"id": run.run_id, "key": run_key(run.run_id)}
+    ((count,),) = connection.execute(_SLICES, key).fetchall()
+    if not count:
         raise OpledgerError(
             f"{run.name} has no timeline for Perfetto: it is a report or a measurement, or its "
             "events were pruned. It can still be exported as a portable run."
         )
-    yield f'{{"displayTimeUnit":"ns","traceEvents":[\n{first}'
-    while piece := list(itertools.islice(events, _SLICES_PER_PIECE)):
-        yield ",\n" + ",\n".join(piece)
+    for first in range(0, count, _SLICES_PER_PIECE):
+        bounds = [first, min(first + _SLICES_PER_PIECE, count) - 1]
+        times = connection.execute(
+            "SELECT line_id, start_ns, end_ns FROM slices WHERE rowid BETWEEN ? AND ? ORDER BY rowid",
+            bounds,
+        ).fetchnumpy()
+        tids = np.array(threads.place(*(column.tolist() for column in times.values())))
+        pids, offsets = np.array(threads.processes)[tids - threads.first_tid].T.copy()
+        places = np.arange(bounds[0], bounds[1] + 1)
+        connection.register(
+            "placed", {"place": places, "tid": tids, "pid": pids, "offset_ns": offsets}
+        )
+        ((text,),) = connection.execute(_TEXT, bounds).fetchall()
+        yield ",\n" if first else '{"displayTimeUnit":"ns","traceEvents":[\n'
+        yield "".join(f"{record},\n" for record in threads.take_names())
+        yield text
     yield "\n]}\n"
 
 
-def _events(connection: Connection, run: Run) -> Iterator[str]:
-    lines = {row[0]: row[1:] for row in connection.execute(_LINES, [run.run_id]).fetchall()}
-    result = connection.execute(_SLICES, {"id": run.run_id, "key": run_key(run.run_id)})
-    rows = itertools.chain.from_iterable(iter(lambda: result.fetchmany(_SLICES_PER_PIECE), []))
-    named = set()
-    # Perfetto takes a thread whose id equals a process's for that process's main thread.
-    next_tid = max((line[0] for line in lines.values()), default=0) + 1
-    for line_id, slices in itertools.groupby(rows, key=lambda row: row[0]):
-        pid, process, thread, offset_ns = lines[line_id]
-        if pid not in named:
-            named.add(pid)
-            yield _metadata("process_name", pid, 0, name=process)
-        lanes: list[list[int]] = []
-        first_tid = next_tid
-        for _, start, end, name, args in slices:
-            lane = _place(lanes, start, end)
-            tid = first_tid + lane
-            if tid == next_tid:
-                next_tid += 1
-                title = f"{thread} (lane {lane + 1})" if lane else thread
-                yield _metadata("thread_name", pid, tid, name=title)
-                yield _metadata("thread_sort_index", pid, tid, sort_index=tid)
-            yield (
-                f'{{"ph":"X","pid":{pid},"tid":{tid},"ts":{(start + offset_ns) / 1000:.3f},'
-                f'"dur":{(end - start) / 1000:.3f},"name":{name},"args":{args or "{}"}}}'
-            )
+class _Threads:
+    """Gives each slice the first thread of its line in which it nests."""
 
+    def __init__(self, lines: list[tuple[Any, ...]]) -> None:
+        self._lines = {row[0]: row[1:] for row in lines}
+        # Perfetto takes a thread whose id equals a process's for that process's main thread.
+        self.first_tid = max((row[1] for row in lines), default=0) + 1
+        self.processes: list[tuple[int, int]] = []
+        """For each thread, its pid and its host's offset in nanoseconds."""
+        self._names: list[str] = []
+        self._named_pids: set[int] = set()
+        self._line_id = -1
+        self._lanes: list[tuple[int, list[int]]] = []
+        """Each of the line's threads, with the ends of its open slices."""
 
-def _place(lanes: list[list[int]], start: int, end: int) -> int:
-    """The first lane in which a slice nests. Each lane lists the ends of its open slices."""
-    for lane, ends in enumerate(lanes):
-        while ends and ends[-1] <= start:
-            ends.pop()
-        if not ends or end <= ends[-1]:
-            ends.append(end)
-            return lane
-    lanes.append([end])
-    return len(lanes) - 1
+    def place(self, line_ids: list[int], starts: list[int], ends: list[int]) -> list[int]:
+        tids = []
+        for line_id, start, end in zip(line_ids, starts, ends, strict=True):
+            if line_id != self._line_id:
+                self._line_id, self._lanes = line_id, []
+            for tid, open_ends in self._lanes:  # noqa: B007
+                while open_ends and open_ends[-1] <= start:
+                    open_ends.pop()
+                if not open_ends or end <= open_ends[-1]:
+                    open_ends.append(end)
+                    break
+            else:
+                tid = self._add_thread()
+                self._lanes.append((tid, [end]))
+            tids.append(tid)
+        return tids
 
+    def take_names(self) -> list[str]:
+        """The records that name the processes and threads that are new since the last call."""
+        names, self._names = self._names, []
+        return names
 
-def _metadata(kind: str, pid: int, tid: int, **args: object) -> str:
-    return json.dumps({"ph": "M", "name": kind, "pid": pid, "tid": tid, "args": args})
+    def _add_thread(self) -> int:
+        pid, process, thread, offset_ns = self._lines[self._line_id]
+        tid = self.first_tid + len(self.processes)
+        self.processes.append((pid, offset_ns))
+        if pid not in self._named_pids:
+            self._named_pids.add(pid)
+            self._name("process_name", pid, 0, name=process)
+        lane = f" (lane {len(self._lanes) + 1})" * bool(self._lanes)
+        self._name("thread_name", pid, tid, name=thread + lane)
+        self._name("thread_sort_index", pid, tid, sort_index=tid)
+        return tid
+
+    def _name(self, kind: str, pid: int, tid: int, **args: object) -> None:
+        self._names.append(
+            json.dumps({"ph": "M", "name": kind, "pid": pid, "tid": tid, "args": args})
+        )

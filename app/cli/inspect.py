@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from ...api import Run
 from ...api.selects.ops import grouped, unscoped_programs, with_own_shares
 from ...api.selects.runs import listed
 from ...api.tables import Query, Table
@@ -56,7 +57,7 @@ def runs(ledger: Workbench, printer: Printer, **filters: Any) -> None:
 
     Example: opledger runs --model gpt --label batch=32
     """
-    table = ledger.table(listed(**filters))
+    table = ledger.table(listed(**filters), about=[])
     if not table.rows:
         advice = "Try `opledger ingest PATH` or `opledger demo`."
         if any(filters.values()) and ledger.table(listed()).rows:
@@ -99,18 +100,20 @@ def ops(
     focus = ledger.focus(found, by, filters.pop("per_step"), filters.pop("program"))
     if printer.is_for_people:
         say(f"{found.name}, {focus.description}:")
-    print_ops(ledger, focus.apply(grouped(found.run_id, by, **filters)), by, top, printer)
+    print_ops(ledger, found, focus.apply(grouped(found.run_id, by, **filters)), by, top, printer)
     if printer.is_for_people and by in ("op", "scope", "source"):
-        programs = [name for (name,) in ledger.table(unscoped_programs(found.run_id)).rows]
+        programs = [name for (name,) in ledger.table(unscoped_programs(found.run_id), [found]).rows]
         if programs:
             say(phrases.unscoped(programs))
     printer.warnings(ledger.warnings(found))
 
 
-def print_ops(ledger: Workbench, query: Query, by: str, top: int | None, printer: Printer) -> None:
+def print_ops(
+    ledger: Workbench, run: Run, query: Query, by: str, top: int | None, printer: Printer
+) -> None:
     if printer.is_for_people and by == "op":
         query = with_own_shares(query)
-    table = ledger.table(query)
+    table = ledger.table(query, about=[run])
     limit = (_ROWS_FOR_PEOPLE if printer.is_for_people else 0) if top is None else top
     kept = table.rows[: limit or None]
     if kept or not printer.is_for_people:

@@ -10,7 +10,7 @@ from ...api import CaptureError, OpledgerError
 from ...api.lakes import SharedLake
 from ...api.tables import Table
 from ...api.workbench import Workbench
-from . import options
+from . import manage, options
 from .output import Printer, say
 
 _folder = click.argument("folder", metavar="DIR")
@@ -85,6 +85,31 @@ def ingest(
         say(_tally(target, Counter(run.status for run in stored)))
     if failures := [str(each) for each in outcomes if isinstance(each, CaptureError)]:
         raise CaptureError("\n".join(failures))
+
+
+@lake.command()
+@_folder
+@click.argument("runs", metavar="RUN...", nargs=-1, required=True)
+@options.yes
+@click.pass_context
+def rm(context: click.Context, folder: str, runs: tuple[str, ...], yes: bool) -> None:
+    """Delete runs from a lake, with their files.
+
+    Example: opledger lake rm lake/ latest --yes
+    """
+    SharedLake(folder).check()
+    context.invoke(manage.rm, db=folder, runs=runs, yes=yes)
+
+
+@lake.command()
+@_folder
+def compact(folder: str) -> None:
+    """Make a lake's index anew. Writing to a lake keeps it up by itself.
+
+    Example: opledger lake compact lake/
+    """
+    target = SharedLake(folder)
+    say(f"{target.location}: {target.compact():,} run(s) in the index.")
 
 
 def _tally(target: SharedLake, statuses: Counter[str]) -> str:

@@ -102,9 +102,9 @@ def findings(ledger: Workbench, printer: Printer, run: str) -> None:
     Example: opledger findings latest
     """
     found = ledger.run(run)
-    table = ledger.table(one_run.rows("findings", found.run_id))
+    table = ledger.table(one_run.rows("findings", found.run_id), about=[found])
     if printer.is_for_people:
-        (facts,) = ledger.table(one_run.rows("runs", found.run_id)).records()
+        (facts,) = ledger.table(one_run.rows("runs", found.run_id), about=[]).records()
         printer.title(
             f"{found.name}: {len(table.rows) or 'no'} finding{'s' * (len(table.rows) != 1)}"
         )

@@ -47,7 +47,7 @@ def ingest(
 
 
 def _owners(lake: Lake) -> _Owners:
-    with warehouse.reading(locate(lake.location)) as connection:
+    with warehouse.reading(locate(lake.location), about=[]) as connection:
         found = connection.execute("SELECT digest, list(DISTINCT run_id) FROM _files GROUP BY ALL")
         return dict(found.fetchall())
 

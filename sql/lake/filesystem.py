@@ -15,15 +15,18 @@ class LakeFileSystem(AbstractFileSystem):  # type: ignore[misc]
     protocol = "opledger"
     cachable = False
 
-    def __init__(self, folder: Folder, addresses: list[str]) -> None:
+    def __init__(self, folder: Folder) -> None:
         super().__init__()
         self._system = folder.system or LocalFileSystem()
         self._prefix = folder.address("data") + "/"
-        self._addresses = {self.url(address): address for address in addresses}
+        self._addresses: dict[str, str] = {}
         self._sizes: dict[str, int] = {}
 
-    def url(self, address: str) -> str:
-        return ROOT + address.removeprefix(self._prefix)
+    def allow(self, address: str) -> str:
+        """Gives the URL by which DuckDB may now read the file."""
+        url = ROOT + address.removeprefix(self._prefix)
+        self._addresses[url] = address
+        return url
 
     def glob(self, path: str, *_: object, **__: object) -> list[str]:
         return [path] if self.isfile(path) else []

@@ -115,9 +115,18 @@ class Folder:
     def remove(self, name: str) -> None:
         with self._explained("written"):
             if self.is_remote:
-                self.system.rm_file(self._remote(name))
+                with suppress(FileNotFoundError):
+                    self.system.rm_file(self._remote(name))
             else:
                 Path(self.address(name)).unlink(missing_ok=True)
+
+    def remove_tree(self, name: str) -> None:
+        with self._explained("written"), suppress(FileNotFoundError):
+            if self.is_remote:
+                self.system.invalidate_cache()
+                self.system.rm(self._remote(name), recursive=True)
+            else:
+                shutil.rmtree(self.address(name))
 
     def _remote(self, name: str) -> str:
         return f"{self._root}/{name}".rstrip("/")
@@ -171,5 +180,8 @@ class Folder:
 
 
 def _mark(entry: os.DirEntry[str]) -> str:
-    status = entry.stat(follow_symlinks=False)
+    try:
+        status = entry.stat(follow_symlinks=False)
+    except FileNotFoundError:  # removed since it was listed
+        return ""
     return f"{status.st_mtime_ns} {status.st_ino}"

@@ -14,7 +14,8 @@ import duckdb
 from .. import catalog, run_files, scratch
 from ..connections import Connection
 from ..errors import WarehouseError
-from ..tables import key_column, key_value
+from ..tables import STORED_TABLES, key_column, key_value
+from . import index
 from .folder import Folder, normalized
 
 MARKER = "opledger-lake.json"
@@ -41,10 +42,28 @@ class Manifest:
     """Random. It names the file in which the next manifest is first written."""
 
 
+@dataclass(frozen=True)
+class Snapshot:
+    """The runs of a lake at one moment."""
+
+    index: index.Index | None
+    manifests: dict[str, Manifest | None]
+    """Of the runs that the index is not sure to be right about. None for one that is gone."""
+    notes: list[str]
+    edition: int
+
+    def files(self, table: str) -> list[tuple[str, str, int]]:
+        """Each one's run, digest and format."""
+        return [
+            (run_id, manifest.files[table], manifest.formats.get(table, 1))
+            for run_id, manifest in self.manifests.items()
+            if manifest and table in manifest.files
+        ]
+
+
 class Lake:
     def __init__(self, location: str) -> None:
         self.location = normalized(location)
-        self._snapshot: dict[str, Manifest] | None = None
         self._format: int | None = None
 
     def __reduce__(self) -> tuple[type["Lake"], tuple[str]]:
@@ -67,27 +86,32 @@ class Lake:
             self._format = self._read_marker()
         return self._format
 
-    def files(self, table: str) -> list[str]:
-        return [path for paths in self.files_by_format(table).values() for path in paths]
+    def snapshot(self, *, use_index: bool = True) -> Snapshot:
+        self.check()
+        notes, edition = index.notes(self.folder), max(index.editions(self.folder), default=0)
+        found = index.read(self.folder, edition) if edition and use_index else None
+        run_ids = index.runs_in(notes) if found else self._run_ids()
+        contents = self.folder.read_all(list(map(_manifest_name, run_ids)))
+        manifests = {
+            run_id: None if content is None else self._parse(run_id, content)
+            for run_id, content in zip(run_ids, contents, strict=True)
+        }
+        return Snapshot(found, manifests, notes, edition)
 
-    def files_by_format(self, table: str) -> dict[int, list[str]]:
-        """A table's visible files. The manifest is read once, and again only after an export."""
-        if self._snapshot is None:
-            self._snapshot = self._read_manifests()
-        found: dict[int, list[str]] = {}
-        for run_id, manifest in self._snapshot.items():
-            if table in manifest.files:
-                address = self.folder.address(_data_name(table, run_id, manifest.files[table]))
-                found.setdefault(manifest.formats.get(table, 1), []).append(address)
-        return found
+    def address(self, table: str, run_id: str, digest: str) -> str:
+        if not _DIGEST.fullmatch(digest):  # which becomes part of a path
+            raise self.damaged(run_id)
+        return self.folder.address(_data_name(table, run_id, digest))
 
     def manifest(self, run_id: str) -> Manifest | None:
         content = self.folder.read(_manifest_name(run_id))
         return None if content is None else self._parse(run_id, content)
 
     def version(self) -> str:
-        """Changes whenever a run is added or updated."""
-        return _digest(repr(sorted(self.folder.listing("manifest").items())).encode())
+        """Changes whenever a run is added, updated or removed."""
+        notes, editions = index.notes(self.folder), index.editions(self.folder)
+        manifests = {} if editions else self.folder.listing("manifest")
+        return _digest(repr((notes, editions, sorted(manifests.items()))).encode())
 
     def fetch(self, run_id: str, manifest: Manifest, table: str, folder: Path) -> Path:
         """Copies one of a run's small files into a local folder."""
@@ -119,15 +143,13 @@ class Lake:
 
     def publish(self, run_id: str, old: Manifest | None, new: Manifest) -> bool:
         """Puts `new` in place of `old`, unless a rival has replaced that first."""
-        ours = catalog.format_version()
-        if self.check() < ours and self._read_marker() < ours:
-            self._write_marker(replace=True)  # an older release would misread what follows
-        self._format, self._snapshot = ours, None
+        self.shut_out_older_releases()
         content = json.dumps(asdict(new) | {"revision": secrets.token_hex(8)}).encode()
         # Stores cannot all compare and swap, but each lets only one writer create a file.
         contested = _successor_name(run_id, old) if old else _manifest_name(run_id)
-        self.folder.write(contested, content)
-        has_won = self.folder.read(contested) == content
+        with index.noting(self.folder, run_id):
+            self.folder.write(contested, content)
+            has_won = self.folder.read(contested) == content
         self.settled(run_id)
         if has_won and old and old.name != new.name and self._owner(old.name) == run_id:
             self.folder.remove(_claim(old.name))
@@ -138,9 +160,28 @@ class Lake:
         manifest = self.manifest(run_id)
         while manifest and (content := self.folder.read(_successor_name(run_id, manifest))):
             manifest = self._parse(run_id, content)
-            self.folder.write(_manifest_name(run_id), content, replace=True)
-            self._snapshot = None
+            with index.noting(self.folder, run_id):
+                self.folder.write(_manifest_name(run_id), content, replace=True)
         return manifest
+
+    def remove(self, run_id: str) -> None:
+        """The run is gone once its manifest is, so one that is half deleted is never seen."""
+        self.shut_out_older_releases()
+        manifest = self.settled(run_id)
+        with index.noting(self.folder, run_id):
+            self.folder.remove(_manifest_name(run_id))
+        if manifest and self._owner(manifest.name) == run_id:
+            self.folder.remove(_claim(manifest.name))
+        self.folder.remove_tree(f"updates/{run_id}")
+        for table in STORED_TABLES:
+            self.folder.remove_tree(_data_folder(table, run_id))
+
+    def shut_out_older_releases(self) -> None:
+        """They would misread what this one writes, and leave no notes of their own changes."""
+        ours = catalog.format_version()
+        if self.check() < ours and self._read_marker() < ours:
+            self._write_marker(replace=True)
+        self._format = ours
 
     def claim_name(self, wanted: str, run_id: str) -> str:
         """The first to create a name's file has the name. Others get their id as a suffix."""
@@ -189,15 +230,9 @@ class Lake:
         content = self.folder.read(_claim(name))
         return None if content is None else content.decode(errors="replace")
 
-    def _read_manifests(self) -> dict[str, Manifest]:
-        self.check()
-        names = sorted(filter(_MANIFEST_NAME.fullmatch, self.folder.listing("manifest")))
-        contents = self.folder.read_all([f"manifest/{name}" for name in names])
-        return {
-            name[:16]: self._parse(name[:16], content)
-            for name, content in zip(names, contents, strict=True)
-            if content is not None
-        }
+    def _run_ids(self) -> list[str]:
+        names = filter(_MANIFEST_NAME.fullmatch, self.folder.listing("manifest"))
+        return sorted(name[:16] for name in names)
 
     def _parse(self, run_id: str, content: bytes) -> Manifest:
         try:
@@ -225,9 +260,12 @@ def _successor_name(run_id: str, manifest: Manifest) -> str:
     return f"updates/{run_id}/{_digest(manifest.revision.encode())}.json"
 
 
+def _data_folder(table: str, run_id: str) -> str:
+    return f"data/{table.removeprefix('_')}/{key_column(table)}={key_value(table, run_id)}"
+
+
 def _data_name(table: str, run_id: str, digest: str) -> str:
-    partition = f"{key_column(table)}={key_value(table, run_id)}"
-    return f"data/{table.removeprefix('_')}/{partition}/{digest}.parquet"
+    return f"{_data_folder(table, run_id)}/{digest}.parquet"
 
 
 def _claim(name: str) -> str:

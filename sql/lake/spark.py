@@ -89,7 +89,11 @@ def run_query(lake: Lake, text: str, master: str | None = None) -> Table:
             )
             for table in plan.tables
         }
-    files = {table: lake.files(table) for table in schemas}
+    snapshot = lake.snapshot(use_index=False)
+    files = {
+        table: [lake.address(table, run_id, digest) for run_id, digest, _ in snapshot.files(table)]
+        for table in schemas
+    }
     spark = session(master).newSession()  # so that this query's views are its own
     if spark.version.startswith(("4.1.", "4.2.")):  # whose fast reader lacks BYTE_STREAM_SPLIT
         spark.conf.set("spark.sql.parquet.enableVectorizedReader", "false")

@@ -1,68 +1,122 @@
 """Puts views over a lake's files in place of a warehouse's tables."""
 
 import glob
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import duckdb
 
 from .. import catalog
 from ..connections import Connection
 from ..errors import WarehouseError
-from ..store import file, migrations
+from ..store import file, migrations, runs
+from ..store.runs import RunRef
 from ..tables import STORED_TABLES, key_column
-from .manifests import Lake
+from .index import FILE_LIST, INDEXED_TABLES, Index
+from .manifests import Lake, Snapshot
+
+_PER_RUN_TABLES = [table for table in STORED_TABLES if table not in INDEXED_TABLES]
 
 
 @contextmanager
-def reading(lake: Lake, connection: Connection, *, confined: bool) -> Iterator[None]:
+def reading(
+    lake: Lake, connection: Connection, *, confined: bool, about: Sequence[RunRef] | None = None
+) -> Iterator[None]:
+    """With `about`, the tables that are not in the index hold only those runs."""
     with file.empty(connection):
         # Views are made over the empty tables, as binding each to the files would be slow.
         migrations.create_views(connection, temporary=False)
-        with _substituted(connection, lake, confined=confined):
+        with opened(lake, lake.snapshot(), connection, confined=confined) as files:
+            files.substitute(INDEXED_TABLES)
+            chosen = None if about is None else runs.resolve_all(connection, about)
+            if chosen != []:
+                files.substitute(_PER_RUN_TABLES, chosen and [run.run_id for run in chosen])
             yield
 
 
 @contextmanager
-def _substituted(connection: Connection, lake: Lake, *, confined: bool) -> Iterator[None]:
+def opened(
+    lake: Lake, snapshot: Snapshot, connection: Connection, *, confined: bool = False
+) -> Iterator["Files"]:
     location = lake.location
     # DuckDB would take part of another path for a pattern or a partition, or refuse it as not UTF-8.
     is_plain = glob.escape(location) == location and "=" not in location and location.isprintable()
     if is_plain and not (confined or lake.folder.is_remote):
-        _substitute(connection, lake, str)
-        yield
+        yield Files(lake, snapshot, connection, str)
         return
 
     from .filesystem import ROOT, LakeFileSystem
 
-    system = LakeFileSystem(lake.folder, [f for table in STORED_TABLES for f in lake.files(table)])
+    system = LakeFileSystem(lake.folder)
     connection.register_filesystem(system)
     try:
         if confined:
             connection.execute(f"SET allowed_directories = ['{ROOT}']")
-        _substitute(connection, lake, system.url)
-        yield
+        yield Files(lake, snapshot, connection, system.allow)
     finally:
         connection.unregister_filesystem(system.protocol)
 
 
-def _substitute(connection: Connection, lake: Lake, url_of: Callable[[str], str]) -> None:
-    statements = []
-    for table in STORED_TABLES:
-        if not (groups := lake.files_by_format(table)):
-            continue
+@dataclass
+class Files:
+    lake: Lake
+    snapshot: Snapshot
+    connection: Connection
+    url_of: Callable[[str], str]
+
+    def substitute(self, tables: Sequence[str], run_ids: list[str] | None = None) -> None:
+        try:
+            listed = self._listed(tables, run_ids)
+            self.connection.execute("".join(self._view(each, listed[each]) for each in tables))
+        except duckdb.Error as error:
+            advice = " `opledger lake compact` makes its index anew." * bool(self.snapshot.index)
+            raise WarehouseError(
+                f"{self.lake.location} could not be read: {error}{advice}"
+            ) from error
+
+    def indexed_rows(self, index: Index, table: str) -> str:
+        """A query for the index's rows of the runs that have not changed since."""
+        url = catalog.quote(self.url_of(self.lake.folder.address(index.file(table))))
+        changed = ", ".join(map(catalog.quote, self.snapshot.manifests))
+        unchanged = f"run_id NOT IN ({changed})" if changed else "true"
+        return f"FROM read_parquet({url}, hive_partitioning = false) WHERE {unchanged}"
+
+    def _listed(
+        self, tables: Sequence[str], run_ids: list[str] | None
+    ) -> dict[str, dict[int, list[str]]]:
+        """Each table's files, by their format."""
+        rows = [
+            (table, *each)
+            for table in tables
+            for each in self.snapshot.files(table)
+            if run_ids is None or each[0] in run_ids
+        ]
+        if (index := self.snapshot.index) and tables is not INDEXED_TABLES:
+            only = f" AND run_id IN ({', '.join(map(catalog.quote, run_ids))})" if run_ids else ""
+            query = (
+                f"SELECT table_name, run_id, digest, format {self.indexed_rows(index, FILE_LIST)}"
+            )
+            rows += self.connection.execute(query + only).fetchall()
+        listed: dict[str, dict[int, list[str]]] = {table: defaultdict(list) for table in tables}
+        for table, run_id, digest, version in rows:
+            listed[table][version].append(self.url_of(self.lake.address(table, run_id, digest)))
+        return listed
+
+    def _view(self, table: str, urls: dict[int, list[str]]) -> str:
         # A scan for each format, as one that unites its files by name opens them all.
-        scans = [_scan(table, map(url_of, paths)) for paths in groups.values()]
-        if set(groups) != {catalog.format_version()}:
-            empty = connection.table(table)
+        scans, formats = [_scan(table, each) for each in urls.values()], set(urls)
+        if (index := self.snapshot.index) and table in INDEXED_TABLES:
+            scans.append(self.indexed_rows(index, table))
+            formats.add(index.format_version)
+        if not scans:
+            return ""
+        if formats != {catalog.format_version()}:
+            empty = self.connection.table(table)
             cells = map('NULL::{1} AS "{0}"'.format, empty.columns, empty.types)
             scans.insert(0, f"SELECT {', '.join(cells)} WHERE false")
-        rows = " UNION ALL BY NAME ".join(scans)
-        statements.append(f"DROP TABLE {table}; CREATE VIEW {table} AS {rows};")
-    try:
-        connection.execute("\n".join(statements))
-    except duckdb.Error as error:
-        raise WarehouseError(f"{lake.location} could not be read: {error}") from error
+        return f"DROP TABLE {table}; CREATE VIEW {table} AS {' UNION ALL BY NAME '.join(scans)};\n"
 
 
 def _scan(table: str, paths: Iterable[str]) -> str:

@@ -177,18 +177,17 @@ def test_a_killed_writer_leaves_no_half_run(db, lake):
     assert child.exitcode == 9
     assert "_ops" in tables_added(lake, before)
     assert names(lake) == ["base"]
-    assert len(Lake(str(lake)).files("_ops")) == 1
+    assert len(Lake(str(lake)).snapshot().files("_ops")) == 1
     assert Lake(str(lake)).manifest(db.run("slower").run_id) is None
     assert export(db, lake, "slower") == {"slower": "added"}
     assert names(lake) == ["base", "slower"]
 
 
-def test_a_reader_keeps_the_manifest_that_it_read(db, lake):
+def test_a_reader_keeps_the_runs_that_it_began_with(db, lake):
     export(db, lake, "base")
-    reader = Lake(str(lake))
-    assert len(reader.files("_runs")) == 1
-    export(db, lake)
-    assert len(reader.files("_ops")) == 1
+    with warehouse.reading(lake) as connection:
+        export(db, lake)
+        assert connection.execute("SELECT count(DISTINCT run_id) FROM _ops").fetchall() == [(1,)]
 
 
 def test_what_is_not_a_readable_lake_is_refused(db, lake, tmp_path):
