@@ -49,6 +49,6 @@ def refuse_lake(path: Path) -> None:
     if is_lake(path):
         Lake(str(path)).check()
         raise WarehouseError(
-            f"{path} is a lake, whose runs --db can only read or remove. Change a warehouse and run "
+            f"{path} is a lake, which --db can only read, or remove runs from. Change a warehouse and run "
             "`opledger lake export`, or add captures with `opledger lake ingest`."
         )

@@ -426,7 +426,7 @@ def consumes(link, kind=0):
 # Serialisation.
 
 
-class _PlaneWriter:
+class PlaneWriter:
     def __init__(self, space, name):
         self.plane = space.planes.add(id=len(space.planes), name=name)
         self.stat_ids = {}
@@ -466,7 +466,7 @@ class _PlaneWriter:
 
 
 def _write_plane(space, plane):
-    writer = _PlaneWriter(space, plane.name)
+    writer = PlaneWriter(space, plane.name)
     writer.add_stats(writer.plane, plane.stats)
     for position, line in enumerate(plane.lines, 1):
         line_id = position if line.id is None else line.id
@@ -487,7 +487,7 @@ def _write_programs(space, instructions):
     programs = {}
     for each in instructions:
         programs.setdefault((each.program, each.program_id), {}).setdefault(each.name, each)
-    writer = _PlaneWriter(space, "/host:metadata")
+    writer = PlaneWriter(space, "/host:metadata")
     for (name, program_id), members in programs.items():
         signed_id = program_id - 2**64 if program_id >= 2**63 else program_id
         value = {"id": signed_id, "name": f"{name}({program_id})"}
