@@ -41,28 +41,28 @@ kinds AS (
         r.run_id,
         r.run_key,
         k.kind_id,
-        h.name AS host,
-        p.name AS plane,
         n.name,
         nullif(n.display_name, '') AS display_name,
         map_concat(n.stats, k.stats) AS stats,
-        CASE
-            WHEN starts_with(p.name, '/device:') THEN p.name[9:]
-            WHEN k.stats['hlo_op'] <> '' THEN 'CPU:' || k.stats['device_ordinal']
-        END AS device
+        CASE WHEN k.stats['hlo_op'] <> '' THEN 'CPU:' || k.stats['device_ordinal'] END AS cpu
     FROM _event_kinds AS k
     INNER JOIN _runs AS r ON k.run_id = r.run_id
     INNER JOIN _event_names AS n ON k.run_id = n.run_id AND k.name_id = n.name_id
-    INNER JOIN _planes AS p ON k.run_id = p.run_id AND n.plane_id = p.plane_id
-    INNER JOIN _hosts AS h ON k.run_id = h.run_id AND p.host_id = h.host_id
+),
+
+places AS (
+    SELECT l.run_id, l.line_id, l.name, p.name AS plane, h.name AS host
+    FROM _lines AS l
+    INNER JOIN _planes AS p ON l.run_id = p.run_id AND l.plane_id = p.plane_id
+    INNER JOIN _hosts AS h ON l.run_id = h.run_id AND p.host_id = h.host_id
 )
 
 SELECT
     k.run_id,
     e.event_id,
-    k.host,
-    k.device,
-    k.plane,
+    l.host,
+    CASE WHEN starts_with(l.plane, '/device:') THEN l.plane[9:] ELSE k.cpu END AS device,
+    l.plane,
     l.name AS line,
     k.name,
     k.display_name,
@@ -86,5 +86,5 @@ FROM (
     FROM _plain_events
 ) AS e
 INNER JOIN kinds AS k ON e.run_key = k.run_key AND e.kind_id = k.kind_id
-INNER JOIN _lines AS l ON k.run_id = l.run_id AND e.line_id = l.line_id
+INNER JOIN places AS l ON k.run_id = l.run_id AND e.line_id = l.line_id
 LEFT JOIN numbers ON k.run_id = numbers.run_id AND e.event_id = numbers.event_id;

@@ -11,6 +11,7 @@ from ....sql.errors import CaptureError
 from ...stage import Stage
 from ..event_columns import KIND_STATS, MAX_TIME_PS, STAT_COLUMNS
 from . import kernels
+from .names import Names
 from .native import runner
 from .stats import stat_maps
 from .wire import Bytes, Ints, Messages, is_done, new_state
@@ -30,21 +31,19 @@ class Lines:
 
 
 class EventDecoder:
-    """`name_id` maps a metadata id to a stored name; `on_batch` hears how far the file is read."""
-
     def __init__(
         self,
         stage: Stage,
         data: Bytes,
         lines: Lines,
         stat_names: dict[int, str],
-        name_id: Callable[[int], int],
+        names: Names,
     ) -> None:
         self._stage = stage
         self._data = data
         self._lines = lines
         self._stat_names = stat_names
-        self._name_id = name_id
+        self._names = names
         self._stat_ids = sorted(stat_names)
         size = int((lines.spans[:, 1] - lines.spans[:, 0]).sum())
         capacity = min(_BATCH_EVENTS, size // 2 + 1)
@@ -57,10 +56,11 @@ class EventDecoder:
         self._state[kernels.SLOTS] = slots = 1 << most_kinds.bit_length()
         self._kinds = np.zeros(slots + most_kinds + 1, np.int64)
         self._arena = np.empty(size + 1, np.uint8)
-        self._first_kind_id = stage.reserve("kind_id", 0)
+        self._kind_ids = np.zeros(0, np.int32)
         self.bad_times = 0
 
     def decode(self, on_batch: Callable[[int], None]) -> None:
+        """`on_batch` hears how far the file is read."""
         roles = [_role(self._stat_names[stat_id]) for stat_id in self._stat_ids]
         stats = np.array([*self._stat_ids, *roles, 0], np.int64)
         spans = np.ascontiguousarray(self._lines.spans)
@@ -74,13 +74,12 @@ class EventDecoder:
             )
             done = is_done(code, state)
             if state[kernels.ROWS]:
+                self._store_new_kinds()
                 self._store_events()
             elif not done:
                 raise CaptureError(f"has an event with over {_BATCH_EVENTS:,} stats")
-            if done:
-                self._collect_kinds()
-            elif state[kernels.KINDS] == kernels.MAX_KINDS:
-                self._collect_kinds()
+            if state[kernels.KINDS] == kernels.MAX_KINDS:
+                self._kind_ids = self._kind_ids[:0]
                 self._kinds[:] = 0  # starting afresh keeps the table's size fixed
                 state[[kernels.KINDS, kernels.ARENA_USED]] = 0
             on_batch(int(spans[-1, 1] if done else state[kernels.POSITION]))
@@ -103,7 +102,7 @@ class EventDecoder:
         columns: dict[str, Any] = {
             "event_id": (rows + first_id).astype(np.int32),
             "line_id": self._lines.ids.take(lines),
-            "kind_id": (self._out[kernels.KIND].take(rows) + self._first_kind_id).astype(np.int32),
+            "kind_id": self._kind_ids.take(self._out[kernels.KIND].take(rows)),
             "start_ps": self._out[kernels.OFFSET].take(rows) + self._lines.start_ps.take(lines),
             "duration_ps": self._out[kernels.DURATION].take(rows),
         }
@@ -147,23 +146,22 @@ class EventDecoder:
             },
         )
 
-    def _collect_kinds(self) -> None:
-        count = int(self._state[kernels.KINDS])
-        bounds = self._kinds[self._state[kernels.SLOTS] :][: count + 1]
+    def _store_new_kinds(self) -> None:
+        known, count = len(self._kind_ids), int(self._state[kernels.KINDS])
+        bounds = self._kinds[self._state[kernels.SLOTS] :][known : count + 1]
         kinds = Messages.scan(self._arena, np.column_stack([bounds[:-1], bounds[1:]]))
         stats, _ = stat_maps(kinds, 4, self._stat_names)
-        self._stage.add_rows(
-            "_event_kinds",
-            [
-                {
-                    "kind_id": self._first_kind_id + n,
-                    "name_id": self._name_id(key),
-                    "stats": stats[n],
-                }
-                for n, key in enumerate(kinds.integers(1).tolist())
-            ],
-        )
-        self._first_kind_id = self._stage.reserve("kind_id", count) + count
+        ids, rows = [], []
+        for name_id, own in zip(self._names.ids(kinds.integers(1).tolist()), stats, strict=True):
+            if name_id in self._names.shared:
+                kind_id, is_new = self._stage.shared_id("kind_id", (name_id, *own.items()))
+            else:
+                kind_id, is_new = self._stage.reserve("kind_id"), True
+            ids.append(kind_id)
+            if is_new:
+                rows.append({"kind_id": kind_id, "name_id": name_id, "stats": own})
+        self._stage.add_rows("_event_kinds", rows)
+        self._kind_ids = np.concatenate([self._kind_ids, np.array(ids, np.int32)])
 
 
 def _role(stat_name: str) -> int:

@@ -15,8 +15,9 @@ from ..event_columns import MAX_TIME_PS
 from ..files import CaptureFile, Progress
 from . import hlo, kernels
 from .events import EventDecoder, Lines
+from .names import Names
 from .native import runner
-from .stats import stat_maps
+from .stats import HLO_STATS, stat_maps
 from .wire import Bytes, Ints, Messages, WireError, decode_strings
 
 _MAX_TIME_NS = MAX_TIME_PS // 1000
@@ -31,6 +32,10 @@ class _Plane:
     stats: dict[str, str]
     line_spans: Ints
     lines: Messages
+
+    def entries(self) -> Messages:
+        """Of its event metadata."""
+        return Messages.scan(self.message.data, self.message.repeated(4)[1])
 
 
 def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
@@ -57,6 +62,7 @@ class HostReader:
         self._host_id: int | None = None
         self._epoch_ns = 0
         self._plane_ids: dict[tuple[str, int], int] = {}
+        self._modules: dict[int, int] = {}
         self._line_ids: dict[tuple[int, int, str, int], int] = {}
 
     def read_space(self, data: Bytes, on_batch: Callable[[int], None]) -> None:
@@ -77,10 +83,14 @@ class HostReader:
         for number, code in ((2, "capture_error"), (3, "capture_warning")):
             for message in decode_strings(space.data, space.repeated(number)[1]):
                 self._stage.warn(code, f"{self._file.name}: {message}")
+        for plane in planes:
+            self._add_programs(plane)
         seen: list[str] = []
         for plane in planes:
-            self._read_plane(plane, self._plane_id(plane, seen.count(plane.name)), on_batch)
+            plane_id = self._plane_id(plane, seen.count(plane.name))
             seen.append(plane.name)
+            if plane.lines.count:
+                self._read_events(plane, plane_id, on_batch)
 
     def _add_host(self, space: Messages, planes: list[_Plane]) -> None:
         stats = {key: value for plane in planes for key, value in plane.stats.items()}
@@ -106,34 +116,22 @@ class HostReader:
             )
         return self._plane_ids[key]
 
-    def _read_plane(self, plane: _Plane, plane_id: int, on_batch: Callable[[int], None]) -> None:
-        entries = Messages.scan(plane.message.data, plane.message.repeated(4)[1])
+    def _add_programs(self, plane: _Plane) -> None:
+        if set(HLO_STATS).isdisjoint(plane.stat_names.values()):
+            return
+        entries = plane.entries()
         metadata = entries.nested(2)
-        keys, names, display_names = entries.integers(1).tolist(), *map(metadata.strings, (2, 4))
+        keys, names = entries.integers(1).tolist(), metadata.strings(2)
         stats, protos = stat_maps(metadata, 5, plane.stat_names)
         for entry, proto in protos.items():
             self._add_program(names[entry], stats[entry].get("program_id"), keys[entry], proto)
-        if not plane.lines.count:
-            return
 
-        entry_of = {key: entry for entry, key in enumerate(keys)}
-        name_ids: dict[int, int] = {}
-
-        def name_id(key: int) -> int:
-            if key not in name_ids:
-                name_ids[key] = self._stage.reserve("name_id")
-            return name_ids[key]
-
+    def _read_events(self, plane: _Plane, plane_id: int, on_batch: Callable[[int], None]) -> None:
+        modules = self._modules if re.fullmatch(r"/device:TPU:\d+", plane.name) else None
+        names = Names(self._stage, plane_id, plane.entries(), plane.stat_names, modules)
         lines = self._add_lines(plane, plane_id)
-        decoder = EventDecoder(self._stage, plane.message.data, lines, plane.stat_names, name_id)
+        decoder = EventDecoder(self._stage, plane.message.data, lines, plane.stat_names, names)
         decoder.decode(on_batch)
-        rows = []
-        for key, stored_id in name_ids.items():
-            row = {"name": f"(unnamed {key})", "display_name": "", "stats": {}}
-            if (at := entry_of.get(key)) is not None:
-                row = {"name": names[at], "display_name": display_names[at], "stats": stats[at]}
-            rows.append({"name_id": stored_id, "plane_id": plane_id, **row})
-        self._stage.add_rows("_event_names", rows)
         if decoder.bad_times:
             self._stage.warn(
                 "bad_timestamps",
@@ -170,6 +168,7 @@ class HostReader:
         if not self._stage.shared_id("program", (self._host_id, program_id, name))[1]:
             return
         module_id, is_new = self._stage.shared_id("module_id", hashlib.sha256(proto).digest())
+        self._modules[program_id] = module_id
         try:
             if is_new:
                 for table, rows in hlo.read_module(proto, module_id).items():

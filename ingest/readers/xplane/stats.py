@@ -5,7 +5,7 @@ import numpy as np
 from . import kernels
 from .wire import Ints, Messages, decode_strings
 
-_HLO_STATS = ("Hlo Proto", "HLO Proto")
+HLO_STATS = ("Hlo Proto", "HLO Proto")
 
 
 def stat_maps(
@@ -39,7 +39,7 @@ def stat_maps(
     protos = {}
     for stat, _, _, start, end in stats.rows(kernels.BLOB).tolist():
         blob = stats.data.data[start:end]
-        if keys[stat] in _HLO_STATS:
+        if keys[stat] in HLO_STATS:
             protos[int(owners[stat])] = bytes(blob)
         else:
             values[stat] = blob.hex()

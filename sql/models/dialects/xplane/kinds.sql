@@ -1,5 +1,6 @@
 -- One row per kind of event, with the stats that the models read. All text is handled once per
--- kind, so that the passes over events see only integers.
+-- kind, so that the passes over events see only integers. The kinds of TPU ops are shared across
+-- devices and hosts, and have the plane of the first.
 --
 -- reads: _event_kinds, _event_names, xplane.planes
 CREATE TABLE xplane.kinds AS

@@ -1,7 +1,7 @@
 -- One row per occurrence of an op. It belongs to the execution that it starts in. Cutting time into
 -- buckets of about one execution turns that range join into a hash join, which needs no sort.
 --
--- reads: raw.events, tpu.modules, xplane.kind_ops, xplane.lines
+-- reads: raw.events, tpu.modules, xplane.devices, xplane.kind_ops, xplane.lines
 INSERT INTO contract.spans BY NAME
 WITH widths AS (
     SELECT device_id, ((max(end_ps) - min(start_ps)) // count(*) + 1)::BIGINT AS width_ps
@@ -28,25 +28,30 @@ buckets AS (
 ),
 
 ops AS (
-    SELECT k.kind_id, k.device_id, k.op_id, k.is_recovered, w.width_ps
-    FROM xplane.kind_ops AS k
+    SELECT kind_id, op_id, is_recovered FROM xplane.kind_ops WHERE platform = 'tpu'
+),
+
+-- TPUs share their ops' kinds, so only the line tells the device.
+op_lines AS (
+    SELECT l.line_id, device_id, w.width_ps, l.name = 'XLA Ops' AS is_main
+    FROM xplane.lines AS l
+    INNER JOIN xplane.devices USING (plane_id)
     LEFT JOIN widths AS w USING (device_id)
-    WHERE k.platform = 'tpu'
+    WHERE l.platform = 'tpu' AND l.name IN ('XLA Ops', 'Framework Ops', 'Sparse Core Ops')
 ),
 
 timed AS (
     SELECT
         e.*,
-        o.device_id,
+        l.device_id,
         o.op_id,
-        e.start_ps // o.width_ps AS bucket,
+        e.start_ps // l.width_ps AS bucket,
         -- The device's own clock is the exact one.
         e.device_start_ps IS NOT NULL AND e.device_duration_ps IS NOT NULL AS has_device_time
     FROM raw.events AS e
     INNER JOIN ops AS o USING (kind_id)
-    INNER JOIN xplane.lines AS l USING (line_id)
-    WHERE l.name = 'XLA Ops'
-        OR (l.name IN ('Framework Ops', 'Sparse Core Ops') AND NOT o.is_recovered)
+    INNER JOIN op_lines AS l USING (line_id)
+    WHERE l.is_main OR NOT o.is_recovered
 )
 
 SELECT
