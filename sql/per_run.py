@@ -4,11 +4,12 @@ import logging
 import re
 import time
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from graphlib import TopologicalSorter
 from pathlib import Path
 
 from .connections import Connection
+from .task_graph import Task, run_tasks
 
 log = logging.getLogger("opledger.models")
 
@@ -18,10 +19,15 @@ STAGES = ("raw", "contract", "dialects", "nesting", "timing", "steps", "idle", "
 # In a stage of fewer bytes, neither these nor dropping scratch tables early are worth their time.
 _LARGE = 64 << 20
 _OPTIMIZERS_FOR_LARGE = "statistics_propagation,join_filter_pushdown,common_subplan"
+# In a stage of more, one model keeps every core busy, and two would need too much memory.
+_HUGE = 300 << 20
+_MOST_AT_ONCE = 4
+_MACROS = "(macros)"
 
 _READS = re.compile(r"\n-- reads: (.*(?:\n--   .*)*)")
 _WHEN = re.compile(r"\n-- when: (.*(?:\n--   .*)*)")
 _TARGET = re.compile(r"\n(CREATE TABLE|CREATE VIEW|INSERT INTO) ([\w.]+)")
+_COUNTED = re.compile(r"(\w+)_so_far\(")
 _DECLARATION = re.compile(r"\nCREATE TABLE [\w.]+ \(.*?\);\n", re.DOTALL)
 
 
@@ -48,23 +54,43 @@ def run_models(stage: Connection) -> None:
         model.target.partition(".")[0] for model in models() if model.target and model.creates
     }
     stage.execute("".join(f"CREATE SCHEMA {schema};" for schema in schemas))
-    holds = cache(lambda query: bool(stage.execute(f"{query} LIMIT 1").fetchall()))
-    is_large = holds(f"SELECT 1 FROM duckdb_memory() HAVING sum(memory_usage_bytes) > {_LARGE}")
-    if not is_large:
+    ((size, threads),) = stage.execute(
+        "SELECT sum(memory_usage_bytes), current_setting('threads') FROM duckdb_memory()"
+    ).fetchall()
+    if size < _LARGE:
         stage.execute(f"SET disabled_optimizers = '{_OPTIMIZERS_FOR_LARGE}'")
-    missing: set[str | None] = set()
-    for model, spent in zip(models(), _spent_after_each(), strict=True):
+    progress, tasks = _Progress(), []
+    for model, (used, spent) in zip(models(), _uses(), strict=True):
+        tasks.append(Task(partial(progress.run, model), used, model.target or _MACROS))
+        if size >= _LARGE:
+            tasks += [Task(partial(progress.drop, table), frozenset(), table) for table in spent]
+    run_tasks(stage, tasks, min(threads, _MOST_AT_ONCE) if size < _HUGE else 1)
+    stage.execute("RESET disabled_optimizers")
+
+
+class _Progress:
+    def __init__(self) -> None:
+        self._missing: set[str | None] = set()
+        self._answers: dict[str, bool] = {}
+
+    def run(self, model: Model, cursor: Connection) -> None:
         started = time.perf_counter()
-        if missing.isdisjoint(model.reads) and (model.when is None or holds(model.when)):
-            stage.execute(model.declaration + model.body)
+        if self._missing.isdisjoint(model.reads) and self._holds(model.when, cursor):
+            cursor.execute(model.declaration + model.body)
             log.debug("%s took %.0f ms", model.name, 1000 * (time.perf_counter() - started))
         elif model.declaration:
-            stage.execute(model.declaration)
+            cursor.execute(model.declaration)
         elif model.creates:
-            missing.add(model.target)
-        for table in spent - missing if is_large else ():
-            stage.execute(f"DROP TABLE {table}")
-    stage.execute("RESET disabled_optimizers")
+            self._missing.add(model.target)
+
+    def drop(self, table: str, cursor: Connection) -> None:
+        if table not in self._missing:
+            cursor.execute(f"DROP TABLE {table}")
+
+    def _holds(self, query: str | None, cursor: Connection) -> bool:
+        if query and query not in self._answers:
+            self._answers[query] = bool(cursor.execute(f"{query} LIMIT 1").fetchall())
+        return not query or self._answers[query]
 
 
 @cache
@@ -113,17 +139,20 @@ def _in_order(stage: list[Model]) -> list[Model]:
 
 
 @cache
-def _spent_after_each() -> list[set[str]]:
-    """The scratch tables that no later model uses. Some are as large as the events."""
-    behind: dict[str | None, set[str | None]] = {}
-    last_use: dict[str | None, int] = {}
+def _uses() -> list[tuple[frozenset[str], list[str]]]:
+    """For each model, all that it reads, even through views and macros; and the scratch tables that
+    no later model uses. Some are as large as the events."""
+    behind: dict[str, frozenset[str]] = {}
+    last_use: dict[str, int] = {}
+    uses = []
     for place, model in enumerate(models()):
-        used = {model.target}.union(*(behind.get(name, {name}) for name in model.reads))
-        if model.creates == "VIEW":
+        named = {_MACROS, *model.reads, *(f"contract.{n}" for n in _COUNTED.findall(model.body))}
+        used = frozenset(named).union(*(behind.get(name, ()) for name in named))
+        if model.target and model.creates == "VIEW":
             behind[model.target] = used
-        last_use |= dict.fromkeys(used, place)
-    spent: list[set[str]] = [set() for _ in models()]
+        last_use |= dict.fromkeys([*used, model.target or _MACROS], place)
+        uses.append((used, list[str]()))
     for model in models():
         if model.target and model.creates == "TABLE":
-            spent[last_use[model.target]].add(model.target)
-    return spent
+            uses[last_use[model.target]][1].append(model.target)
+    return uses
