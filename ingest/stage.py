@@ -5,7 +5,7 @@ Decoding and the per-run SQL happen here, so the warehouse is locked only to cop
 
 import glob
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -24,6 +24,7 @@ from ..sql.tables import NUMBER_KEYED_TABLES
 _ROWS_PER_INSERT = 10_000
 _SMALL_BATCHES_PER_INSERT = 100
 _INSERTS_IN_FLIGHT = 2
+_AS_LINE = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
 # Beyond this, DuckDB spills to the scratch folder, so any size of capture fits in memory.
 MEMORY_LIMIT = "1200MB"
 
@@ -41,8 +42,9 @@ class Stage:
         self.run_id = "staged"
         self._waiting_columns: dict[tuple[str, ...], list[Mapping[str, Any]]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
-        self._shared_ids: dict[tuple[str, object], int] = {}
-        self._waiting_rows: dict[str, list[Mapping[str, object]]] = defaultdict(list)
+        self._shared_ids: dict[str, dict[object, int]] = defaultdict(dict)
+        self._waiting_lines: dict[str, list[bytes]] = defaultdict(list)
+        self._waiting_rows: Counter[str] = Counter()
         self._workers = ThreadPoolExecutor(_INSERTS_IN_FLIGHT)
         self._inserts: deque[Future[None]] = deque()
         self._opening = self._workers.submit(_open, str(self._folder))  # while the reader starts
@@ -103,19 +105,38 @@ class Stage:
 
     def shared_id(self, id_column: str, content: object) -> tuple[int, bool]:
         """One id for equal content, and whether this is the first time it is seen."""
-        is_new = (id_column, content) not in self._shared_ids
-        if is_new:
-            self._shared_ids[id_column, content] = self.reserve(id_column)
-        return self._shared_ids[id_column, content], is_new
+        (id_,), new = self.shared_ids(id_column, [content])
+        return id_, bool(new)
+
+    def shared_ids(self, id_column: str, contents: Iterable[object]) -> tuple[list[int], list[int]]:
+        """The id of each, and the places of those that are new. None equals nothing."""
+        known, first = self._shared_ids[id_column], self._counts[id_column]
+        ids, new = [], list[int]()
+        for place, content in enumerate(contents):
+            unused = first + len(new)
+            ids.append(unused if content is None else known.setdefault(content, unused))
+            if ids[-1] == unused:
+                new.append(place)
+        self.reserve(id_column, len(new))
+        return ids, new
 
     def add_rows(self, table: str, rows: Iterable[Mapping[str, object]]) -> None:
         """Adds rows of plain Python values. A column that a row lacks is NULL, as is a NaN."""
         remaining = iter(rows)
-        waiting = self._waiting_rows[table]
         while chunk := list(islice(remaining, _ROWS_PER_INSERT)):
-            waiting += [{**row, "run_id": self.run_id} for row in chunk]
-            if len(waiting) >= _ROWS_PER_INSERT:
-                self._send_rows(table)
+            names = set[str]().union(*chunk)
+            self.add_lists(table, {name: [row.get(name) for row in chunk] for name in names})
+
+    def add_lists(self, table: str, columns: Mapping[str, Sequence[object]], **same: int) -> None:
+        """Adds columns of plain Python values. `same` has those with one value for all rows."""
+        for first in range(0, len(next(iter(columns.values()))), _ROWS_PER_INSERT):
+            part = {name: each[first : first + _ROWS_PER_INSERT] for name, each in columns.items()}
+            count = len(next(iter(part.values())))
+            part |= {name: [each] * count for name, each in {**same, "run_id": self.run_id}.items()}
+            self._waiting_lines[table].append(orjson.dumps(part, option=_AS_LINE))
+            self._waiting_rows[table] += count
+            if self._waiting_rows[table] >= _ROWS_PER_INSERT:
+                self._send_lines(table)
 
     def add_columns(self, table: str, columns: Mapping[str, Any]) -> None:
         """Adds NumPy arrays of one length, which the caller gives up. Masked values are NULL."""
@@ -129,8 +150,8 @@ class Stage:
 
     def flush(self) -> None:
         """Waits until everything that was added is in its table."""
-        for table in self._waiting_rows:
-            self._send_rows(table)
+        for table in list(self._waiting_lines):
+            self._send_lines(table)
         while self._waiting_columns:
             (table, *_), batches = self._waiting_columns.popitem()
             self._send(_insert_columns, table, batches)
@@ -160,13 +181,12 @@ class Stage:
         if self.shared_id("warning", (code, message))[1]:
             self.add_rows("_reader_warnings", [{"code": code, "message": storable(message)}])
 
-    def _send_rows(self, table: str) -> None:
-        if waiting := self._waiting_rows[table]:
-            # A JSON file is the quickest way in for text and maps that does not import pandas.
-            file = self._folder / f"rows-{self.reserve('file')}.json"
-            file.write_bytes(orjson.dumps(waiting, option=orjson.OPT_SERIALIZE_NUMPY))
-            waiting.clear()
-            self._send(_insert_json, table, file)
+    def _send_lines(self, table: str) -> None:
+        # A JSON file is the quickest way in for text and maps that does not import pandas.
+        file = self._folder / f"rows-{self.reserve('file')}.json"
+        file.write_bytes(b"".join(self._waiting_lines.pop(table)))
+        del self._waiting_rows[table]
+        self._send(_insert_json, table, file)
 
     def _send(self, insert: Callable[[Connection, str, Any], None], table: str, data: Any) -> None:
         """Inserts in the background, so that the reader can decode the next batch meanwhile."""
@@ -211,11 +231,11 @@ def _insert_json(cursor: Connection, table: str, file: Path) -> None:
     with cursor:
         relation = cursor.table(table)
         cursor.execute(
-            f"INSERT INTO {table} FROM read_json(?, format = 'array', columns = ?, "
-            "maximum_object_size = ?, hive_partitioning = false)",
+            f"INSERT INTO {table} SELECT unnest(COLUMNS(*)) FROM read_json(?, columns = ?, "
+            "format = 'newline_delimited', maximum_object_size = ?, hive_partitioning = false)",
             [
                 glob.escape(str(file)),
-                dict(zip(relation.columns, map(str, relation.types), strict=True)),
+                dict(zip(relation.columns, (f"{each}[]" for each in relation.types), strict=True)),
                 file.stat().st_size,
             ],
         )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import duckdb
 
-from .. import scratch
+from .. import catalog, scratch, user_cache
 from ..connections import Connection, scratch_connection, transaction
 from ..errors import WarehouseError, require_utf8
 from . import logs
@@ -16,8 +16,9 @@ from .attaching import WRITING, attached
 from .locking import locked
 from .migrations import migrate, store_views
 
-# The newest storage format that DuckDB 1.5 reads.
-NEW_FILE_OPTIONS = f"{WRITING}, STORAGE_VERSION 'v1.4.0'"
+# The newest storage format that DuckDB 1.5 reads. Each table takes a block at least, so DuckDB's
+# own size for them, four times this, would make a small run take 5 MB more.
+NEW_FILE_OPTIONS = f"{WRITING}, STORAGE_VERSION 'v1.4.0', BLOCK_SIZE 65536"
 
 
 def create(connection: Connection, path: Path) -> None:
@@ -34,27 +35,35 @@ def in_background(path: Path, folder: Path) -> Iterator[Callable[[], None]]:
     if path.exists():
         yield lambda: None
         return
-    draft = folder / "empty.duckdb"
-
-    def build() -> None:
-        with closing(scratch_connection()) as connection:
-            create(connection, draft)
 
     def put_in_place() -> None:
         with suppress(OSError, duckdb.Error, WarehouseError):  # writing will say what is wrong
-            built.result()
+            content = built.result()
             require_utf8(str(path), WarehouseError)
             path.parent.mkdir(parents=True, exist_ok=True)
             with locked(path, exclusive=True):
                 if not path.exists():
                     with _becoming(path) as new, new.open("wb") as file:
-                        file.write(draft.read_bytes())
+                        file.write(content)
                         file.flush()
                         os.fsync(file.fileno())
 
     with ThreadPoolExecutor(1) as worker:
-        built = worker.submit(build)
+        built = worker.submit(_empty_warehouse, folder)
         yield put_in_place
+
+
+def _empty_warehouse(folder: Path) -> bytes:
+    """Binding every view takes about as long as a small capture's models, so the file is kept."""
+    scripts = catalog.scripts("schema").values()
+    made_of = (duckdb.__version__, NEW_FILE_OPTIONS, catalog.views_digest(), *scripts)
+    kept = user_cache.place_for("empty-warehouse", str(catalog.VIEWS_VERSION), *made_of)
+    if (content := user_cache.read(kept)) is None:
+        with closing(scratch_connection()) as connection:
+            create(connection, folder / "empty.duckdb")
+        content = (folder / "empty.duckdb").read_bytes()
+        user_cache.write(kept, content)
+    return content
 
 
 @contextmanager

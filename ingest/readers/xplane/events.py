@@ -151,16 +151,16 @@ class EventDecoder:
         bounds = self._kinds[self._state[kernels.SLOTS] :][known : count + 1]
         kinds = Messages.scan(self._arena, np.column_stack([bounds[:-1], bounds[1:]]))
         stats, _ = stat_maps(kinds, 4, self._stat_names)
-        ids, rows = [], []
-        for name_id, own in zip(self._names.ids(kinds.integers(1).tolist()), stats, strict=True):
-            if name_id in self._names.shared:
-                kind_id, is_new = self._stage.shared_id("kind_id", (name_id, *own.items()))
-            else:
-                kind_id, is_new = self._stage.reserve("kind_id"), True
-            ids.append(kind_id)
-            if is_new:
-                rows.append({"kind_id": kind_id, "name_id": name_id, "stats": own})
-        self._stage.add_rows("_event_kinds", rows)
+        name_ids, shared = self._names.ids(kinds.integers(1).tolist()), self._names.shared
+        contents = (
+            (name_id, *own.items()) if name_id in shared else None
+            for name_id, own in zip(name_ids, stats, strict=True)
+        )
+        ids, new = self._stage.shared_ids("kind_id", contents)
+        columns: dict[str, list[Any]] = {"kind_id": ids, "name_id": name_ids, "stats": stats}
+        self._stage.add_lists(
+            "_event_kinds", {name: [each[place] for place in new] for name, each in columns.items()}
+        )
         self._kind_ids = np.concatenate([self._kind_ids, np.array(ids, np.int32)])
 
 

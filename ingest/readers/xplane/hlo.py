@@ -1,11 +1,15 @@
 """Reads the instructions, the Python frames that made them and the buffers out of an HloProto."""
 
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from . import hlo_details
 from .hlo_schema import message_class
+from .wire import Messages, WireError, pairs
+
+Columns = dict[str, list[Any]]
 
 _TUPLE = 13
 _ELEMENT_TYPES = {
@@ -21,66 +25,82 @@ class HloError(Exception):
     pass
 
 
-def read_module(proto: bytes, module_id: int) -> dict[str, list[dict[str, object]]]:
-    """Rows by table."""
+def read_module(proto: bytes) -> dict[str, Columns]:
+    """Columns by table."""
     from google.protobuf.message import DecodeError
 
     try:
         message = message_class("Proto").FromString(proto)
-        module = message.module
-        sources = _frame_sources(module.frames)
-        frames: list[dict[str, object]] = [
-            {
-                "module_id": module_id,
-                "frame_id": number,
-                "parent_id": frame.parent_id or None,
-                "source": sources.get(number),
-            }
-            for number, frame in enumerate(module.frames.frames, 1)
-        ]
+        frames, sources = message.module.frames.frames, _frame_sources(message.module.frames)
+        numbers = list(range(1, len(frames) + 1))
+        buffers = [each for each in message.buffers.allocations if not each.is_thread_local]
         return {
-            "_hlo_instructions": list(_instructions(module, module_id, sources)),
-            "_hlo_frames": frames,
-            "_hlo_buffers": [
-                {"module_id": module_id, "size": each.size, "memory_space": each.memory_space}
-                for each in message.buffers.allocations
-                if not each.is_thread_local
-            ],
+            "_hlo_instructions": _instructions(proto, message.module, sources),
+            "_hlo_frames": {
+                "frame_id": numbers,
+                "parent_id": [frame.parent_id or None for frame in frames],
+                "source": list(map(sources.get, numbers)),
+            },
+            "_hlo_buffers": {
+                "size": [each.size for each in buffers],
+                "memory_space": [each.memory_space for each in buffers],
+            },
         }
-    except DecodeError as error:
+    except (DecodeError, WireError) as error:
         raise HloError(str(error)) from error
 
 
-def _instructions(
-    module: Any, module_id: int, sources: dict[int, str]
-) -> Iterator[dict[str, object]]:
-    schedule = {each.computation_id: each.sequence.ids for each in module.schedule.entries}
+def _instructions(proto: bytes, module: Any, sources: dict[int, str]) -> Columns:
+    """As columns straight from the bytes, since a module may have a million instructions."""
+    data = np.frombuffer(proto, np.uint8)
+    module_fields = Messages.scan(data, np.array([[0, len(data)]])).nested(1)
+    computations = Messages.scan(data, module_fields.repeated(3)[1])
+    owners, spans = computations.repeated(2)
+    found = Messages.scan(data, spans)
+    metadata = found.nested(7)
+    computation_ids, ids = computations.integers(5)[owners].tolist(), found.integers(35).tolist()
+    scheduled = {
+        (each.computation_id, id_): place
+        for each in module.schedule.entries
+        for place, id_ in enumerate(each.sequence.ids)
+    }
+    places = (np.arange(len(owners)) - np.searchsorted(owners, owners)).tolist()
+    frame_ids = metadata.integers(15).astype(np.int32).tolist()
     shape_text = cache(lambda blob: _shape_text(message_class("Shape").FromString(blob)))
-    for computation in module.computations:
-        scheduled = {id_: place for place, id_ in enumerate(schedule.get(computation.id, ()))}
-        for place, instruction in enumerate(computation.instructions):
-            metadata = instruction.metadata
-            source = f"{metadata.file}:{metadata.line}" if metadata.file else None
-            yield {
-                **hlo_details.of(instruction, module),
-                "module_id": module_id,
-                "computation_id": computation.id,
-                "instruction_id": instruction.id,
-                "name": instruction.name,
-                "opcode": instruction.opcode,
-                "shape": shape_text(instruction.shape),
-                "op_name": metadata.op_name,
-                "op_type": metadata.op_type,
-                "source": source or sources.get(metadata.frame_id),
-                "detail": instruction.fusion_kind or instruction.target or _dilation(instruction),
-                "is_entry": computation.id == module.entry_id,
-                # A slice is a list, and is made much sooner than by list().
-                "operand_ids": instruction.operand_ids[:],
-                "called_computation_ids": instruction.called_ids[:],
-                "position": scheduled.get(instruction.id, place),
-                "frame_id": metadata.frame_id or None,
-                "is_host_transfer": instruction.is_host_transfer,
-            }
+    columns: Columns = {
+        "computation_id": computation_ids,
+        "instruction_id": ids,
+        "name": found.strings(1),
+        "opcode": found.strings(2),
+        "shape": [shape_text(proto[start:end]) for start, end in pairs(found.spans(3))],
+        "op_name": metadata.strings(2),
+        "op_type": metadata.strings(1),
+        "source": [
+            f"{file}:{line}" if file else sources.get(frame_id)
+            for file, line, frame_id in zip(
+                metadata.strings(3), metadata.integers(4).tolist(), frame_ids, strict=True
+            )
+        ],
+        "detail": [
+            fusion_kind or target or None
+            for fusion_kind, target in zip(found.strings(11), found.strings(28), strict=True)
+        ],
+        "is_entry": [each == module.entry_id for each in computation_ids],
+        "operand_ids": found.integer_lists(36),
+        "called_computation_ids": found.integer_lists(38),
+        "position": list(map(scheduled.get, zip(computation_ids, ids, strict=True), places)),
+        "frame_id": [each or None for each in frame_ids],
+        "is_host_transfer": (found.integers(47) != 0).tolist(),
+    }
+    detailed = set(filter(hlo_details.apply_to, set(columns["opcode"])))
+    for row, opcode in enumerate(columns["opcode"]):
+        if opcode in detailed:
+            instruction = message_class("Instruction").FromString(proto[slice(*spans[row])])
+            for name, value in hlo_details.of(instruction, module).items():
+                if name not in columns:
+                    columns[name] = [None] * found.count
+                columns[name][row] = value
+    return columns
 
 
 def _frame_sources(index: Any) -> dict[int, str]:
@@ -102,12 +122,3 @@ def _shape_text(shape: Any) -> str:
         return f"({', '.join(map(_shape_text, shape.tuple_shapes))})"
     element = _ELEMENT_TYPES.get(shape.element_type, f"type{shape.element_type}")
     return f"{element}[{','.join(map(str, shape.dimensions))}]"
-
-
-def _dilation(instruction: Any) -> str | None:
-    if instruction.opcode != "convolution":
-        return None
-    dimensions = instruction.window.dimensions
-    words = ["base-dilated"] * any(d.base_dilation > 1 for d in dimensions)
-    words += ["window-dilated"] * any(d.window_dilation > 1 for d in dimensions)
-    return " ".join(words) or None

@@ -14,6 +14,10 @@ _DIMENSIONS = rb'"lhs_%s_dimensions"\s*:\s*\[([^\]]*)\]'
 _ESTIMATE = rb'(?s)cost_estimate.{0,400}?"%s\\?"\s*:\s*\\?"?(\d{1,30})'
 
 
+def apply_to(opcode: str) -> bool:
+    return opcode in ("dot", "ragged-dot", "custom-call", *_WINDOWED) or opcode.startswith(_GROUPED)
+
+
 def of(instruction: Any, module: Any) -> Details:
     """Columns of _hlo_instructions."""
     opcode = instruction.opcode
@@ -25,13 +29,11 @@ def of(instruction: Any, module: Any) -> Details:
             "ragged_dimensions": instruction.ragged_dot.lhs_ragged[:],
         }
     if opcode in _WINDOWED:
-        return _window(instruction)
+        return _window(instruction) | (_dilation(instruction) if opcode == "convolution" else {})
     if opcode == "custom-call":
         window = _window(instruction) if instruction.HasField("convolution") else {}
         return window | _configured(_config(instruction, module))
-    if opcode.startswith(_GROUPED):
-        return {"group_size": _group_size(instruction)}
-    return {}
+    return {"group_size": _group_size(instruction)}
 
 
 def _window(instruction: Any) -> Details:
@@ -45,6 +47,13 @@ def _window(instruction: Any) -> Details:
         "output_dimensions": [numbers.output_batch, *numbers.output_spatial],
         "group_size": _small(max(instruction.feature_groups, 1) * max(instruction.batch_groups, 1)),
     }
+
+
+def _dilation(instruction: Any) -> Details:
+    dimensions = instruction.window.dimensions
+    words = ["base-dilated"] * any(d.base_dilation > 1 for d in dimensions)
+    words += ["window-dilated"] * any(d.window_dilation > 1 for d in dimensions)
+    return {"detail": " ".join(words) or None}
 
 
 def _config(instruction: Any, module: Any) -> bytes:

@@ -1,4 +1,4 @@
-"""The part of XLA's HloProto that opledger reads, as protobuf classes."""
+"""The parts of XLA's HloProto that opledger reads one message at a time, as protobuf classes."""
 
 from functools import cache
 from typing import Any
@@ -6,22 +6,17 @@ from typing import Any
 # A field is name:number:type, with * for repeated.
 _SCHEMA = {
     "Proto": "module:1:Module buffers:3:Buffers",
-    "Module": "name:1:string computations:3:*Computation entry_id:6:int64 schedule:7:Schedule "
-    "frames:17:Frames payloads:22:*bytes",
+    "Module": "entry_id:6:int64 schedule:7:Schedule frames:17:Frames payloads:22:*bytes",
     "Buffers": "allocations:3:*Allocation",
     "Allocation": "size:2:int64 is_thread_local:3:bool memory_space:8:int64",
     "Schedule": "entries:1:*ScheduleEntry",
     "ScheduleEntry": "computation_id:1:int64 sequence:2:Sequence",
     "Sequence": "ids:1:*int64",
-    "Computation": "instructions:2:*Instruction id:5:int64",
-    "Instruction": "name:1:string opcode:2:string shape:3:bytes metadata:7:Metadata "
-    "fusion_kind:11:string window:15:Window convolution:16:Convolution target:28:string "
-    "dot:30:Dot id:35:int64 operand_ids:36:*int64 called_ids:38:*int64 config:43:bytes "
-    "is_host_transfer:47:bool groups:49:*Sequence feature_groups:50:int64 batch_groups:58:int64 "
+    "Instruction": "opcode:2:string window:15:Window convolution:16:Convolution dot:30:Dot "
+    "config:43:bytes groups:49:*Sequence feature_groups:50:int64 batch_groups:58:int64 "
     "device_list:87:DeviceList ragged_dot:90:RaggedDot iota_groups:92:IotaGroups "
     "mesh_groups:93:MeshGroups config_payload:99:Payload",
     "Shape": "element_type:2:int64 dimensions:3:*int64 tuple_shapes:4:*Shape",
-    "Metadata": "op_type:1:string op_name:2:string file:3:string line:4:int64 frame_id:15:int32",
     "Frames": "files:1:*string locations:3:*Location frames:4:*Frame",
     "Location": "file_id:1:int64 line:3:int64",
     "Frame": "location_id:1:int64 parent_id:2:int32",

@@ -2,13 +2,15 @@
 device and host, so those are stored once for the run."""
 
 from collections.abc import Mapping
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from ...stage import Stage
 from . import kernels
 from .stats import stat_maps
-from .wire import Messages
+from .wire import Messages, pairs
 
 
 class Names:
@@ -26,9 +28,10 @@ class Names:
         self._plane_id = plane_id
         self._stat_names = stat_names
         self._modules = modules
-        self._spans = entries.spans(2)
-        self._metadata = Messages.scan(entries.data, self._spans)
-        self._entry_of = {key: entry for entry, key in enumerate(entries.integers(1).tolist())}
+        self._spans = np.vstack([entries.spans(2), [0, 0]])
+        self._metadata = entries.nested(2)
+        self._keys = entries.integers(1).tolist()
+        self._entry_of = {key: entry for entry, key in enumerate(self._keys)}
         self._ids: dict[int, int] = {}
         self.shared: set[int] = set()
         """The ids that other planes may use too."""
@@ -36,17 +39,12 @@ class Names:
 
     def ids(self, keys: list[int]) -> list[int]:
         """The stored name for each of these keys of the plane's metadata."""
-        new = []
-        for key in keys:
-            if key not in self._ids:
-                if content := self._contents.get(self._entry_of.get(key, -1)):
-                    self._ids[key], is_new = self._stage.shared_id("name_id", content)
-                    self.shared.add(self._ids[key])
-                else:
-                    self._ids[key], is_new = self._stage.reserve("name_id"), True
-                if is_new:
-                    new.append(key)
-        self._store(new)
+        unseen = [key for key in dict.fromkeys(keys) if key not in self._ids]
+        contents = list(map(self._contents.get, unseen))
+        ids, new = self._stage.shared_ids("name_id", contents)
+        self._ids.update(zip(unseen, ids, strict=True))
+        self.shared.update(compress(ids, contents))
+        self._store([unseen[place] for place in new])
         return [self._ids[key] for key in keys]
 
     def _op_contents(self) -> dict[int, tuple[object, ...]]:
@@ -61,21 +59,25 @@ class Names:
             row[owners[chosen]] = values[chosen]
         counts = np.bincount(owners, minlength=self._metadata.count)
         view, modules = self._metadata.data.data, self._modules or {}
-        rows = np.column_stack([*found, counts, self._metadata.spans(2)]).tolist()
+        columns = [*found.tolist(), counts.tolist(), pairs(self._metadata.spans(2))]
         return {
-            entry: (program, modules.get(program % 2**64), *rest, view[start:end].tobytes())
-            for entry, (program, *rest, start, end) in enumerate(rows)
-            if program and rest[0]
+            key: (program, modules.get(program % 2**64), symbol, flops, count, bytes(view[a:b]))
+            for key, program, symbol, flops, count, (a, b) in zip(self._keys, *columns, strict=True)
+            if program and symbol
         }
 
     def _store(self, keys: list[int]) -> None:
-        known = [key for key in keys if key in self._entry_of]
-        chosen = Messages.scan(self._metadata.data, self._spans[[self._entry_of[k] for k in known]])
-        stats, _ = stat_maps(chosen, 5, self._stat_names)
-        texts = dict(zip(known, zip(*map(chosen.strings, (2, 4)), stats, strict=True), strict=True))
-        rows = []
-        for key in keys:
-            name, display_name, own = texts.get(key) or (f"(unnamed {key})", "", {})
-            row = {"name_id": self._ids[key], "plane_id": self._plane_id, "name": name}
-            rows.append({**row, "display_name": display_name, "stats": own})
-        self._stage.add_rows("_event_names", rows)
+        # An event may name a key that the plane lacks. It gets the empty span at the end.
+        entries = [self._entry_of.get(key, -1) for key in keys]
+        chosen = Messages.scan(self._metadata.data, self._spans[entries])
+        names = [
+            name if entry >= 0 else f"(unnamed {key})"
+            for key, entry, name in zip(keys, entries, chosen.strings(2), strict=True)
+        ]
+        columns: dict[str, list[Any]] = {
+            "name_id": [self._ids[key] for key in keys],
+            "name": names,
+            "display_name": chosen.strings(4),
+            "stats": stat_maps(chosen, 5, self._stat_names)[0],
+        }
+        self._stage.add_lists("_event_names", columns, plane_id=self._plane_id)

@@ -5,21 +5,19 @@ the kernels once, we keep the object code, and later processes load it with llvm
 """
 
 import ctypes
-import hashlib
 import logging
-import os
 import platform
 import sys
-import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ....sql.exhaustion import require_room
+from ....sql import user_cache
+from ....sql.exhaustion import require_room, shortage
 from . import kernels
 
 log = logging.getLogger("opledger")
@@ -27,29 +25,40 @@ log = logging.getLogger("opledger")
 # A process that has read this much would soon lose more to Python than compiling costs.
 _WORTH_COMPILING_BYTES = 500_000
 _COMPILING_MIB = 340  # of address space. Numba loads SciPy's BLAS, which hangs if it finds none.
-_DIGEST_SIZE = hashlib.sha256().digest_size
 
 
 class _Runner:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._bytes_seen = 0
+        self._has_failed = False
         self._engine: Any = None  # owns the code's memory
         self._compiled: dict[str, Callable[..., int]] = {}
 
     def prepare(self, input_bytes: int) -> None:
         with self._lock:
             self._bytes_seen += input_bytes
-            if self._compiled:
+            if self._compiled or self._has_failed:
                 return
-            cache = _cache_file()
-            code = _read_cache(cache)
-            if code is None and self._bytes_seen >= _WORTH_COMPILING_BYTES and _may_compile():
-                log.info("Compiling the decoder. This happens once.")
-                code = _compile()
-                _write_cache(cache, code)
-            if code is not None:
-                self._engine, self._compiled = _load(code)
+            try:
+                if code := self._object_code():
+                    self._engine, self._compiled = _load(code)
+            except Exception as error:
+                if shortage(error):
+                    raise
+                self._has_failed = True
+                log.warning("The decoder runs as plain Python, which is slow: %s", error)
+
+    def _object_code(self) -> bytes | None:
+        sources = (Path(each).read_text("utf-8") for each in (kernels.__file__, __file__))
+        tools = (version("numba"), version("llvmlite"), sys.platform, platform.machine())
+        kept = user_cache.place_for("decoder.o", *sources, *tools)
+        code = user_cache.read(kept)
+        if code is None and self._bytes_seen >= _WORTH_COMPILING_BYTES and _may_compile():
+            log.info("Compiling the decoder. This happens once.")
+            code = _compile()
+            user_cache.write(kept, code)
+        return code
 
     def call(self, name: str, *arrays: np.ndarray[Any, Any]) -> int:
         if name in self._compiled:
@@ -58,33 +67,6 @@ class _Runner:
 
 
 runner = _Runner()
-
-
-def _cache_file() -> Path:
-    import llvmlite
-
-    source = Path(kernels.__file__).read_bytes() + Path(__file__).read_bytes()
-    target = f"{llvmlite.__version__} {sys.platform} {platform.machine()}"
-    digest = hashlib.sha256(source + target.encode()).hexdigest()[:16]
-    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    return Path(folder, "opledger", f"decoder-{digest}.o")
-
-
-def _read_cache(path: Path) -> bytes | None:
-    try:
-        content = path.read_bytes()
-    except OSError:
-        return None
-    digest, code = content[:_DIGEST_SIZE], content[_DIGEST_SIZE:]
-    return code if hashlib.sha256(code).digest() == digest else None
-
-
-def _write_cache(path: Path, code: bytes) -> None:
-    with suppress(OSError):  # without a cache, the next process compiles again
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-            draft.write(hashlib.sha256(code).digest() + code)
-        Path(draft.name).replace(path)
 
 
 def _target_machine() -> Any:
@@ -122,6 +104,10 @@ def _compile() -> bytes:
         part.get_function(function.native_name).name = f"opledger_{name}"
         module.triple, module.data_layout = part.triple, part.data_layout
         module.link_in(part)
+    # Nothing links Numba's runtime in, and LLVM would end the process on a call to it.
+    outside = [each for each in (*module.functions, *module.global_variables) if each.is_declaration]
+    if names := [each.name for each in outside if not each.name.startswith("llvm.")]:
+        raise RuntimeError(f"its machine code would need {', '.join(names)}")
     return bytes(_target_machine().emit_object(module))
 
 
@@ -131,9 +117,10 @@ def _load(code: bytes) -> tuple[Any, dict[str, Callable[..., int]]]:
     engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _target_machine())
     engine.add_object_file(binding.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    return engine, {
-        name: ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * len(arguments))(
-            engine.get_function_address(f"opledger_{name}")
-        )
-        for name, arguments in kernels.ENTRY_POINTS.items()
-    }
+    functions: dict[str, Callable[..., int]] = {}
+    for name, arguments in kernels.ENTRY_POINTS.items():
+        if not (address := engine.get_function_address(f"opledger_{name}")):
+            raise RuntimeError(f"its machine code lacks {name}")
+        signature = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * len(arguments))
+        functions[name] = signature(address)
+    return engine, functions

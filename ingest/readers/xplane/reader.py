@@ -171,8 +171,8 @@ class HostReader:
         self._modules[program_id] = module_id
         try:
             if is_new:
-                for table, rows in hlo.read_module(proto, module_id).items():
-                    self._stage.add_rows(table, rows)
+                for table, columns in hlo.read_module(proto).items():
+                    self._stage.add_lists(table, columns, module_id=module_id)
         except hlo.HloError:
             self._stage.warn("damaged_hlo", f"{self._file.name}: the HLO of {label} is damaged.")
         row = {"program_id": program_id, "name": name, "module_id": module_id}

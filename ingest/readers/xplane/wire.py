@@ -1,6 +1,8 @@
 """Reads many protobuf messages of one type at a time, as columns."""
 
-from typing import Self
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,6 +79,22 @@ class Messages:
         values[rows[:, kernels.OWNER]] = rows[:, kernels.VALUE]
         return values
 
+    def integer_lists(self, number: int) -> list[list[int]]:
+        """Of a repeated field, which is packed as proto3 writes it."""
+        owners, spans = self.repeated(number)
+        sizes = spans[:, 1] - spans[:, 0]
+        ends = np.cumsum(sizes)
+        places = np.arange(sizes.sum()) + np.repeat(spans[:, 1] - ends, sizes)
+        packed = self.data[places]
+        is_last = packed < 0x80
+        if not is_last[ends[sizes > 0] - 1].all():
+            raise WireError(kernels.BAD_VARINT, int(places[0]))
+        firsts = np.flatnonzero(np.roll(is_last, 1))
+        shifts = 7 * (np.arange(len(packed)) - firsts[np.cumsum(is_last) - is_last])
+        values = np.add.reduceat((packed & 0x7F).astype(np.int64) << shifts, firsts).tolist()
+        bounds = np.searchsorted(np.repeat(owners, sizes)[is_last], np.arange(self.count + 1))
+        return [values[start:end] for start, end in pairwise(bounds.tolist())]
+
     def spans(self, number: int) -> Ints:
         spans = np.zeros((self.count, 2), np.int64)
         owners, found = self.repeated(number)
@@ -84,11 +102,10 @@ class Messages:
         return spans
 
     def strings(self, number: int) -> list[str]:
-        texts = [""] * self.count
+        texts = np.full(self.count, "", object)
         owners, spans = self.repeated(number)
-        for owner, text in zip(owners.tolist(), decode_strings(self.data, spans), strict=True):
-            texts[owner] = text
-        return texts
+        texts[owners] = decode_strings(self.data, spans)
+        return cast(list[str], texts.tolist())
 
     def nested(self, number: int) -> "Messages":
         return Messages.scan(self.data, self.spans(number))
@@ -96,4 +113,9 @@ class Messages:
 
 def decode_strings(data: Bytes, spans: Ints) -> list[str]:
     view = data.data
-    return [str(view[start:end], "utf-8", "replace") for start, end in spans.tolist()]
+    return [str(view[start:end], "utf-8", "replace") for start, end in pairs(spans)]
+
+
+def pairs(spans: Ints) -> Iterator[tuple[int, int]]:
+    """Sooner than by `tolist`, which makes a list for each."""
+    return zip(spans[:, 0].tolist(), spans[:, 1].tolist(), strict=True)
