@@ -59,12 +59,11 @@ class Names:
             row[owners[chosen]] = values[chosen]
         counts = np.bincount(owners, minlength=self._metadata.count)
         view, modules = self._metadata.data.data, self._modules or {}
-        columns = [*found.tolist(), counts.tolist(), pairs(self._metadata.spans(2))]
-        return {
-            key: (program, modules.get(program % 2**64), symbol, flops, count, bytes(view[a:b]))
-            for key, program, symbol, flops, count, (a, b) in zip(self._keys, *columns, strict=True)
-            if program and symbol
-        }
+        texts = [[bytes(view[a:b]) for a, b in pairs(self._metadata.spans(n))] for n in (2, 4)]
+        programs, symbols, flops = found.tolist()
+        in_modules = [modules.get(program % 2**64) for program in programs]
+        contents = zip(programs, symbols, in_modules, flops, counts.tolist(), *texts, strict=True)
+        return {key: each for key, each in zip(self._keys, contents, strict=True) if all(each[:2])}
 
     def _store(self, keys: list[int]) -> None:
         # An event may name a key that the plane lacks. It gets the empty span at the end.

@@ -1,34 +1,26 @@
--- One row per start or end of a crowded piece, with what ran in the time leading up to it.
+-- One row per boundary, with what ran in the time leading up to it. While n ops run, each loses all
+-- but 1/n of the time, and `lost_ps` is a running total of that loss. The windows follow the
+-- table's order, which saves two sorts. They need no partition, as nothing runs at a lane's end.
 --
--- reads: timing.crowded
+-- reads: timing.boundaries
 CREATE TABLE timing.sweep AS
-WITH boundaries AS (
-    SELECT
-        p.lane_id,
-        p.op_id,
-        p.launch_id,
-        if(side.is_start, p.start_ps, p.end_ps) AS at_ps,
-        if(side.is_start, p.weight, -p.weight) AS change
-    FROM timing.crowded AS p
-    CROSS JOIN (VALUES (TRUE), (FALSE)) AS side (is_start)
-),
-
-running AS (
+WITH running AS (
     SELECT
         *,
-        coalesce(at_ps - lag(at_ps) OVER in_time, 0) AS elapsed_ps,
-        (sum(change) OVER in_time)::BIGINT - change AS counts
-    FROM boundaries
-    WINDOW in_time AS (PARTITION BY lane_id ORDER BY at_ps ROWS UNBOUNDED PRECEDING)
-)
+        coalesce(at_ps - lag(at_ps) OVER (), 0) AS elapsed_ps,
+        (sum(change) OVER (ROWS UNBOUNDED PRECEDING))::BIGINT - change AS counts
+    FROM timing.boundaries
+),
+
+counted AS (SELECT *, counts & 2097151 AS running_ops FROM running)
 
 SELECT
     lane_id,
     op_id,
     launch_id,
-    at_ps,
     change > 0 AS is_start,
     elapsed_ps,
     counts,
-    (counts & 2097151)::INTEGER AS running_ops
-FROM running;
+    sum(if(running_ops > 1, elapsed_ps - (elapsed_ps + running_ops // 2) // running_ops, 0))
+        OVER (ROWS UNBOUNDED PRECEDING) AS lost_ps
+FROM counted;

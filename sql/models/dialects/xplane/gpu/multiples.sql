@@ -4,16 +4,24 @@
 -- reads: _hlo_instructions, gpu.launched, xla.device_kinds, xplane.kind_ops
 -- when: FROM _hlo_instructions
 INSERT INTO contract.multiples BY NAME
-WITH kernels AS (
+WITH repeated AS (
+    SELECT op_id FROM gpu.launched GROUP BY launch_id, op_id HAVING count(*) > 1
+),
+
+kernels AS (
     SELECT k.kind_id, k.copy, k.op_id, k.event_name, i.computation_id, i.is_entry
     FROM xplane.kind_ops AS k
     INNER JOIN xla.device_kinds AS d USING (kind_id)
     INNER JOIN _hlo_instructions AS i ON d.module_id = i.module_id AND k.hlo_op = i.name
+    -- Only an op with several kernels in a launch may qualify, and those beside it in a loop count.
+    QUALIFY bool_or(k.op_id IN (FROM repeated)) OVER (
+            PARTITION BY i.computation_id, if(i.is_entry, k.op_id, NULL)
+        )
 ),
 
 by_kernel AS (
-    SELECT e.launch_id, k.op_id, k.computation_id, k.is_entry, sum(e.spans) AS spans
-    FROM (SELECT launch_id, kind_id, copy, count(*) AS spans FROM gpu.launched GROUP BY ALL) AS e
+    SELECT e.launch_id, k.op_id, k.computation_id, k.is_entry, count(*) AS spans
+    FROM gpu.launched AS e
     INNER JOIN kernels AS k USING (kind_id, copy)
     GROUP BY e.launch_id, k.op_id, k.computation_id, k.is_entry, hash(k.event_name)
 ),

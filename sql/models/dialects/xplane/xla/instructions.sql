@@ -13,9 +13,15 @@ WITH calls AS (
     FROM _hlo_instructions
 ),
 
+opcodes AS MATERIALIZED (
+    SELECT opcode, collective_in(opcode) AS collective, is_elementwise(opcode) AS is_elementwise
+    FROM (SELECT DISTINCT opcode FROM _hlo_instructions)
+),
+
 collectives AS (
-    SELECT module_id, computation_id, collective_in(opcode) AS collective
+    SELECT module_id, computation_id, collective
     FROM _hlo_instructions
+    INNER JOIN opcodes USING (opcode)
     WHERE collective IS NOT NULL AND is_host_transfer IS NOT TRUE
 ),
 
@@ -39,8 +45,10 @@ members AS (
     SELECT
         c.module_id,
         c.name,
-        list(m.name ORDER BY m.instruction_id, m.name) AS fusion_members,
-        list_sort(list(DISTINCT m.op_name) FILTER (m.op_name <> '')) AS member_op_names,
+        list_transform(
+            list_sort(list({ 'id': m.instruction_id, 'name': m.name })), LAMBDA each: each['name']
+        ) AS fusion_members,
+        list_sort(list_distinct(list(m.op_name) FILTER (m.op_name <> ''))) AS member_op_names,
         -- The member that a fusion without a name of its own is most fairly named after.
         arg_max(
             { 'op_name': m.op_name, 'frame_id': m.frame_id },
@@ -58,6 +66,17 @@ callers AS (
     FROM calls
     WHERE opcode IN ('while', 'call', 'conditional')
     GROUP BY ALL
+),
+
+starts AS (
+    SELECT module_id, computation_id, instruction_id, min(name) AS name
+    FROM _hlo_instructions
+    WHERE ends_with(opcode, '-start')
+    GROUP BY ALL
+),
+
+firsts AS (
+    SELECT arg_min(rowid, computation_id) AS row_id FROM _hlo_instructions GROUP BY module_id, name
 )
 
 SELECT
@@ -85,10 +104,11 @@ SELECT
         WHEN i.opcode = 'fusion' THEN concat_ws(' ', nullif(lower(i.detail[2:]), ''), 'fusion')
         WHEN i.opcode = 'convolution' THEN concat_ws(' ', i.opcode, i.detail)
         WHEN i.opcode IN ('copy', 'reshape', 'transpose') THEN 'data formatting'
-        WHEN is_elementwise(i.opcode) OR i.opcode = 'constant' THEN 'non-fusion elementwise'
+        WHEN o.is_elementwise OR i.opcode = 'constant' THEN 'non-fusion elementwise'
         ELSE i.opcode
     END AS category
 FROM _hlo_instructions AS i
+INNER JOIN opcodes AS o USING (opcode)
 LEFT JOIN members USING (module_id, name)
 LEFT JOIN holders USING (module_id, name)
 LEFT JOIN callers USING (module_id, computation_id)
@@ -96,12 +116,11 @@ LEFT JOIN xla.user_frames AS frames
     ON
         frames.module_id = i.module_id
         AND frames.frame_id = coalesce(i.frame_id, members.main['frame_id'])
-LEFT JOIN _hlo_instructions AS started
+LEFT JOIN starts AS started
     ON
         started.module_id = i.module_id
         AND started.computation_id = i.computation_id
-        AND ends_with(started.opcode, '-start')
         AND started.instruction_id = if(ends_with(i.opcode, '-done'), i.operand_ids[1], NULL)
 LEFT JOIN holders AS started_holders
     ON started_holders.module_id = started.module_id AND started_holders.name = started.name
-QUALIFY row_number() OVER (PARTITION BY i.module_id, i.name ORDER BY i.computation_id) = 1;
+WHERE i.rowid IN (FROM firsts);

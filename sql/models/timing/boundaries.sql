@@ -1,0 +1,13 @@
+-- One row per start or end of a crowded piece, in order of lane and time.
+--
+-- reads: timing.crowded
+CREATE TABLE timing.boundaries AS
+SELECT
+    p.lane_id,
+    p.op_id,
+    p.launch_id,
+    if(side.is_start, p.start_ps, p.end_ps) AS at_ps,
+    if(side.is_start, p.weight, -p.weight) AS change
+FROM timing.crowded AS p
+CROSS JOIN (VALUES (TRUE), (FALSE)) AS side (is_start)
+ORDER BY p.lane_id, at_ps;
