@@ -88,6 +88,7 @@ class Stage:
     def compute(self) -> None:
         """Fills the model tables of the runs that have ended."""
         self.flush()
+        self._shared_ids.clear()
         self.connection.execute(
             """
             UPDATE _runs SET started_at = make_timestamp(first.epoch_ns // 1000)
@@ -147,6 +148,11 @@ class Stage:
         waiting.append(columns)
         if len(waiting) >= _SMALL_BATCHES_PER_INSERT:
             self._send(_insert_columns, table, self._waiting_columns.pop((table, *columns)))
+
+    def take_back(self, table: str, id_column: str, id_: int) -> None:
+        self.flush()
+        with self.connection.cursor() as cursor:
+            cursor.execute(f"DELETE FROM {table} WHERE {id_column} = ?", [id_])
 
     def flush(self) -> None:
         """Waits until everything that was added is in its table."""

@@ -1,5 +1,6 @@
 """Reads the instructions, the Python frames that made them and the buffers out of an HloProto."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -7,10 +8,11 @@ import numpy as np
 
 from . import hlo_details
 from .hlo_schema import message_class
-from .wire import Messages, WireError, pairs
+from .wire import Bytes, Ints, Messages, WireError, pairs
 
 Columns = dict[str, list[Any]]
 
+_INSTRUCTIONS_AT_ONCE = 10_000
 _TUPLE = 13
 _ELEMENT_TYPES = {
     1: "pred", 2: "s8", 3: "s16", 4: "s32", 5: "s64", 6: "u8", 7: "u16", 8: "u32", 9: "u64",
@@ -25,8 +27,8 @@ class HloError(Exception):
     pass
 
 
-def read_module(proto: bytes) -> dict[str, Columns]:
-    """Columns by table."""
+def read_module(proto: bytes) -> Iterator[tuple[str, Columns]]:
+    """Tables and their columns, a part at a time."""
     from google.protobuf.message import DecodeError
 
     try:
@@ -34,45 +36,50 @@ def read_module(proto: bytes) -> dict[str, Columns]:
         frames, sources = message.module.frames.frames, _frame_sources(message.module.frames)
         numbers = list(range(1, len(frames) + 1))
         buffers = [each for each in message.buffers.allocations if not each.is_thread_local]
-        return {
-            "_hlo_instructions": _instructions(proto, message.module, sources),
-            "_hlo_frames": {
-                "frame_id": numbers,
-                "parent_id": [frame.parent_id or None for frame in frames],
-                "source": list(map(sources.get, numbers)),
-            },
-            "_hlo_buffers": {
-                "size": [each.size for each in buffers],
-                "memory_space": [each.memory_space for each in buffers],
-            },
-        }
+        for columns in _instructions(proto, message.module, sources):
+            yield "_hlo_instructions", columns
     except (DecodeError, WireError) as error:
         raise HloError(str(error)) from error
+    parents = [frame.parent_id or None for frame in frames]
+    lines = list(map(sources.get, numbers))
+    yield "_hlo_frames", {"frame_id": numbers, "parent_id": parents, "source": lines}
+    sizes, spaces = [each.size for each in buffers], [each.memory_space for each in buffers]
+    yield "_hlo_buffers", {"size": sizes, "memory_space": spaces}
 
 
-def _instructions(proto: bytes, module: Any, sources: dict[int, str]) -> Columns:
+def _instructions(proto: bytes, module: Any, sources: dict[int, str]) -> Iterator[Columns]:
     """As columns straight from the bytes, since a module may have a million instructions."""
     data = np.frombuffer(proto, np.uint8)
     module_fields = Messages.scan(data, np.array([[0, len(data)]])).nested(1)
     computations = Messages.scan(data, module_fields.repeated(3)[1])
     owners, spans = computations.repeated(2)
-    found = Messages.scan(data, spans)
-    metadata = found.nested(7)
-    computation_ids, ids = computations.integers(5)[owners].tolist(), found.integers(35).tolist()
+    owner_ids = computations.integers(5)[owners]
+    places = np.arange(len(owners)) - np.searchsorted(owners, owners)
     scheduled = {
         (each.computation_id, id_): place
         for each in module.schedule.entries
         for place, id_ in enumerate(each.sequence.ids)
     }
-    places = (np.arange(len(owners)) - np.searchsorted(owners, owners)).tolist()
+    for first in range(0, len(spans), _INSTRUCTIONS_AT_ONCE):
+        part = slice(first, first + _INSTRUCTIONS_AT_ONCE)
+        columns = _own_columns(Messages.scan(data, spans[part]), sources)
+        _add_details(columns, data, spans[part], module)
+        columns["computation_id"] = owner_ids[part].tolist()
+        columns["is_entry"] = (owner_ids[part] == module.entry_id).tolist()
+        keys = zip(columns["computation_id"], columns["instruction_id"], strict=True)
+        columns["position"] = list(map(scheduled.get, keys, places[part].tolist()))
+        yield columns
+
+
+def _own_columns(found: Messages, sources: dict[int, str]) -> Columns:
+    metadata, view = found.nested(7), found.data.data
     frame_ids = metadata.integers(15).astype(np.int32).tolist()
     shape_text = cache(lambda blob: _shape_text(message_class("Shape").FromString(blob)))
-    columns: Columns = {
-        "computation_id": computation_ids,
-        "instruction_id": ids,
+    return {
+        "instruction_id": found.integers(35).tolist(),
         "name": found.strings(1),
         "opcode": found.strings(2),
-        "shape": [shape_text(proto[start:end]) for start, end in pairs(found.spans(3))],
+        "shape": [shape_text(bytes(view[start:end])) for start, end in pairs(found.spans(3))],
         "op_name": metadata.strings(2),
         "op_type": metadata.strings(1),
         "source": [
@@ -85,22 +92,22 @@ def _instructions(proto: bytes, module: Any, sources: dict[int, str]) -> Columns
             fusion_kind or target or None
             for fusion_kind, target in zip(found.strings(11), found.strings(28), strict=True)
         ],
-        "is_entry": [each == module.entry_id for each in computation_ids],
         "operand_ids": found.integer_lists(36),
         "called_computation_ids": found.integer_lists(38),
-        "position": list(map(scheduled.get, zip(computation_ids, ids, strict=True), places)),
         "frame_id": [each or None for each in frame_ids],
         "is_host_transfer": (found.integers(47) != 0).tolist(),
     }
+
+
+def _add_details(columns: Columns, data: Bytes, spans: Ints, module: Any) -> None:
     detailed = set(filter(hlo_details.apply_to, set(columns["opcode"])))
     for row, opcode in enumerate(columns["opcode"]):
         if opcode in detailed:
-            instruction = message_class("Instruction").FromString(proto[slice(*spans[row])])
+            instruction = message_class("Instruction").FromString(data[slice(*spans[row])].tobytes())
             for name, value in hlo_details.of(instruction, module).items():
                 if name not in columns:
-                    columns[name] = [None] * found.count
+                    columns[name] = [None] * len(spans)
                 columns[name][row] = value
-    return columns
 
 
 def _frame_sources(index: Any) -> dict[int, str]:

@@ -12,6 +12,8 @@ from . import kernels
 from .stats import stat_maps
 from .wire import Messages, pairs
 
+_NAMES_AT_ONCE = 5_000
+
 
 class Names:
     """`modules` gives the HLO module of each of the host's programs. Without it, nothing is shared."""
@@ -28,55 +30,61 @@ class Names:
         self._plane_id = plane_id
         self._stat_names = stat_names
         self._modules = modules
+        self._data = entries.data
+        # An event may name a key that the plane lacks. It gets the empty span at the end.
         self._spans = np.vstack([entries.spans(2), [0, 0]])
-        self._metadata = entries.nested(2)
-        self._keys = entries.integers(1).tolist()
-        self._entry_of = {key: entry for entry, key in enumerate(self._keys)}
+        self._entry_of = {key: entry for entry, key in enumerate(entries.integers(1).tolist())}
         self._ids: dict[int, int] = {}
         self.shared: set[int] = set()
         """The ids that other planes may use too."""
-        self._contents = self._op_contents() if modules is not None else {}
 
     def ids(self, keys: list[int]) -> list[int]:
         """The stored name for each of these keys of the plane's metadata."""
         unseen = [key for key in dict.fromkeys(keys) if key not in self._ids]
-        contents = list(map(self._contents.get, unseen))
-        ids, new = self._stage.shared_ids("name_id", contents)
-        self._ids.update(zip(unseen, ids, strict=True))
-        self.shared.update(compress(ids, contents))
-        self._store([unseen[place] for place in new])
+        for first in range(0, len(unseen), _NAMES_AT_ONCE):
+            self._add(unseen[first : first + _NAMES_AT_ONCE])
         return [self._ids[key] for key in keys]
 
-    def _op_contents(self) -> dict[int, tuple[object, ...]]:
+    def _add(self, keys: list[int]) -> None:
+        contents = self._op_contents(keys)
+        ids, new = self._stage.shared_ids("name_id", contents)
+        self._ids.update(zip(keys, ids, strict=True))
+        self.shared.update(compress(ids, contents))
+        if new:
+            self._store([keys[place] for place in new])
+
+    def _metadata(self, keys: list[int]) -> Messages:
+        return Messages.scan(self._data, self._spans[[self._entry_of.get(k, -1) for k in keys]])
+
+    def _op_contents(self, keys: list[int]) -> list[tuple[object, ...] | None]:
         """What makes an entry the same op as another plane's: its program, symbol and text."""
-        owners, spans = self._metadata.repeated(5)
-        stats = Messages.scan(self._metadata.data, spans)
+        if self._modules is None:
+            return [None] * len(keys)
+        metadata, view = self._metadata(keys), self._data.data
+        owners, spans = metadata.repeated(5)
+        stats = Messages.scan(self._data, spans)
         stat_ids = stats.integers(1)
         values = stats.integers(kernels.UINT64) | stats.integers(kernels.INT64)
-        found = np.zeros((3, self._metadata.count), np.int64)
+        found = np.zeros((3, len(keys)), np.int64)
         for row, name in zip(found, ("program_id", "symbol_id", "flops"), strict=True):
             chosen = np.isin(stat_ids, [k for k, each in self._stat_names.items() if each == name])
             row[owners[chosen]] = values[chosen]
-        counts = np.bincount(owners, minlength=self._metadata.count)
-        view, modules = self._metadata.data.data, self._modules or {}
-        texts = [[bytes(view[a:b]) for a, b in pairs(self._metadata.spans(n))] for n in (2, 4)]
         programs, symbols, flops = found.tolist()
-        in_modules = [modules.get(program % 2**64) for program in programs]
-        contents = zip(programs, symbols, in_modules, flops, counts.tolist(), *texts, strict=True)
-        return {key: each for key, each in zip(self._keys, contents, strict=True) if all(each[:2])}
+        counts = np.bincount(owners, minlength=len(keys)).tolist()
+        modules = [self._modules.get(program % 2**64) for program in programs]
+        texts = [[hash(bytes(view[a:b])) for a, b in pairs(metadata.spans(n))] for n in (2, 4)]
+        contents = zip(programs, symbols, modules, flops, counts, *texts, strict=True)
+        return [each if each[0] and each[1] else None for each in contents]
 
     def _store(self, keys: list[int]) -> None:
-        # An event may name a key that the plane lacks. It gets the empty span at the end.
-        entries = [self._entry_of.get(key, -1) for key in keys]
-        chosen = Messages.scan(self._metadata.data, self._spans[entries])
-        names = [
-            name if entry >= 0 else f"(unnamed {key})"
-            for key, entry, name in zip(keys, entries, chosen.strings(2), strict=True)
-        ]
+        metadata = self._metadata(keys)
         columns: dict[str, list[Any]] = {
             "name_id": [self._ids[key] for key in keys],
-            "name": names,
-            "display_name": chosen.strings(4),
-            "stats": stat_maps(chosen, 5, self._stat_names)[0],
+            "name": [
+                name if key in self._entry_of else f"(unnamed {key})"
+                for key, name in zip(keys, metadata.strings(2), strict=True)
+            ],
+            "display_name": metadata.strings(4),
+            "stats": stat_maps(metadata, 5, self._stat_names)[0],
         }
         self._stage.add_lists("_event_names", columns, plane_id=self._plane_id)

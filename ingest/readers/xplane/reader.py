@@ -171,9 +171,10 @@ class HostReader:
         self._modules[program_id] = module_id
         try:
             if is_new:
-                for table, columns in hlo.read_module(proto).items():
+                for table, columns in hlo.read_module(proto):
                     self._stage.add_lists(table, columns, module_id=module_id)
         except hlo.HloError:
+            self._stage.take_back("_hlo_instructions", "module_id", module_id)
             self._stage.warn("damaged_hlo", f"{self._file.name}: the HLO of {label} is damaged.")
         row = {"program_id": program_id, "name": name, "module_id": module_id}
         self._stage.add_rows("_hlo_programs", [{"host_id": self._host_id, **row}])
