@@ -205,7 +205,8 @@ def movers(
 
 def rest_us(result: Diff, shown: int) -> float:
     """The change in the rows after the first `shown`."""
-    return float(sum(row["delta_us"] for row in result.table.records()[shown:]))
+    delta = result.table.columns.index("delta_us")
+    return float(sum(row[delta] for row in result.table.rows[shown:]))
 
 
 def _faster_classes(

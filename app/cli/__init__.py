@@ -75,6 +75,8 @@ def cli(db: str | None) -> None:
     """
     context = click.get_current_context()
     if context.invoked_subcommand not in _RUN_USERS_CODE:
+        # Imports, readers and results make many objects and few cycles.
+        gc.set_threshold(200_000)
         context.call_on_close(gc.freeze)  # or Python spends 15 ms on the way out, on finding cycles
         address_space.economize()
     if context.invoked_subcommand == "ingest":

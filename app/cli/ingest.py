@@ -1,6 +1,5 @@
 """The command that stores profiles."""
 
-import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -61,8 +60,6 @@ def ingest(
         _watch(ledger, paths, ingesting.watch(ledger.path, paths, joining, **described), printer)
         return
     stored, failed = [], False
-    # Imports and readers make many objects and few cycles, so collecting often is wasted time.
-    gc.set_threshold(200_000)
     with _progress_bar() as progress:
         for outcome in ingesting.ingest_each(ledger.path, paths, progress, joining, **described):
             if isinstance(outcome, CaptureError):

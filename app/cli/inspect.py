@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ...api import Run
-from ...api.selects.ops import grouped, unscoped_programs, with_own_shares
+from ...api.selects.ops import first_rows, grouped, unscoped_programs, with_own_shares
 from ...api.selects.runs import listed
 from ...api.tables import Query, Table
 from ...api.workbench import Workbench
@@ -113,25 +113,27 @@ def print_ops(
 ) -> None:
     if printer.is_for_people and by == "op":
         query = with_own_shares(query)
-    table = ledger.table(query, about=[run])
     limit = (_ROWS_FOR_PEOPLE if printer.is_for_people else 0) if top is None else top
-    kept = table.rows[: limit or None]
-    if kept or not printer.is_for_people:
-        printer.table(Table(table.columns, kept), _SHOWN[by])
+    table = ledger.table(first_rows(query, limit) if limit else query, about=[run])
+    left_out = table.rows[0][-1] - len(table.rows) if limit and table.rows else 0
+    if limit:
+        table = Table(table.columns[:-1], [row[:-1] for row in table.rows])
+    if table.rows or not printer.is_for_people:
+        printer.table(table, _SHOWN[by])
     if by == "class" and printer.is_for_people and any(r["is_estimate"] for r in table.records()):
         say("These shares are the compute plan's estimates of cost. Nothing was timed.")
     if by in ("work", "class") and printer.is_for_people:
-        for note in dict.fromkeys(row[table.columns.index("note")] for row in kept):
+        for note in dict.fromkeys(row[table.columns.index("note")] for row in table.rows):
             if note:
                 say(f"Where a cell is empty: {note}")
-    if not kept:
+    if not table.rows:
         say(
             "No kernels match; only GPU runs have any."
             if by == "kernel"
             else "No ops match. `opledger show` prints what the run holds."
         )
-    elif len(kept) < len(table.rows):
-        say(f"{len(table.rows) - len(kept):,} more rows; --top 0 shows all.")
+    elif left_out:
+        say(f"{left_out:,} more rows; --top 0 shows all.")
 
 
 @click.command()

@@ -85,7 +85,7 @@ def targets(results):
     """Yields (target, measured, whether it holds), taking the worst capture for each."""
     if large := [result for kind, result in results.items() if kind != SMALL]:
         mean = statistics.geometric_mean(result.over_events_db for result in large)
-        yield "At least 3x faster than Events DB, geometric mean", f"{mean:.2f}x", mean >= 3
+        yield "At least 4x faster than Events DB, geometric mean", f"{mean:.2f}x", mean >= 4
         least = min(result.over_events_db for result in large)
         yield "At least 2x faster than Events DB on each", f"{least:.2f}x", least >= 2
         least = min(result.over_op_stats for result in large)
@@ -131,12 +131,7 @@ def report(results):
             for kind, r in results.items()
         ],
     )
-    verdicts = list(targets(results))
-    measure.print_table(
-        ["Target", "Measured", "Holds"],
-        [[target, measured, "yes" if holds else "NO"] for target, measured, holds in verdicts],
-    )
-    return all(holds for _, _, holds in verdicts)
+    return measure.print_verdicts(targets(results))
 
 
 def main():

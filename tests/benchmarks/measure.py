@@ -85,3 +85,10 @@ def print_table(header, rows):
     print()
     for row in cells:
         print("|", " | ".join(map(str.ljust, row, widths)), "|")
+
+
+def print_verdicts(verdicts):
+    """Each is a target, what was measured and whether it holds. Returns whether all do."""
+    rows = [[target, measured, "yes" if holds else "NO"] for target, measured, holds in verdicts]
+    print_table(["Target", "Measured", "Holds"], rows)
+    return all(row[-1] == "yes" for row in rows)

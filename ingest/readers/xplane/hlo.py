@@ -103,7 +103,9 @@ def _add_details(columns: Columns, data: Bytes, spans: Ints, module: Any) -> Non
     detailed = set(filter(hlo_details.apply_to, set(columns["opcode"])))
     for row, opcode in enumerate(columns["opcode"]):
         if opcode in detailed:
-            instruction = message_class("Instruction").FromString(data[slice(*spans[row])].tobytes())
+            instruction = message_class("Instruction").FromString(
+                data[slice(*spans[row])].tobytes()
+            )
             for name, value in hlo_details.of(instruction, module).items():
                 if name not in columns:
                     columns[name] = [None] * len(spans)

@@ -105,7 +105,9 @@ def _compile() -> bytes:
         module.triple, module.data_layout = part.triple, part.data_layout
         module.link_in(part)
     # Nothing links Numba's runtime in, and LLVM would end the process on a call to it.
-    outside = [each for each in (*module.functions, *module.global_variables) if each.is_declaration]
+    outside = [
+        each for each in (*module.functions, *module.global_variables) if each.is_declaration
+    ]
     if names := [each.name for each in outside if not each.name.startswith("llvm.")]:
         raise RuntimeError(f"its machine code would need {', '.join(names)}")
     return bytes(_target_machine().emit_object(module))
