@@ -79,5 +79,5 @@ def bench(
     if settings["trace"] and printer.is_for_people:
         printer.text()
         query = ops.grouped(report.run.run_id, "op", idle=False, side="device", top=_OPS_SHOWN)
-        print_ops(ledger, query, "op", None, printer)
+        print_ops(ledger, report.run, query, "op", None, printer)
     printer.warnings(report.warnings)

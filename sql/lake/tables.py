@@ -30,9 +30,10 @@ def reading(
         migrations.create_views(connection, temporary=False)
         with opened(lake, lake.snapshot(), connection, confined=confined) as files:
             files.substitute(INDEXED_TABLES)
-            chosen = None if about is None else runs.resolve_all(connection, about)
-            if chosen != []:
-                files.substitute(_PER_RUN_TABLES, chosen and [run.run_id for run in chosen])
+            if about is None:
+                files.substitute(_PER_RUN_TABLES)
+            elif chosen := runs.resolve_all(connection, about):
+                files.substitute(_PER_RUN_TABLES, [run.run_id for run in chosen])
             yield
 
 

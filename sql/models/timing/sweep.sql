@@ -8,7 +8,7 @@ WITH running AS (
     SELECT
         *,
         coalesce(at_ps - lag(at_ps) OVER (), 0) AS elapsed_ps,
-        (sum(change) OVER (ROWS UNBOUNDED PRECEDING))::BIGINT - change AS counts
+        (sum(change) OVER (ROWS UNBOUNDED PRECEDING))::BIGINT - change AS counts  -- noqa: PRS, CP02
     FROM timing.boundaries
 ),
 
@@ -22,5 +22,5 @@ SELECT
     elapsed_ps,
     counts,
     sum(if(running_ops > 1, elapsed_ps - (elapsed_ps + running_ops // 2) // running_ops, 0))
-        OVER (ROWS UNBOUNDED PRECEDING) AS lost_ps
+        OVER (ROWS UNBOUNDED PRECEDING) AS lost_ps  -- noqa: PRS, CP02
 FROM counted;
