@@ -199,8 +199,9 @@ def test_what_is_not_a_readable_lake_is_refused(db, lake, tmp_path):
     export(db, lake, "base")
     (manifest,) = (lake / "manifest").iterdir()
     shutil.rmtree(lake / "data" / "ops")
+    assert names(lake) == ["base"]
     with pytest.raises(WarehouseError, match="could not be read"):
-        names(lake)
+        opledger.connect(lake).ops("base")
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"files": {"_runs": "../x"}}))
     with pytest.raises(WarehouseError, match=f"{manifest.name} is damaged"):
         names(lake)
