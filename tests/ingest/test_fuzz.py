@@ -6,7 +6,7 @@ compiled code must then give the same rows. Set FUZZ_CASES for a long run.
 
 import os
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -57,11 +57,14 @@ class Recorder(Stage):
     """Keeps what a reader adds, without a database."""
 
     def __init__(self):
-        self._counts, self._shared_ids, self.added = Counter(), {}, []
+        self._counts, self._shared_ids, self.added = Counter(), defaultdict(dict), []
         self.run_id = "fuzzed"
 
-    def add_rows(self, table, rows):
-        self.added.append((table, repr(list(rows))))
+    def add_lists(self, table, columns, **same):
+        self.added.append((table, repr(sorted({**columns, **same}.items()))))
+
+    def take_back(self, *what):
+        self.added.append(what)
 
     def add_columns(self, table, columns):
         self.added.append(
