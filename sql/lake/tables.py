@@ -26,8 +26,8 @@ def reading(
 ) -> Iterator[None]:
     """With `about`, the tables that are not in the index hold only those runs."""
     with file.empty(connection):
-        # Views are made over the empty tables, as binding each to the files would be slow.
-        migrations.create_views(connection, temporary=False)
+        # Views are made once, over the empty tables, as binding each to the files would be slow.
+        migrations.overlay(connection, catalog.format_version())
         with opened(lake, lake.snapshot(), connection, confined=confined) as files:
             files.substitute(INDEXED_TABLES)
             if about is None:
