@@ -69,7 +69,7 @@ def beside_peers(given):
             "ours": partial(ingest, OURS, capture),
             "first": partial(ingest, given.first_release, capture),
             "events_db": partial(peer, capture, events_db),
-            # Its get_hlo_stats fails on these captures.
+            # Its get_hlo_stats fails on the TPU and generated captures.
             "rs": partial(peer, capture, lambda path: [[given.xprof_rs, "get_kernel_stats", path]]),
         }
         costs = measure.compare(contenders, given.repeats)
