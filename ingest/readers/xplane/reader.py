@@ -85,7 +85,7 @@ class HostReader:
                 self._stage.warn(code, f"{self._file.name}: {message}")
         for plane in planes:
             self._add_programs(plane)
-        on_batch(0)
+        on_batch(0)  # lets go of the HLO's pages before the events are read
         seen: list[str] = []
         for plane in planes:
             plane_id = self._plane_id(plane, seen.count(plane.name))
