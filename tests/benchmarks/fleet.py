@@ -105,10 +105,7 @@ def main(cache):
         fleets.add_fleet(db, RUNS, OPS, model="fleet")
     with tempfile.TemporaryDirectory() as scratch:
         results = [*queries(db), *growth(db, Path(scratch)), *tree(Path(scratch))]
-    measure.print_table(
-        ["Target", "Measured", "Holds"], [[*row[:2], "yes" if row[2] else "NO"] for row in results]
-    )
-    return not all(row[2] for row in results)
+    return not measure.print_verdicts(results)
 
 
 if __name__ == "__main__":

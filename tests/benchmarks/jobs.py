@@ -31,11 +31,6 @@ REAL = {
 TARGETS = {"training": 2, "pod": 3, "kernels": 3, "maxtext": 1.3, "v6e": 1.3}
 
 
-def ingest(program, capture):
-    with tempfile.TemporaryDirectory() as scratch:
-        return measure.run([program, "ingest", capture, "--db", Path(scratch, "ledger.duckdb")])
-
-
 def peer(capture, command_for):
     """The peers cache results beside their input and under TMPDIR, so both are new each time."""
     with tempfile.TemporaryDirectory(dir=capture.parent) as scratch:
@@ -66,8 +61,8 @@ def beside_peers(given):
     rows, verdicts = [], []
     for name, capture in captures.items():
         contenders = {
-            "ours": partial(ingest, OURS, capture),
-            "first": partial(ingest, given.first_release, capture),
+            "ours": partial(measure.ingest, capture, [OURS]),
+            "first": partial(measure.ingest, capture, [given.first_release]),
             "events_db": partial(peer, capture, events_db),
             # Its get_hlo_stats fails on the TPU and generated captures.
             "rs": partial(peer, capture, lambda path: [[given.xprof_rs, "get_kernel_stats", path]]),
@@ -93,7 +88,10 @@ def perfetto(capture, repeats):
         db = ["--db", Path(scratch, "ledger.duckdb")]
         measure.run([OURS, "ingest", capture, *db])
         export = [OURS, "export", "latest", "--to", Path(scratch, "trace.json"), *db]
-        contenders = {"in": partial(ingest, OURS, capture), "out": partial(measure.run, export)}
+        contenders = {
+            "in": partial(measure.ingest, capture, [OURS]),
+            "out": partial(measure.run, export),
+        }
         taken, written = measure.compare(contenders, repeats).values()
     ratio = written.seconds / taken.seconds
     return "kernels: Perfetto export within 2x the ingest", f"{ratio:.2f}x, {written}", ratio <= 2
@@ -103,8 +101,10 @@ def tenfold(given):
     verdicts = []
     for shape in shapes.SHAPES:
         usual, large = (shapes.ensure(given.folder, shape, scale) for scale in (1, 10))
-        (small,) = measure.compare({shape: partial(ingest, OURS, usual)}, given.repeats).values()
-        cost = ingest(OURS, large)
+        (small,) = measure.compare(
+            {shape: partial(measure.ingest, usual, [OURS])}, given.repeats
+        ).values()
+        cost = measure.ingest(large, [OURS])
         ratio = cost.seconds / small.seconds
         holds = ratio <= 12 and cost.peak_bytes < 2e9
         verdicts.append((f"{shape}: within 12x and 2 GB", f"{ratio:.1f}x, {cost}", holds))

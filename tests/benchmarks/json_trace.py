@@ -63,8 +63,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "host.trace.json.gz")
             write(path, *CASES[case])
-            command = [sys.executable, "-m", "opledger", "ingest", path]
-            costs[case] = measure.run(command, env={"OPLEDGER_DB": f"{folder}/ledger.duckdb"})
+            costs[case] = measure.ingest(path)
     print(measure.describe_machine("opledger", "duckdb"))
     measure.print_table(["Trace", "Ingest"], costs.items())
     return any(cost.seconds > SECONDS or cost.peak_bytes > PEAK_BYTES for cost in costs.values())

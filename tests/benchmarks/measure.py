@@ -9,6 +9,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 
 OP_STATS = """
 import sys
@@ -49,6 +50,12 @@ def run(command, *, env=None):
             output.seek(0)
             sys.exit(f"{output.read()[-2000:]}\n{command} exited with {process.returncode}")
     return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+
+
+def ingest(capture, program=(sys.executable, "-m", "opledger")):
+    """The cost of storing it in a new warehouse."""
+    with tempfile.TemporaryDirectory() as scratch:
+        return run([*program, "ingest", capture, "--db", Path(scratch, "ledger.duckdb")])
 
 
 def compare(contenders, repeats):

@@ -18,11 +18,6 @@ MOST_BYTES = 2e9
 MOST_SLOWDOWN = 1.25 * TIMES
 
 
-def ingest(source, scratch):
-    warehouse = Path(tempfile.mkdtemp(dir=scratch)) / "ledger.duckdb"
-    return measure.run([sys.executable, "-m", "opledger", "ingest", source, "--db", warehouse])
-
-
 def enlarge(kind, usual, folder):
     folder.mkdir()
     for copy in range(TIMES):
@@ -39,8 +34,8 @@ def main(cache):
     for kind in ("tpu", "cpu"):
         usual = captures.ensure(Path(cache), kind)
         with tempfile.TemporaryDirectory() as scratch:
-            small = ingest(usual, scratch)
-            large = ingest(enlarge(kind, usual, Path(scratch, "large")), scratch)
+            small = measure.ingest(usual)
+            large = measure.ingest(enlarge(kind, usual, Path(scratch, "large")))
         ratio = large.seconds / small.seconds
         holds = ratio <= MOST_SLOWDOWN and large.peak_bytes < MOST_BYTES
         rows.append([kind, small, large, f"{ratio:.1f}x", "yes" if holds else "NO"])
