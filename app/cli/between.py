@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 from ...api.analysis.diff import Diff, rest_us
+from ...api.display import cells, diff_columns, phrases
 from ...api.selects.changes import GROUPINGS
 from ...api.tables import Table
 from ...api.workbench import Workbench
-from .. import cells, diff_columns, phrases
 from . import options
 from .output import Format, Printer
 

@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from ...api import CaptureError, OpledgerError, Run, ingesting
+from ...api.display import phrases
+from ...api.display.cells import printable
 from ...api.workbench import Workbench
-from .. import phrases
-from ..cells import printable
 from . import options
 from .output import Printer, say
 

@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from ...api import Run
+from ...api.display import phrases
 from ...api.selects.ops import first_rows, grouped, unscoped_programs, with_own_shares
 from ...api.selects.runs import listed
 from ...api.tables import Query, Table
 from ...api.workbench import Workbench
-from .. import phrases
 from . import options
 from .output import Printer, say
 

@@ -3,8 +3,8 @@
 import click
 
 from ...api import OpledgerError, pruning
+from ...api.display import phrases
 from ...api.workbench import Workbench
-from .. import phrases
 from . import options
 from .output import say
 

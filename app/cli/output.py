@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from ...api.display import cells
 from ...api.tables import Table
-from .. import cells
 
 _NARROWEST_TEXT = 16
 

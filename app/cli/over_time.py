@@ -8,9 +8,9 @@ import click
 from ...api import History, Shift
 from ...api.analysis.check import FIGURES
 from ...api.analysis.work_gate import TOLERANCE_PCT
+from ...api.display import cells, diff_columns, phrases
 from ...api.tables import Table
 from ...api.workbench import Workbench
-from .. import cells, diff_columns, phrases
 from . import options
 from .between import print_programs
 from .output import Format, Printer, say

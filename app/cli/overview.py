@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
+from ...api.display import cells, phrases
 from ...api.selects import one_run
 from ...api.tables import Table
 from ...api.workbench import Workbench
-from .. import cells, phrases
 from . import options
 from .output import Format, Printer
 

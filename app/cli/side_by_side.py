@@ -7,9 +7,9 @@ import click
 
 from ...api import Comparison
 from ...api.analysis.matrix import PICKS, Layout
+from ...api.display import cells, comparison
 from ...api.tables import Table
 from ...api.workbench import Workbench
-from .. import cells, comparison
 from . import options
 from .output import Format, Printer, say
 

@@ -2,12 +2,11 @@
 
 import altair as alt
 
+from ...api.display import cells, colours, diff_columns
 from ...api.tables import Table
-from .. import cells, diff_columns
 from . import charts, widgets
 
 _IN_TABLE, _IN_CHART = 72, 64
-TEXT_COLOUR = "#848a93"  # legible on both themes
 
 
 def shorten(name: str, length: int) -> str:
@@ -60,8 +59,8 @@ def waterfall(bars: Table) -> None:
         y=alt.Y("row:N", title=None, axis=axis), tooltip=["name:N", "change:N"]
     )
     title = f"Running change from the base ({unit})"
-    colours = alt.Scale(
-        domain=["more time", "less time", "net"], range=[charts.RED, charts.GREEN, charts.BLUE]
+    palette = alt.Scale(
+        domain=["more time", "less time", "net"], range=[colours.RED, colours.GREEN, colours.BLUE]
     )
     blocks = base.mark_bar(minBandSize=1).encode(
         x=alt.X(
@@ -71,9 +70,9 @@ def waterfall(bars: Table) -> None:
             axis=alt.Axis(tickCount=8, grid=True),
         ),
         x2="to:Q",
-        color=alt.Color("kind:N", scale=colours, legend=None),
+        color=alt.Color("kind:N", scale=palette, legend=None),
     )
-    values = base.mark_text(align="left", dx=5, fontSize=12, color=TEXT_COLOUR).encode(
+    values = base.mark_text(align="left", dx=5, fontSize=12, color=colours.TEXT).encode(
         x=alt.X("right:Q", title=title), text="change:N"
     )
     charts.draw(alt.layer(blocks, values, height=24 * len(records) + 70), records)

@@ -3,10 +3,10 @@
 import altair as alt
 
 from ...api.analysis.history import History
-from .. import cells, phrases
+from ...api.display import cells, colours, phrases
 from . import charts, links, widgets
 
-_KINDS = {"run": charts.BLUE, "change point": charts.RED, "outlier": charts.ORANGE}
+_KINDS = {"run": colours.BLUE, "change point": colours.RED, "outlier": colours.ORANGE}
 
 
 def draw(history: History) -> None:
@@ -51,24 +51,24 @@ def draw(history: History) -> None:
     )
     value = alt.Y("value:Q", title=title, scale=alt.Scale(zero=False))
     has_period = history.subject == "step time" and rows[0]["step_basis"] == "execution"
-    kinds = _KINDS | ({"period": charts.GREEN} if has_period else {})
-    colours = alt.Scale(domain=list(kinds), range=list(kinds.values()))
+    kinds = _KINDS | ({"period": colours.GREEN} if has_period else {})
+    palette = alt.Scale(domain=list(kinds), range=list(kinds.values()))
     points = base.encode(
         y=value,
         color=alt.Color(
             "kind:N",
-            scale=colours,
+            scale=palette,
             legend=alt.Legend(title=None, orient="top") if history.noise_pct is not None else None,
         ),
         tooltip=["run:N", "time:N", "started:N", "commit:N", "labels:N"],
     )
     is_change = "datum.kind == 'change point'"
     layers = [
-        base.mark_line(color=charts.BLUE, opacity=0.35, strokeWidth=1).encode(y=value),
-        base.mark_line(color=charts.GREY, interpolate="step-after")
+        base.mark_line(color=colours.BLUE, opacity=0.35, strokeWidth=1).encode(y=value),
+        base.mark_line(color=colours.GREY, interpolate="step-after")
         .encode(y=alt.Y("level:Q", title=title))
         .transform_filter("isValid(datum.level)"),
-        base.mark_rule(color=charts.RED, strokeDash=[4, 4]).transform_filter(is_change),
+        base.mark_rule(color=colours.RED, strokeDash=[4, 4]).transform_filter(is_change),
         points.mark_circle(size=50 if len(rows) < 100 else 20, opacity=1),
         points.mark_circle(size=170, opacity=1, cursor="pointer")
         .encode(href="diff:N")

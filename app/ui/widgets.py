@@ -8,10 +8,10 @@ from typing import Any
 import pyarrow as pa
 import streamlit as st
 
+from ...api.display import cells
 from ...api.schema import column_meaning
 from ...api.tables import Query, Table
 from ...api.units import TIME_UNITS
-from .. import cells
 from . import links
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")

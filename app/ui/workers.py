@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 
 from ...api import CaptureError, OpledgerError, QueryError, Run
+from ...api.display import cells
 from ...api.untrusted import Answer, Limits
-from .. import cells
 from . import children, state
 
 LIMITS = Limits()

@@ -20,8 +20,8 @@ import rich.table
 import rich.text
 from measure import describe_machine, print_table
 
+from opledger.api.display import cells
 from opledger.api.tables import Table
-from opledger.app import cells
 from opledger.app.cli.output import Format, Printer
 from opledger.ingest.readers import files, text
 from opledger.ingest.readers.chrome import json_stream

@@ -7,9 +7,9 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from ....api import Comparison, Ledger, OpledgerError
+from ....api.display import cells, colours, comparison
 from ....api.tables import Table
-from ... import cells, comparison
-from .. import charts, choices, diff_rows, state, widgets
+from .. import charts, choices, state, widgets
 
 _NAME_CHARS = 36
 
@@ -94,8 +94,8 @@ def _step_times(result: Comparison) -> None:
         ),
         y=_run_axis(result),
     )
-    bars = base.mark_bar(color=charts.BLUE)
-    texts = base.mark_text(align="left", dx=5, fontSize=12, color=diff_rows.TEXT_COLOUR).encode(
+    bars = base.mark_bar(color=colours.BLUE)
+    texts = base.mark_text(align="left", dx=5, fontSize=12, color=colours.TEXT).encode(
         text="text:N"
     )
     charts.draw(alt.layer(bars, texts, height=30 * len(records) + 70), records)

@@ -5,9 +5,9 @@ from streamlit.delta_generator import DeltaGenerator
 
 from ....api import Diff, Ledger
 from ....api.analysis.comparability import natural_base
+from ....api.display import diff_columns, phrases
 from ....api.selects import changes
 from ....api.tables import Table
-from ... import diff_columns, phrases
 from .. import diff_rows, pickers, state, widgets
 
 _BARS, _ROWS_SHOWN = 12, 1000

@@ -5,9 +5,9 @@ from typing import Any
 import streamlit as st
 
 from ....api import History, Ledger
+from ....api.display import cells, phrases
 from ....api.selects import changes
 from ....api.tables import Table
-from ... import cells, phrases
 from .. import choices, diff_rows, history_chart, links, state, widgets
 
 _PARTS = ("op", "scope", "category")

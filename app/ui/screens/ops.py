@@ -2,10 +2,10 @@
 
 import streamlit as st
 
+from ....api.display import phrases
+from ....api.display.cells import duration
 from ....api.selects import reports
 from ....api.workbench import Workbench
-from ... import phrases
-from ...cells import duration
 from .. import links, pickers, state, widgets
 from . import ops_devices, ops_scopes, ops_summary, ops_table, ops_work
 

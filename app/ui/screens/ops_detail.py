@@ -6,6 +6,7 @@ import altair as alt
 import streamlit as st
 
 from ....api import Run
+from ....api.display import colours
 from ....api.selects import op_charts
 from .. import charts, links, state, widgets
 
@@ -45,7 +46,7 @@ def _spread(run: Run, op: dict[str, Any]) -> None:
     unit, size = widgets.time_unit(row["to_us"] for row in bins)
     chart = (
         alt.Chart(height=180)
-        .mark_rect(color=charts.BLUE)
+        .mark_rect(color=colours.BLUE)
         .encode(
             x=alt.X("start:Q", title=f"{unit}, added over devices", scale=alt.Scale(zero=False)),
             x2="end:Q",
@@ -71,7 +72,7 @@ def _history(run: Run, op: dict[str, Any]) -> None:
     unit, size = widgets.time_unit(row["wall_time_per_step_us"] for row in points)
     chart = (
         alt.Chart(height=180)
-        .mark_line(color=charts.BLUE, point={"color": charts.BLUE})
+        .mark_line(color=colours.BLUE, point={"color": colours.BLUE})
         .encode(
             x=alt.X("number:Q", title="runs, oldest first", axis=alt.Axis(tickMinStep=1)),
             y=alt.Y("time:Q", title=f"{unit} per step"),

@@ -4,16 +4,16 @@ import altair as alt
 import streamlit as st
 
 from ....api import Run
+from ....api.display import cells, colours, phrases
 from ....api.selects import one_run, op_charts
-from ... import cells, phrases
 from .. import charts, state, widgets
 
 _STATUS_COLOURS = {
-    "steady": charts.BLUE,
-    "warmup": charts.ORANGE,
-    "compile": charts.RED,
-    "cut": charts.GREY,
-    "mixed": charts.PURPLE,
+    "steady": colours.BLUE,
+    "warmup": colours.ORANGE,
+    "compile": colours.RED,
+    "cut": colours.GREY,
+    "mixed": colours.PURPLE,
 }
 _PARTS = ("compute", "exposed_communication", "copy", "idle")
 _MOST_BARS = 32

@@ -4,8 +4,8 @@ import altair as alt
 import streamlit as st
 
 from ....api import Run
+from ....api.display import cells, phrases
 from ....api.selects import op_charts, ops
-from ... import cells, phrases
 from .. import charts, state, widgets
 
 _ROW_PIXELS = 44

@@ -4,9 +4,9 @@ import altair as alt
 import streamlit as st
 
 from ....api import Run
+from ....api.display import cells, colours
 from ....api.selects import op_charts, ops
 from ....api.tables import Query
-from ... import cells
 from .. import charts, state, widgets
 from .ops_table import idle_toggle
 
@@ -56,7 +56,7 @@ def _pie(query: Query, height: int = 220) -> bool:
         row["time"] = cells.duration(row["self_time_us"])
     scale = alt.Scale(
         domain=[row["label"] for row in slices],
-        range=[charts.colour(row["name"]) for row in slices],
+        range=[colours.colour(row["name"]) for row in slices],
     )
     legend = alt.Legend(title=None, labelLimit=460, orient="right")
     chart = (

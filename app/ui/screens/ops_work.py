@@ -3,8 +3,8 @@
 import streamlit as st
 
 from ....api import Run
+from ....api.display import phrases
 from ....api.selects import one_run, ops
-from ... import phrases
 from .. import state, widgets
 
 _ROWS_SHOWN = 1000

@@ -6,11 +6,11 @@ import altair as alt
 import streamlit as st
 
 from ....api import Run
+from ....api.display import cells, colours, phrases
 from ....api.measure.optimize import report_of
 from ....api.selects import one_run, reports
 from ....api.tables import Table
 from ....api.workbench import Workbench
-from ... import cells, phrases
 from .. import charts, links, pickers, state, widgets
 from . import reports_placement
 
@@ -99,7 +99,7 @@ def _timings(runs: list[Run]) -> None:
     samples = state.table(one_run.rows("timing_samples", runs[0].run_id)).records()
     if len(points := [s for s in samples if s["phase"] == "predict"][:_MOST_SAMPLES]) > 1:
         unit, size = widgets.time_unit(1000 * point["time_ms"] for point in points)
-        chart = alt.Chart(height=200).mark_circle(color=charts.BLUE, size=30)
+        chart = alt.Chart(height=200).mark_circle(color=colours.BLUE, size=30)
         charts.draw(
             chart.encode(x=alt.X("sample:Q", title="prediction"), y=alt.Y("time:Q", title=unit)),
             [{"sample": p["sample"], "time": 1000 * p["time_ms"] / size} for p in points],

@@ -4,16 +4,17 @@ import altair as alt
 import streamlit as st
 
 from ....api import Run
+from ....api.display import colours
 from ....api.selects import one_run, reports
 from .. import charts, state, widgets
 
 _MOST_OPS, _ROW_PIXELS = 100, 24
 # Each state has its own shape as well as its own colour.
 _STATES = {
-    "runs": ("runs here", "◆", charts.GREEN),
-    "could run": ("could run here", "◇", charts.BLUE),
-    "cannot": ("cannot", "✕", charts.RED),
-    "unknown": ("unknown", "?", charts.GREY),
+    "runs": ("runs here", "◆", colours.GREEN),
+    "could run": ("could run here", "◇", colours.BLUE),
+    "cannot": ("cannot", "✕", colours.RED),
+    "unknown": ("unknown", "?", colours.GREY),
 }
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import streamlit as st
 
 from ....api import Run
+from ....api.display import cells
 from ....api.selects.runs import SORT_COLUMNS, searched
 from ....api.tables import Query, Table
 from ....api.workbench import Workbench
-from ... import cells
 from .. import links, state, widgets, workers
 from . import runs_forms
 

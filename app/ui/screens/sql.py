@@ -11,11 +11,11 @@ import pyarrow as pa
 import streamlit as st
 
 from ....api import OpledgerError, schema
+from ....api.display import cells, colours
 from ....api.tables import Table
 from ....api.untrusted import Answer
 from ....api.workbench import Workbench
 from ....data import cookbook
-from ... import cells
 from .. import charts, state, widgets, workers
 
 _STYLE = """<style>
@@ -216,16 +216,16 @@ def _chart(columns: dict[str, list[Any]], types: dict[str, str]) -> None:
     if mark == "Bars":
         height = 24 * len({record["by"] for record in records}) + 70
         axis = alt.Axis(title=None, labelLimit=320, labelOverlap=False)
-        chart = alt.Chart(height=height).mark_bar(color=charts.BLUE, tooltip=True)
+        chart = alt.Chart(height=height).mark_bar(color=colours.BLUE, tooltip=True)
         chart = chart.encode(y=alt.Y(**along, axis=axis), x=alt.X(**up))
     else:
         if scale != "nominal":
             del along["sort"]
         chart = alt.Chart(height=340).encode(x=alt.X(**along), y=alt.Y(**up))
         if mark == "Line":
-            chart = chart.mark_line(color=charts.BLUE, point=True, tooltip=True)
+            chart = chart.mark_line(color=colours.BLUE, point=True, tooltip=True)
         else:
-            chart = chart.mark_circle(color=charts.BLUE, size=60, tooltip=True)
+            chart = chart.mark_circle(color=colours.BLUE, size=60, tooltip=True)
     if group:
         palette = charts.colour_scale(str(record["group"]) for record in records)
         legend = alt.Legend(symbolLimit=_MAX_COLOURS)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..api import Diff
-from ..api.tables import Table
+from ..analysis.diff import Diff
+from ..tables import Table
 
 _OF_IDLE = ("compile", "transfer", "annotation", "dispatch", "host", "device")
 _CHANGE = ["base_us", "new_us", "delta_us", "change_pct"]

@@ -4,7 +4,8 @@ import math
 import re
 from typing import Any
 
-from ..api import Diff, Shift
+from ..analysis.diff import Diff
+from ..analysis.history import Shift
 from .cells import amount, duration, rate, rounded
 
 _PER = {"step": "per step", "execution": "per execution", "capture": "of busy time in all"}

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..api import Comparison
-from ..api.tables import Table
+from ..analysis.compare import Comparison
+from ..tables import Table
 from .cells import amount, duration, rate, readable
 
 Record = dict[str, Any]

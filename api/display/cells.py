@@ -9,10 +9,10 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
-from ..api.tables import Table
-from ..api.units import amount as amount
-from ..api.units import duration as duration
-from ..api.units import rate as rate
+from ..tables import Table
+from ..units import amount as amount
+from ..units import duration as duration
+from ..units import rate as rate
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$@#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[\w+-]+:)")

@@ -1,0 +1,1 @@
+"""How results read, for the commands, the app, reports and notebooks alike."""
