@@ -16,6 +16,7 @@ _ORDERS = {
     "op_support": "position, unit",
     "optimizations": "position",
     "program_stats": "wall_time_us DESC",
+    "step_parts": "position",
     "timing_samples": "sample",
     "timing_stats": PHASE_ORDER,
 }

@@ -40,6 +40,7 @@ def queries(run_id: str) -> dict[str, Query]:
         "warnings": one_run.rows("run_warnings", run_id),
         "peaks": one_run.rows("run_peaks", run_id),
         "findings": one_run.rows("findings", run_id),
+        "step_parts": one_run.rows("step_parts", run_id),
         "memory": one_run.rows("memory_stats", run_id),
         "idle_causes": Query(_IDLE_CAUSES, [run_id]),
         "step_counts": Query(_STEP_COUNTS, [run_id]),
