@@ -9,6 +9,8 @@ from .analysis.check import Check
 from .analysis.compare import Comparison
 from .analysis.diff import Diff
 from .analysis.history import History, Shift
+from .analysis.overview import Overview
+from .display import notebook as _notebook  # noqa: F401 (it registers how results display)
 from .ledger import Ledger, connect
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ __all__ = [
     "OpledgerError",
     "OptimizationReport",
     "Optimized",
+    "Overview",
     "Plan",
     "QueryError",
     "Report",

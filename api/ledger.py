@@ -22,6 +22,7 @@ from .analysis.compare import Comparison, compare
 from .analysis.diff import Diff, diff
 from .analysis.history import History, history
 from .analysis.matrix import Layout, matrix
+from .analysis.overview import Overview, overview
 from .analysis.work_gate import check_work
 from .export import files
 from .selects import focus, one_run, ops
@@ -99,6 +100,12 @@ class Ledger:
     ) -> "polars.DataFrame":
         """The runs, newest first."""
         return self._frame(listed(model, device_kind, labels), about=[])
+
+    def show(self, run: RunRef = "latest") -> Overview:
+        """A run summed up, to print or to display in a notebook."""
+        found = self.run(run)
+        with self._reading(about=[found]) as connection:
+            return overview(connection, found)
 
     def ops(
         self,

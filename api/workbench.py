@@ -13,9 +13,9 @@ from ..sql.queries import Query, Table
 from ..sql.store import locking, logs, runs
 from ..sql.store.runs import Run, RunRef
 from . import schema
-from .analysis import comparability, matrix, versions
+from .analysis import comparability, matrix, overview
+from .analysis.overview import Overview
 from .ledger import About, Ledger, PathLike
-from .selects import overview
 from .selects.focus import Focus
 from .selects.runs import with_status
 
@@ -82,11 +82,12 @@ class Workbench(Ledger):
 
     def overview(self, run: Run) -> dict[str, Table]:
         with self._reading(about=[run]) as connection:
-            parts = overview.queries(run.run_id)
-            tables = {name: queries.fetch(connection, query) for name, query in parts.items()}
-            hints = versions.hints(connection, [run])
-        tables["warnings"].rows.extend(("older_release", hint) for _, hint in hints)
-        return tables
+            return overview.tables(connection, run)
+
+    def without_charts(self, run: Run) -> Overview:
+        """`show`, less the queries that only a page needs."""
+        with self._reading(about=[run]) as connection:
+            return overview.overview(connection, run, charts=False)
 
     def lay_out(self, layout: matrix.Layout, **filters: Any) -> matrix.Matrix:
         with self._reading() as connection:

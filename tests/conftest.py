@@ -59,7 +59,7 @@ def cli(db_path, tmp_path):
     def run(*arguments, status=0, env=None, input=""):
         done = subprocess.run(
             [sys.executable, "-m", "opledger", *map(str, arguments)],
-            env=os.environ | {"OPLEDGER_DB": str(db_path)} | (env or {}),
+            env=os.environ | {"OPLEDGER_DB": str(db_path), "COLUMNS": ""} | (env or {}),
             cwd=tmp_path,
             input=input,
             capture_output=True,

@@ -41,6 +41,8 @@ def readable(column: str, value: Any) -> str:
             return amount(1e9 * value, "FLOP/s")
         if column == "achieved_tflops":
             return amount(1e12 * value, "FLOP/s")
+        if column in ("occurrences", "executions") and isinstance(value, float):
+            return rate(value)  # a mean per step
         if column.startswith("items_per_second"):
             return rate(value)
         if column.endswith("_pct"):

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..analysis.compare import Comparison
 from ..tables import Table
-from .cells import amount, duration, rate, readable
+from .cells import amount, duration, rate, readable, rounded
 
 Record = dict[str, Any]
 Row = tuple[str | None, ...]
@@ -56,6 +56,10 @@ def sections(result: Comparison) -> dict[str, list[Row]]:
     }
     filled = {title: [row for row in rows if any(row[1:])] for title, rows in found.items()}
     return {title: rows for title, rows in filled.items() if rows}
+
+
+def in_common(result: Comparison) -> str:
+    return f"In common: {rounded(result.common) or 'nothing'}"
 
 
 def _figures(texts: dict[str, Callable[[Record], str | None]], runs: list[Record]) -> list[Row]:

@@ -167,6 +167,27 @@ def peak_memory(memories: list[dict[str, Any]]) -> list[str]:
     return [f"Peak memory: {peak}{capacity} on {top['memory']}"]
 
 
+def step_parts_title(parts: list[dict[str, Any]], basis: str) -> str:
+    """From the rows of `step_parts`."""
+    if parts[0]["is_estimate"]:
+        return "Estimated cost"
+    subject = {"step": "a step", "execution": "a period", "capture": "the capture"}[basis]
+    if basis == "execution" and all(part["op_class"] for part in parts):
+        subject = "an execution"
+    return f"Where {subject} goes"
+
+
+def step_parts(parts: list[dict[str, Any]], basis: str) -> list[str]:
+    """From the rows of `step_parts`: those of 1% or more, the largest first."""
+    if not parts:
+        return []
+    large = sorted((p for p in parts if p["share_pct"] >= 1), key=lambda p: -p["share_pct"])
+    texts = [f"{p['share_pct']:.0f}% " + re.sub(": (.*)", r" (\1)", p["part"]) for p in large]
+    if small := len(parts) - len(large):
+        texts.append(f"and {small} part{'s' * (small > 1)} under 1%")
+    return [f"{step_parts_title(parts, basis)}: {', '.join(texts)}"]
+
+
 def finding(row: dict[str, Any], basis: str) -> str:
     """From a row of `findings`."""
     source = f" See {row['user_source']}." if row["user_source"] else ""

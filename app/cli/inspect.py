@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from ...api import Run
-from ...api.display import phrases
+from ...api.display import phrases, trees
+from ...api.display.blocks import Grid, more
 from ...api.selects.ops import first_rows, grouped, unscoped_programs, with_own_shares
 from ...api.selects.runs import listed
 from ...api.tables import Query, Table
@@ -29,12 +30,15 @@ _SHOWN = {
         *("flop_rate_gflops", "flops_coverage_pct"),
     ],
     "scope": [
-        *("side", "scope", "self_time_us", "subtree_self_time_us", "subtree_wall_time_us"),
-        *("subtree_wall_pct", "forward_us", "backward_us", "remat_us"),
+        *("side", "scope", "subtree_self_time_us", "subtree_wall_time_us", "subtree_wall_pct"),
+        *("self_time_us", "forward_us", "backward_us", "remat_us"),
     ],
     "layer": ["layer", *_SHARES],
     "source": ["user_source", *_SHARES],
-    "hlo": ["rank", "hlo_op", "category", "display_name", *_SHARES, "user_source"],
+    "hlo": [
+        *("rank", "hlo_op", "program", "shape", "category", "display_name"),
+        *(*_SHARES, "user_source"),
+    ],
     "work": [
         *("op_name", "hlo_op", "op_class", "executions", "time_us", "self_pct", "flops"),
         *("bytes_accessed", "flop_rate_gflops", "bound_by", "roofline_pct"),
@@ -43,6 +47,23 @@ _SHOWN = {
         *("rank", "kernel_name", "display_name", "grid", "block", "occurrences"),
         *("total_time_us", "avg_time_us", "total_pct"),
     ],
+}
+# The columns that a narrow terminal can do without, the most useful first.
+_SPARE_OF_RUNS = [
+    "started_at",
+    "labels",
+    "device_count",
+    "period_us",
+    "warning_count",
+    "step_basis",
+]
+_SPARE = {
+    "op": ["occurrences", "cumulative_pct", "rank", "op_type"],
+    "class": ["flops_coverage_pct"],
+    "scope": ["self_time_us", "forward_us backward_us remat_us"],
+    "hlo": ["display_name", "occurrences", "wall_time_us", "rank", "category", "user_source"],
+    "work": ["flop_rate_gflops", "op_class", "executions", "flops bytes_accessed"],
+    "kernel": ["avg_time_us", "occurrences", "rank", "grid block"],
 }
 
 
@@ -70,7 +91,7 @@ def runs(ledger: Workbench, printer: Printer, **filters: Any) -> None:
             (*row, phrases.commit(record["git_commit"], record["git_dirty"]))
             for row, record in zip(table.rows, table.records(), strict=True)
         ]
-        printer.table(Table([*table.columns, "commit"], rows), _OF_RUNS)
+        printer.table(Table([*table.columns, "commit"], rows), _OF_RUNS, _SPARE_OF_RUNS)
 
 
 @click.command()
@@ -118,8 +139,11 @@ def print_ops(
     left_out = table.rows[0][-1] - len(table.rows) if limit and table.rows else 0
     if limit:
         table = Table(table.columns[:-1], [row[:-1] for row in table.rows])
-    if table.rows or not printer.is_for_people:
-        printer.table(table, _SHOWN[by])
+    if not printer.is_for_people:
+        printer.table(table)
+    elif table.rows:
+        rows = trees.in_order(table) if by == "scope" else table
+        printer.blocks(Grid(rows, _SHOWN[by], _SPARE.get(by, ()), tree="scope"))
     if by == "class" and printer.is_for_people and any(r["is_estimate"] for r in table.records()):
         say("These shares are the compute plan's estimates of cost. Nothing was timed.")
     if by in ("work", "class") and printer.is_for_people:
@@ -133,7 +157,7 @@ def print_ops(
             else "No ops match. `opledger show` prints what the run holds."
         )
     elif left_out:
-        say(f"{left_out:,} more rows; --top 0 shows all.")
+        say(f"{more(left_out, 'row')}; --top 0 shows all.")
 
 
 @click.command()

@@ -59,21 +59,30 @@ def with_ledger(command: Command) -> Command:
     return wrapped
 
 
-def with_printer(command: Command) -> Command:
-    """Adds --format and --pretty, and passes the command a `printer`."""
+def with_formats(*formats: Format) -> Callable[[Command], Command]:
+    """Adds --format, --pretty and --wide, and passes the command a `printer`."""
 
-    @click.option(
-        "--format",
-        type=click.Choice([each.value for each in Format], case_sensitive=False),
-        default=Format.TABLE.value,
-        help="How to print the result.",
-    )
-    @click.option("--pretty", is_flag=True, help="Round CSV and line up its columns.")
-    @functools.wraps(command)
-    def wrapped(format: str, pretty: bool, **arguments: Any) -> None:
-        command(printer=Printer(Format(format), pretty), **arguments)
+    def decorate(command: Command) -> Command:
+        @click.option(
+            "--format",
+            type=click.Choice([each.value for each in formats], case_sensitive=False),
+            default=Format.TABLE.value,
+            help="How to print the result.",
+        )
+        @click.option("--pretty", is_flag=True, help="Round CSV and line up its columns.")
+        @click.option("--wide", is_flag=True, help="Do not cut tables to fit the terminal.")
+        @functools.wraps(command)
+        def wrapped(format: str, pretty: bool, wide: bool, **arguments: Any) -> None:
+            printer = Printer(Format(format), pretty, wide)
+            click.get_current_context().call_on_close(printer.say_what_was_cut)
+            command(printer=printer, **arguments)
 
-    return wrapped
+        return wrapped
+
+    return decorate
+
+
+with_printer = with_formats(Format.TABLE, Format.CSV, Format.JSON, Format.MARKDOWN)
 
 
 def confirm() -> None:

@@ -1,6 +1,5 @@
 """The commands that set many runs side by side."""
 
-import shutil
 from typing import Any
 
 import click
@@ -8,12 +7,14 @@ import click
 from ...api import Comparison
 from ...api.analysis.matrix import PICKS, Layout
 from ...api.display import cells, comparison
+from ...api.display.blocks import Grid, Prose
+from ...api.display.names import told_apart
 from ...api.tables import Table
 from ...api.workbench import Workbench
 from . import options
 from .output import Format, Printer, say
 
-_LABEL_WIDTH, _NARROWEST_CELL = 34, 16
+_LONGEST_CELL = 40  # a list of input shapes would push the other runs far to the right
 
 
 @click.command()
@@ -32,25 +33,22 @@ def compare(ledger: Workbench, printer: Printer, runs: tuple[str, ...]) -> None:
     if printer.format == Format.CSV:
         printer.table(result.table)
     else:
-        print_comparison(result, printer)
-        printer.text()
-        printer.text(f"In common: {cells.rounded(result.common) or 'nothing'}")
+        cut = printer.format == Format.TABLE and not printer.wide
+        printer.blocks(_as_one_grid(result, cut), Prose([comparison.in_common(result)]))
     printer.warnings(result.warnings)
 
 
-def print_comparison(result: Comparison, printer: Printer) -> None:
+def _as_one_grid(result: Comparison, cut: bool) -> Grid:
+    """So that a run's column lines up through all the sections."""
     rows: list[tuple[str | None, ...]] = []
     for title, section in comparison.sections(result).items():
         if title:
             rows += [(text, *[None] * len(result.runs)) for text in ("", f"{title}:")]
-        rows += [(f"{'  ' * bool(title)}{label}", *texts) for label, *texts in section]
-    if printer.format == Format.TABLE:
-        label_width = min(max(len(row[0] or "") for row in rows), _LABEL_WIDTH)
-        room = shutil.get_terminal_size((120, 0)).columns - label_width
-        width = max(room // len(result.runs) - 2, _NARROWEST_CELL)
-        widths = [label_width, *[width] * len(result.runs)]
-        rows = [tuple(map(cells.shortened, (t or "" for t in row), widths)) for row in rows]
-    printer.table(Table(["", *(run.name for run in result.runs)], rows), units=False)
+        for label, *values in section:
+            texts = [value or "" for value in values]
+            texts = told_apart(texts, _LONGEST_CELL) if cut else texts
+            rows.append((f"{'  ' * bool(title)}{label}", *texts))
+    return Grid(Table(["", *(run.name for run in result.runs)], rows), units=False)
 
 
 @click.command()

@@ -97,9 +97,9 @@ def test_a_tree_is_printed_with_each_layer_under_its_parent(pair, cli):
     pair(base, {name: 22 if "head" in name else 15 for name in base})
     lines = cli("diff", "base", "new", "--by", "scope", "--top", 3).stdout.splitlines()
     start = next(n for n, line in enumerate(lines) if line.startswith("name"))
-    assert [line.split()[0] for line in lines[start + 1 : start + 4]] == [
+    assert [line[:7].rstrip() for line in lines[start + 1 : start + 4]] == [
         "decoder",
-        "decoder/0",
+        "  0",
         "head",
     ]
 

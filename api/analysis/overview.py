@@ -1,0 +1,65 @@
+"""One run summed up."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from ...sql.connections import Connection
+from ...sql.displayed import Displayed, as_text
+from ...sql.errors import OpledgerError
+from ...sql.queries import Table, fetch
+from ...sql.store.runs import Run
+from ..selects import focus, op_charts, ops
+from ..selects.overview import queries
+from . import versions
+
+_TOP_OPS, _POINTS = 20, 300
+
+
+@dataclass(frozen=True, repr=False)
+class Overview(Displayed):
+    """Printed, it reads as `opledger show`. A notebook draws it with charts."""
+
+    run: Run
+    tables: dict[str, Table]
+    ops_table: Table
+    ops_focus: focus.Focus
+    roofline_table: Table
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self.tables["run"].records()[0]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [message for _, message in self.tables["warnings"].rows]
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = {name: table.records() for name, table in self.tables.items() if name != "run"}
+        return {**self.facts, **parts, "properties": dict(self.tables["properties"].rows)}
+
+    def __repr__(self) -> str:
+        return as_text(self)
+
+
+def overview(connection: Connection, run: Run, *, charts: bool = True) -> Overview:
+    # A whole capture also holds warm-up, and kernels launched before it began.
+    part = focus.WHOLE
+    with suppress(OpledgerError):  # it has no steady steps
+        part = focus.choose(connection, run, "op", per_step=True, program=None)
+    ranked = ops.with_own_shares(part.apply(ops.grouped(run.run_id, idle=False)))
+    points = ops.first_rows(op_charts.roofline(run.run_id, top=2**31), _POINTS)
+    return Overview(
+        run,
+        tables(connection, run),
+        fetch(connection, ops.first_rows(ranked, _TOP_OPS)),
+        part,
+        fetch(connection, points) if charts else Table([], []),
+    )
+
+
+def tables(connection: Connection, run: Run) -> dict[str, Table]:
+    found = {name: fetch(connection, query) for name, query in queries(run.run_id).items()}
+    hints = versions.hints(connection, [run])
+    found["warnings"].rows.extend(("older_release", hint) for _, hint in hints)
+    return found

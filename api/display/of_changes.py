@@ -1,0 +1,176 @@
+"""What there is to say of a diff, a history or a check."""
+
+from typing import Any
+
+from ..analysis.check import FIGURES, Check
+from ..analysis.diff import Diff, rest_us
+from ..analysis.history import History, Shift
+from ..tables import Table
+from . import cells, diff_columns, phrases
+from .blocks import Block, Grid, Prose, first, more
+
+TOP_ROWS = 15
+_TOP_RUNS = 30
+_SPARE_OF_ROWS = ["change_pct", "detail", "user_source", "program", "status"]
+_SPARE_OF_TREES = ["subtree_change_pct", "delta_us", "detail", "status"]
+_SPARE_OF_PROGRAMS = [
+    *("noise_pct", "delta_us", "cause"),
+    *("base_executions new_executions", "base_p99_us new_p99_us"),
+]
+
+
+def diff(result: Diff, top: int = TOP_ROWS) -> list[Block]:
+    lines = [phrases.headline(result), *phrases.beside_headline(result)]
+    return [
+        Prose(lines, f"{result.base.name} → {result.run.name}"),
+        *judged_grids(result, top),
+        *explaining_grids(result, top),
+    ]
+
+
+def judged_grids(result: Diff, top: int) -> list[Grid]:
+    """What the verdict rests on, where that is not the headline's time."""
+    grids = []
+    if result.judged in ("period", "mean period"):
+        grids.append(changes(result.gaps_table, "Time beside the executions"))
+    if result.programs_table.rows and result.programs_table is not result.table:
+        grids.append(_programs(result.programs_table, top))
+    return grids
+
+
+def explaining_grids(result: Diff, top: int) -> list[Grid]:
+    grids = [_largest(result, top)]
+    if diff_columns.tells_of_idle(result):
+        idle = result.idle_table
+        grid = Grid(idle, idle.columns, title="Idle time, by what the host was doing")
+        grids.append(first(grid, top, way_to_all="--top 0 shows all"))
+    if result.differences_table.rows:
+        grids.append(Grid(result.differences_table, title="What else differs"))
+    return grids
+
+
+def changes(rows: Table, title: str) -> Grid:
+    """From rows of a diff."""
+    if diff_columns.is_tree(rows):
+        return Grid(rows, diff_columns.shown(rows), _SPARE_OF_TREES, tree="name", title=title)
+    spare = _SPARE_OF_PROGRAMS if "base_median_us" in rows.columns else _SPARE_OF_ROWS
+    return Grid(rows, diff_columns.shown(rows), spare, title=title)
+
+
+def _programs(programs: Table, top: int) -> Grid:
+    executed = programs.columns.index("program")
+    grid = changes(Table(programs.columns, [r for r in programs.rows if r[executed]]), "Programs")
+    return first(grid, top, "program", "`diff --by program --top 0` shows all")
+
+
+def _largest(result: Diff, top: int) -> Grid:
+    table = result.table
+    grid = changes(table, "Largest changes")
+    rows = diff_columns.as_tree(table, top) if grid.tree else table.rows[: top or None]
+    left_out = more(len(table.rows) - len(rows), "row")
+    if left_out and not grid.tree:
+        verb = "makes" if len(table.rows) - len(rows) == 1 else "make"
+        left_out += f" {verb} up {cells.duration(rest_us(result, len(rows)), signed=True)}"
+    shown = Table(table.columns, rows)
+    return grid._replace(table=shown, left_out=left_out, way_to_all="--top 0 shows all")
+
+
+def _movers(ops: Table, base: str) -> list[Grid]:
+    if not ops.rows:
+        return []
+    grid = changes(ops, f"What moved most since {base}")
+    return [grid._replace(shown=[*(grid.shown or ()), *{"user_source"} & {*ops.columns}])]
+
+
+def history(found: History) -> list[Block]:
+    blocks: list[Block] = [_runs(found)]
+    for shift in found.shifts:
+        blocks += [_shift(shift), *_movers(shift.ops_table, shift.previous_run.name)]
+    lines = [*map(phrases.memory_shift, found.memory_shifts_table.records())]
+    if found.noise_pct is not None:
+        lines.append(
+            f"{len(found.shifts) or 'No'} lasting shift{'s' * (len(found.shifts) > 1)} in "
+            f"{len(found.table.rows)} runs. Noise between runs: {found.noise_pct:.1f}%."
+        )
+    if lines:
+        blocks.append(Prose(lines))
+    if len(found.series_table.rows) > 1:
+        blocks.append(Grid(found.series_table, title="The model's series"))
+    return blocks
+
+
+def _runs(found: History) -> Grid:
+    records = [
+        record | {"commit": phrases.commit(record["git_commit"], record["git_dirty"])}
+        for record in found.table.records()
+    ]
+    shown = ["name", "commit", "started_at", "step_time_us"]
+    shown += ["period_us"] * (records[0]["step_basis"] == "execution")
+    shown += ["value_us"] * (found.subject != "step time") + ["level_us"]
+    shown += ["peak_memory_bytes", "labels"]
+    rows = [
+        (*(record[column] for column in shown), _note(record)) for record in records[-_TOP_RUNS:]
+    ]
+    earlier = len(records) - len(rows)
+    return Grid(
+        Table([*shown, "note"], rows),
+        [*shown, "note"],
+        ["period_us", "started_at", "peak_memory_bytes", "labels"],
+        left_out=f"{earlier:,} earlier run{'s' * (earlier > 1)}" * bool(earlier),
+        way_to_all="--format csv shows all",
+    )
+
+
+def _note(record: dict[str, Any]) -> str | None:
+    return "shift" if record["is_change_point"] else "outlier" if record["is_outlier"] else None
+
+
+def _shift(shift: Shift) -> Prose:
+    change = "" if shift.change_pct is None else f" ({shift.change_pct:+.1f}%)"
+    commits = phrases.shift_commits(shift)
+    return Prose(
+        [commits] if commits else [],
+        f"Shift at {shift.run}: {'the period went from ' * (shift.judged == 'period')}"
+        f"{cells.duration(shift.before_us)} to {cells.duration(shift.after_us)}{change}",
+    )
+
+
+def outcome(result: Check) -> str:
+    if result.verdict == "inconclusive":
+        return f"Inconclusive: {result.run}{' (not judged)' * (not result.passed)}"
+    return f"{'Passed' if result.passed else 'Failed'}: {result.run} ({result.verdict})"
+
+
+def check_row(result: Check) -> Table:
+    record, columns = result.to_dict(), ["run_id", "name", "passed", "verdict", *FIGURES]
+    return Table(columns, [tuple(record[column] for column in columns)])
+
+
+def check_grids(result: Check) -> list[Grid]:
+    grids = []
+    if result.step_time_us:
+        shown = [c for c in FIGURES if "period" not in c or result.basis != "step"]
+        grids.append(Grid(check_row(result), shown))
+    if result.work_table.rows:
+        grids.append(_work(result.work_table))
+    if result.programs_table.rows:
+        grids.append(_programs(result.programs_table, TOP_ROWS))
+    if result.ops_table.rows:
+        grids += _movers(result.ops_table, result.baseline_runs[-1].name)
+    return grids
+
+
+def _work(work: Table) -> Grid:
+    rows = [
+        (
+            row["program"],
+            row["measure"],
+            cells.readable(row["measure"], row["base_value"]),
+            cells.readable(row["measure"], row["new_value"]),
+            row["change_pct"],
+        )
+        for row in work.records()
+        if row["has_grown"] or (row["share_pct"] or 0) >= 1
+    ]
+    columns = ["program", "measure", "base", "new", "change_pct"]
+    return Grid(Table(columns, rows), columns)
