@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from ...sql.connections import Connection
+from ...sql.displayed import Displayed
 from ...sql.errors import OpledgerError
 from ...sql.queries import Table
 from ...sql.store.runs import Run
@@ -29,7 +30,7 @@ _OTHER_BASIS = {"execution": "capture", "capture": "execution"}
 
 
 @dataclass(frozen=True)
-class Check:
+class Check(Displayed):
     """`verdict` is slower, faster, no change, inconclusive, over budget or within budget.
 
     `noise_pct` is the slowdown that noise could explain. `ops` are the rows that moved most in

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ...sql.connections import Connection
+from ...sql.displayed import Displayed
 from ...sql.errors import OpledgerError
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Displayed):
     """`rows` has each run's figures. Its `speedup_kind` says what `speedup` is a ratio of:
     throughput, the time of the same model, or just a `ratio of times` between different ones.
 

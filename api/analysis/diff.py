@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ...sql.connections import Connection
+from ...sql.displayed import Displayed
 from ...sql.errors import OpledgerError
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Diff:
+class Diff(Displayed):
     """`judged` is what the verdict rests on: time (the headline's), period, mean period or programs.
 
     `gaps` are the rows that make up the period beside the busy time. `programs` has a row and a

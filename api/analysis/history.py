@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...sql.connections import Connection
+from ...sql.displayed import Displayed
 from ...sql.errors import OpledgerError
 from ...sql.queries import Query, Table, fetch
 from ...sql.store.runs import Run
@@ -47,7 +48,7 @@ class Shift:
 
 
 @dataclass(frozen=True)
-class History:
+class History(Displayed):
     """`rows` has one per run, oldest first. `noise_pct` is None if they are too few to judge.
 
     `series` lists the model's groups of comparable runs, of which this is one. `memory_shifts`

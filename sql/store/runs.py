@@ -7,6 +7,7 @@ from typing import Literal
 
 from .. import catalog
 from ..connections import Connection
+from ..displayed import Displayed
 from ..errors import OpledgerError, UnknownRunError, require_utf8
 from ..suggestions import suggestion
 from ..tables import STORED_TABLES, key_column, key_value
@@ -16,7 +17,7 @@ _LATEST = re.compile(r"latest(?:~(\d{1,9}))?")
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(Displayed):
     """A stored run. It can stand wherever a run's name can."""
 
     run_id: str
