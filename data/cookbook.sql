@@ -64,7 +64,7 @@ GROUP BY ALL
 ORDER BY h.started_at;
 
 -- ## Ops that grew the most
--- Each op's time per step in the newest run that has it, against the first.
+-- Each op's time per step in the newest run that has it, against the first run that has it.
 WITH per_run AS (
     SELECT model, device_kind, layer_key, run_id, started_at, sum(wall_time_per_step_us) AS time_us
     FROM op_history
@@ -206,7 +206,8 @@ QUALIFY old_value <> new_value
 ORDER BY r.started_at DESC, p.key ASC;
 
 -- ## How noisy each benchmark is
--- The spread between runs beside the spread of steps within one. Shifts count as spread here.
+-- How much step times vary between runs, and how much within one. A lasting shift counts as
+-- variation here.
 SELECT
     model,
     device_kind,
@@ -231,7 +232,8 @@ ORDER BY idle_pct DESC
 LIMIT 20;
 
 -- ## Op types that cost most across models
--- The mean share of busy time over each model's newest run: where a faster kernel pays most.
+-- Each op type's share of busy time, averaged over the models' newest runs. The top ones are where
+-- a faster kernel pays most.
 WITH newest AS (
     SELECT arg_max(run_id, started_at) AS run_id FROM runs GROUP BY model
 )

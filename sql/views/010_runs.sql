@@ -4,9 +4,9 @@
 -- name: The run's unique name.
 -- device_count: Devices that ran ops.
 -- host_count: Hosts in the run.
--- step_time_us: The mean steady step in µs, on step_basis. NULL when the basis is capture.
+-- step_time_us: The mean time of a steady step, in µs. NULL when step_basis is capture.
 -- step_stddev_us: Standard deviation of the steady steps, in µs.
--- steady_steps: Steps behind step_time_us.
+-- steady_steps: The number of steps in that mean.
 -- step_name: The step annotation, or the main program.
 -- busy_time_us: Time in which devices ran ops, added over devices, in µs.
 -- platform: tpu, gpu or cpu.
@@ -19,19 +19,22 @@
 -- statistics_version: Which version of opledger's rules computed its statistics. Runs that differ
 --   in it may differ for that reason alone, until `rebuild --outdated` has computed them again.
 -- period_us: The time from the start of one step to the start of the next, in µs. On the basis
---   step it is step_time_us, and on execution the median. NULL without two executions in a row.
+--   step, it equals step_time_us. On the basis execution, it is the median time between starts.
+--   NULL without two executions in a row.
 -- git_commit: The label git_commit or commit, or else the commit that was checked out when the run
 --   was recorded.
 -- git_dirty: Whether that checkout had uncommitted changes. FALSE for a commit from a label.
 -- flops_per_step: The FLOPs of a step on one device. NULL when the basis is capture.
--- flops_utilization_pct: Those over step_time_us or, without steps, all FLOPs over the busy time,
---   as a share of peak_tflops in run_peaks, 0-100. NULL if flops_coverage_pct is under 50.
--- flops_coverage_pct: The share of the busy time behind those two whose FLOPs are known, 0-100.
+-- flops_utilization_pct: achieved_tflops as a share of peak_tflops in run_peaks, 0-100. NULL if
+--   flops_coverage_pct is under 50.
+-- flops_coverage_pct: The share of the busy time that is in ops whose FLOPs are known, 0-100.
 -- peak_memory_bytes: The highest peak among its devices in memory_stats.
--- memory_source: Where that is from, as in memory_stats.
--- achieved_tflops: One device's FLOP rate behind flops_utilization_pct, in TFLOP/s.
--- items_per_second: The label items_per_step over period_us or, without one, over step_time_us.
--- items_per_second_per_device: That over device_count.
+-- memory_source: Where peak_memory_bytes comes from: allocator or program, as in memory_stats.
+-- achieved_tflops: One device's FLOP rate in TFLOP/s: flops_per_step divided by step_time_us or,
+--   without steps, all FLOPs divided by the busy time.
+-- items_per_second: The label items_per_step divided by the period or, if there is none, by the
+--   step time.
+-- items_per_second_per_device: items_per_second divided by device_count.
 CREATE VIEW runs AS
 WITH warnings AS (
     SELECT run_id, count(*) AS warning_count

@@ -1,5 +1,5 @@
--- framework_op_stats under the names to read: a collective is a row of its own, named as what it
--- is, and no name holds a primitive's parameters.
+-- framework_op_stats with clearer names. A collective has a row of its own, named after its kind,
+-- and no name holds a primitive's parameters.
 --
 -- rank: Position by self time, longest first. Host ops follow device ops.
 -- occurrences: As in framework_op_stats.

@@ -10,8 +10,8 @@
 -- step_pct: Share of the busy time of a steady step, 0-100.
 -- flops: The known FLOPs over the whole capture, added over devices.
 -- flops_coverage_pct: The share of wall_time_us whose FLOPs are known, 0-100.
--- flop_rate_gflops: flops over that part of the time, in GFLOP/s.
--- is_estimate: Whether wall_pct is a compute plan's estimate of the cost, and no measurement.
+-- flop_rate_gflops: flops divided by the time of the ops whose FLOPs are known, in GFLOP/s.
+-- is_estimate: Whether wall_pct is a compute plan's estimate of the cost, and not a measurement.
 CREATE VIEW class_stats AS
 WITH ops AS (
     SELECT *, min(side) OVER (PARTITION BY run_id) AS main_side

@@ -11,8 +11,8 @@
 -- bytes_accessed: Bytes read and written per execution.
 -- time_us: Self time per execution, in µs.
 -- self_pct: Share of the self time of the run's device ops, 0-100.
--- flop_rate_gflops: flops over time_us, in GFLOP/s. NULL for an asynchronous op.
--- bandwidth_gbs: bytes_accessed over time_us, in GB/s. NULL for an asynchronous op.
+-- flop_rate_gflops: flops divided by time_us, in GFLOP/s. NULL for an asynchronous op.
+-- bandwidth_gbs: bytes_accessed divided by time_us, in GB/s. NULL for an asynchronous op.
 -- least_time_us: The least time that the device's peaks allow for an execution, in µs.
 -- bound_by: Which peak sets that: compute or memory.
 -- roofline_pct: least_time_us as a share of time_us. Above 100, the data came from a cache.

@@ -7,8 +7,9 @@
 --   an execution, its busy time.
 -- busy_us: The wall time of its ops, in µs.
 -- is_steady: Whether it counts toward the run's step time.
--- status: steady, or why not: warmup, compile, cut (by the capture's edge), or mixed (one of many
---   programs, or a step with one of another kind in its period).
+-- status: steady, or why it is not: warmup, compile, cut (by the capture's start or end), or mixed
+--   (a step that is followed by one of another kind, or an execution in a run with no main
+--   program).
 CREATE VIEW steps AS
 SELECT
     s.run_id,

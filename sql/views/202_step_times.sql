@@ -6,9 +6,10 @@
 -- step_name: The annotation or program; predict for a performance report, whose time is the
 --   median prediction.
 -- time_us: The mean steady step or execution on one device or, for capture, all busy time, in µs.
--- steps: The steady steps behind the mean.
+-- steps: The number of steady steps in that mean.
 -- stddev_us: Their standard deviation, in µs.
--- error_us: The standard error of the mean, allowing for neighbouring steps being alike, in µs.
+-- error_us: The standard error of the mean, in µs. It allows for correlation between neighbouring
+--   steps.
 -- idle_us: The part of an annotated step in which the device ran nothing, in µs.
 -- between_us: The part of an annotated step spent on work dispatched outside any step, in µs.
 -- outside_us: All device work that is in no step or execution, added over devices, in µs.

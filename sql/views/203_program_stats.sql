@@ -4,10 +4,11 @@
 -- device_count: The devices that ran it.
 -- wall_time_us: The wall time of its ops, in µs.
 -- avg_time_us: Wall time per execution, in µs.
--- input_shapes: The shapes of its inputs, each with how many have it. NULL if they are not known.
--- inputs: Those of them that tell it from the run's other programs of its name.
--- median_time_us: The median wall time of an execution on one device, in µs. For a program that
---   keeps being compiled, this and p99_time_us are of all its compilations.
+-- input_shapes: The shapes of its inputs, each with the number of inputs of that shape. NULL if
+--   they are not known.
+-- inputs: The input shapes that distinguish it from the run's other programs of the same name.
+-- median_time_us: The median wall time of an execution on one device, in µs. If the program keeps
+--   being compiled again, this and p99_time_us cover all its compiled versions.
 -- p99_time_us: The 99th percentile of the same, in µs.
 CREATE VIEW program_stats AS
 SELECT

@@ -1,5 +1,5 @@
--- One row per run and device. Compute, exposed communication, copies and idle are unions of
--- intervals, each instant going to the first that applies, so they add up to the span.
+-- One row per run and device. Each instant counts as the first of these that applies: compute,
+-- exposed communication, copies, idle. So the four add up to the span.
 --
 -- span_us: From the device's first op to its last, less lost_us, in µs. NULL, as is idle time,
 --   for aggregated kernels.
@@ -9,7 +9,7 @@
 -- copy_us: Time in copies and nothing else, in µs.
 -- idle_us: Time running nothing, in µs.
 -- idle_pct: idle_us as a share of the span, 0-100.
--- lost_us: Time of which the profiler dropped its record, in µs.
+-- lost_us: Time for which the profiler dropped its events, in µs.
 -- rank: The number of its process in the job, if that is known.
 CREATE VIEW device_time AS
 WITH parts AS (

@@ -5,10 +5,11 @@
 -- compute_us: Compute time per step in µs, or in all where the run has no steps. For a host, the
 --   mean of its devices.
 -- excess_pct: How far that is above the mean of the others, in percent. NULL if there are none.
--- is_straggler: Whether the others of its level wait for it. `stragglers` says why.
+-- is_straggler: Whether the other devices, or the other hosts, wait for it. `stragglers` says why.
 -- rank: The number of its process in the job, if that is known.
--- late_us: How long after the others of its level it reaches their collectives, in µs, counted
---   like compute_us. Negative for one that waits, and NULL without a collective in common.
+-- late_us: How much later than the other devices or hosts it reaches their collectives, in µs. Like
+--   compute_us, it is per step if the run has steps. Negative for one that waits, and NULL without
+--   a collective in common.
 CREATE VIEW imbalance AS
 WITH step_counts AS (
     SELECT run_id, device_id, count(*) AS steps

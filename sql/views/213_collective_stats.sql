@@ -2,15 +2,16 @@
 --
 -- op_name: The op, as in op_stats.
 -- hlo_op: The instruction's name. For an asynchronous collective, that of its start.
--- group_size: The devices that take part in one. NULL if the capture says only that all do.
+-- group_size: The number of devices that take part in one. NULL if the capture says only that all
+--   do.
 -- bytes: The size of the whole message: an all-gather's result, and any other's operands.
 -- executions: How often it ran, added over devices.
 -- wait_us: The time before the last device arrives, in µs.
--- transfer_us: The time from then on, in µs. For one that is in flight while other ops run, it
---   lasts until its result is asked for, which may be later than its end.
+-- transfer_us: The time after the last device arrives, in µs. For an asynchronous collective it
+--   lasts until the result is asked for, which may be after the transfer has ended.
 -- total_wait_us: wait_us, added over all executions.
--- bus_bandwidth_gbs: bytes over transfer_us, in GB/s, times 2(n-1)/n for an all-reduce among n
---   devices, and (n-1)/n for an all-gather, reduce-scatter or all-to-all.
+-- bus_bandwidth_gbs: bytes divided by transfer_us, in GB/s. Among n devices, that is multiplied by
+--   2(n-1)/n for an all-reduce, and by (n-1)/n for an all-gather, reduce-scatter or all-to-all.
 CREATE VIEW collective_stats AS
 WITH collectives AS (
     SELECT

@@ -1,12 +1,13 @@
 -- One row per run, device, cause of idle time and name. A device's rows add up to its idle_us in
 -- device_time.
 --
--- cause: What the host did before it asked for the work that ended a gap: compile, transfer,
---   annotation, dispatch, or host (nothing traced). It is device if it had asked already.
+-- cause: What the host was doing during the gap: compile, transfer, annotation, dispatch, or host
+--   (nothing traced). It is device if the host had already asked for the next work.
 -- name: The annotation, the transfer, or the program that was compiled or dispatched.
 -- idle_us: The idle time in the whole capture, in µs.
--- per_step_us: The part of it in the steady steps, or between steady executions, per step and
---   divided among the devices, so that a run's rows add up to one device's mean, in µs.
+-- per_step_us: The part of idle_us that is in the steady steps, or between steady executions, in µs
+--   per step. It is divided by the number of devices, so a run's rows add up to the mean idle time
+--   of one device.
 CREATE VIEW idle_causes AS
 SELECT
     i.run_id,

@@ -1,9 +1,10 @@
--- One row per run, host and memory. A run whose devices' allocators recorded nothing has one per
--- host and program instead.
+-- One row per run, host and memory. If no allocator of a device recorded anything, the run has one
+-- row per host and program instead.
 --
 -- memory: A device, such as GPU:0, or the allocator of a host's memory. For a program, its name.
--- peak_bytes: The most that was in use during the capture. For a program, the size of its inputs,
---   outputs, constants and scratch buffers on one device, to which all else that is alive adds.
+-- peak_bytes: The most that was in use during the capture. For a program, it is the size of its
+--   inputs, outputs, constants and scratch buffers on one device, and other live arrays are not
+--   counted.
 -- capacity_bytes: What the allocator may use. NULL for a program.
 -- peak_pct: peak_bytes as a share of that, 0-100.
 -- source: allocator or program.

@@ -7,7 +7,7 @@
 -- op_class: The class, as in class_stats. NULL for idle time.
 -- time_us: Wall time per step and device or, without steps, per device, in µs. NULL for a plan.
 -- share_pct: Share of all the parts, 0-100.
--- is_estimate: Whether share_pct is a compute plan's estimate of the cost, and no measurement.
+-- is_estimate: Whether share_pct is a compute plan's estimate of the cost, and not a measurement.
 CREATE VIEW step_parts AS
 WITH classes AS (
     SELECT

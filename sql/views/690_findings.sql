@@ -6,7 +6,7 @@
 -- time_us: The time at stake per step and device or, without steps, per device, in µs. Findings may
 --   overlap.
 -- time_pct: That as a share of a step with its idle time, or of the capture, 0-100.
--- op_name: The op that has most of it, if it is about ops.
+-- op_name: If the finding is about ops, the one with most of its time.
 -- user_source: The line of your own code that made that op.
 -- advice: What usually helps.
 CREATE VIEW findings AS

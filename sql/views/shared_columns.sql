@@ -4,15 +4,15 @@
 -- host: The host's name.
 -- device: The device on its host, such as TPU:0, GPU:3 or CPU:0.
 -- side: Where the op ran: device or host.
--- kind: op; unattributed, for device work that no framework op can be named for; or idle.
+-- kind: op, idle, or unattributed for device work that belongs to no known framework op.
 -- op_name: The framework op, with its scopes. Where there is none, the instruction or kernel.
--- op_key: The op's name without what recompiling changes.
+-- op_key: The op's name without the parts that a recompilation can change.
 -- op_type: The framework op's type, such as dot_general.
 -- category: The HLO category, such as loop fusion. Without HLO, the op's type.
 -- scope: The named scopes around the op, joined by /, without JAX's transformations.
--- layer: The scope without control flow, shard_map, remat and helper jit(...) wrappers, which is
---   the same wherever and however the layer is called.
--- layer_key: The op in its layer. It stays the same when the layer is wrapped in a scan.
+-- layer: The scope without control flow, shard_map, remat and helper jit(...) wrappers. It stays
+--   the same however the layer is called.
+-- layer_key: The op's name within its layer. It stays the same when the layer is wrapped in a scan.
 -- collective: For communication, its kind, such as all-reduce. NULL for all else.
 -- phase: backward, remat (recomputed for the backward pass), or forward for all other work.
 -- program: The compiled program's name.
@@ -42,7 +42,7 @@
 -- source: The source file and line that made the op.
 -- user_source: The innermost line of your own code, as opposed to a library's, that made the op.
 -- display_name: The op's name in op_stats.
--- stands_for: For kernels in a CUDA graph that could be of several ops, all of those.
+-- stands_for: For a kernel in a CUDA graph that could belong to several ops, all of those ops.
 -- name: The run's name.
 -- model: The model that the run was filed under.
 -- device_kind: The kind of device, such as TPU v4.
@@ -60,5 +60,5 @@
 --   elementwise, reduction, data_movement, communication, transfer (to or from the host) or other.
 -- cause: Why the row changed: collective, dtype, shape, calls, fusion or speed; or for idle time, a
 --   cause of idle_causes. NULL if its work is not known.
--- detail: The evidence for the cause, as a rule from both runs.
+-- detail: The evidence for the cause, usually from both runs.
 -- note: Why a figure in the row is NULL.
