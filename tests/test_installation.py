@@ -58,7 +58,7 @@ def test_the_demo_runs_from_the_wheel(wheel, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    for expected in ("demo-convnet: top ops", "demo-transformer-wide", "layer_1", "Try next"):
+    for expected in ("shape in layer_1/mlp", "demo-transformer-wide (more work)", "Try next"):
         assert expected in done.stdout
     assert (tmp_path / "opledger.duckdb").exists()
 

@@ -1,62 +1,80 @@
 """The `demo` command: a first warehouse, from models profiled on this machine."""
 
 import shlex
-from collections.abc import Iterator
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 import click
 
 from ... import api
 from ...api import OpledgerError, Run
+from ...api.display import of_changes, phrases
 from ...api.selects import ops
 from ...api.workbench import Workbench
 from . import options
-from .between import print_diff
 from .output import Format, Printer, say
 
 if TYPE_CHECKING:
     from ...data.models import Example
 
 _WARM_UP_STEPS, _STEPS = 3, 20
+_TOP_LAYERS = 3
 
 
 @click.command()
 @options.with_ledger
 def demo(ledger: Workbench) -> None:
-    """Profile three small training steps here, and store and show them.
+    """Profile three small models here, then find a regression and its cause.
 
     Example: opledger demo
     """
-    printer = Printer(Format.TABLE)
-    stored = []
-    for run in capture_examples(ledger):
-        stored.append(run)
-        printer.title(f"{run.name}: top ops")
-        top = ledger.table(ops.grouped(run.run_id, idle=False, side="device", top=5))
-        printer.table(top, ["op_name", "self_time_us", "wall_time_us", "device_self_pct"])
-        printer.text()
-    _, base, wider = stored
-    print_diff(ledger.diff(base, wider, by="scope"), 5, printer)
-    printer.text()
-    printer.title("Try next")
-    db = [] if ledger.path == api.connect().path else ["--db", str(ledger.path)]
-    for words in (
-        ["show", base.name],
-        ["ops", wider.name, "--by", "scope", "--no-idle"],
-        ["diff", base.name, wider.name],
-        ["sql", "SELECT name, step_time_us FROM runs"],
-        ["ingest", "YOUR_LOG_DIR", "--model", "YOUR_MODEL"],
-    ):
-        printer.text("  " + shlex.join(["opledger", *words, *db]))
-
-
-def capture_examples(ledger: Workbench) -> Iterator[Run]:
     from ...data import models
 
-    yield _capture(ledger, "convnet", "convnet", models.convnet(), {})
-    for name, widths in (("transformer", (256, 256)), ("transformer-wide", (256, 2048))):
-        labels = {"mlp_widths": ",".join(map(str, widths))}
-        yield _capture(ledger, name, "transformer", models.transformer(widths), labels)
+    other = _capture(ledger, "convnet", "convnet", models.convnet(), {})
+    base, wide = (
+        _capture(ledger, name, "transformer", models.transformer(widths), _labels(widths))
+        for name, widths in (("transformer", (256, 256)), ("transformer-wide", (256, 2048)))
+    )
+    printer = Printer(Format.TABLE)
+    db = [] if ledger.path == api.connect().path else ["--db", str(ledger.path)]
+
+    def section(title: str, *commands: list[str]) -> None:
+        printer.text()
+        printer.title(title)
+        printer.texts(f"$ {shlex.join(['opledger', *words, *db])}" for words in commands)
+
+    section("1. Where does a step go?", ["ops", base.name, "--by", "layer", "--per-step"])
+    _print_layers(ledger, base, printer)
+    section("2. One MLP was made wider. What changed, and why?", ["diff", base.name, wide.name])
+    _print_change(ledger, base, wide, printer)
+    section("3. Would CI catch it?", ["check", wide.name, "--against", base.name, "--work"])
+    checked = ledger.check(wide, against=base, work=True)
+    printer.texts([of_changes.outcome(checked), checked.reasons[0]])
+    section(
+        "Try next",
+        ["ui"],
+        ["compare", base.name, other.name],
+        ["sql", "SELECT name, step_time_us FROM runs"],
+        ["ingest", "YOUR_LOG_DIR", "--model", "YOUR_MODEL"],
+    )
+
+
+def _print_layers(ledger: Workbench, run: Run, printer: Printer) -> None:
+    per_step = ledger.focus(run, "layer", per_step=True, program=None)
+    top = per_step.apply(ops.grouped(run.run_id, "layer", top=_TOP_LAYERS))
+    printer.table(ledger.table(top, about=[run]), ["layer", "self_time_us", "self_pct"])
+
+
+def _print_change(ledger: Workbench, base: Run, run: Run, printer: Printer) -> None:
+    """The source file is given without its folder, which is only where opledger is installed."""
+    diff = ledger.diff(base, run)
+    printer.text(phrases.headline(diff))
+    for row in diff.causes_table.records():
+        printer.text(phrases.cause(row | {"user_source": PurePath(row["user_source"] or "").name}))
+
+
+def _labels(widths: tuple[int, ...]) -> dict[str, str]:
+    return {"mlp_widths": ",".join(map(str, widths))}
 
 
 def _capture(
