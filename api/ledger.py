@@ -240,7 +240,9 @@ class Ledger:
             return schema.described(connection, view).frame()
 
     def export(self, run: RunRef, to: PathLike, *, format: str | None = None) -> Path:
-        """Writes a portable `run`, or a `perfetto` trace: the default for .json and .json.gz."""
+        """Writes an `html` page (for .html), a `perfetto` trace (for .json and .json.gz), or else
+        a portable `run`.
+        """
         with (
             scratch.folder() as spill,
             scratch_connection(temp_directory=str(spill), memory_limit="1500MB") as own,

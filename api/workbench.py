@@ -14,8 +14,10 @@ from ..sql.store import locking, logs, runs
 from ..sql.store.runs import Run, RunRef
 from . import schema
 from .analysis import comparability, matrix, overview
+from .analysis.diff import Diff
 from .analysis.overview import Overview
 from .ledger import About, Ledger, PathLike
+from .selects import changes
 from .selects.focus import Focus
 from .selects.runs import with_status
 
@@ -89,7 +91,12 @@ class Workbench(Ledger):
         with self._reading(about=[run]) as connection:
             return overview.overview(connection, run, charts=False)
 
-    def lay_out(self, layout: matrix.Layout, **filters: Any) -> matrix.Matrix:
+    def by_class(self, result: Diff) -> Table:
+        pair = result.base, result.run
+        ids = result.base.run_id, result.run.run_id
+        return self.table(changes.diff_rows(*ids, "class", busy_only=result.busy_only), about=pair)
+
+    def lay_out(self, /, layout: matrix.Layout, **filters: Any) -> matrix.Matrix:
         with self._reading() as connection:
             return matrix.matrix(connection, layout, **filters)
 

@@ -1,5 +1,6 @@
 """One run summed up."""
 
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -9,11 +10,11 @@ from ...sql.displayed import Displayed, as_text
 from ...sql.errors import OpledgerError
 from ...sql.queries import Table, fetch
 from ...sql.store.runs import Run
-from ..selects import focus, op_charts, ops
-from ..selects.overview import queries
+from ..selects import focus, ops, paging
+from ..selects.overview import dots, queries
 from . import versions
 
-_TOP_OPS, _POINTS = 20, 300
+_TOP_OPS = 15
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,10 +35,6 @@ class Overview(Displayed):
     def warnings(self) -> list[str]:
         return [message for _, message in self.tables["warnings"].rows]
 
-    def to_dict(self) -> dict[str, Any]:
-        parts = {name: table.records() for name, table in self.tables.items() if name != "run"}
-        return {**self.facts, **parts, "properties": dict(self.tables["properties"].rows)}
-
     def __repr__(self) -> str:
         return as_text(self)
 
@@ -48,18 +45,18 @@ def overview(connection: Connection, run: Run, *, charts: bool = True) -> Overvi
     with suppress(OpledgerError):  # it has no steady steps
         part = focus.choose(connection, run, "op", per_step=True, program=None)
     ranked = ops.with_own_shares(part.apply(ops.grouped(run.run_id, idle=False)))
-    points = ops.first_rows(op_charts.roofline(run.run_id, top=2**31), _POINTS)
     return Overview(
         run,
-        tables(connection, run),
-        fetch(connection, ops.first_rows(ranked, _TOP_OPS)),
+        tables(connection, run, without=("top_ops", "imbalance")),
+        fetch(connection, paging.first_rows(ranked, _TOP_OPS)),
         part,
-        fetch(connection, points) if charts else Table([], []),
+        fetch(connection, dots(run.run_id, part)) if charts else Table([], []),
     )
 
 
-def tables(connection: Connection, run: Run) -> dict[str, Table]:
-    found = {name: fetch(connection, query) for name, query in queries(run.run_id).items()}
+def tables(connection: Connection, run: Run, without: Container[str] = ()) -> dict[str, Table]:
+    wanted = queries(run.run_id).items()
+    found = {name: fetch(connection, query) for name, query in wanted if name not in without}
     hints = versions.hints(connection, [run])
     found["warnings"].rows.extend(("older_release", hint) for _, hint in hints)
     return found

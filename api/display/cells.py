@@ -43,6 +43,8 @@ def readable(column: str, value: Any) -> str:
             return amount(1e12 * value, "FLOP/s")
         if column in ("occurrences", "executions") and isinstance(value, float):
             return rate(value)  # a mean per step
+        if column == "cost_weight":
+            return f"{value:.3f}"
         if column.startswith("items_per_second"):
             return rate(value)
         if column.endswith("_pct"):

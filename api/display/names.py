@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from .cells import shortened
 
 _HEAD = 10
-_MOST_PLACES = 3
+_MOST_PLACES = 4
 
 
 def told_apart(names: Sequence[str], width: int) -> list[str]:
     """Each keeps its start and its end. Names that would then read the same show where they
     differ, in place of their start."""
     places: dict[str, list[int]] = {name: [] for name in names}
-    for _ in range(_MOST_PLACES):
+    for _ in range(min(_MOST_PLACES, width // 5)):
         alike = defaultdict(list)
         for name in places:
             alike[_cut(name, places[name], width)].append(name)

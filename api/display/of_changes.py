@@ -22,7 +22,7 @@ _SPARE_OF_PROGRAMS = [
 def diff(result: Diff, top: int = TOP_ROWS) -> list[Block]:
     lines = [phrases.headline(result), *phrases.beside_headline(result)]
     return [
-        Prose(lines, f"{result.base.name} → {result.run.name}"),
+        Prose(lines, phrases.pair(result)),
         *judged_grids(result, top),
         *explaining_grids(result, top),
     ]

@@ -92,7 +92,7 @@ def findings(rows: list[dict[str, Any]], basis: str) -> list[Prose]:
     ]
 
 
-def grids(overview: Overview, top_ops: int, top: int | None = None) -> list[Grid]:
+def grids(overview: Overview, top_ops: int | None = None, top: int | None = None) -> list[Grid]:
     """The tables that have rows. `top` replaces the limits that suit a terminal."""
     found = []
     for name, (title, most, view, columns) in _SECTIONS.items():
@@ -105,7 +105,7 @@ def grids(overview: Overview, top_ops: int, top: int | None = None) -> list[Grid
     return found
 
 
-def _top_ops(overview: Overview, top: int) -> Grid:
+def _top_ops(overview: Overview, top: int | None) -> Grid:
     ops = overview.ops_table
     rows, first_row = ops.rows[:top], ops.records()[0]
     sides = ["side"] * any(row["side"] == "host" for row in ops.records()[:top])

@@ -11,6 +11,10 @@ from .cells import amount, duration, rate, rounded
 _PER = {"step": "per step", "execution": "per execution", "capture": "of busy time in all"}
 
 
+def pair(diff: Diff) -> str:
+    return f"{diff.base.name} → {diff.run.name}"
+
+
 def headline(diff: Diff) -> str:
     """Figures and fixed words only, so that it is safe as Markdown."""
     verdict = diff.verdict.capitalize()
@@ -171,10 +175,7 @@ def step_parts_title(parts: list[dict[str, Any]], basis: str) -> str:
     """From the rows of `step_parts`."""
     if parts[0]["is_estimate"]:
         return "Estimated cost"
-    subject = {"step": "a step", "execution": "a period", "capture": "the capture"}[basis]
-    if basis == "execution" and all(part["op_class"] for part in parts):
-        subject = "an execution"
-    return f"Where {subject} goes"
+    return f"Where {'the capture' if basis == 'capture' else 'a step'} goes"
 
 
 def step_parts(parts: list[dict[str, Any]], basis: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Writes a run to one file: a portable run, or a trace for Perfetto."""
+"""Writes a run to one file: a portable run, a trace for Perfetto, or a page."""
 
 import gzip
 import json
@@ -17,7 +17,12 @@ from ...sql.errors import OpledgerError
 from ...sql.run_files import MANIFEST
 from ...sql.store.attaching import is_duckdb
 from ...sql.store.runs import Run
+from ..analysis.overview import overview
+from ..display.pages import run_page
 from . import perfetto
+
+# Each format, and the ends of the file names that choose it.
+FORMATS = {"run": (), "perfetto": (".json", ".json.gz"), "html": (".html", ".htm")}
 
 
 def export(
@@ -26,14 +31,16 @@ def export(
     target = Path(to).expanduser()
     name = target.name.lower()
     if format is None:
-        format = "perfetto" if name.endswith((".json", ".json.gz")) else "run"
-    if format not in ("run", "perfetto"):
-        raise OpledgerError(f"There is no export format {format!r}. Choose run or perfetto.")
+        format = next((each for each, ends in FORMATS.items() if name.endswith(ends)), "run")
+    if format not in FORMATS:
+        raise OpledgerError(f"There is no export format {format!r}. Choose {', '.join(FORMATS)}.")
     try:
         _check_target(connection, target)
         with _replacing(target.resolve()) as file:
             if format == "run":
                 _write_portable(connection, run, file)
+            elif format == "html":
+                file.write(run_page.page(overview(connection, run)).encode())
             else:
                 _write_trace(connection, run, file, is_gzipped=name.endswith(".gz"))
     except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:

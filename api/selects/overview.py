@@ -1,9 +1,11 @@
 """The tables that make up one run's overview."""
 
 from ...sql.queries import Query
-from . import one_run, ops
+from . import one_run, op_charts, ops
+from .focus import Focus
 
-_TOP_OPS = 8
+_TOP_OPS, _DOTS = 8, 300
+_LEAST_FLOPS_PER_BYTE = 0.001  # a copy that adds one index would stretch both axes by decades
 
 # A step counts once, and as steady if it is on any device.
 _STEP_COUNTS = """\
@@ -55,3 +57,20 @@ def queries(run_id: str) -> dict[str, Query]:
         "placement": one_run.rows("op_placement", run_id, order="cost_weight DESC, position"),
         "top_ops": ops.grouped(run_id, idle=False, top=_TOP_OPS),
     }
+
+
+def dots(run_id: str, part: Focus) -> Query:
+    """A roofline's points, with how many are left out and the share of the time that is drawn."""
+    every = part.apply(op_charts.roofline(run_id, top=2**31))
+    return Query(
+        f"""\
+SELECT *, known - count(*) OVER () AS left_out, sum(self_pct) OVER () AS drawn_pct
+FROM (
+    FROM (SELECT *, count(*) OVER () AS known FROM ({every.text}))
+    WHERE flops_per_byte >= {_LEAST_FLOPS_PER_BYTE}
+    ORDER BY self_pct DESC, op_name, hlo_op
+    LIMIT {_DOTS}
+)
+ORDER BY self_pct DESC, op_name, hlo_op""",
+        every.parameters,
+    )

@@ -6,6 +6,7 @@ import click
 
 from ...api import Diff
 from ...api.display import of_changes
+from ...api.display.pages import diff_page
 from ...api.selects.changes import GROUPINGS
 from ...api.workbench import Workbench
 from . import options
@@ -21,13 +22,17 @@ from .output import Format, Printer
 )
 @options.busy_only
 @options.with_ledger
-@options.with_printer
+@options.with_formats(*Format)
 def diff(ledger: Workbench, printer: Printer, base: str, run: str, top: int, **how: Any) -> None:
     """Say what changed between two runs, per step and device.
 
     Example: opledger diff latest~1 latest --by scope
     """
-    print_diff(ledger.diff(base, run, **how), top, printer)
+    result = ledger.diff(base, run, **how)
+    if printer.format == Format.HTML:
+        print(diff_page.page(result, ledger.by_class(result), top), end="")
+    else:
+        print_diff(result, top, printer)
 
 
 def print_diff(result: Diff, top: int, printer: Printer) -> None:

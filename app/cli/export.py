@@ -2,6 +2,7 @@
 
 import click
 
+from ...api.export.files import FORMATS
 from ...api.workbench import Workbench
 from . import options
 from .output import say
@@ -13,12 +14,12 @@ from .output import say
 @click.option(
     "--as",
     "format",
-    type=click.Choice(["run", "perfetto"], case_sensitive=False),
-    help="Default: perfetto for a .json or .json.gz file, else run.",
+    type=click.Choice(list(FORMATS), case_sensitive=False),
+    help="Default: html for a .html file, perfetto for .json or .json.gz, else run.",
 )
 @options.with_ledger
 def export(ledger: Workbench, run: str, to: str, format: str | None) -> None:
-    """Write a run as a portable file, or as a trace for Perfetto.
+    """Write a run as a portable file, an HTML page, or a trace for Perfetto.
 
     Example: opledger export latest --to baseline.opledger
     """

@@ -8,7 +8,8 @@ import click
 from ...api import Run
 from ...api.display import phrases, trees
 from ...api.display.blocks import Grid, more
-from ...api.selects.ops import first_rows, grouped, unscoped_programs, with_own_shares
+from ...api.selects.ops import grouped, unscoped_programs, with_own_shares
+from ...api.selects.paging import first_rows
 from ...api.selects.runs import listed
 from ...api.tables import Query, Table
 from ...api.workbench import Workbench

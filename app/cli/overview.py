@@ -19,15 +19,20 @@ def show(ledger: Workbench, printer: Printer, run: str) -> None:
 
     Example: opledger show latest
     """
-    overview = ledger.without_charts(ledger.run(run))
-    if printer.format == Format.JSON:
-        printer.json(overview.to_dict())
-        return
-    if printer.format == Format.CSV:
-        printer.table(overview.tables["run"])
-    else:
+    found = ledger.run(run)
+    if printer.is_for_people:
+        overview = ledger.without_charts(found)
         printer.blocks(*of_run.summary(overview))
-    printer.warnings(overview.warnings)
+        printer.warnings(overview.warnings)
+        return
+    tables = ledger.overview(found)
+    summary, properties = tables.pop("run"), dict(tables.pop("properties").rows)
+    if printer.format == Format.JSON:
+        parts = {name: table.records() for name, table in tables.items()}
+        printer.json({**summary.records()[0], "properties": properties, **parts})
+    else:
+        printer.table(summary)
+        printer.warnings(message for _, message in tables["warnings"].rows)
 
 
 @click.command()

@@ -1,0 +1,70 @@
+"""A diff's page."""
+
+from typing import Any
+
+from ...analysis.diff import Diff, rest_us
+from ...tables import Table
+from .. import cells, of_changes, phrases
+from ..blocks import Grid, more
+from . import bars, parts
+from .markup import Content, document, tag
+
+_BARS = 10
+_HEADINGS = {"slower": "h1.bad", "faster": "h1.good"}
+
+
+def page(result: Diff, classes: Table, top: int) -> str:
+    """`classes` are the rows of the same diff by class."""
+    return document(phrases.pair(result), content(result, top, _classes(result, classes)))
+
+
+def content(result: Diff, top: int, classes: Content = "") -> Content:
+    causes = [*map(phrases.cause, result.causes_table.records())]
+    return [
+        tag("p", phrases.pair(result)),
+        tag(_HEADINGS.get(result.verdict, "h1"), phrases.headline(result)),
+        [tag("div.card", cause) for cause in causes],
+        parts.paragraphs(line for line in phrases.beside_headline(result) if line not in causes),
+        parts.warnings(result.warnings),
+        parts.blocks(of_changes.judged_grids(result, top)),
+        _waterfall(result),
+        classes,
+        parts.blocks(of_changes.explaining_grids(result, top)),
+    ]
+
+
+def _waterfall(result: Diff) -> Content:
+    """Where the period is judged, the gaps join the ops, so that the bars add up to the headline."""
+    gaps = result.gaps_table.records() if result.judged in ("period", "mean period") else []
+    moved = [row for row in result.table.records() if cells.duration(row["delta_us"]) != "0"]
+    changes = [(_label(row), row["delta_us"]) for row in (*gaps, *moved[:_BARS]) if row["delta_us"]]
+    if not changes:
+        return tag("p", "No row's time changed.")
+    if len(moved) > _BARS:
+        changes.append((more(len(moved) - _BARS, "change"), rest_us(result, _BARS)))
+    subject = f"in the {result.judged}" if gaps else _unit(result)
+    return [tag("h2", f"What makes up the change {subject}"), bars.waterfall(changes)]
+
+
+def _label(row: dict[str, Any]) -> str:
+    """In a serving run, one op has a row for each size of input. A program's name has them."""
+    inputs = row.get("inputs") or ""
+    return str(row["name"]) if inputs in row["name"] else f"{row['name']} {inputs}"
+
+
+def _classes(result: Diff, classes: Table) -> Content:
+    rows = sorted(classes.records(), key=lambda row: (row["matched_by"] == "idle", -row["base_us"]))
+    sides = [
+        (run.name, {row["name"]: row[column] for row in rows})
+        for run, column in ((result.base, "base_us"), (result.run, "new_us"))
+    ]
+    shown = ["name", "base_us", "new_us", "delta_us", "change_pct"]
+    return [
+        tag("h2", f"{'Time' if result.basis == 'step' else 'Busy time'} by class {_unit(result)}"),
+        bars.stacks(sides),
+        parts.grid(Grid(classes, shown)) if classes.rows != result.table.rows else "",
+    ]
+
+
+def _unit(result: Diff) -> str:
+    return "over the whole capture" if result.basis == "capture" else f"per {result.basis}"
