@@ -236,3 +236,10 @@ def test_the_good_captures_of_a_tree_are_stored(cli, db, tmp_path):
     assert db.runs()["name"].to_list() == ["good"]
     with pytest.raises(opledger.CaptureError, match="missing does not exist"):
         db.ingest(tmp_path / "missing")
+
+
+def test_files_from_a_tpu_and_a_gpu_are_not_one_capture(db, capture):
+    folder = capture([jobs.gpu_job(), jobs.tpu_job()])
+    with pytest.raises(opledger.CaptureError, match=r"host1\S* is from a TPU and \S*host0"):
+        db.ingest(folder)
+    assert len([db.ingest(file) for file in folder.iterdir()]) == len(db.runs()) == 2
