@@ -191,8 +191,7 @@ def _choose_series(
         f"FROM runs WHERE model = ? ORDER BY {series.BY_TIME}"
     )
     every = fetch(connection, Query(text, [*where.parameters, model])).records()
-    setups = dict.fromkeys(map(series.describe, every))
-    numbers = {setup: number for number, setup in enumerate(setups, 1)}
+    numbers = series.numbers(every)
     runs = [run | {"series": numbers[series.describe(run)]} for run in every if run["is_wanted"]]
     if not runs:
         raise _no_runs(connection, model)

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from ...sql.connections import Connection
 from ...sql.errors import OpledgerError
 from ...sql.suggestions import suggestion
-from ..selects.changes import PART_COLUMNS
+from ..selects.changes import PART_ALIASES, PART_COLUMNS
 from ..selects.conditions import Conditions
 
-# The names under which other commands print each.
-_ALIASES = {"op": "op_key, op_name, xprof_name", "scope": "scope", "category": "category"}
 _LISTED = 8
 
 
@@ -28,7 +26,7 @@ def find(connection: Connection, runs: Conditions, kind: str, text: str) -> Part
     probe = f"SELECT 1 {rows} AND {exact.condition} LIMIT 1"
     if connection.execute(probe, [*runs.parameters, text]).fetchall():
         return exact  # without listing every name of every run
-    listing = f"SELECT DISTINCT {column}, unnest([{column}, {_ALIASES[kind]}]) {rows}"
+    listing = f"SELECT DISTINCT {column}, unnest([{column}, {PART_ALIASES[kind]}]) {rows}"
     names = set(connection.execute(listing, runs.parameters).fetchall())
     if kind == "scope":
         scopes = {start for _, scope in names for start in _starts(scope)}

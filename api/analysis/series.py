@@ -1,6 +1,6 @@
 """Which runs are comparable: those of one model and one setup. They make a series."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...sql.connections import Connection
@@ -47,6 +47,12 @@ def describe(record: Record) -> str:
     device = record["device_kind"] or "no device"
     count = f"{record['device_count']} x " if record["device_count"] else ""
     return f"{count}{device}, {record['source']}, basis {record['step_basis']}"
+
+
+def numbers(oldest_first: Iterable[Record]) -> dict[str, int]:
+    """Each description's number among the series of these runs, which are all of one model's."""
+    setups = dict.fromkeys(map(describe, oldest_first))
+    return {setup: number for number, setup in enumerate(setups, 1)}
 
 
 def require(where: Conditions, record: Record) -> None:

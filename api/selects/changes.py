@@ -67,6 +67,12 @@ LEFT JOIN _idle_mover($1, $2) AS m ON true
 ORDER BY abs(delta_us) DESC, name"""
 
 PART_COLUMNS = {"op": "layer_key", "scope": "layer", "category": "category"}
+PART_ALIASES = {"op": "op_key, op_name, xprof_name", "scope": "scope", "category": "category"}
+"""The names under which other commands and pages print each."""
+_NAMES_OF_OP = (
+    "SELECT unnest([layer_key, op_key, op_name]) FROM _op_step_times "
+    "WHERE run_id IN (?, ?) AND layer_key = ?"
+)
 _PART_NAMES = {
     "op": "layer_key",
     "category": "category",
@@ -81,14 +87,19 @@ def headline(base_id: str, run_id: str, *, busy_only: bool) -> Query:
 
 
 def diff_rows(
-    base_id: str, run_id: str, by: str, name: str = "", *, busy_only: bool = False
+    base_id: str, run_id: str, by: str, name: str = "", *, busy_only: bool = False, only: str = ""
 ) -> Query:
-    """The rows whose names hold `name`, the largest change first."""
+    """The rows whose names hold `name`, the largest change first. `only` keeps those of one op,
+    layer or category, named as a history names it."""
     if by not in GROUPINGS:
         raise OpledgerError(f"A diff cannot be grouped by {by!r}. Choose {', '.join(GROUPINGS)}.")
     source = f"{by}_diff(?, ?)" if by in ("op", "program") else f"rollup_diff(?, ?, '{by}')"
     where = Conditions()
     where.add_contains("name", name)
+    if only and by == "op":
+        where.add(f"name IN ({_NAMES_OF_OP})", base_id, run_id, only)
+    elif only:
+        where.add("starts_with(name || '/', ? || '/')" if by == "scope" else "name = ?", only)
     if busy_only:
         where.add("(matched_by IS DISTINCT FROM 'idle' OR name = '(between steps)')")
     return Query(
@@ -119,8 +130,10 @@ def parts(
     device_kind: str | None,
     labels: Mapping[str, object],
 ) -> Query:
-    """A model's ops, scopes or categories whose names hold `text`, by time taken."""
-    runs = Conditions()
+    """A model's ops, scopes or categories with `text` in one of their names, by time taken."""
+    runs, named = Conditions(), Conditions()
+    names = f"{PART_COLUMNS[kind]}, {PART_ALIASES[kind]}"
+    named.add_contains(f"concat_ws(' ', {names})", text)
     runs.add_run_filters(model, device_kind, labels)
     column = PART_COLUMNS[kind]
     return Query(
@@ -131,15 +144,14 @@ FROM (
     FROM (
         SELECT {column}, sum(wall_ps) AS wall_ps
         FROM _op_step_times
-        WHERE run_id IN (SELECT run_id FROM runs WHERE {runs})
+        WHERE run_id IN (SELECT run_id FROM runs WHERE {runs}) AND {named}
         GROUP BY {column}
     )
 )
-WHERE contains(lower(name), lower(?))
 GROUP BY name
-ORDER BY sum(wall_ps) DESC, name
+ORDER BY contains(lower(name), lower(?)) DESC, sum(wall_ps) DESC, name
 LIMIT {top:d}""",
-        [*runs.parameters, text],
+        [*runs.parameters, *named.parameters, text],
     )
 
 

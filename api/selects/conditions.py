@@ -17,7 +17,9 @@ class Conditions:
             self.parameters += parameters
 
     def add_contains(self, column: str, text: str | None) -> None:
-        self.add(f"contains(lower({column}), lower(?))", text or None)
+        """A name may be given as it was shown, with … for what was cut out."""
+        for part in (text or "").strip().split("…"):
+            self.add(f"contains(lower({column}), lower(?))", part or None)
 
     def add_run_filters(
         self, model: str | None, device_kind: str | None, labels: Mapping[str, object] | None

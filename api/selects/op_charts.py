@@ -53,6 +53,14 @@ ORDER BY depth, from_pct""",
     )
 
 
+def parent_scopes(run_id: str) -> Query:
+    return Query(
+        "SELECT DISTINCT parent_scope FROM scope_stats "
+        "WHERE run_id = ? AND side = 'device' AND parent_scope IS NOT NULL ORDER BY 1",
+        [run_id],
+    )
+
+
 def step_series(run_id: str) -> Query:
     """A point per step, across devices. Beyond 1,000 steps, neighbours share a point."""
     return Query(
@@ -67,6 +75,20 @@ FROM numbered
 GROUP BY position // (SELECT 1 + max(position) // 1000 FROM numbered), status
 ORDER BY step""",
         [run_id],
+    )
+
+
+def op_named(run_id: str, name: str, side: str) -> Query:
+    """A row of op_stats_no_idle, by its name or by that of one of its instructions."""
+    return Query(
+        """\
+FROM op_stats_no_idle
+WHERE run_id = $1 AND side = $3 AND (op_name = $2 OR op_name IN (
+    SELECT display_name FROM hlo_op_stats WHERE run_id = $1 AND hlo_op = $2
+))
+ORDER BY op_name <> $2, rank
+LIMIT 1""",
+        [run_id, name, side],
     )
 
 

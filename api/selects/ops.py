@@ -1,5 +1,6 @@
 """One run's ops, grouped, filtered and sorted."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...sql.errors import OpledgerError
@@ -38,9 +39,9 @@ GROUPINGS = {
 
 
 SORT_COLUMNS = (
-    *("rank", "side", "op_type", "op_name", "occurrences"),
-    *("total_time_us", "avg_time_us", "self_time_us", "avg_self_time_us", "wall_time_us"),
-    *("device_self_pct", "device_cumulative_pct", "host_self_pct", "host_cumulative_pct"),
+    *("op_name", "side", "self_time_us", "device_self_pct", "device_cumulative_pct"),
+    *("host_self_pct", "host_cumulative_pct", "occurrences", "avg_self_time_us", "rank"),
+    *("op_type", "total_time_us", "avg_time_us", "wall_time_us"),
     *("flop_rate_gflops", "model_flop_rate_gflops", "memory_bw_gibs", "operational_intensity"),
     *("category", "scope", "phase", "kind", "user_source"),
 )
@@ -55,7 +56,10 @@ def grouped(
     op_type: str | None = None,
     name: str | None = None,
     top: int | None = None,
+    scope: str | None = None,
+    equal: Mapping[str, str | None] | None = None,
 ) -> Query:
+    """`scope` keeps the rows in or below it, and `equal` those with these values in its columns."""
     if by not in GROUPINGS:
         raise OpledgerError(f"Ops cannot be grouped by {by!r}. Choose {', '.join(GROUPINGS)}.")
     grouping = GROUPINGS[by]
@@ -68,6 +72,9 @@ def grouped(
     where.add_contains("side" if grouping.has_sides else "'device'", side)
     where.add_contains(grouping.type_column or "", op_type)
     where.add_contains(grouping.name_column, name)
+    where.add("starts_with(scope || '/', ? || '/')", scope)
+    for column, value in (equal or {}).items():
+        where.add(f"{column}::VARCHAR = ?", value)
     view, columns = grouping.view, "*"
     if not idle and by == "op":
         view = "op_stats_no_idle"
@@ -122,12 +129,4 @@ def sorted_ops(ops: Query, column: str, descending: bool) -> Query:
         f")\nFROM o\nWINDOW in_order AS (ORDER BY {order} ROWS UNBOUNDED PRECEDING)\n"
         f"ORDER BY {order}",
         ops.parameters,
-    )
-
-
-def first_rows(query: Query, count: int) -> Query:
-    """The first rows, each with the number of rows in all as `row_count`."""
-    return Query(
-        f"SELECT *, count(*) OVER () AS row_count FROM ({query.text}) LIMIT {count:d}",
-        query.parameters,
     )

@@ -11,10 +11,25 @@ HOLDERS = Query(
 )
 
 
-def timings(run_ids: list[str]) -> Query:
+def timings(run_ids: list[str], statistic: str) -> Query:
+    """Each run's phases, with one statistic's ratio to that of the first run."""
     return Query(
-        "SELECT name, t.* EXCLUDE (run_id)\nFROM timing_stats AS t JOIN runs USING (run_id)\n"
-        f"WHERE list_contains($1, run_id)\nORDER BY list_position($1, run_id), {PHASE_ORDER}",
+        f"""\
+SELECT
+    name, t.* EXCLUDE (run_id),
+    {statistic} / nullif(min({statistic}) FILTER (run_id = $1[1]) OVER (PARTITION BY phase), 0) AS ratio
+FROM timing_stats AS t JOIN runs USING (run_id)
+WHERE list_contains($1, run_id)
+ORDER BY list_position($1, run_id), {PHASE_ORDER}""",
+        [run_ids],
+    )
+
+
+def of_runs(view: str, run_ids: list[str], order: str) -> Query:
+    """Several runs' rows of a view, each with its run's name."""
+    return Query(
+        f"SELECT name AS run, v.* EXCLUDE (run_id)\nFROM {view} AS v JOIN runs USING (run_id)\n"
+        f"WHERE list_contains($1, run_id)\nORDER BY list_position($1, run_id), {order}",
         [run_ids],
     )
 

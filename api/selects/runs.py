@@ -7,9 +7,10 @@ from ...sql.errors import OpledgerError
 from ...sql.queries import Query
 from .conditions import Conditions
 
-SORT_COLUMNS = (
-    *("name", "model", "device_kind", "device_count", "started_at", "step_time_us"),
-    *("step_basis", "warning_count", "labels"),
+# Labels as they are shown. DuckDB's own text for a map puts some values in quotes.
+_SEARCHED = (
+    "concat_ws(' ', name, run_id, model, device_kind, git_commit, "
+    "array_to_string([e.key || '=' || e.value FOR e IN map_entries(labels)], ' '))"
 )
 
 
@@ -31,22 +32,20 @@ def searched(
     labels: Mapping[str, object],
     since: date | None,
     until: date | None,
-    sort: str | None,
-    descending: bool,
 ) -> Query:
-    """A `sort` that is not one of SORT_COLUMNS is ignored."""
+    """The runs that hold every word of `text`, and pass the filters."""
     where = Conditions()
-    where.add_contains("concat_ws(' ', name, run_id, model, device_kind, labels)", text)
+    for word in (text or "").split():
+        where.add_contains(_SEARCHED, word)
     where.add_run_filters(model, None, labels)
     where.add("device_kind = ?", device_kind)
     where.add("started_at::DATE >= ?::DATE", since and since.isoformat())
     where.add("started_at::DATE <= ?::DATE", until and until.isoformat())
-    order = f"{sort} {'DESC' if descending else 'ASC'} NULLS LAST"
-    return _newest_first(where, order if sort in SORT_COLUMNS else None)
+    return _newest_first(where)
 
 
-def _newest_first(where: Conditions, first_by: str | None = None) -> Query:
-    order = ", ".join(filter(None, (first_by, "started_at DESC, ingested_at DESC, run_id")))
+def _newest_first(where: Conditions) -> Query:
+    order = "started_at DESC, ingested_at DESC, run_id"
     return Query(f"SELECT *\nFROM runs\nWHERE {where}\nORDER BY {order}", where.parameters)
 
 

@@ -34,13 +34,13 @@ def ui(
 ) -> None:
     """Explore, compare and query runs in a browser.
 
-    With RUN, it opens on that run's ops.
+    With RUN, it opens on that run's overview.
 
     Example: opledger ui latest --port 8600
     """
     ledger.resolve([])  # refuses a file that is no warehouse
     read_only = read_only or ledger.is_lake
-    page = "" if run is None else "ops?" + urlencode({"run": ledger.run(run).name})
+    opened = None if run is None else ledger.run(run)
     address = _free_address(host, port)
     if not address.is_loopback:
         may = "read every run" if read_only else "read, add and change runs"
@@ -49,10 +49,11 @@ def ui(
     near = str(address)
     if address.is_unspecified:
         near = "127.0.0.1" if address.version == 4 else "::1"
+
+    from ..ui import links, server, state
+
+    page = "ops?" + urlencode({"run": links.reference(opened)}) if opened else ""
     url = f"http://{f'[{near}]' if ':' in near else near}:{port}/{page}"
-
-    from ..ui import server, state
-
     os.environ["OPLEDGER_DB"] = str(ledger.path)
     os.environ[state.READ_ONLY_VARIABLE] = "1" if read_only else ""
     settings: dict[str, object] = {"server.address": str(address), "server.port": port}

@@ -25,7 +25,9 @@ def draw(chart: Any, records: Sequence[dict[str, Any]], **options: Any) -> Any:
     for key in ("$schema", "config", "datasets"):
         spec.pop(key, None)
     _drop_data(spec)
-    return st.vega_lite_chart(pa.Table.from_pylist(list(records)), spec, width="stretch", **options)
+    columns = dict.fromkeys(key for record in records for key in record)
+    data = pa.table({key: [record.get(key) for record in records] for key in columns})
+    return st.vega_lite_chart(data, spec, width="stretch", **options)
 
 
 def _drop_data(spec: dict[str, Any]) -> None:

@@ -1,34 +1,41 @@
 """A diff's rows, as a table and as a waterfall."""
 
+from collections.abc import Callable
+from typing import Any
+
 import altair as alt
 
 from ...api.display import cells, colours, diff_columns
 from ...api.tables import Table
-from . import charts, widgets
+from . import charts, links, tables, widgets
 
-_IN_TABLE, _IN_CHART = 72, 64
+_HEADINGS = {
+    **{
+        f"subtree_{column}": tables.heading(column)
+        for column in ("base_us", "new_us", "change_pct")
+    },
+    "subtree_delta_us": "delta",
+}
 
 
-def shorten(name: str, length: int) -> str:
-    """Drops the start, as it is the end that tells one op from another."""
-    name = cells.printable(name)
-    return name if len(name) <= length else "…" + name[1 - length :]
-
-
-def table(rows: Table) -> None:
-    index = rows.columns.index("name")
-    has_long_names = any(len(row[index]) > _IN_TABLE for row in rows.rows)
-    columns = [*rows.columns, "name"]
-    columns[index] = "full_name"
-    widgets.grid(
-        Table(columns, [(*row, shorten(row[index], _IN_TABLE)) for row in rows.rows]),
-        diff_columns.shown(rows) + ["full_name"] * has_long_names,
-        view="program_diff"
-        if "base_median_us" in columns
-        else "rollup_diff"
-        if "depth" in columns
-        else "op_diff",
+def table(
+    key: str,
+    rows: Table,
+    lead: Callable[[dict[str, Any]], links.Link] | None = None,
+    counted: bool = True,
+    **options: Any,
+) -> None:
+    """`lead` is where a row's name leads, and `options` go to `tables.of_rows`."""
+    shown = diff_columns.shown(rows)
+    view = "rollup_diff" if "depth" in rows.columns else "op_diff"
+    look = tables.Look(
+        shown,
+        "program_diff" if "base_median_us" in rows.columns else view,
+        leads={"name": lead} if lead else {},
+        headings=_HEADINGS | ({"delta_us": "own delta"} if "subtree_delta_us" in shown else {}),
+        counted=counted,
     )
+    tables.of_rows(key, rows, look, **options)
 
 
 def waterfall(bars: Table) -> None:
@@ -44,7 +51,7 @@ def waterfall(bars: Table) -> None:
     records = [
         {
             # Numbered, because two rows may read the same.
-            "row": f"{number:02} {shorten(row['name'], _IN_CHART)}",
+            "row": f"{number:02} {widgets.shortened(cells.printable(row['name']))}",
             "name": row["name"],
             "kind": row["kind"],
             "change": cells.duration(row["delta_us"], signed=True),

@@ -1,25 +1,22 @@
 """A history's values, levels and change points."""
 
+from collections.abc import Callable
+
 import altair as alt
 
-from ...api.analysis.history import History
+from ...api.analysis.history import History, Shift
 from ...api.display import cells, colours, phrases
-from . import charts, links, widgets
+from . import charts, links, url, widgets
 
 _KINDS = {"run": colours.BLUE, "change point": colours.RED, "outlier": colours.ORANGE}
 
 
-def draw(history: History) -> None:
+def draw(history: History, diff_of: Callable[[Shift], url.Parameters]) -> None:
     rows = history.table.records()
     if any(row["value_us"] is None for row in rows):
         return  # the history's warning says why
     unit, size = widgets.time_unit(row["value_us"] for row in rows)
-    diffs = {
-        shift.run.name: links.url(
-            "compare", {"base": shift.previous_run.name, "run": shift.run.name}
-        )
-        for shift in history.shifts
-    }
+    diffs = {shift.run.name: links.address("compare", diff_of(shift)) for shift in history.shifts}
     records = [
         {
             "run": row["name"],

@@ -3,13 +3,13 @@
 import streamlit as st
 
 from ...api import OpledgerError
-from . import following, links, patches, state, widgets
+from . import following, links, messages, patches, state, url
 from .screens import compare, history, ops, reports, runs, sql
 
 # Each page's path, title and function.
 PAGES = {
     "runs": ("Runs", runs.render),
-    "ops": ("Op stats", ops.render),
+    "ops": ("Run", ops.render),
     "compare": ("Compare", compare.render),
     "history": ("History", history.render),
     "reports": ("Reports", reports.render),
@@ -26,10 +26,13 @@ def main() -> None:
     st.set_page_config(page_title="opledger", layout="wide")
     st.html(_STYLE)
     patches.patch_style()
+    url.read()
     current = links.navigate(PAGES)
+    st.session_state["has arrived"] = st.session_state.get("page") != current.url_path
+    st.session_state["page"] = current.url_path
     with st.container(key="unseen"):
         patches.patch_history()
-        if current.url_path != "sql":  # where a rerun would repeat the user's query
+        if current.url_path != "sql":  # where a rerun would start a running query again
             following.follow()
     try:
         if current.url_path not in ("", "sql") and not state.runs():
@@ -38,4 +41,4 @@ def main() -> None:
         else:
             current.run()
     except OpledgerError as error:
-        widgets.error_box(str(error))
+        messages.error(str(error))

@@ -11,8 +11,6 @@ RUNNING_SELECTOR = '[data-test-script-state="running"]'
 
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 4.5rem 2rem 3rem; }
-/* The grid's own export would skip the guard against spreadsheet formulas. */
-[data-testid="stElementToolbarButton"]:has([aria-label="Download as CSV"]) { display: none; }
 </style>"""
 _ONE_STEP_PER_ACTION = """<script>
 if (!window.opledgerKeepsHistory) {

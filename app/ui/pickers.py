@@ -1,41 +1,69 @@
-"""The choice of a run, which follows the URL."""
+"""The choice of runs, which follows the URL."""
 
 from collections.abc import Container
+from typing import Any
 
 import streamlit as st
 
-from ...api import Ledger, OpledgerError, Run
-from . import state, widgets
+from ...api import OpledgerError, Run
+from . import links, messages, state, url
 
 
 def pick_run(
-    label: str, key: str, *, default: str = "latest", among: Container[str] | None = None
+    label: str, key: str, default: str = "latest", among: Container[str] | None = None, **look: Any
 ) -> Run:
-    """A run picker that keeps its choice in the URL, where any form of RUN is understood.
-
-    The URL always names the run, so that a link still means it after newer runs arrive.
-    """
-    known = {
-        row["name"]: Run(row["run_id"], row["name"])
-        for row in state.runs()
-        if among is None or row["name"] in among
-    }
-    widget = f"picked {key}"
+    """`among` holds the ids on offer. The URL always ends up with the run's id, so that a link
+    still means it after a rename, and after newer runs arrive."""
+    offered, run = _offered(among), None
     try:
-        wanted = state.read(Ledger.run, st.query_params.get(key, default)).name
-        if wanted not in known:
-            raise OpledgerError(f"{wanted} has nothing to show on this page.")
+        run = links.run_of(url.get(key, default))
+        if run.name not in offered:
+            raise OpledgerError(f"{run.name} has nothing to show on this page.")
     except OpledgerError as error:
-        widgets.error_box(str(error))
-        wanted = None
-
-    def remember() -> None:
-        st.query_params[key] = st.session_state[widget]
-
-    st.session_state[widget] = wanted
-    st.selectbox(label, list(known), key=widget, on_change=remember)
-    if wanted is None:
+        messages.error(str(error))
+        run = None
+    url.control(
+        st.selectbox,
+        key,
+        run and run.name,
+        lambda name: url.write({key: offered[name]}),
+        label,
+        list(offered),
+        **look,
+    )
+    if run is None:
         st.stop()
-    if st.query_params.get(key) != wanted:
-        st.query_params[key] = wanted
-    return known[wanted]
+    url.write({key: links.reference(run)})
+    return run
+
+
+def pick_runs(
+    label: str, key: str, *, among: Container[str] | None = None, **options: Any
+) -> list[Run]:
+    offered, chosen, problems = _offered(among), [], []
+    for text in url.get_all(key):
+        try:
+            chosen.append(links.run_of(text))
+        except OpledgerError as error:
+            problems.append(str(error))
+    if not problems:
+        url.write({key: list(map(links.reference, chosen))})
+    problems += [f"{run} has nothing to show here." for run in chosen if run.name not in offered]
+    chosen = [run for run in dict.fromkeys(chosen) if run.name in offered]
+    url.control(
+        st.multiselect,
+        key,
+        [run.name for run in chosen],
+        lambda names: url.write({key: [offered[name] for name in names]}),
+        label,
+        list(offered),
+        **options,
+    )
+    if problems:
+        messages.error("\n".join(problems))
+    return chosen
+
+
+def _offered(among: Container[str] | None) -> dict[str, str]:
+    rows = (row for row in state.runs() if among is None or row["run_id"] in among)
+    return {row["name"]: links.reference(row) for row in rows}

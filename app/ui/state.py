@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import streamlit as st
 
-from ...api import connect
+from ...api import Run, connect
 from ...api.selects.runs import listed
 from ...api.tables import Query, Table
 from ...api.workbench import Workbench
@@ -51,6 +51,11 @@ def table(query: Query) -> Table:
 def runs() -> list[dict[str, Any]]:
     """Rows of the view `runs`, newest first."""
     return table(listed()).records()
+
+
+def facts(run: Run) -> dict[str, Any]:
+    """Its row of `runs`."""
+    return next(row for row in runs() if row["run_id"] == run.run_id)
 
 
 @lru_cache(maxsize=1)

@@ -41,7 +41,7 @@ def run_query(
         env |= {key: value for key, value in os.environ.items() if _STORAGE_VARIABLE.fullmatch(key)}
     env["OPENBLAS_NUM_THREADS"] = "1"  # each thread's buffer would count as the query's memory
     started = attempted = time.monotonic()
-    advice = "Narrow it, or use `opledger sql`, which has no limit."
+    advice = "Narrow it, and run it again."
 
     def keep_time() -> None:
         elapsed = time.monotonic() - started
@@ -100,7 +100,7 @@ def ingest_upload(
     if "result" in reply:
         return [Run(**run) for run in reply["result"]]
     names = ", ".join(shown_as.values())
-    message = reply.get("error", f"Reading {names} crashed. `opledger ingest` shows more.")
+    message = reply.get("error", f"Reading {names} crashed. The app's terminal may say more.")
     for path, shown in shown_as.items():
         message = message.replace(path, shown)
     raise CaptureError(message)

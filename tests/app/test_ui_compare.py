@@ -1,16 +1,27 @@
 """The Compare and History pages, in Chromium."""
 
-import csv
-import io
 import re
-from urllib.parse import parse_qs, urlencode, urlsplit
+from urllib.parse import urlencode
 
 import pytest
 
 import opledger
 from opledger.api.selects import changes
 from support import jobs
-from support.browser import downloaded, grid_cells, grid_rows, serving, settle
+from support.browser import (
+    choose,
+    click,
+    column,
+    exported,
+    fill,
+    grid,
+    grid_cells,
+    grid_rows,
+    parameters,
+    reference,
+    serving,
+    settle,
+)
 from support.histories import add_runs
 
 SMALL, LARGE, GPU = "small", "large", "gpu"
@@ -44,79 +55,67 @@ def url(ledger):
         yield address
 
 
-def parameters(page):
-    return parse_qs(urlsplit(page.url).query)
-
-
 def reload(page):
     page.reload()
-    page.get_by_test_id("stDataFrame").first.wait_for()
+    page.locator("table[data-grid]").first.wait_for()
     settle(page)
 
 
-def click(page, text):
-    page.get_by_test_id("stButtonGroup").get_by_text(text, exact=True).click()
-    settle(page)
+def press(page, text):
+    click(page, page.get_by_test_id("stButtonGroup").get_by_text(text, exact=True))
 
 
-def enter(page, label, text):
-    page.get_by_label(label, exact=True).fill(text)
-    page.keyboard.press("Enter")
-    settle(page)
-
-
-def exported(page):
-    text = downloaded(page, page.get_by_role("button", name="Export CSV"))
-    return list(csv.DictReader(io.StringIO(text)))
+def pair(ledger, base, run):
+    return {"base": [reference(ledger, base)], "run": [reference(ledger, run)]}
 
 
 def test_two_runs_show_the_diff_and_keep_it_in_the_url(ledger, url, open_page):
     page = open_page(f"{url}compare?base={SMALL}&run={LARGE}")
     assert page.get_by_role("heading").inner_text().startswith("Slower: 140 µs → 808 µs")
-    chart = page.get_by_test_id("stVegaLiteChart")
+    chart = page.get_by_test_id("stVegaLiteChart").last
     chart.get_by_text("Net change", exact=True).wait_for()
     assert chart.get_by_text("+668 µs", exact=True).count() >= 1
-    assert ["label.size", "26", "100"] in grid_cells(page, 0)[1]
+    assert ["label.size", "26", "100"] in grid_cells(page, "differences")[1]
     assert [row["name"] for row in exported(page)] == ledger.diff(SMALL, LARGE).rows[
         "name"
     ].to_list()
 
-    click(page, "category")
-    enter(page, "Name", "FUSION")
+    press(page, "category")
+    fill(page, "Name", "FUSION")
     names = ledger.diff(SMALL, LARGE, by="category").rows["name"].to_list()
     expected = [name for name in names if "fusion" in name]
     assert 0 < len(expected) < len(names)
-    assert [row["name"] for row in grid_rows(page, 1)] == expected
+    assert [row["name"] for row in grid_rows(page)] == expected
     assert [row["name"] for row in exported(page)] == expected
     reload(page)
-    assert [row["name"] for row in grid_rows(page, 1)] == expected
+    assert [row["name"] for row in grid_rows(page)] == expected
 
-    page.get_by_test_id("stPopoverButton").click()
+    click(page, page.get_by_test_id("stPopoverButton"))
     shown = page.get_by_test_id("stCode").inner_text()
     assert ledger.sql(shown)["name"].to_list() == expected
 
 
-def test_many_runs_stand_side_by_side_and_carry_over_to_two(url, open_page):
+def test_many_runs_stand_side_by_side_and_carry_over_to_two(ledger, url, open_page):
     asked = urlencode({"mode": "many", "runs": [LARGE, SMALL, GPU, "absent"]}, doseq=True)
     page = open_page(f"{url}compare?{asked}", dark=True)
-    headings, rows = grid_cells(page)
+    headings, rows = grid_cells(page, "many")
     assert headings[1:] == [LARGE, SMALL, GPU]
     assert ["step time", "808 µs", "140 µs", "689 µs"] in rows
     assert ["speed-up", "1.00x", "5.77x", ""] in rows
     assert ["ratio of times", "1.00x", "", "1.17x"] in rows
-    assert "source: trace" in page.get_by_test_id("stText").inner_text()
+    assert "source=trace" in page.get_by_test_id("stText").inner_text()
     assert "There is no run 'absent'" in page.get_by_test_id("stAlert").first.inner_text()
 
-    click(page, "Two runs")
-    assert parameters(page) == {"base": [LARGE], "run": [SMALL]}
+    press(page, "Two runs")
+    assert parameters(page) == pair(ledger, LARGE, SMALL)
     assert page.get_by_role("heading").inner_text().startswith("Faster")
-    click(page, "Many runs")
+    press(page, "Many runs")
     reload(page)
-    assert grid_cells(page)[0][1:] == [LARGE, SMALL]
+    assert grid_cells(page, "many")[0][1:] == [LARGE, SMALL]
 
 
-def test_a_click_holds_however_slow_the_browser_and_is_one_step_back(url, open_page):
-    asked = {"mode": ["many"], "runs": [LARGE, SMALL]}
+def test_a_click_holds_however_slow_the_browser_and_is_one_step_back(ledger, url, open_page):
+    asked = {"mode": ["many"], "runs": [reference(ledger, LARGE), reference(ledger, SMALL)]}
     page = open_page(f"{url}compare?{urlencode(asked, doseq=True)}")
     # Every timer of the page comes due between the click and the server's answer.
     page.get_by_text("Two runs", exact=True).evaluate(
@@ -127,27 +126,78 @@ def test_a_click_holds_however_slow_the_browser_and_is_one_step_back(url, open_p
     )
     page.get_by_role("heading", name="Faster").wait_for()
     settle(page, 2500)
-    assert parameters(page) == {"base": [LARGE], "run": [SMALL]}
+    assert parameters(page) == pair(ledger, LARGE, SMALL)
     page.go_back()
     page.get_by_text("In common").wait_for()
     assert parameters(page) == asked
 
 
-def test_a_change_point_leads_to_its_diff(url, open_page):
+def test_a_change_point_leads_to_its_diff(ledger, url, open_page):
     page = open_page(f"{url}history?model=gpt")
     assert page.get_by_test_id("stText").inner_text().startswith("Slower from r6: 1.00 ms → 1.41")
-    assert grid_rows(page)[0]["name"] == "jit(f)/attention/dot"
+    assert grid_rows(page, "shift1")[0]["name"] == "jit(f)/attention/dot"
 
     page.locator(".mark-symbol.role-mark path").last.click()
     page.wait_for_url(re.compile("compare"))
-    assert parameters(page) == {"base": ["r5"], "run": ["r6"]}
+    assert parameters(page) == pair(ledger, "r5", "r6")
     page.go_back()
 
     page.get_by_role("link", name="Open the diff").click()
     page.get_by_role("heading", name="Slower").wait_for()
     settle(page)
-    assert parameters(page) == {"base": ["r5"], "run": ["r6"]}
+    assert parameters(page) == pair(ledger, "r5", "r6")
     page.get_by_test_id("stVegaLiteChart").get_by_text(f"jit(f)/{MARKUP}", exact=True).wait_for()
+
+
+def test_a_row_leads_to_its_cause_its_op_and_its_history(url, open_page):
+    page = open_page(f"{url}compare?base=r5&run=r6")
+    assert grid_rows(page, "causes")[0]["layer"] == "attention"
+    click(page, grid(page).get_by_role("link", name="jit(f)/attention/dot"))
+    details = page.get_by_role("dialog")
+    assert "402 µs → 800 µs: +398 µs" in details.inner_text()
+    assert "Cause: speed" in details.inner_text()
+    click(page, details.get_by_role("link", name="Open it in r6"))
+    assert "8.00 ms of self time" in details.inner_text()
+    page.go_back()
+    click(page, details.get_by_role("link", name="Its history"))
+    assert page.get_by_text("401 µs → 801 µs").is_visible()
+
+
+@pytest.mark.parametrize(
+    ("followed", "names"),
+    [("op=attention/dot", ["jit(f)/attention/dot"]), ("scope=attention", ["attention"])],
+)
+def test_a_change_points_diff_is_of_what_was_followed(url, open_page, followed, names):
+    page = open_page(f"{url}history?model=gpt&{followed}")
+    click(page, page.get_by_role("link", name="Open the diff"))
+    assert column(page, "name") == names
+    click(page, page.get_by_role("button", name="Only"))
+    assert len(column(page, "name")) > 1
+
+
+def test_a_change_point_leads_to_its_commits_and_a_series_can_be_chosen(db, serve, open_page):
+    add_runs(db, [100, 101, 100, 99, 100, 200, 201, 200, 199])
+    add_runs(db, [50], device_kind="TPU v5")
+    for number in range(9):
+        db.label(f"r{number}", {"git_commit": f"{number}abcdef0"})
+    page = open_page(serve(db.path) + "history")
+    assert "4abcdef0..5abcdef0" in page.get_by_test_id("stCode").inner_text()
+    assert "--series" not in page.inner_text("body")
+    choose(page, "Series", "2: 1 x TPU v5, trace, basis execution (1 run)")
+    assert column(open_page(page.url), "name") == ["r9"]
+    page.go_back()
+    click(page, page.get_by_role("link", name="Runs at 5abcdef"))
+    assert column(page, "name") == ["r5"]
+
+
+def test_the_matrix_has_models_by_device_and_leads_to_runs(ledger, url, open_page):
+    page = open_page(f"{url}compare")
+    press(page, "Matrix")
+    cells = {row["model"]: row["TPU v4"] for row in grid_rows(page, "matrix")}
+    assert cells == {"gpt": "1.41 ms", "matmul": "808 µs", "(none)": ""}
+    choose(page, "With the label", "size=26")
+    click(page, grid(page, "matrix").get_by_role("link", name="140 µs"))
+    assert parameters(page) == {"run": [reference(ledger, SMALL)]}
 
 
 def test_history_follows_a_part_that_is_linked_or_found(url, open_page):
@@ -155,12 +205,14 @@ def test_history_follows_a_part_that_is_linked_or_found(url, open_page):
     assert page.get_by_text("No change point").is_visible()
     assert {float(row["value_us"]) for row in exported(page)} == {599, 600}
 
-    enter(page, "Find", "ATTEN")
-    assert parameters(page) == {"model": ["gpt"], "op": ["attention/dot"]}
-    enter(page, "Find", "nothing like it")
+    fill(page, "Find", "ATTEN")
+    assert parameters(page) == {"model": ["gpt"], "op": ["attention/dot"], "find": ["ATTEN"]}
+    fill(page, "Find", "jit(f)/mlp/add")  # as the page prints it
+    assert parameters(page)["op"] == ["mlp/add"]
+    fill(page, "Find", "nothing like it")
     assert "no op whose name holds" in page.get_by_test_id("stAlert").inner_text()
 
-    click(page, "scope")
+    press(page, "scope")
     assert parameters(page) == {"model": ["gpt"], "scope": ["attention"]}
     reload(page)
     assert "401 µs → 801 µs" in page.get_by_test_id("stText").inner_text()

@@ -4,7 +4,13 @@ import pytest
 
 import opledger
 from support import jobs, reports
-from support.browser import serving
+from support.browser import serving, settle
+
+CHART = ".role-mark *"
+CLIPPED = """all => all
+    .filter(each => each.clientWidth > 1 && each.tagName != "INPUT"
+        && each.scrollWidth > each.clientWidth + 1 || each.getBoundingClientRect().right > innerWidth)
+    .map(each => each.textContent)"""
 
 
 @pytest.fixture(scope="module")
@@ -12,7 +18,7 @@ def url(chromium, tmp_path_factory):
     db = opledger.connect(tmp_path_factory.mktemp("pages") / "ledger.duckdb")
     jobs.store(db, jobs.tpu_job(), "tpu", model="gpt")
     jobs.store(db, jobs.gpu_job(), "gpu", model="gpt")
-    reports.store(db, "coreml")
+    reports.store(db, "coreml")  # the newest, which Compare must pass over
     with serving(db.path) as address:
         yield address
 
@@ -20,15 +26,31 @@ def url(chromium, tmp_path_factory):
 @pytest.mark.parametrize(
     ("path", "element"),
     [
-        ("", "stDataFrame"),
-        ("ops?run=tpu", "stDataFrame"),
-        ("compare?base=tpu&run=gpu", "stVegaLiteChart"),
-        ("history?model=gpt", "stVegaLiteChart"),
-        ("reports?run=coreml", "stVegaLiteChart"),
-        ("sql", "stTextArea"),
+        ("", "table[data-grid]"),
+        ("ops?run=tpu", CHART),
+        ("ops?run=tpu&tab=Ops", "table[data-grid]"),
+        ("ops?run=coreml", CHART),
+        ("compare", CHART),
+        ("compare?mode=matrix", "table[data-grid]"),
+        ("history?model=gpt", CHART),
+        ("reports?run=coreml", CHART),
+        ("sql", "table[data-grid]"),
     ],
 )
 def test_a_page_draws_without_an_error(url, open_page, path, element):
     page = open_page(url + path)
-    page.get_by_test_id(element).first.wait_for()
+    page.locator(element).first.wait_for()
     assert page.get_by_test_id("stAlertContentError").count() == 0
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["", "ops?run=gpu&tab=Ops", "compare", "compare?mode=matrix", "history?scope=mlp", "sql"],
+)
+def test_no_control_is_clipped_in_a_narrow_window(url, open_page, path):
+    page = open_page(url + path)
+    page.set_viewport_size({"width": 1100, "height": 800})
+    settle(page)
+    controls = page.locator('[data-testid="stMain"] :is(button, label, label p, input):visible')
+    assert controls.count() > 3
+    assert controls.evaluate_all(CLIPPED) == []

@@ -43,22 +43,17 @@ def test_a_foreign_origin_is_refused_without_a_call_to_the_network(monkeypatch):
     assert attempts == []
 
 
-def test_the_styles_find_their_elements(url, open_page):
+def test_the_style_finds_its_element(url, open_page):
     page = open_page(url)
     main = page.get_by_test_id("stMainBlockContainer")
     assert main.evaluate("each => getComputedStyle(each).paddingLeft") == "32px"
-    page.get_by_test_id("stDataFrame").hover()
-    page.get_by_label("Fullscreen").wait_for()
-    own_export = page.get_by_label("Download as CSV")
-    assert own_export.count() == 1
-    assert not own_export.is_visible()
 
 
 def test_a_run_under_way_shows_in_the_page(url, open_page):
     page = open_page(url + "sql")
     assert page.locator(patches.RUNNING_SELECTOR).count() == 0
     page.get_by_role("textbox", name="Query").fill("SELECT sleep_ms(2000)")
-    page.get_by_role("button", name="Run", exact=True).click()
+    page.get_by_role("button", name="Run").click()
     page.locator(patches.RUNNING_SELECTOR).wait_for(state="attached")
 
 

@@ -4,7 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
-from urllib.parse import parse_qs, urlencode, urlsplit
+from urllib.parse import urlencode, urlsplit
 from urllib.request import urlopen
 
 import pytest
@@ -12,7 +12,19 @@ import pytest
 import opledger
 from opledger.data import cookbook
 from support import jobs
-from support.browser import downloaded, free_port, grid_cells, grid_rows, serving, settle
+from support.browser import (
+    choose,
+    click,
+    downloaded,
+    free_port,
+    grid_cells,
+    grid_rows,
+    parameters,
+    reference,
+    serving,
+    settle,
+    sort_by,
+)
 
 
 @pytest.fixture(scope="module")
@@ -26,22 +38,60 @@ def app(tmp_path_factory):
 
 def run(page, text):
     page.get_by_role("textbox", name="Query").fill(text)
-    page.get_by_role("button", name="Run", exact=True).click()
-    settle(page)
+    click(page, page.get_by_role("button", name="Run"))
 
 
-def test_a_query_is_run_charted_exported_and_kept_in_the_url(app, open_page):
+def test_a_query_is_run_sorted_exported_and_kept_in_the_url(app, open_page):
     page = open_page(app)
     assert {row["name"] for row in grid_rows(page)} == {"tpu", "gpu"}
     assert page.get_by_text("Limits: 30 s").is_visible()
-    run(page, "SELECT '=' || name AS n, -1.50 AS n FROM runs ORDER BY 1")
-    expected = (["n", "n (2)"], [["=gpu", "-1.5"], ["=tpu", "-1.5"]])
-    assert grid_cells(page) == expected
+    page.get_by_role("textbox", name="Query").fill(
+        "SELECT '=' || name AS n, -1500.50 AS n FROM runs"
+    )
+    page.keyboard.press("Control+Enter")
+    settle(page)
+    sort_by(page, "n")
+    sort_by(page, "n")
+    expected = (["n", "n (2)"], [["=tpu", "-1,500.50"], ["=gpu", "-1,500.50"]])
+    assert grid_cells(page) == grid_cells(open_page(page.url)) == expected
     export = page.get_by_role("button", name="Export CSV")
-    assert downloaded(page, export) == "n,n\n'=gpu,-1.50\n'=tpu,-1.50\n"
-    page.get_by_role("tab", name="Chart").click()
-    page.locator(".mark-rect path").nth(1).wait_for()
-    assert grid_cells(open_page(page.url)) == expected
+    assert downloaded(page, export) == "n,n (2)\n'=tpu,-1500.50\n'=gpu,-1500.50\n"
+
+
+def test_a_chart_stays_open_is_in_the_url_and_adds_nothing_up(app, open_page):
+    page = open_page(app)
+    run(page, "FROM (VALUES ('a', 1, 10), ('a', 2, 30), ('b', 3, 20)) AS t(label, x, y)")
+    click(page, page.get_by_role("tab", name="Chart"))
+    choose(page, "Value", "y")
+    for each in (page, open_page(page.url)):
+        bars = each.locator(".mark-rect path")
+        bars.nth(2).wait_for()
+        boxes = [bar.bounding_box() for bar in bars.all()]
+        assert len({box["y"] for box in boxes}) == 3
+        widths = [box["width"] / boxes[0]["width"] for box in boxes]
+        assert widths == pytest.approx([1, 3, 2], abs=0.05)
+
+
+def test_the_query_and_a_draft_outlast_a_visit_to_another_page(app, open_page):
+    page = open_page(app)
+    run(page, "SELECT 7 AS seven")
+    page.get_by_role("textbox", name="Query").fill("SELECT 8 AS unfinished")
+    for title in ("Runs", "SQL"):
+        click(page, page.get_by_role("link", name=title, exact=True))
+    assert parameters(page) == {"query": ["SELECT 7 AS seven"]}
+    assert grid_rows(page) == [{"seven": "7"}]
+    assert page.get_by_role("textbox", name="Query").input_value() == "SELECT 8 AS unfinished"
+
+
+def test_a_stopped_query_says_so(app, open_page):
+    page = open_page(app)
+    page.get_by_role("textbox", name="Query").fill("SELECT sleep_ms(25000)")
+    page.get_by_role("button", name="Run").click()
+    page.get_by_text("Running for").wait_for()
+    assert not page.get_by_text("Stopped.").is_visible()
+    page.get_by_role("button", name="Stop").click()
+    page.get_by_text("Stopped.").wait_for()
+    assert not page.get_by_text("Running for").is_visible()
 
 
 def test_the_schema_and_examples_are_at_hand(app, open_page):
@@ -52,7 +102,7 @@ def test_the_schema_and_examples_are_at_hand(app, open_page):
     page.get_by_role("button", name=recipe.title).click()
     settle(page)
     assert page.get_by_role("textbox", name="Query").input_value() == recipe.sql
-    assert parse_qs(urlsplit(page.url).query)["query"] == [recipe.sql]
+    assert parameters(page)["query"] == [recipe.sql]
     assert {row["model"] for row in grid_rows(page)} >= {"matmul"}
 
 
@@ -75,7 +125,11 @@ def test_odd_results_and_bad_queries_are_explained(app, open_page):
 def test_the_command_prints_a_runs_url(db, serve):
     jobs.store(db, jobs.tpu_job(), "a b")
     url = urlsplit(serve(db.path, "latest"))
-    assert (url.hostname, url.path, url.query) == ("127.0.0.1", "/ops", "run=a+b")
+    assert (url.hostname, url.path, url.query) == (
+        "127.0.0.1",
+        "/ops",
+        urlencode({"run": reference(db, "a b")}),
+    )
 
 
 def test_ctrl_c_stops_the_app_without_an_error(db):

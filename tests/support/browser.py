@@ -1,20 +1,23 @@
 """Serves the app on a warehouse, and drives it in Chromium.
 
     def test_page(serve, open_page, db_path):
-        page = open_page(serve(db_path) + "ops?run=latest")
-        page.get_by_text("Hide idle").click()
-        settle(page)
+        page = open_page(serve(db_path) + "ops?run=latest&tab=Ops")
+        click(page, page.get_by_text("Include idle"))
         assert grid_rows(page)[0]["op name"] == ...
 
 To share one server between a module's tests, use `serving` in a fixture of that scope.
 """
 
+import csv
+import io
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -34,7 +37,7 @@ _WATCH_REQUESTS = """{
     };
 }"""
 
-# A click starts its run a moment later, and a grid's text follows its data a moment later. So the
+# A click starts its run a moment later, and a chart follows its data a moment later. So the
 # page must stay idle and unchanged for a while. That is counted in the page's own ticks: on a busy
 # machine the clock runs on while the page does not.
 _SETTLE = """async ([quiet, limit]) => {
@@ -94,7 +97,7 @@ def launched():
 def new_page(browser, url, *, dark=False):
     """A laptop's window on `url`, once the app has drawn it."""
     page = browser.new_page(
-        viewport={"width": 1440, "height": 900}, color_scheme="dark" if dark else "light"
+        viewport={"width": 1280, "height": 800}, color_scheme="dark" if dark else "light"
     )
     page.set_default_timeout(_TIMEOUT_MS)
     page.add_init_script(_WATCH_REQUESTS)
@@ -110,22 +113,64 @@ def settle(page, quiet_ms=400):
     assert page.get_by_test_id("stException").all_inner_texts() == []
 
 
-def grid_cells(page, index=0):
-    """The headings and rows of the nth visible st.dataframe, as far as they are scrolled into
-    view. Numbers are unformatted text."""
-    grid = page.locator('[data-testid="stDataFrame"]:visible').nth(index)
-    table = grid.locator("table[role=grid]")
-    table.locator("th").first.wait_for(state="attached")
-    headings, *rows = table.evaluate(
-        "table => [...table.rows].map(row => [...row.cells].map(cell => cell.textContent))"
+def grid(page, key=""):
+    """The table that the page drew under this key."""
+    return page.locator(f'table[data-grid="{key}"]')
+
+
+def grid_cells(page, key=""):
+    """A table's headings and rows, as they read."""
+    headings, *rows = grid(page, key).evaluate(
+        """table => [...table.rows].map(row => [...row.cells]
+            .filter(cell => cell.querySelector("a, span")).map(cell => cell.textContent))"""
     )
     return headings, rows
 
 
-def grid_rows(page, index=0):
+def grid_rows(page, key=""):
     """The same rows, each as a dict by heading."""
-    headings, rows = grid_cells(page, index)
-    return [dict(zip(headings, row, strict=False)) for row in rows]
+    headings, rows = grid_cells(page, key)
+    return [dict(zip(headings, row, strict=True)) for row in rows]
+
+
+def column(page, heading, key=""):
+    return [row[heading] for row in grid_rows(page, key)]
+
+
+def click(page, locator):
+    locator.click()
+    settle(page)
+
+
+def sort_by(page, heading, key=""):
+    click(page, grid(page, key).locator("thead").get_by_text(heading, exact=True))
+
+
+def fill(page, label, text):
+    page.get_by_role("textbox", name=label, exact=True).fill(text)
+    page.keyboard.press("Enter")
+    settle(page)
+
+
+def choose(page, label, option):
+    """Picks from a list, whether it takes one choice or several."""
+    page.get_by_role("combobox", name=re.compile(f"{re.escape(label)}$")).click()
+    click(page, page.get_by_role("option", name=option, exact=True))
+
+
+def parameters(page):
+    return parse_qs(urlsplit(page.url).query)
+
+
+def reference(db, name):
+    """A run as the app's links name it."""
+    return f"{name}~{db.run(name).run_id}"
+
+
+def exported(page, key=""):
+    """The rows of a table's CSV file."""
+    text = downloaded(page, page.locator(f".st-key-export-{key}").get_by_role("button"))
+    return list(csv.DictReader(io.StringIO(text)))
 
 
 def downloaded(page, button):

@@ -1,11 +1,15 @@
-"""The Compare page: two runs in detail, or many side by side."""
+"""The Compare page: two runs in detail, many side by side, or a matrix of them."""
 
 import streamlit as st
 
-from .. import choices, links, state
-from . import compare_many, compare_two
+from .. import links, state, url
+from . import compare_many, compare_matrix, compare_two
 
-_MODES = {"two": "Two runs", "many": "Many runs"}
+_MODES = {
+    "two": ("Two runs", compare_two.render),
+    "many": ("Many runs", compare_many.render),
+    "matrix": ("Matrix", compare_matrix.render),
+}
 
 
 def render() -> None:
@@ -13,25 +17,25 @@ def render() -> None:
         st.info("A comparison takes two runs, and the warehouse has one.")
         links.link("runs", "Add another")
         return
-    mode = "many" if st.query_params.get("mode") == "many" else "two"
-    switch, pickers = st.columns([1, 5])
-    with switch:
-        choices.choose(
-            st.segmented_control,
-            "Compare",
-            list(_MODES),
-            mode,
-            _switch_to,
-            format_func=_MODES.get,
-            required=True,
-        )
-    (compare_many if mode == "many" else compare_two).render(pickers)
+    mode = url.get("mode") if url.get("mode") in _MODES else "two"
+    controls = st.container(horizontal=True, vertical_alignment="bottom")
+    url.control(
+        controls.segmented_control,
+        "mode",
+        mode,
+        _switch_to,
+        "Compare",
+        list(_MODES),
+        format_func=lambda each: _MODES[each][0],
+        required=True,
+    )
+    _MODES[mode][1](controls)
 
 
 def _switch_to(mode: str) -> None:
-    """Takes the chosen runs along. Each write to the URL is a step of the browser's history."""
-    url = st.query_params
-    if mode == "many":
-        url.from_dict({"mode": "many", "runs": [url[key] for key in ("base", "run") if key in url]})
+    """Takes the chosen runs along."""
+    runs = url.get_all("runs") or [*url.get_all("base"), *url.get_all("run")]
+    if mode == "two":
+        url.replace(dict(zip(("base", "run"), runs, strict=False)))
     else:
-        url.from_dict(dict(zip(("base", "run"), url.get_all("runs"), strict=False)))
+        url.replace({"mode": mode, "runs": runs})

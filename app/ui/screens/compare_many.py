@@ -6,56 +6,42 @@ import altair as alt
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ....api import Comparison, Ledger, OpledgerError
+from ....api import Comparison, Ledger
 from ....api.display import cells, colours, comparison
 from ....api.tables import Table
-from .. import charts, choices, state, widgets
+from .. import charts, messages, pickers, state, tables, widgets
 
 _NAME_CHARS = 36
+_NO_OPS = "It has no times or estimates for its ops"
+_PREFIXES = {"Time per step by class": "class ", "Time per step by scope": "scope "}
 
 
-def render(place: DeltaGenerator) -> None:
-    asked = filter(None, st.query_params.get_all("runs"))
-    chosen, problems = [], []
-    for reference in asked:
-        try:
-            chosen.append(state.read(Ledger.run, reference))
-        except OpledgerError as error:
-            problems.append(str(error))
-    chosen = list(dict.fromkeys(chosen))
-    with place:
-        choices.choose(
-            st.multiselect,
-            "Runs",
-            [row["name"] for row in state.runs()],
-            [run.name for run in chosen],
-            lambda names: st.query_params.update(runs=names),
-            wrap=True,
-        )
-    if problems:
-        widgets.error_box("\n".join(problems))
+def render(controls: DeltaGenerator) -> None:
+    with controls.container(width="stretch"):
+        chosen = pickers.pick_runs("Runs", "runs", wrap=True)
     if len(chosen) < 2:
         st.info("Choose two or more runs. Speed-ups are against the first.")
         return
     result = state.read(Ledger.compare, *chosen)
-    widgets.warnings(result.warnings)
+    messages.warnings(result.warnings)
     times, shares = st.columns(2)
     with times:
-        st.markdown("**Step time, and the ratio to the first run**")
+        st.markdown("**Step time, and how many times as fast as the first run**")
         _step_times(result)
     with shares:
         st.markdown("**Classes' shares of busy time**")
         _shares(result)
-    table = _side_by_side(result)
-    widgets.grid(table, rows=20, config={name: _heading(name, table) for name in table.columns[1:]})
-    st.markdown("**In common**")
-    st.text(
-        " · ".join(cells.printable(f"{key}: {value}") for key, value in result.common.items())
-        or "Nothing"
-    )
-    with st.container(horizontal=True):
-        widgets.show_sql(result.query)
-        widgets.download(table, "comparison")
+    names = [run.name for run in result.runs]
+    rows = [
+        (f"{_PREFIXES.get(title, '')}{label}", *texts)
+        for title, section in comparison.sections(result).items()
+        for label, *texts in section
+    ]
+    # No run has a blank name.
+    look = tables.Look(height=30, headings={name: name for name in names}, sorts=False)
+    table = Table([" ", *names], rows)
+    tables.of_rows("many", table, look, export="comparison", query=result.query)
+    st.text(cells.printable(comparison.in_common(result)))
 
 
 def _run_axis(result: Comparison) -> alt.Y:
@@ -117,8 +103,27 @@ def _shares(result: Comparison) -> None:
         }
         for row in rows
     ]
-    chart = (
-        alt.Chart(height=30 * len(result.runs) + 100 + 20 * math.ceil(len(classes) / 3))
+    estimated = {row["name"] for row in rows if row["is_estimate"]}
+    notes = [
+        {"run": run.name, "note": "estimated by its plan" if run.name in estimated else _NO_OPS}
+        for run in result.runs
+        if run.name in estimated or all(row["name"] != run.name for row in rows)
+    ]
+    texts = (
+        alt.Chart()
+        .transform_filter("datum.note")
+        .mark_text(align="left", x=6, fontSize=12)
+        .encode(
+            y=_run_axis(result),
+            text="note:N",
+            color=alt.condition(
+                alt.datum.note == _NO_OPS, alt.value(colours.TEXT), alt.value("#111")
+            ),
+        )
+    )
+    bars = (
+        alt.Chart()
+        .transform_filter("!datum.note")
         .mark_bar()
         .encode(
             x=alt.X(
@@ -136,14 +141,5 @@ def _shares(result: Comparison) -> None:
             tooltip=["run:N", "class:N", alt.Tooltip("share:Q", format=".1f"), "source:N"],
         )
     )
-    charts.draw(chart, records)
-
-
-def _side_by_side(result: Comparison) -> Table:
-    rows = [row for section in comparison.sections(result).values() for row in section]
-    return Table([" ", *(run.name for run in result.runs)], rows)  # no run has a blank name
-
-
-def _heading(name: str, table: Table) -> object:
-    """A run's name as it is, which the grid would otherwise read as a column's."""
-    return st.column_config.TextColumn(name, width=max(150, 1100 // len(table.columns)))
+    height = 30 * len(result.runs) + 100 + 20 * math.ceil(len(classes) / 3)
+    charts.draw(alt.layer(bars, texts, height=height), [*records, *notes])

@@ -1,74 +1,118 @@
 """What changed between two runs."""
 
+from typing import Any
+
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from ....api import Diff, Ledger
 from ....api.analysis.comparability import natural_base
 from ....api.display import diff_columns, phrases
-from ....api.selects import changes
-from ....api.tables import Table
-from .. import diff_rows, pickers, state, widgets
+from ....api.selects import changes, one_run
+from .. import diff_rows, links, messages, pickers, state, step_bar, tables, url, widgets
+from ..links import Link
+from . import compare_row
 
-_BARS, _ROWS_SHOWN = 12, 1000
+_BARS = 12
 _VERDICT_COLOURS = {"slower": "red", "faster": "green"}
 
 
-def render(place: DeltaGenerator) -> None:
-    left, right, grouping = place.columns([2.6, 2.6, 4])
+def render(controls: DeltaGenerator) -> None:
+    timed = [row for row in state.runs() if row["busy_time_us"]]
+    if len(timed) < 2:
+        st.info("A diff takes two runs with timed ops. Many runs also compares plans and reports.")
+        return
+    among = {row["run_id"] for row in timed}
+    left, right = controls.container(width="stretch"), controls.container(width="stretch")
     with right:
-        run = pickers.pick_run("Run", "run")
+        run = pickers.pick_run("Run", "run", timed[0]["run_id"], among)
     with left:
-        base = pickers.pick_run("Base", "base", default=natural_base(run, state.runs()))
-    by = grouping.segmented_control(
-        "Rows by", changes.GROUPINGS, default="op", required=True, key="by", bind="query-params"
-    )
-    busy_only = st.toggle(
-        "Busy time only",
-        key="busy_only",
-        bind="query-params",
-        help="Leave out the time in which the devices waited.",
-    )
+        base = pickers.pick_run("Base", "base", natural_base(run, timed), among)
+    with controls:
+        about = "Leave out the time in which the devices waited."
+        busy_only = url.toggle("Busy time only", "busy_only", help=about)
+    by = url.get("by") if url.get("by") in changes.GROUPINGS else "op"
     result = state.read(Ledger.diff, base, run, by=by, busy_only=busy_only)
 
+    with st.container():
+        _verdict(result)
+        _step_bars(result)
+        if result.judged in ("period", "mean period"):
+            diff_rows.table("gaps", result.gaps_table, title="Between executions")
+        if result.programs_table.rows and by != "program":
+            diff_rows.table("programs", result.programs_table, title="Programs")
+    _rows(result, by)
+    if diff_columns.tells_of_idle(result):
+        look = tables.Look(view="idle_diff", height=6)
+        tables.of_rows("idle", result.idle_table, look, title="Idle time, by what the host did")
+    if result.differences_table.rows:
+        title = "What differs between the runs"
+        tables.of_rows("differences", result.differences_table, tables.Look(height=8), title=title)
+
+
+def _verdict(result: Diff) -> None:
     headline = phrases.headline(result)
     colour = _VERDICT_COLOURS.get(result.verdict)
     st.subheader(f":{colour}[{headline}]" if colour else headline, anchor=False)
-    if lines := phrases.beside_headline(result):
-        st.caption("  \n".join(map(widgets.as_text, lines)))
-    widgets.warnings(result.warnings)
-    if result.judged in ("period", "mean period"):
-        diff_rows.table(result.gaps_table)
-    if result.programs_table.rows and by != "program":
-        diff_rows.table(result.programs_table)
+    causes = result.causes_table
+    if lines := phrases.beside_headline(result)[len(causes.rows) :]:
+        st.caption(messages.markdown(*lines))
+    messages.warnings(result.warnings)
+    if causes.rows:
+        look = tables.Look(
+            ["cause", "layer", "delta_us", "detail", "user_source"],
+            "op_diff",
+            leads={"layer": lambda row: Link(None, {"by": "scope", "only": row["layer"]})},
+            sorts=False,
+            counted=False,
+        )
+        tables.of_rows("causes", causes, look)
 
-    bars = state.table(changes.waterfall(result.query, _BARS))
-    if bars.rows:
-        diff_rows.waterfall(bars)
-    else:
-        st.info("Both sides are the same run." if base == run else "No row's time changed.")
-    if diff_columns.tells_of_idle(result):
-        st.markdown("**Idle time, by what the host was doing**")
-        widgets.grid(result.idle_table, view="idle_diff", rows=6)
-    if result.differences_table.rows:
-        st.markdown("**What differs between the runs**")
-        widgets.grid(result.differences_table, rows=6)
-    _rows(result, by)
+
+def _step_bars(result: Diff) -> None:
+    """Left out where a run's own steps are not what the diff is of."""
+    pair = {"base": result.base, "run": result.run}
+    if any(state.facts(run)["step_basis"] != result.basis for run in pair.values()):
+        return
+    bars: dict[str, list[dict[str, Any]]] = {}
+    for side, run in pair.items():
+        parts = state.table(one_run.rows("step_parts", run.run_id)).records()
+        bars[side] = [part for part in parts if part["op_class"] or not result.busy_only]
+    if all(bars.values()):
+        step_bar.draw(bars)
 
 
 def _rows(result: Diff, by: str) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        text = st.text_input("Name", key="name", bind="query-params", placeholder="Filter the rows")
-        pair = result.base.run_id, result.run.run_id
-        query = changes.diff_rows(*pair, by, text, busy_only=result.busy_only)
-        table = state.table(query) if text else result.table
-        widgets.show_sql(query)
-        widgets.download(table, f"{result.base.name}_to_{result.run.name}")
+        url.control(
+            st.segmented_control,
+            "by",
+            by,
+            lambda new: url.write({"by": new, "only": None}),
+            "Rows by",
+            changes.GROUPINGS,
+            required=True,
+        )
+        text = url.text("Name", "name", placeholder="Contains", width=280)
+        widgets.chips({"only": "Only"})
+    pair, only = (result.base.run_id, result.run.run_id), url.get("only")
+    query = changes.diff_rows(*pair, by, text, busy_only=result.busy_only, only=only)
+    table = state.table(query) if text or only else result.table
     if not table.rows:
-        st.info("No row's name holds that text.")
+        st.info("No row passes these filters.")
         return
-    diff_rows.table(Table(table.columns, table.rows[:_ROWS_SHOWN]))
-    caption = f"{len(table.rows):,} of {len(result.table.rows):,} rows, largest change first."
-    if len(table.rows) > _ROWS_SHOWN:
-        caption += f" The table holds the first {_ROWS_SHOWN:,}, and the CSV all of them."
-    st.caption(caption)
+    if (bars := state.table(changes.waterfall(query, _BARS))).rows:
+        diff_rows.waterfall(bars)
+    else:
+        st.info("Both sides are the same run." if pair[0] == pair[1] else "No row's time changed.")
+    diff_rows.table(
+        "",
+        table,
+        lambda row: Link(None, {"row": row["name"]}),
+        query=query,
+        export=f"{result.base.name}_to_{result.run.name}",
+    )
+    with st.container(horizontal=True):
+        for label, run in (("The base's overview", result.base), ("The run's", result.run)):
+            links.link("ops", label, {"run": links.reference(run)})
+    widgets.drawer("Change", ["row"], lambda: compare_row.render(result, by))

@@ -1,20 +1,22 @@
 """The History page: a model's step time, or one part of it, from run to run."""
 
+import shlex
 from typing import Any
 
 import streamlit as st
 
-from ....api import History, Ledger
+from ....api import History, Ledger, Shift
 from ....api.display import cells, phrases
-from ....api.selects import changes
+from ....api.selects import changes, paging
 from ....api.tables import Table
-from .. import choices, diff_rows, history_chart, links, state, widgets
+from .. import diff_rows, history_chart, links, messages, state, tables, url
+from ..links import Link
 
 _PARTS = ("op", "scope", "category")
 _WHOLE = "step time"
 _PARTS_OFFERED, _SHIFTS_SHOWN = 100, 10
 _JUDGEMENTS = ["level_us", "is_change_point", "is_outlier"]
-_HOW_TO_FILE = "Tick a run on the Runs page to give it one, or ingest with `--model NAME`."
+_HOW_TO_FILE = "Tick a run on the Runs page to give it one."
 
 
 def render() -> None:
@@ -23,34 +25,36 @@ def render() -> None:
     if not models:
         st.info(f"A history follows the runs of one model, and no run has a model. {_HOW_TO_FILE}")
         return
-    if not st.query_params.get("model"):
-        st.query_params["model"] = models[0]
-    model = st.query_params["model"]
-    columns = st.columns([2, 2, 2, 2.4])
-    with columns[0]:
-        known = model if model in models else None
-        choices.choose(st.selectbox, "Model", models, known, _switch_model)
+    model = url.get("model", models[0])
+    url.write({"model": model})
     own = [row for row in runs if row["model"] == model]
-    with columns[1]:
-        device = _pick_device(own)
-    with columns[2]:
-        labels = _pick_labels(own)
-    with columns[3]:
-        kind = next((kind for kind in _PARTS if kind in st.query_params), _WHOLE)
-        choices.choose(
-            st.segmented_control, "Follow", [_WHOLE, *_PARTS], kind, _follow, required=True
-        )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        known = model if model in models else None
+        url.control(st.selectbox, "model", known, _switch_model, "Model", models)
+        device, labels = _pick_device(own), _pick_labels(own)
+        kind = _followed_kind()
+        offered = [_WHOLE, *_PARTS]
+        url.control(st.segmented_control, "follow", kind, _follow, "Follow", offered, required=True)
     filters: dict[str, Any] = {"device_kind": device, "labels": labels}
-    if kind != _WHOLE:
-        filters[kind] = _pick_part(kind, model, device, labels)
-    number = st.query_params.get("series", "")
-    filters["series"] = int(number) if number.isdecimal() else None
-    result = state.read(Ledger.history, model, **filters)
-    _pick_series(result)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        place_of_series = st.container(width="stretch")
+        if kind != _WHOLE:
+            filters[kind] = _pick_part(kind, model, device, labels)
+    if filters.get(kind, True) is None:
+        found = " whose name holds that text" * bool(url.get("find"))
+        st.info(f"These runs have no {kind}{found}.")
+        return
+    number = url.get("series")
+    result = state.read(
+        Ledger.history, model, series=int(number) if number.isdecimal() else None, **filters
+    )
+    with place_of_series:
+        _pick_series(result)
 
-    widgets.warnings(result.warnings)
-    history_chart.draw(result)
-    _shifts(result, kind)
+    messages.warnings(result.warnings)
+    followed = {} if kind == _WHOLE else {"by": kind, "only": result.subject.partition(" ")[2]}
+    history_chart.draw(result, lambda shift: _pair(shift) | followed)
+    _shifts(result, followed)
     for row in result.memory_shifts_table.records():
         st.text(phrases.memory_shift(row))
     _runs(result, model)
@@ -59,94 +63,96 @@ def render() -> None:
 
 
 def _switch_model(model: str) -> None:
-    st.query_params.from_dict({"model": model})
+    url.replace({"model": model})
 
 
-def _follow(kind: str) -> None:
-    url = st.query_params
-    kept = {key: url.get_all(key) for key in url if key not in _PARTS}
-    url.from_dict(kept if kind == _WHOLE else kept | {kind: [""]})
+def _followed_kind() -> str:
+    asked = (kind for kind in _PARTS if url.get(kind) or url.get("follow") == kind)
+    return next(asked, _WHOLE)
+
+
+def _follow(kind: str, find: str | None = None) -> None:
+    url.write({**dict.fromkeys(_PARTS), "follow": kind * (kind != _WHOLE), "find": find})
 
 
 def _pick_device(runs: list[dict[str, Any]]) -> str | None:
-    device = st.query_params.get("device") or None
+    device = url.get("device") or None
     kinds = sorted(filter(None, {device, *(row["device_kind"] for row in runs)}))
-    choices.choose(
-        st.selectbox,
-        "Device",
-        kinds,
-        device,
-        lambda new: _refilter(device=new),
-        index=None,
-        placeholder="Any",
+
+    def change(new: str | None) -> None:
+        url.write({"device": new, "series": None})  # which may have no run on that device
+
+    url.control(
+        st.selectbox, "device", device, change, "Device", kinds, index=None, placeholder="Any"
     )
     return device
 
 
-def _pick_series(result: History) -> None:
-    rows = result.series_table.records()
-    if len(rows) > 1:
-        texts = [f"{row['series']}: {row['setup']} ({row['runs']:,} runs)" for row in rows]
-        choices.choose(
-            st.selectbox,
-            "Series",
-            texts,
-            next(text for text, row in zip(texts, rows, strict=True) if row["is_shown"]),
-            lambda new: st.query_params.update(series=new.partition(":")[0]),
-        )
-
-
-def _refilter(**changed: str | list[str]) -> None:
-    """The chosen series may have no run that passes the new filter."""
-    st.query_params.pop("series", None)
-    for key, value in changed.items():
-        st.query_params[key] = value or []
-
-
 def _pick_labels(runs: list[dict[str, Any]]) -> dict[str, str]:
-    chosen = list(dict.fromkeys(filter(None, st.query_params.get_all("label"))))
+    chosen = url.get_all("label")
     known = {f"{key}={value}" for row in runs for key, value in (row["labels"] or {}).items()}
-    choices.choose(
-        st.multiselect,
-        "Labels",
-        sorted(known.union(chosen)),
-        chosen,
+
+    def change(new: list[str]) -> None:
         # A run has one value per key, so the later choice replaces the earlier.
-        lambda new: _refilter(label=list({x.partition("=")[0]: x for x in new}.values())),
-        placeholder="Any",
-    )
+        by_key = {label.partition("=")[0]: label for label in new}
+        url.write({"label": list(by_key.values()), "series": None})
+
+    offered = sorted(known.union(chosen))
+    url.control(st.multiselect, "label", chosen, change, "Labels", offered, placeholder="Any")
     return {key: value for key, _, value in (label.partition("=") for label in chosen)}
 
 
-def _pick_part(kind: str, model: str, device: str | None, labels: dict[str, str]) -> str:
+def _pick_series(result: History) -> None:
+    rows = result.series_table.records()
+    numbers = {
+        f"{row['series']}: {row['setup']} ({row['runs']:,} run{'s' * (row['runs'] > 1)})": row
+        for row in rows
+    }
+    url.control(
+        st.selectbox,
+        "series",
+        next(text for text, row in numbers.items() if row["is_shown"]),
+        lambda new: url.write({"series": str(numbers[new]["series"])}),
+        "Series",
+        list(numbers),
+        help="Runs are held against each other only if they were measured alike, on like devices.",
+    )
+
+
+def _pick_part(kind: str, model: str, device: str | None, labels: dict[str, str]) -> str | None:
     """A search and a short list, as a model may have too many ops for a list of them all."""
-    search, picker = st.columns([2, 6.4])
-    text = search.text_input(
-        "Find", key=f"find {kind}", placeholder="Part of a name", on_change=_follow, args=(kind,)
+    text = url.get("find")
+    url.control(
+        st.text_input,
+        "find",
+        text,
+        lambda new: _follow(kind, new),
+        "Find",
+        placeholder="Part of a name",
+        width=220,
     )
     found = state.table(changes.parts(kind, text, _PARTS_OFFERED, model, device, labels))
     names = [name for (name,) in found.rows]
-    if not st.query_params[kind]:
-        if not names:
-            st.info(
-                f"These runs have no {kind}" + (" whose name holds that text." if text else ".")
-            )
-            st.stop()
-        st.query_params[kind] = names[0]
-    chosen = st.query_params[kind]
-    with picker:
-        choices.choose(
-            st.selectbox,
-            kind.capitalize(),
-            names if chosen in names else [chosen, *names],
-            chosen,
-            lambda new: st.query_params.update({kind: new}),
-            help=f"Lists the {_PARTS_OFFERED} that take most time. Find reaches the others.",
-        )
+    if not (chosen := url.get(kind, names[0] if names else "")):
+        return None
+    url.write({kind: chosen, "follow": None})
+    url.control(
+        st.selectbox,
+        "part",
+        chosen,
+        lambda new: url.write({kind: new}),
+        kind.capitalize(),
+        names if chosen in names else [chosen, *names],
+        help=f"Lists the {_PARTS_OFFERED} that take most time. Find reaches the others.",
+    )
     return chosen
 
 
-def _shifts(result: History, kind: str) -> None:
+def _pair(shift: Shift) -> dict[str, str]:
+    return {"base": links.reference(shift.previous_run), "run": links.reference(shift.run)}
+
+
+def _shifts(result: History, followed: dict[str, str]) -> None:
     if result.noise_pct is None:
         return
     count = f"{len(result.shifts) or 'No'} change point{'s' * (len(result.shifts) > 1)}"
@@ -154,36 +160,44 @@ def _shifts(result: History, kind: str) -> None:
         f"**{count}** in {len(result.table.rows):,} runs, "
         f"which vary by {result.noise_pct:.1f}% around their level."
     )
-    for shift in result.shifts[::-1][:_SHIFTS_SHOWN]:
-        change = "" if shift.change_pct is None else f" ({shift.change_pct:+.1f}%)"
-        pair: links.Parameters = {"base": shift.previous_run.name, "run": shift.run.name}
+    for number, shift in enumerate(result.shifts[::-1][:_SHIFTS_SHOWN], 1):
         with st.container(border=True):
-            with st.container(horizontal=True, vertical_alignment="center"):
-                st.text(
-                    f"{'Slower' if shift.after_us > shift.before_us else 'Faster'} from "
-                    f"{cells.printable(shift.run.name)}: {'period ' * (shift.judged == 'period')}"
-                    f"{cells.duration(shift.before_us)} → "
-                    f"{cells.duration(shift.after_us)}{change}"
-                )
-                by: links.Parameters = {"by": kind} if kind in ("scope", "category") else {}
-                links.link("compare", "Open the diff", pair | by)
-            if commits := phrases.shift_commits(shift):
-                st.text(cells.printable(commits))
-            if shift.ops_table.rows:
-                diff_rows.table(shift.ops_table)
+            _shift(f"shift{number}", shift, followed)
     if len(result.shifts) > _SHIFTS_SHOWN:
         st.caption(f"These are the newest {_SHIFTS_SHOWN}. In the chart, each opens its diff.")
 
 
-def _runs(result: History, model: str) -> None:
+def _shift(key: str, shift: Shift, followed: dict[str, str]) -> None:
+    change = "" if shift.change_pct is None else f" ({shift.change_pct:+.1f}%)"
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown("**Runs, newest first**")
-        widgets.show_sql(result.query)
-        widgets.download(result.table, f"{model}_history")
+        st.text(
+            f"{'Slower' if shift.after_us > shift.before_us else 'Faster'} from "
+            f"{cells.printable(shift.run.name)}: {'period ' * (shift.judged == 'period')}"
+            f"{cells.duration(shift.before_us)} → {cells.duration(shift.after_us)}{change}"
+        )
+        links.link("compare", "Open the diff", _pair(shift) | followed)
+    if commits := phrases.shift_commits(shift):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.text(cells.printable(commits))
+            for commit in dict.fromkeys((shift.previous_commit, shift.commit)):
+                label = messages.as_text(f"Runs at {phrases.commit(commit)}")
+                links.link("runs", label, {"search": commit})
+        if shift.previous_commit != shift.commit:
+            between = shlex.quote(f"{shift.previous_commit}..{shift.commit}")
+            st.code(f"git log --oneline --end-of-options {between}", language=None)
+    if shift.ops_table.rows:
+        diff_rows.table(
+            key,
+            shift.ops_table,
+            lambda row: Link("compare", _pair(shift) | {"row": row["name"]}),
+            counted=False,
+        )
+
+
+def _runs(result: History, model: str) -> None:
     period = ["period_us"] * (result.table.records()[0]["step_basis"] == "execution")
     judgements = [] if result.noise_pct is None else _JUDGEMENTS
-    widgets.grid(
-        Table(result.table.columns, result.table.rows[::-1]),
+    look = tables.Look(
         [
             "name",
             "started_at",
@@ -194,4 +208,10 @@ def _runs(result: History, model: str) -> None:
             "labels",
             "warning_count",
         ],
+        leads={"name": lambda row: Link("ops", {"run": links.reference(row)})},
+        texts={"git_commit": lambda row: phrases.commit(row["git_commit"], row["git_dirty"]) or ""},
+        headings={"value_us": "time per step", "warning_count": "warnings"},
     )
+    newest_first = Table(result.table.columns, result.table.rows[::-1])
+    query = paging.reversed_rows(result.query)
+    tables.of_rows("", newest_first, look, title="Runs", export=f"{model}_history", query=query)

@@ -1,4 +1,4 @@
-"""One op: its instructions, the spread of its time over steps, and its history."""
+"""One op: its work, its source lines, the spread of its time over steps, and its history."""
 
 from typing import Any
 
@@ -6,35 +6,65 @@ import altair as alt
 import streamlit as st
 
 from ....api import Run
-from ....api.display import colours
-from ....api.selects import op_charts
-from .. import charts, links, state, widgets
+from ....api.display import cells, colours
+from ....api.selects import op_charts, ops
+from .. import charts, links, messages, state, tables, url, widgets
+from . import ops_table
 
-_INSTRUCTION_COLUMNS = [
-    *("hlo_op", "category", "shape", "user_source", "occurrences"),
-    *("min_time_us", "avg_time_us", "max_time_us", "stddev_time_us", "fusion_members"),
+_OF_WORK = [
+    *("hlo_op", "time_us", "executions", "flops", "bytes_accessed", "bound_by", "roofline_pct"),
+    *("op_class", "shape", "operand_shapes", "user_source", "note"),
 ]
+_OF_INSTRUCTIONS = [
+    *("hlo_op", "category", "occurrences", "min_time_us", "avg_time_us", "max_time_us"),
+    *("stddev_time_us", "program", "fusion_members"),
+]
+_SOURCES_SHOWN = 3
 
 
-def render(run: Run, op: dict[str, Any]) -> None:
-    with st.container(border=True):
-        # Not st.code, whose highlighter takes the browser a quarter of a second to load.
-        st.container(key="op_name").text(op["op_name"])
-        if op["kind"] == "idle":
-            st.caption("The time in which no op ran. The Devices tab has it for each device.")
-            return
-        if op["side"] == "host":
-            st.caption("A host op has no instructions, steps or history.")
-            return
-        query = op_charts.instructions_of(run.run_id, op["op_name"])
-        if (instructions := state.table(query)).rows:
-            widgets.grid(instructions, _INSTRUCTION_COLUMNS, view="hlo_op_stats", rows=5)
-            widgets.show_sql(query)
-        left, right = st.columns(2)
-        with left:
-            _spread(run, op)
-        with right:
-            _history(run, op)
+def render(run: Run) -> None:
+    name = url.get("op")
+    found = state.table(op_charts.op_named(run.run_id, name, url.get("op_side", "device")))
+    if not found.rows:
+        messages.info(f"{run.name} has no op named {name}.")
+        return
+    (op,) = found.records()
+    # Not st.code, whose highlighter takes the browser a quarter of a second to load.
+    st.container(key="op_name").text(op["op_name"])
+    st.text(
+        f"{cells.duration(op['self_time_us'])} of self time in the whole capture, "
+        f"{op[op['side'] + '_self_pct']:.1f}% of that of all {op['side']} ops, "
+        f"in {op['occurrences']:,} occurrence{'s' * (op['occurrences'] != 1)}"
+    )
+    if op["side"] == "host":
+        st.caption("Only an op on a device has work, steps and a history.")
+        return
+    work = ops.grouped(run.run_id, "work", equal={"op_name": op["op_name"]})
+    _places(run, op, state.table(work).records())
+    look = tables.Look(_OF_WORK, "op_work", height=5)
+    tables.of_query("op_work", work, look, title="Work per execution")
+    left, right = st.columns(2)
+    with left:
+        _spread(run, op)
+    with right:
+        _history(run, op)
+    instructions = op_charts.instructions_of(run.run_id, op["op_name"])
+    look = tables.Look(_OF_INSTRUCTIONS, "hlo_op_stats", height=5)
+    tables.of_query("op_hlo", instructions, look, title="Instructions")
+
+
+def _places(run: Run, op: dict[str, Any], work: list[dict[str, Any]]) -> None:
+    own = {"run": links.reference(run)}
+    sources = list(dict.fromkeys(row["user_source"] for row in work if row["user_source"]))
+    with st.container(gap=None):
+        for source in sources[:_SOURCES_SHOWN]:
+            view = ops_table.to_work({"source": source}).parameters
+            links.link("ops", messages.as_text(f"Line: {source}"), {**own, **view})
+        if not sources:
+            st.caption("The capture does not say which line of your code made it.")
+        if op["scope"]:
+            label = messages.as_text(f"Scope: {widgets.shortened(op['scope'])}")
+            links.link("ops", label, {**own, **ops_table.to_scope(op["scope"]).parameters})
 
 
 def _spread(run: Run, op: dict[str, Any]) -> None:
@@ -86,5 +116,5 @@ def _history(run: Run, op: dict[str, Any]) -> None:
             for number, row in enumerate(points, 1)
         ],
     )
-    model = next(row["model"] for row in state.runs() if row["run_id"] == run.run_id)
-    links.link("history", "Look for shifts", {"model": model, "op": op["op_key"]})
+    if history := links.to_history(run, {"op": op["op_name"]}):
+        links.link("history", "Look for shifts", history.parameters)

@@ -1,49 +1,64 @@
 """A run's name scopes, as an icicle chart and a table."""
 
 import altair as alt
-import streamlit as st
 
 from ....api import Run
 from ....api.display import cells, phrases
-from ....api.selects import op_charts, ops
-from .. import charts, state, widgets
+from ....api.selects import op_charts, ops, paging
+from .. import charts, messages, state, tables, url
+from ..links import Link
+from . import ops_table
 
-_ROW_PIXELS = 44
+_ROW_PIXELS = 26
 # A bar of one percent holds about this many characters at laptop width.
 _CHARACTERS_PER_PCT = 1.6
-_MOST_ROWS = 1000
 _SHOWN = [
-    *("scope", "subtree_wall_time_us", "subtree_wall_pct", "forward_us", "backward_us", "remat_us"),
-    *("wall_time_us", "self_time_us", "occurrences"),
+    *("scope", "subtree_wall_time_us", "subtree_wall_pct", "zoom"),
+    *("forward_us", "backward_us", "remat_us", "wall_time_us", "self_time_us", "occurrences"),
 ]
+_HEADINGS = {
+    "subtree_wall_time_us": "wall time",
+    "subtree_wall_pct": "% of the run",
+    "zoom": "",
+    "wall_time_us": "own wall time",
+    "self_time_us": "own self time",
+}
 
 
 def render(run: Run) -> None:
-    query = ops.grouped(run.run_id, "scope", idle=False, side="device", top=_MOST_ROWS)
-    table = state.table(query)
-    if not table.rows:
-        st.info("This run has no device ops.")
-        return
+    parents = [scope for (scope,) in state.table(op_charts.parent_scopes(run.run_id)).rows]
     if unscoped := [name for (name,) in state.table(ops.unscoped_programs(run.run_id)).rows]:
-        st.info(widgets.as_text(phrases.unscoped(unscoped)))
-    parents = sorted({row["parent_scope"] for row in table.records()} - {None})
-    root = st.selectbox(
-        "Zoom in on",
-        parents,
-        index=None,
-        key="scope",
-        bind="query-params",
-        placeholder="All scopes",
+        messages.info(phrases.unscoped(unscoped))
+    root = url.optional(
+        "Zoom in on", "scope", parents, placeholder="All scopes", label_visibility="collapsed"
     )
     _icicle(run, root or "")
-    widgets.grid(table, _SHOWN, view="scope_stats", rows=9)
-    with st.container(horizontal=True):
-        widgets.show_sql(query)
-        widgets.download(table, f"{run.name}-scopes")
+    can_zoom = set(parents) - {root}
+    look = tables.Look(
+        _SHOWN,
+        "scope_stats",
+        leads={
+            "scope": lambda row: ops_table.to_scope(row["scope"]),
+            "zoom": lambda row: Link(None, {"scope": row["scope"]}),
+        },
+        texts={"zoom": lambda row: "Zoom in" * (row["scope"] in can_zoom)},
+        headings=_HEADINGS,
+    )
+    query = ops.grouped(run.run_id, "scope", idle=False, side="device", scope=root)
+    tables.of_query(
+        "scopes",
+        paging.sorted_by(query, "subtree_wall_time_us", True),
+        look,
+        title="Each scope, with those below it",
+        export=f"{run.name}-scopes",
+        empty="This run has no device ops" + (" in that scope." if root else "."),
+    )
 
 
 def _icicle(run: Run, root: str) -> None:
     bars = state.table(op_charts.icicle(run.run_id, "device", root)).records()
+    if not bars:
+        return
     for bar in bars:
         room = int((bar["to_pct"] - bar["from_pct"]) * _CHARACTERS_PER_PCT) - 1
         part = bar["part"]

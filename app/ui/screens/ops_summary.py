@@ -1,5 +1,7 @@
 """A run's self time as pies and summary tables."""
 
+from typing import Any
+
 import altair as alt
 import streamlit as st
 
@@ -7,23 +9,19 @@ from ....api import Run
 from ....api.display import cells, colours
 from ....api.selects import op_charts, ops
 from ....api.tables import Query
-from .. import charts, state, widgets
+from .. import charts, state, tables, url, widgets
+from ..links import Link
 from .ops_table import idle_toggle
 
 _SLICES = 8
+_TOPS = [str(count) for count in range(1, 21)]
 _GROUPINGS = {"Op type": "type", "HLO category": "category"}
 
 
 def render(run: Run) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        label = st.segmented_control(
-            "Categories",
-            list(_GROUPINGS),
-            default="Op type",
-            required=True,
-            key="categories",
-            bind="query-params",
-            label_visibility="collapsed",
+        label = url.segments(
+            "Categories", "categories", list(_GROUPINGS), label_visibility="collapsed"
         )
         idle = idle_toggle()
     by = _GROUPINGS[label]
@@ -34,15 +32,18 @@ def render(run: Run) -> None:
             if _pie(op_charts.slices(run.run_id, by, side, idle=idle, top=_SLICES)):
                 query = ops.grouped(run.run_id, by, idle=idle, side=side)
                 shown = [grouping.name_column, "occurrences", "self_time_us", "self_pct"]
-                widgets.grid(state.table(query), shown, view=grouping.view, rows=6)
-                widgets.show_sql(query)
+                look = tables.Look(shown, grouping.view, 6, {"op_type": _to_type})
+                tables.of_query(f"{side}_summary", query, look, export=f"{run.name}-{side}-{by}")
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        top = st.number_input("Top ops", 1, 20, 10, key="top", bind="query-params", width=140)
-        of = st.selectbox(
-            "On the", ("device", "host"), key="top_side", bind="query-params", width=140
-        )
+        top = int(url.select("Top ops", "top", _TOPS, default="10", width=140))
+        of = url.select("On the", "top_side", ("device", "host"), width=140)
     _pie(op_charts.slices(run.run_id, "op", of, idle=idle, top=top), height=max(260, 20 * top))
+
+
+def _to_type(row: dict[str, Any]) -> Link:
+    cleared = dict.fromkeys(("name", "scope"))
+    return Link(None, {"tab": "Ops", "type": row["op_type"], "side": row["side"], **cleared})
 
 
 def _pie(query: Query, height: int = 220) -> bool:

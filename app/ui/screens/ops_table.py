@@ -1,133 +1,148 @@
-"""The tables of a run's ops, instructions and kernels."""
+"""The tables of a run's ops, source lines, instructions and kernels."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import streamlit as st
 
 from ....api import Run
 from ....api.selects import ops
-from ....api.tables import Query, Table
-from .. import state, widgets
-from . import ops_detail
+from ....api.tables import Query
+from ....api.workbench import Workbench
+from .. import links, state, tables, url, widgets
+from ..links import Link
 
-_MOST_ROWS = 1000
-_ASCENDING_FIRST = (
-    *("rank", "side", "op_type", "op_name", "category", "scope", "phase", "kind", "user_source"),
-)
-_HLO_COLUMNS = [
-    *("rank", "hlo_op", "category", "display_name", "occurrences", "self_time_us", "wall_time_us"),
-    *("self_pct", "avg_time_us", "shape", "user_source", "program", "fusion_members"),
-    *("model_flop_rate_gflops", "memory_bw_gibs", "operational_intensity"),
-]
-_SOURCE_COLUMNS = ["user_source", "occurrences", "self_time_us", "wall_time_us", "wall_pct"]
-_KERNEL_COLUMNS = [
-    *(
-        "rank",
-        "kernel_name",
-        "display_name",
-        "occurrences",
-        "total_time_us",
-        "total_pct",
-        "avg_time_us",
-    ),
-    *("min_time_us", "max_time_us", "grid", "block", "registers_per_thread"),
-    *("shared_memory_bytes", "occupancy_pct"),
-]
+Record = dict[str, Any]
+
+_HEIGHT = 15
+_SHOWN = {
+    "hlo": [
+        *("hlo_op", "self_time_us", "self_pct", "display_name", "shape", "program", "category"),
+        *("occurrences", "avg_time_us", "wall_time_us", "rank", "user_source", "fusion_members"),
+        *("model_flop_rate_gflops", "memory_bw_gibs", "operational_intensity"),
+    ],
+    "source": ["user_source", "side", "self_time_us", "wall_time_us", "wall_pct", "occurrences"],
+    "kernel": [
+        *("kernel_name", "total_time_us", "total_pct", "occurrences", "avg_time_us"),
+        *("display_name", "min_time_us", "max_time_us", "rank", "grid", "block"),
+        *("registers_per_thread", "shared_memory_bytes", "occupancy_pct"),
+    ],
+    "work": [
+        *("op_name", "op_class", "self_pct", "time_us", "executions", "flops", "bytes_accessed"),
+        *("bound_by", "roofline_pct", "hlo_op", "shape", "operand_shapes", "program"),
+        *("user_source", "note"),
+    ],
+}
+# The Work tab's filters: each one's parameter, and its column.
+_OF_WORK = {
+    "class": "op_class",
+    "source": "user_source",
+    "program": "program",
+    "program_id": "program_id",
+}
+
+
+def to_work(filters: Mapping[str, str | None]) -> Link:
+    """The Work tab, with these filters and no others."""
+    return Link(None, {"tab": "Work", **dict.fromkeys(("name", "op", *_OF_WORK)), **filters})
+
+
+def to_source(row: Record) -> Link | None:
+    is_a_line = row.get("side", "device") == "device" and not row.get("is_idle")
+    source = row["user_source"]
+    return to_work({"source": source}) if is_a_line and not source.startswith("(") else None
+
+
+def to_scope(scope: str) -> Link:
+    """The ops in and below a scope."""
+    cleared = dict.fromkeys(("name", "type", "op"))
+    return Link(None, {"tab": "Ops", "scope": scope, "side": "device", **cleared})
 
 
 def idle_toggle() -> bool:
-    return st.toggle("Include idle", True, key="idle", bind="query-params", persist_state="page")
-
-
-def search(label: str) -> str:
-    return st.text_input(
-        label, key=label.lower(), bind="query-params", persist_state="page", placeholder="Contains"
-    )
+    return url.toggle("Include idle", "idle", True)
 
 
 def render(run: Run) -> None:
-    columns = st.columns([1.2, 1.5, 3, 2, 1.4, 1.4], vertical_alignment="bottom")
-    filters = {}
-    for column, (argument, label) in zip(
-        columns, {"side": "Side", "op_type": "Type", "name": "Name"}.items(), strict=False
-    ):
-        with column:
-            filters[argument] = search(label)
-    sort = columns[3].selectbox("Sort by", ops.SORT_COLUMNS, key="sort", bind="query-params")
-    descending = columns[4].toggle("Descending", key="descending", bind="query-params")
-    with columns[5]:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = _search()
+        op_type = url.text("Type", "type", placeholder="Contains", width=150)
+        side = url.optional("Side", "side", ("device", "host"), width=130)
         idle = idle_toggle()
-    unsorted = ops.grouped(run.run_id, "op", idle=idle, top=None, **filters)
-    query = ops.sorted_ops(unsorted, sort, descending)
-    table = state.table(ops.first_rows(query, _MOST_ROWS))
-    if not table.rows:
-        st.info("No op matches.")
-        return
-    records = table.records()
-    key = f"ops {st.session_state.get('clicks', 0)}"
-    # With columns selectable, the grid does not sort by itself, which would leave the cumulative
-    # columns in the old order. A click on a heading comes here instead.
-    widgets.grid(
-        table,
-        ops.SORT_COLUMNS,
-        view="op_stats",
-        rows=11,
-        key=key,
-        on_select=lambda: _clicked(st.session_state[key].selection, records),
-        selection_mode=["single-column", "single-cell"],
+        per_step = _per_step(run, "op")
+        url.toggle("Pretty-print the CSV", "pretty")
+        widgets.chips({"scope": "Scope"})
+    scope = url.get("scope") or None
+    unsorted = per_step(
+        ops.grouped(run.run_id, idle=idle, side=side, op_type=op_type, name=name, scope=scope)
     )
-    _footer(query, table, f"{run.name}-ops", "Click a heading to sort, or an op for its details.")
-    chosen = st.query_params.get("op")
-    row = next((row for row in records if row["op_name"] == chosen), None)
-    if chosen and row is None:
-        st.caption(widgets.as_text(f"{chosen} is not among these rows, so this is the first op."))
-    if row := row or next((row for row in records if row["kind"] != "idle"), None):
-        ops_detail.render(run, row)
 
+    def sort(default: Query, column: str, descending: bool) -> Query:
+        is_known = column in ops.SORT_COLUMNS
+        return ops.sorted_ops(unsorted, column, descending) if is_known else default
 
-def _clicked(selection: Any, records: list[dict[str, Any]]) -> None:
-    if selection.columns:
-        (column,) = selection.columns
-        again = st.session_state["sort"] == column
-        st.session_state["descending"] = (
-            not st.session_state["descending"] if again else column not in _ASCENDING_FIRST
-        )
-        st.session_state["sort"] = column
-        # A new key clears the selection, so that the same heading can be clicked again.
-        st.session_state["clicks"] = st.session_state.get("clicks", 0) + 1
-    elif selection.cells:
-        st.query_params["op"] = records[selection.cells[0][0]]["op_name"]
+    leads = {
+        "op_name": lambda row: (
+            None if row["kind"] == "idle" else links.to_op(row["op_name"], row["side"])
+        ),
+        "user_source": to_source,
+    }
+    tables.of_query(
+        "",
+        ops.sorted_ops(unsorted, "rank", False),
+        tables.Look(ops.SORT_COLUMNS, "op_stats", _HEIGHT, leads),
+        export=f"{run.name}-ops",
+        empty="No op matches.",
+        sort=sort,
+    )
 
 
 def render_hlo(run: Run) -> None:
-    _render_plain(run, "hlo", _HLO_COLUMNS, "No HLO instruction matches, or the run has none.")
+    query = ops.grouped(run.run_id, "hlo", name=_search())
+    _table(run, "hlo", query, "No HLO instruction matches. Only runs of XLA have any.")
 
 
 def render_sources(run: Run) -> None:
-    _render_plain(run, "source", _SOURCE_COLUMNS, "No source line matches.")
+    query = ops.grouped(run.run_id, "source", name=_search())
+    _table(run, "source", query, "No source line matches.")
 
 
 def render_kernels(run: Run) -> None:
-    _render_plain(run, "kernel", _KERNEL_COLUMNS, "No kernel matches. Only GPU runs have any.")
+    query = ops.grouped(run.run_id, "kernel", name=_search())
+    _table(run, "kernel", query, "No kernel matches. Only GPU runs have any.")
 
 
-def _render_plain(run: Run, by: str, shown: list[str], when_empty: str) -> None:
-    query = ops.grouped(run.run_id, by, name=search("Name"))
-    table = state.table(ops.first_rows(query, _MOST_ROWS))
-    if not table.rows:
-        st.info(when_empty)
-        return
-    widgets.grid(table, shown, view=ops.GROUPINGS[by].view, rows=13)
-    _footer(query, table, f"{run.name}-{by}", "")
+def render_work(run: Run) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = _search()
+        per_step = _per_step(run, "work")
+        widgets.chips({"class": "Class", "source": "Line", "program": "Program"}, ["program_id"])
+    equal = {column: url.get(key) or None for key, column in _OF_WORK.items()}
+    query = per_step(ops.grouped(run.run_id, "work", name=name, equal=equal))
+    _table(run, "work", query, "No op on a device matches.", "Per execution, on one device")
 
 
-def _footer(query: Query, table: Table, file_name: str, hint: str) -> None:
-    in_all, ledger = table.rows[0][-1], state.ledger()
-    count = f"{in_all:,} rows."
-    if in_all > len(table.rows):
-        count = f"The first {len(table.rows):,} of {in_all:,} rows; the export has all."
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(f"{count} {hint}")
-        widgets.show_sql(query)
-        pretty = st.checkbox("Pretty-print", key="pretty", bind="query-params")
-        widgets.download(lambda: ledger.table(query), file_name, pretty=pretty)
+def _search() -> str:
+    return url.text("Name", "name", placeholder="Contains", width=280)
+
+
+def _per_step(run: Run, by: str) -> Callable[[Query], Query]:
+    """Offers the steady steps in place of the whole capture, and narrows a query if chosen."""
+    if state.facts(run)["step_basis"] == "capture":
+        return lambda query: query
+    about = "The mean steady step on one device, in place of the whole capture on all of them."
+    is_chosen = url.toggle("Per step", "per_step", help=about)
+    return state.read(Workbench.focus, run, by, is_chosen, None).apply
+
+
+def _table(run: Run, by: str, query: Query, empty: str, title: str = "") -> None:
+    leads = {
+        "hlo_op": lambda row: links.to_op(row.get("display_name") or row["op_name"]),
+        "display_name": lambda row: links.to_op(row["display_name"]),
+        "op_name": lambda row: links.to_op(row["op_name"]),
+        "user_source": to_source,
+    }
+    look = tables.Look(
+        _SHOWN[by], ops.GROUPINGS[by].view, _HEIGHT, leads, headings={"display_name": "op name"}
+    )
+    tables.of_query(by, query, look, title=title, export=f"{run.name}-{by}", empty=empty)

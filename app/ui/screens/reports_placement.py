@@ -1,12 +1,14 @@
 """Where each op runs, could run and cannot, for one plan or several side by side."""
 
+from functools import partial
+
 import altair as alt
 import streamlit as st
 
 from ....api import Run
 from ....api.display import colours
-from ....api.selects import one_run, reports
-from .. import charts, state, widgets
+from ....api.selects import reports
+from .. import charts, state, url, widgets
 
 _MOST_OPS, _ROW_PIXELS = 100, 24
 # Each state has its own shape as well as its own colour.
@@ -19,9 +21,9 @@ _STATES = {
 
 
 def render(runs: list[Run]) -> None:
-    search, order = st.columns([3, 1], vertical_alignment="bottom")
-    name = search.text_input("Name", key="name", bind="query-params", placeholder="Contains")
-    costliest = order.toggle("Costliest first", key="costliest", bind="query-params")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = url.text("Name", "name", placeholder="Contains", width=280)
+        costliest = url.toggle("Costliest first", "costliest")
     ids = [run.run_id for run in runs]
     query = reports.placements(ids, name, costliest_first=costliest, top=_MOST_OPS)
     marks = state.table(query).records()
@@ -34,23 +36,34 @@ def render(runs: list[Run]) -> None:
     numbers = {run.name: number for number, run in enumerate(runs, 1)}
     if len(runs) > 1:
         st.text("   ".join(f"{number}: {run}" for run, number in numbers.items()))
-    labels: dict[int, str] = {}
+    costs = {}
     for mark in marks:
-        cost = "" if mark["cost_pct"] is None else f"  {mark['cost_pct']:.1f}%"
-        label = f"{mark['line']}. {widgets.shortened(mark['op_name'])}{cost}"
-        mark["op"] = labels.setdefault(mark["line"], label)
-        mark["column"] = (
-            f"{numbers[mark['name']]}: {mark['unit']}" if len(runs) > 1 else mark["unit"]
-        )
+        prefix = f"{numbers[mark['name']]}: " * (len(runs) > 1)
+        mark["op"] = f"{mark['line']}. {widgets.shortened(mark['op_name'])}"
+        mark["column"] = prefix + mark["unit"]
         mark["meaning"], mark["symbol"], mark["colour"] = _STATES[mark["state"]]
         mark["reason"] = mark["reason"] or mark["meaning"]
+        if mark["cost_pct"] is not None:
+            costs[mark["name"], mark["line"]] = mark | {
+                "column": f"{prefix}cost",
+                "symbol": f"{mark['cost_pct']:.1f}%",
+                "colour": colours.TEXT,
+                **dict.fromkeys(("unit", "meaning", "reason"), "estimated share of the cost"),
+            }
+    lines = list(dict.fromkeys(mark["op"] for mark in marks))
+    marks = sorted([*marks, *costs.values()], key=lambda mark: numbers[mark["name"]])
     top_axis = alt.Axis(orient="top", labelAngle=0, labelFontSize=14)
     chart = (
-        alt.Chart(height=_ROW_PIXELS * len(labels) + 50)
-        .mark_text(fontSize=18)
+        alt.Chart(height=_ROW_PIXELS * len(lines) + 50)
+        .mark_text(fontSize=16)
         .encode(
-            x=alt.X("column:N", title=None, axis=top_axis),
-            y=alt.Y("op:N", title=None, sort=None, axis=alt.Axis(labelLimit=520, grid=True)),
+            x=alt.X("column:N", title=None, sort=None, axis=top_axis),
+            y=alt.Y(
+                "op:N",
+                title=None,
+                scale=alt.Scale(domain=lines),
+                axis=alt.Axis(labelLimit=520, grid=True),
+            ),
             text="symbol:N",
             color=alt.Color("colour:N", scale=None),
             tooltip=["op_name:N", "op_type:N", "unit:N", "meaning:N", "reason:N"],
@@ -58,6 +71,6 @@ def render(runs: list[Run]) -> None:
     )
     charts.draw(chart, marks)
     with st.container(horizontal=True):
-        widgets.show_sql(query)
-        whole = one_run.rows("op_placement", ids[0])
-        widgets.download(state.table(whole), f"{runs[0].name}-placement")
+        widgets.show_sql(query, "placement")
+        whole = partial(state.ledger().table, reports.of_runs("op_placement", ids, "position"))
+        widgets.download(whole, f"{runs[0].name}-placement", "placement")

@@ -1,17 +1,30 @@
 """The Runs page: find runs, and open or compare them."""
 
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
 import streamlit as st
 
 from ....api import Run
-from ....api.display import cells
-from ....api.selects.runs import SORT_COLUMNS, searched
-from ....api.tables import Query, Table
+from ....api.selects.runs import searched
+from ....api.tables import Query
 from ....api.workbench import Workbench
-from .. import links, state, widgets, workers
+from .. import links, messages, state, tables, url, workers
+from ..links import Link
 from . import runs_forms
+
+_LOOK = tables.Look(
+    [
+        *("name", "model", "device_kind", "device_count", "started_at", "step_time_us"),
+        *("step_basis", "warning_count", "labels"),
+    ],
+    "runs",
+    height=16,
+    leads={"name": lambda row: Link("ops", {"run": links.reference(row)})},
+    headings={"device_count": "devices", "warning_count": "warnings"},
+    ticks=("ticked", lambda row: row["run_id"]),
+)
 
 
 def render() -> None:
@@ -20,139 +33,76 @@ def render() -> None:
         _welcome()
         return
     query = _filters(everything)
-    table = state.table(query)
-    with st.container():
-        if table.rows:
-            _list(table, query)
-        else:
-            st.info("No run matches these filters.")
-    if not state.is_read_only():
-        with st.expander("Upload a capture", icon=":material/upload:"):
-            runs_forms.upload()
+    ticked = [run for run in reversed(everything) if run["run_id"] in url.get_all("ticked")]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _actions(ticked)
+    tables.of_query("", query, _LOOK, export="runs", empty="No run matches these filters.")
+    if ticked:
+        runs = [Run(row["run_id"], row["name"]) for row in ticked]
+        messages.warnings(state.read(Workbench.warnings, *runs))
+    runs_forms.show_open_form()
 
 
 def _welcome() -> None:
     st.subheader("There are no runs yet")
-    st.markdown("Store a profile that JAX wrote, or profile your code directly:")
+    if not state.is_read_only():
+        if st.button("Run the demo", type="primary", help="Profiles a small model here."):
+            with st.spinner("Profiling a small model. This takes under a minute."):
+                workers.run_demo()
+            st.rerun()
+        runs_forms.upload()
+    st.markdown("Runs that are stored from a shell or from Python appear here too:")
     st.code("opledger ingest logs/ --model gpt", language="sh")
     st.code('with opledger.profile(model="gpt"):\n    train()', language="python")
-    if state.is_read_only():
-        st.markdown("Or run `opledger demo`. New runs appear here as they are stored.")
-        return
-    if st.button("Run the demo", type="primary", help="Profiles three small models here."):
-        with st.spinner("Profiling three small models. This takes under a minute."):
-            workers.run_demo()
-        st.rerun()
-    runs_forms.upload()
 
 
 def _filters(runs: list[dict[str, Any]]) -> Query:
-    def choice(column: Any, label: str, key: str, values: set[str | None]) -> str | None:
-        # With the URL's own, so that an old link finds nothing instead of everything.
-        options = sorted(filter(None, values | {st.query_params.get(key)}))
-        picked: str | None = column.selectbox(
-            label, options, index=None, key=key, bind="query-params", placeholder="Any"
-        )
-        return picked
+    def choice(label: str, values: set[str | None]) -> str | None:
+        return url.optional(label, label.lower(), sorted(filter(None, values)))
 
-    search, model, device, label, since, until = st.columns([3, 2, 2, 2, 1.5, 1.5])
-    text = search.text_input(
-        "Search", key="search", bind="query-params", placeholder="Name, id, model, device or label"
-    )
-    pairs: set[str | None] = {f"{k}={v}" for run in runs for k, v in run["labels"].items()}
-    chosen_model = choice(model, "Model", "model", {run["model"] for run in runs})
-    kind = choice(device, "Device", "device", {run["device_kind"] for run in runs})
-    pair = choice(label, "Label", "label", pairs)
-    first, last = (
-        column.date_input(
-            title,
-            None,
-            date(1970, 1, 1),
-            key=title.lower(),
-            bind="query-params",
-            format="YYYY-MM-DD",
-        )
-        for column, title in ((since, "Since"), (until, "Until"))
-    )
+    with st.container(horizontal=True):
+        text = url.text("Search", "search", placeholder="Name, model, label or commit", width=240)
+        model = choice("Model", {run["model"] for run in runs})
+        kind = choice("Device", {run["device_kind"] for run in runs})
+        pair = choice("Label", {f"{k}={v}" for run in runs for k, v in run["labels"].items()})
+        since, until = _day("Since"), _day("Until")
+    labels = dict([pair.partition("=")[::2]]) if pair else {}
     return searched(
-        text=text,
-        model=chosen_model,
-        device_kind=kind,
-        labels=dict([pair.partition("=")[::2]]) if pair else {},
-        since=first,
-        until=last,
-        sort=st.query_params.get("sort"),
-        descending=st.query_params.get("descending") == "true",
+        text=text, model=model, device_kind=kind, labels=labels, since=since, until=until
     )
 
 
-def _list(table: Table, query: Query) -> None:
-    records = table.records()
-    # Step times differ by orders of magnitude between runs, so each gets its own unit.
-    shown = Table(
-        ["open", *SORT_COLUMNS],
-        [
-            (
-                links.url("ops", {"run": run["name"]}),
-                *(cells.duration(run[c]) if c == "step_time_us" else run[c] for c in SORT_COLUMNS),
+def _day(label: str) -> date | None:
+    key, day = label.lower(), None
+    with suppress(ValueError):
+        day = max(date.fromisoformat(url.get(key)), date(1970, 1, 1))
+    url.control(
+        st.date_input,
+        key,
+        day,
+        lambda new: url.write({key: new and new.isoformat()}),
+        label,
+        None,
+        date(1970, 1, 1),
+        date.max,
+        format="YYYY-MM-DD",
+        width=150,
+    )
+    return day
+
+
+def _actions(ticked: list[dict[str, Any]]) -> None:
+    runs = list(map(links.reference, ticked))
+    if not state.is_read_only():
+        st.button("Upload a capture", icon=":material/upload:", on_click=runs_forms.open_upload)
+        if len(ticked) == 1:
+            st.button(
+                "Edit", icon=":material/edit:", on_click=runs_forms.open_edit, args=(*ticked,)
             )
-            for run in records
-        ],
-    )
-    ids = [run["run_id"] for run in records]
-    ticked = [row for row, run_id in enumerate(ids) if run_id in st.session_state.get("ticked", ())]
-    # A selection is row numbers, so other rows get another grid, which starts from the same runs.
-    key = f"runs {hash(tuple(ids))} {st.session_state.get('clicks', 0)}"
-    widgets.grid(
-        shown,
-        view="runs",
-        rows=13,
-        config={
-            "open": st.column_config.LinkColumn("", display_text="Open", width=55),
-            "step_time_us": st.column_config.TextColumn("step time", alignment="right"),
-            "device_count": st.column_config.NumberColumn("devices"),
-            "warning_count": st.column_config.NumberColumn("warnings"),
-        },
-        key=key,
-        on_select=lambda: _selected(st.session_state[key].selection, ids),
-        # With columns selectable, the grid does not sort, which it would do to step times as text.
-        selection_mode=["multi-row", "single-column"],
-        selection_default={"selection": {"rows": ticked}},
-    )
-    chosen = {ids[row] for row in ticked}
-    picked = [run for run in reversed(state.runs()) if run["run_id"] in chosen]
-    with st.container(horizontal=True, vertical_alignment="center"):
-        _actions([run["name"] for run in picked])
-        widgets.show_sql(query)
-        widgets.download(table, "runs")
-    if picked:
-        widgets.warnings(
-            state.read(Workbench.warnings, *[Run(r["run_id"], r["name"]) for r in picked])
-        )
-    if len(picked) == 1 and not state.is_read_only():
-        runs_forms.edit(picked[0])
+    if len(runs) == 2:
+        links.link("compare", "See what changed", {"base": runs[0], "run": runs[1]})
+    if len(runs) >= 2:
+        links.link("compare", "Set side by side", {"mode": "many", "runs": runs})
     else:
-        runs_forms.stop_editing()
-
-
-def _selected(selection: Any, ids: list[str]) -> None:
-    if not selection.columns:
-        st.session_state["ticked"] = {ids[row] for row in selection.rows}
-        return
-    (column,), url = selection.columns, st.query_params
-    again = url.get("sort") == column and url.get("descending") != "true"
-    url.update(sort=column, descending=str(again).lower())
-    st.session_state["clicks"] = st.session_state.get("clicks", 0) + 1
-
-
-def _actions(names: list[str]) -> None:
-    if not names:
-        st.caption(
-            "Tick one run to open or label it, or several to compare them. Click a heading to sort."
-        )
-    if len(names) == 1:
-        links.link("ops", "Open its op stats", {"run": names[0]})
-    if len(names) == 2:
-        links.link("compare", "See what changed", {"base": names[0], "run": names[1]})
-    if len(names) >= 2:
-        links.link("compare", "Set side by side", {"mode": "many", "runs": names})
+        edit = "" if state.is_read_only() else ", or one to rename or label it"
+        st.caption(f"Tick several runs to compare them{edit}.")

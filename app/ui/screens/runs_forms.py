@@ -5,45 +5,62 @@ from typing import Any
 import streamlit as st
 
 from ....api import OpledgerError, Run
-from .. import state, widgets, workers
+from .. import links, messages, state, workers
 
 
 def say_what_was_done() -> None:
     place = st.container()  # always there, so that what follows keeps its state
-    if message := st.session_state.pop("done", None):
-        place.success(widgets.as_text(message))
+    for message, run in st.session_state.pop("done", ()):
+        with place.container(horizontal=True, vertical_alignment="center"):
+            st.success(messages.as_text(message))
+            links.link("ops", "Open it", {"run": links.reference(run)})
 
 
-def edit(current: dict[str, Any]) -> None:
-    """Holds the run as it was when ticked and saves only the edits, as others may change it."""
-    if st.session_state.get("editing", {}).get("run_id") != current["run_id"]:
-        st.session_state["editing"] = current
-    run = st.session_state["editing"]
+def open_upload() -> None:
+    st.session_state["form"] = "Upload a capture", upload
+
+
+def open_edit(run: dict[str, Any]) -> None:
+    st.session_state["form"] = "Edit the run", lambda: _edit(run)
+
+
+def show_open_form() -> None:
+    if "form" in st.session_state:
+        title, draw = st.session_state["form"]
+        st.dialog(title, width="medium", on_dismiss=_close)(draw)()
+
+
+def _close() -> None:
+    st.session_state.pop("form", None)
+
+
+def _edit(run: dict[str, Any]) -> None:
+    """Holds the run as it was when opened and saves only the edits, as others may change it."""
     before = "\n".join(f"{key}={value}" for key, value in run["labels"].items())
-    with st.form(f"edit {run['run_id']}"):
+    with st.form(f"edit {run['run_id']}", border=False):
         left, right = st.columns(2)
         name = left.text_input("Run name", run["name"])
         model = left.text_input("Its model", run["model"] or "")
-        text = right.text_area("Labels, one KEY=VALUE a line", before, height=124)
+        text = right.text_area("Labels, one KEY=VALUE a line", before, height=152)
         if not st.form_submit_button("Save"):
             return
-    labels = dict.fromkeys(run["labels"]) | _parse_labels(text) if text != before else {}
-    saved = state.ledger().label(
-        run["run_id"],
-        {key: value for key, value in labels.items() if value != run["labels"].get(key)},
-        name=None if name == run["name"] else name,
-        model=None if model == (run["model"] or "") else model,
-    )
-    stop_editing()
-    _finish(f"Saved {saved.name}.")
-
-
-def stop_editing() -> None:
-    st.session_state.pop("editing", None)
+    try:
+        labels = dict.fromkeys(run["labels"]) | _parse_labels(text) if text != before else {}
+        saved = state.ledger().label(
+            run["run_id"],
+            {key: value for key, value in labels.items() if value != run["labels"].get(key)},
+            name=None if name == run["name"] else name,
+            model=None if model == (run["model"] or "") else model,
+        )
+    except OpledgerError as error:
+        messages.error(str(error))
+        return
+    _finish([(f"Saved {saved.name}.", saved)])
 
 
 def upload() -> None:
-    with st.form("upload", clear_on_submit=True, border=False):
+    outcome = st.container()
+    with st.form("upload", border=False):
         files = st.file_uploader("One capture: a file for each host", accept_multiple_files=True)
         left, right = st.columns(2)
         name = left.text_input("Name of the new run", placeholder="The file's name")
@@ -51,16 +68,15 @@ def upload() -> None:
         if not st.form_submit_button("Store"):
             return
     names = {run["run_id"]: run["name"] for run in state.runs()}
-    try:
-        if not files:
-            raise OpledgerError("Choose a file first.")
-        with st.spinner("Storing"):
-            contents = [(file.name, file.getvalue()) for file in files]
-            stored = workers.ingest_upload(contents, name=name or None, model=model or None)
-    except OpledgerError as error:
-        widgets.error_box(str(error))
-        return
-    _finish(" ".join(_outcome(run, names.get(run.run_id), model) for run in stored))
+    with outcome:
+        try:
+            with st.spinner("Storing"):
+                contents = [(file.name, file.getvalue()) for file in files]
+                stored = workers.ingest_upload(contents, name=name or None, model=model or None)
+        except OpledgerError as error:
+            messages.error(str(error))
+            return
+    _finish([(_outcome(run, names.get(run.run_id), model), run) for run in stored])
 
 
 def _outcome(run: Run, old_name: str | None, model: str) -> str:
@@ -83,6 +99,7 @@ def _parse_labels(text: str) -> dict[str, str]:
     return labels
 
 
-def _finish(message: str) -> None:
-    st.session_state["done"] = message
+def _finish(outcomes: list[tuple[str, Run]]) -> None:
+    st.session_state["done"] = outcomes
+    _close()
     st.rerun()

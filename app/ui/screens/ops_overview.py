@@ -1,0 +1,167 @@
+"""A run's overview: its main figures, where a step goes, and what to look at first."""
+
+from typing import Any
+
+import streamlit as st
+
+from ....api import OpledgerError, Run
+from ....api.display import cells, phrases
+from ....api.selects import one_run, ops, reports
+from ....api.workbench import Workbench
+from .. import links, messages, state, step_bar, tables
+from ..links import Link
+from . import ops_devices, ops_roofline, ops_table
+
+Record = dict[str, Any]
+
+_TOP_OPS = 8
+# Where the evidence for a finding is, beside the op that it may name.
+_EVIDENCE: dict[str, tuple[str, dict[str, str]]] = {
+    **dict.fromkeys(
+        ("input_stall", "dispatch_bound", "transfer_stall"), ("Idle time", {"tab": "Devices"})
+    ),
+    "recompilation": ("Compilations", {"tab": "Steps"}),
+    "straggler": ("Each device", {"tab": "Devices"}),
+    "memory_near_capacity": ("Memory", {"tab": "Devices"}),
+    "exposed_communication": ("All collectives", {"tab": "Work", "class": "communication"}),
+    "host_transfer": ("All transfers", {"tab": "Work", "class": "transfer"}),
+    "layout_copies": ("All data movement", {"tab": "Work", "class": "data_movement"}),
+    "wide_matmuls": ("All matmuls", {"tab": "Work", "class": "matmul"}),
+    "below_roofline": ("All ops' rooflines", {"tab": "Work"}),
+}
+
+
+def render(run: Run) -> None:
+    facts = state.facts(run)
+    (peaks,) = state.table(one_run.rows("run_peaks", run.run_id)).records()
+    parts = state.table(one_run.rows("step_parts", run.run_id))
+    is_timed = bool(facts["busy_time_us"])
+    if not is_timed:
+        _untimed(run)
+    _figures(run, facts, peaks)
+    if parts.rows:
+        st.markdown(f"**{phrases.step_parts_title(parts.records(), facts['step_basis'])}**")
+        step_bar.draw({"": parts.records()})
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        if parts.rows:
+            look = tables.Look(
+                ["part", "time_us", "share_pct"],
+                "step_parts",
+                height=len(parts.rows),
+                leads={"part": _part_link} if is_timed else {},
+                counted=False,
+            )
+            tables.of_rows("parts", parts, look)
+    if not is_timed:
+        return
+    with right:
+        _findings(run, facts)
+        ops_roofline.ask_for_peaks(run, peaks)
+    ops_devices.programs(run, at_least=2)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        _top_ops(run)
+    with right:
+        ops_roofline.render(run, peaks)
+
+
+def _untimed(run: Run) -> None:
+    if run.run_id in dict(state.table(reports.HOLDERS).rows):
+        st.info("This run is a report, with no timed ops on a device.")
+        links.link("reports", "Open the report", {"run": links.reference(run)})
+    else:
+        st.info("This run has no timed ops on a device. Any on the host are on the Ops tab.")
+
+
+def _figures(run: Run, facts: Record, peaks: Record) -> None:
+    with st.container(horizontal=True):
+        if facts["step_time_us"] is not None:
+            title = "Step time" if facts["step_basis"] == "step" else "Busy per execution"
+            spread = facts["step_stddev_us"] and f"± {cells.duration(facts['step_stddev_us'])}, "
+            of = f"over {facts['steady_steps']:,} steady, of {facts['step_name']}"
+            _figure(title, cells.duration(facts["step_time_us"]), f"{spread or ''}{of}")
+        elif facts["busy_time_us"]:
+            _figure("Busy time", cells.duration(facts["busy_time_us"]), "No steps were found")
+        if facts["step_basis"] == "execution" and facts["period_us"]:
+            _figure("Period", cells.duration(facts["period_us"]), "Median, from start to start")
+        if facts["items_per_second"]:
+            each = f"{cells.rate(facts['items_per_second_per_device'])} per device"
+            _figure("Throughput", f"{cells.rate(facts['items_per_second'])} items/s", each)
+        if facts["busy_time_us"]:
+            _figure("Utilisation", *_utilisation(facts, peaks))
+            _figure("Peak memory", *_memory(run))
+
+
+def _figure(title: str, value: str | None, note: str) -> None:
+    with st.container(border=True, gap=None, height="stretch"):
+        st.metric(title, value or "Unknown")
+        st.caption(messages.as_text(note))
+
+
+def _utilisation(facts: Record, peaks: Record) -> tuple[str | None, str]:
+    if facts["step_time_us"] is None:
+        return None, "It is measured over steps"
+    if not facts["flops_per_step"]:
+        return None, "No op's FLOPs are known"
+    known = f"FLOPs known for {int(facts['flops_coverage_pct'] + 0.01)}% of busy time"
+    if facts["achieved_tflops"] is None:
+        return None, known
+    rate = cells.readable("achieved_tflops", facts["achieved_tflops"])
+    if facts["flops_utilization_pct"] is None:
+        return rate, "per device, against no known peak"
+    peak = cells.amount(1e12 * peaks["peak_tflops"], "FLOP/s")
+    return f"{facts['flops_utilization_pct']:.3g}%", f"{rate} of {peak}. {known}"
+
+
+def _memory(run: Run) -> tuple[str | None, str]:
+    memories = state.table(one_run.rows("memory_stats", run.run_id)).records()
+    if not memories or not (top := memories[0])["is_device"]:
+        return None, "The capture has no record of memory"
+    peak = cells.amount(top["peak_bytes"], "B")
+    if top["source"] == "program":
+        return f"≥ {peak}", f"The size of the program {top['memory']}"
+    capacity = f"of {cells.amount(top['capacity_bytes'], 'B')} " * bool(top["capacity_bytes"])
+    return peak, f"{capacity}on {top['memory']}"
+
+
+def _part_link(row: Record) -> Link:
+    if row["op_class"]:
+        return ops_table.to_work({"class": row["op_class"]})
+    return Link(None, {"tab": "Devices" if row["part"].startswith("idle") else "Ops"})
+
+
+def _findings(run: Run, facts: Record) -> None:
+    found = state.table(one_run.rows("findings", run.run_id)).records()
+    if not found:
+        st.success("No findings: no rule found anything to look at in this run.")
+    own = {"run": links.reference(run)}
+    for row in found:
+        with st.container(border=True, gap="xxsmall"):
+            finding = messages.markdown(phrases.finding(row, facts["step_basis"]))
+            st.markdown(f"**{row['rank']}\\.** {finding}")
+            st.caption(messages.markdown(row["advice"]))
+            with st.container(horizontal=True):
+                if row["op_name"]:
+                    links.link("ops", "The op", own | {"op": row["op_name"]})
+                if row["code"] in _EVIDENCE:
+                    label, view = _EVIDENCE[row["code"]]
+                    links.link("ops", label, own | view)
+
+
+def _top_ops(run: Run) -> None:
+    query = ops.grouped(run.run_id, idle=False, side="device", top=_TOP_OPS)
+    try:
+        focus = state.read(Workbench.focus, run, "op", True, None)
+        query, title = focus.apply(query), f"Longest ops, {focus.description}"
+    except OpledgerError:
+        title = "Longest ops, over the whole capture"
+    look = tables.Look(
+        ["op_name", "self_time_us", "device_self_pct"],
+        "op_stats",
+        height=_TOP_OPS,
+        leads={"op_name": lambda row: links.to_op(row["op_name"])},
+        headings={"device_self_pct": "self %"},
+    )
+    tables.of_rows("top", state.table(query), look, title=title)
+    links.link("ops", "All ops", {"run": links.reference(run), "tab": "Ops"})

@@ -1,0 +1,85 @@
+"""A run's instructions under the roofline of its device."""
+
+from typing import Any
+
+import altair as alt
+import streamlit as st
+
+from ....api import Run
+from ....api.display import cells, colours
+from ....api.selects import op_charts
+from .. import charts, links, state
+
+_MOST_POINTS = 300
+
+
+def render(run: Run, peaks: dict[str, Any]) -> None:
+    st.markdown("**Roofline**")
+    points = state.table(op_charts.roofline(run.run_id, _MOST_POINTS)).records()
+    if not points:
+        st.caption("No op of this run has both its FLOPs and its bytes known.")
+        return
+    for point in points:
+        point["time"] = cells.duration(point["time_us"])
+        point["link"] = links.address("ops", {"run": links.reference(run), "op": point["op_name"]})
+    log = alt.Scale(type="log", nice=False, padding=16)
+    axis = alt.Axis(format="~g", tickCount=5, grid=False)
+    base = alt.Chart().encode(
+        x=alt.X("flops_per_byte:Q", title="FLOPs per byte", scale=log, axis=axis),
+        y=alt.Y("tflops:Q", title="TFLOP/s", scale=log, axis=axis),
+    )
+    classes = charts.colour_scale(point["op_class"] for point in points)
+    dots = base.mark_circle(opacity=0.75, cursor="pointer").encode(
+        color=alt.Color("op_class:N", scale=classes, title=None),
+        size=alt.Size("self_pct:Q", scale=alt.Scale(range=[16, 500]), legend=None),
+        href="link:N",
+        tooltip=[
+            *(alt.Tooltip("op_name:N", title="op"), "dtype:N", "time:N"),
+            alt.Tooltip("self_pct:Q", title="% of self time", format=".1f"),
+            alt.Tooltip("roofline_pct:Q", title="% of roofline", format=".1f"),
+        ],
+    )
+    roof = _roof(peaks, [point["flops_per_byte"] for point in points])
+    chart = alt.layer(
+        base.mark_line(color=colours.TEXT).transform_filter("!datum.link"),
+        dots.transform_filter("datum.link"),
+        height=280,
+    )
+    charts.draw(chart, [*points, *roof])
+    longest = f"The {len(points)} longest" if len(points) == _MOST_POINTS else "The"
+    said = f"{longest} instructions with FLOPs, sized by time. "
+    if roof:
+        st.caption(
+            f"{said}The roof is {cells.amount(1e12 * peaks['peak_tflops'], 'FLOP/s')} for 16-bit "
+            f"operands and {cells.amount(1e9 * peaks['peak_bandwidth_gbs'], 'B/s')}."
+        )
+    else:
+        st.caption(f"{said}There is no roof, as the device's peaks are not known.")
+
+
+def _roof(peaks: dict[str, Any], intensities: list[float]) -> list[dict[str, float]]:
+    tflops, gbs = peaks["peak_tflops"], peaks["peak_bandwidth_gbs"]
+    if not (tflops and gbs):
+        return []
+    ridge = 1e3 * tflops / gbs
+    corners = min(*intensities, ridge / 2), ridge, max(*intensities, 2 * ridge)
+    return [{"flops_per_byte": x, "tflops": tflops * min(x / ridge, 1)} for x in corners]
+
+
+def ask_for_peaks(run: Run, peaks: dict[str, Any]) -> None:
+    if peaks["peak_tflops"] and peaks["peak_bandwidth_gbs"]:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("The device's peaks are not known, so ops far below them cannot be found.")
+        if state.is_read_only():
+            return
+        with st.popover("Name the device"), st.form("peaks", border=False):
+            kind = st.text_input("Device, such as NVIDIA H100", peaks["device_kind"] or "")
+            st.caption("Common devices have published peaks. These are for every run on another.")
+            tflops = st.number_input("TFLOP/s, for 16-bit operands", 0.001, value=None)
+            gbs = st.number_input("Memory bandwidth in GB/s", 0.001, value=None)
+            if st.form_submit_button("Save") and kind:
+                state.ledger().label(run, device_kind=kind)
+                if tflops or gbs:
+                    state.ledger().set_peaks(kind, tflops=tflops, bandwidth_gbs=gbs)
+                st.rerun()
