@@ -7,7 +7,7 @@ from ..blocks import Block, Column, Grid, Prose
 from ..names import told_apart
 from .markup import Content, Html, tag
 
-_LONG = 28  # letters, from which a cell may wrap
+_LONG = 20  # letters, from which a cell may wrap
 _LONGEST = 160  # as a kernel's name may run to thousands
 
 

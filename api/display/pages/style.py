@@ -30,7 +30,7 @@ _RULES = {
     "padding: 4px 18px 4px 0; text-align: left; overflow-wrap: normal",
     "table td": f"border-bottom: 1px solid {_RULE}; vertical-align: top; max-width: none; "
     "padding: 4px 18px 4px 0; text-align: left; white-space: pre",
-    "table td.long": "white-space: pre-wrap; min-width: 130px",
+    "table td.long": "white-space: pre-wrap; min-width: 110px",
     "table .number": "text-align: right",
     "table td.part": "font-weight: 600; padding-top: 14px",
     ".stack": "display: flex; height: 30px; gap: 1px",
