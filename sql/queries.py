@@ -1,9 +1,10 @@
 """Runs a read-only query, and turns DuckDB's complaints into advice."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -15,8 +16,12 @@ from .suggestions import suggestion
 
 if TYPE_CHECKING:
     import polars
+    import pyarrow
 
 Parameters = Sequence[object] | Mapping[str, object]
+
+# Arrow's own `take` imports its compute functions, which is slower than picking this many rows.
+_FEW_ROWS = 1000
 
 _EXPLAIN = re.compile(r"\s*EXPLAIN\s+(ANALYZE\s+)?", re.IGNORECASE)
 _MISSING_VIEW = re.compile(r'Table (?:Function )?with name "?([^\s"]+)"? does not exist')
@@ -50,6 +55,21 @@ class Table:
     columns: list[str]
     rows: list[tuple[Any, ...]]
 
+    @property
+    def height(self) -> int:
+        return len(self.rows)
+
+    def column(self, name: str) -> list[Any]:
+        index = self.columns.index(name)
+        return [row[index] for row in self.rows]
+
+    def take(self, indexes: Iterable[int]) -> "Table":
+        return Table(self.columns, [self.rows[index] for index in indexes])
+
+    def head(self, count: int) -> "Table":
+        """The first rows, or all for 0."""
+        return self.take(range(count)) if 0 < count < self.height else self
+
     def records(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
@@ -57,6 +77,32 @@ class Table:
         import polars
 
         return polars.DataFrame(self.rows, self.columns, orient="row", infer_schema_length=None)
+
+
+class LongTable(Table):
+    """Stays in Arrow until `rows` is read, so that a column or a few rows cost little."""
+
+    def __init__(self, data: "pyarrow.Table") -> None:
+        object.__setattr__(self, "columns", data.column_names)
+        self._data = data
+
+    @cached_property
+    def rows(self) -> list[tuple[Any, ...]]:
+        return list(zip(*map(self.column, self.columns), strict=True))
+
+    @property
+    def height(self) -> int:
+        return len(self._data)
+
+    def column(self, name: str) -> list[Any]:
+        return list(self._data[name].to_pylist())
+
+    def take(self, indexes: Iterable[int]) -> Table:
+        picked = list(indexes)
+        if len(picked) > _FEW_ROWS:
+            return LongTable(self._data.take(picked))
+        rows = [tuple(cells[index].as_py() for cells in self._data.columns) for index in picked]
+        return Table(self.columns, rows)
 
 
 def _literal(value: object) -> str:
@@ -71,6 +117,13 @@ def fetch(connection: Connection, query: Query) -> Table:
     with explained_errors(connection, query.text):
         result = connection.execute(query.text, query.parameters)
         return Table([column[0] for column in result.description], result.fetchall())
+
+
+def fetch_long(connection: Connection, query: Query) -> Table:
+    """For text and numbers, in enough rows to pay for importing Arrow."""
+    with explained_errors(connection, query.text):
+        relation = connection.sql(query.text, params=query.parameters or None)
+        return LongTable(relation.to_arrow_table())
 
 
 def fetch_frame(connection: Connection, query: Query) -> "polars.DataFrame":

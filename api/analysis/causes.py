@@ -16,7 +16,7 @@ def main_causes(rows: Table, verdict: str, step_us: float) -> Table:
     sign = {"slower": 1, "faster": -1}.get(verdict)
     found: dict[tuple[str, str | None], tuple[object, ...]] = {}
     sizes = {}
-    for row in rows.records():
+    for row in _large_enough(rows, _LEAST_SHARE_OF_STEP * step_us).records():
         is_op = row["matched_by"] != "idle"
         key = row["cause"], row["layer"] if is_op else None
         delta = row["cause_delta_us"] if is_op else row["delta_us"]
@@ -29,3 +29,15 @@ def main_causes(rows: Table, verdict: str, step_us: float) -> Table:
     # Noise spread over many layers must not crowd out the one whose work changed.
     first = sorted(kept, key=lambda key: key[0] not in WORK_CAUSES and key != kept[0])[:_MOST]
     return Table(_COLUMNS, [found[key] for key in kept if key in first])
+
+
+def _large_enough(rows: Table, least_us: float) -> Table:
+    """Of very many rows, the few that may be named, found without reading the others."""
+    if "cause_delta_us" not in rows.columns:
+        return rows
+    sizes = zip(rows.column("delta_us"), rows.column("cause_delta_us"), strict=True)
+    return rows.take(
+        at
+        for at, (own, shared) in enumerate(sizes)
+        if abs(own) >= least_us or abs(shared) >= least_us
+    )

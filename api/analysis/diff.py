@@ -1,12 +1,14 @@
 """Two runs compared: the headline and rows from SQL, with the verdict on them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from ...sql.connections import Connection
 from ...sql.displayed import Displayed
 from ...sql.errors import OpledgerError
-from ...sql.queries import Query, Table, fetch
+from ...sql.queries import Query, Table, fetch, fetch_long
 from ...sql.store.runs import Run
 from ..selects import changes
 from . import comparability, judgement, series, versions
@@ -16,6 +18,10 @@ from .series import Record
 
 if TYPE_CHECKING:
     import polars
+
+# Fewer ops than this, in two runs, reach Python sooner than Arrow is imported.
+_MANY_OPS = 50_000
+_OP_COUNT = "SELECT count(*) FROM _ops WHERE run_id IN (?, ?)"
 
 
 @dataclass(frozen=True)
@@ -114,7 +120,8 @@ def diff(
         verdict, reasons = "inconclusive", []
         warnings.insert(0, mixed)
     warnings += comparability.run_warnings(connection, [base, run], said_mixed=bool(mixed))
-    table, programs, gaps = fetch(connection, query), Table([], []), Table([], [])
+    table = _rows(connection, ids, by, busy_only=busy_only)
+    programs, gaps = Table([], []), Table([], [])
     if by == "program":
         table = programs = found.with_verdicts(table)
     elif found.has_programs_to_judge:
@@ -133,7 +140,7 @@ def diff(
     if found.headline and not mixed and base != run:
         moved = gaps if found.judged in found.periods else table
         if by != "op" and moved is table:
-            moved = fetch(connection, changes.diff_rows(*ids, "op", busy_only=busy_only))
+            moved = _rows(connection, ids, "op", busy_only=busy_only)
         figures["faster_classes"] = _faster_classes(connection, before, after)
     differences = comparability.differences(connection, base, run)
     if {"framework", "with_stack"} & {key for key, *_ in differences.rows}:
@@ -159,6 +166,12 @@ def diff(
         programs_table=programs,
         **{key: figures[key] for key in figures.keys() & Diff.__annotations__.keys()},
     )
+
+
+def _rows(connection: Connection, ids: Sequence[str], by: str, *, busy_only: bool) -> Table:
+    query = changes.diff_rows(ids[0], ids[1], by, busy_only=busy_only)
+    is_long = by == "op" and fetch(connection, Query(_OP_COUNT, ids)).rows[0][0] >= _MANY_OPS
+    return (fetch_long if is_long else fetch)(connection, query)
 
 
 def headline(connection: Connection, base: Run, run: Run, *, busy_only: bool) -> Record:
@@ -195,19 +208,18 @@ def movers(
     busy_only: bool = False,
 ) -> Table:
     """The rows that moved most in one direction, of the ops or else of the gaps."""
+    ids, sign = (base.run_id, run.run_id), 1 if slower else -1
     if judged == "time":
-        query = changes.diff_rows(base.run_id, run.run_id, "op", busy_only=busy_only)
+        table = _rows(connection, ids, "op", busy_only=busy_only)
     else:
-        query = changes.gap_rows(base.run_id, run.run_id, judged)
-    table = fetch(connection, query)
-    delta, sign = table.columns.index("delta_us"), 1 if slower else -1
-    return Table(table.columns, [row for row in table.rows if sign * (row[delta] or 0) > 0][:top])
+        table = fetch(connection, changes.gap_rows(*ids, judged))
+    moved = (at for at, delta in enumerate(table.column("delta_us")) if sign * (delta or 0) > 0)
+    return table.take(islice(moved, top))
 
 
 def rest_us(result: Diff, shown: int) -> float:
     """The change in the rows after the first `shown`."""
-    delta = result.table.columns.index("delta_us")
-    return float(sum(row[delta] for row in result.table.rows[shown:]))
+    return float(sum(result.table.column("delta_us")[shown:]))
 
 
 def _faster_classes(

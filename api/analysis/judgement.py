@@ -37,7 +37,7 @@ _SHARED_CHANGE = """\
 SELECT greatest(quantile_cont(change, 0.25), 0) + least(quantile_cont(change, 0.75), 0)
 FROM (
     SELECT ln(new_us / base_us) AS change
-    FROM op_diff(?, ?)
+    FROM _diff_rows(?, ?)
     WHERE matched_by <> 'idle' AND collective IS NULL AND base_us > 0 AND new_us > 0
     QUALIFY least(base_us / sum(base_us) OVER (), new_us / sum(new_us) OVER ()) >= 0.02
 )

@@ -22,13 +22,14 @@ def shown(rows: Table) -> list[str]:
         return rows.columns
     if is_tree(rows):
         return ["name", *(f"subtree_{column}" for column in _CHANGE), "delta_us", *_WHY]
-    programs = {(row.get("program"), row.get("inputs")) for row in rows.records()}
+    places = [rows.column(name) for name in ("program", "inputs") if name in rows.columns]
+    programs = set(zip(*places, strict=True))
     several = ["program", "inputs"] * (len(programs - {(None, None)}) > 1)
     return ["name", *several, *_CHANGE, *_WHY]
 
 
 def is_tree(rows: Table) -> bool:
-    return "depth" in rows.columns and any(row["depth"] > 1 for row in rows.records())
+    return "depth" in rows.columns and any(depth > 1 for depth in rows.column("depth"))
 
 
 def as_tree(rows: Table, top: int) -> list[tuple[Any, ...]]:

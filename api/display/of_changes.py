@@ -66,10 +66,10 @@ def _programs(programs: Table, top: int) -> Grid:
 def _largest(result: Diff, top: int) -> Grid:
     table = result.table
     grid = changes(table, "Largest changes")
-    rows = diff_columns.as_tree(table, top) if grid.tree else table.rows[: top or None]
-    left_out = more(len(table.rows) - len(rows), "row")
+    rows = diff_columns.as_tree(table, top) if grid.tree else table.head(top).rows
+    left_out = more(table.height - len(rows), "row")
     if left_out and not grid.tree:
-        verb = "makes" if len(table.rows) - len(rows) == 1 else "make"
+        verb = "makes" if table.height - len(rows) == 1 else "make"
         left_out += f" {verb} up {cells.duration(rest_us(result, len(rows)), signed=True)}"
     shown = Table(table.columns, rows)
     return grid._replace(table=shown, left_out=left_out, way_to_all="--top 0 shows all")

@@ -1,5 +1,6 @@
 -- What each of two runs spent its step on: one row per run and instruction, and the rows for idle
 -- time, compilation and work between steps. A run's rows add up to its side of the headline.
+-- item_id tells all rows apart, as those that are no op get a negative op_id.
 CREATE MACRO _diff_items(base, run) AS TABLE
     WITH sides AS (
         SELECT * FROM _diff_sides(base, run)
@@ -16,7 +17,6 @@ CREATE MACRO _diff_items(base, run) AS TABLE
         SELECT
             s.is_new,
             TRUE AS is_op,
-            o.run_id,
             o.op_id,
             o.op_key,
             o.layer_key,
@@ -44,23 +44,25 @@ CREATE MACRO _diff_items(base, run) AS TABLE
         INNER JOIN sides AS s ON o.run_id = s.run_id
         UNION ALL
         SELECT
-            is_new, FALSE, NULL, NULL, label, label, label, label, label, label, label, label,
+            is_new, FALSE, op_id, label, label, label, label, label, label, label, label,
             NULL, NULL, NULL, NULL, time_us, NULL
         FROM (
             SELECT
                 is_new,
+                -1 AS op_id,
                 CASE WHEN step_name = 'predict' THEN '(outside ops)' ELSE 'IDLE' END AS label,
                 idle_us - wait_us AS time_us
             FROM rest
             UNION ALL
-            SELECT is_new, '(compilation)', nullif(wait_us, 0) FROM rest
+            SELECT is_new, -2, '(compilation)', nullif(wait_us, 0) FROM rest
             UNION ALL
-            SELECT is_new, '(between steps)', nullif(between_us, 0) FROM rest
+            SELECT is_new, -3, '(between steps)', nullif(between_us, 0) FROM rest
         ) AS r
     )
 
     SELECT
         *,
+        2 * op_id + CASE WHEN is_new THEN 1 ELSE 0 END AS item_id,
         CASE WHEN is_new THEN NULL ELSE time_us END AS base_us,
         CASE WHEN is_new THEN time_us END AS new_us
     FROM items

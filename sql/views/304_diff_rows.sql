@@ -1,67 +1,31 @@
--- The items of a diff, each with the row that it ends up in. Ops that only one run has are matched
--- by layer, then by category.
+-- One row per row of a diff, with a list of item ids for each of its ops. Ops that only one run has
+-- are matched by layer, then by category.
 CREATE MACRO _diff_rows(base, run) AS TABLE
-    WITH items AS (
-        SELECT * FROM _matched_ops(base, run)
+    WITH ops AS (
+        SELECT * FROM _named_ops(base, run)
     ),
 
-    heads AS (
-        SELECT
-            *,
-            layer_key = row_key AS is_head,
-            min(CASE WHEN layer_key = row_key THEN layer END) OVER same_row AS head_layer,
-            sum(time_us) OVER (PARTITION BY arena, row_key, is_new) AS side_us
-        FROM items
-        WINDOW same_row AS (PARTITION BY arena, row_key)
-    ),
-
-    -- A row is named after its op: by its key if the op has several paths, and together with what
-    -- it took in from another layer, if that is much.
-    ops AS (
+    changed_layers AS (
         SELECT
             arena,
-            row_key,
-            bool_and(is_op) AS is_op,
-            concat_ws(
-                ' + ',
-                CASE
-                    WHEN count(DISTINCT CASE WHEN is_head THEN op_key END) <> 1 THEN row_key
-                    ELSE coalesce(
-                            min(CASE WHEN is_head AND is_new THEN op_name END),
-                            min(CASE WHEN is_head THEN op_name END)
-                        )
-                END,
-                min(CASE WHEN layer <> head_layer AND time_us > 0.2 * side_us THEN layer_key END)
-            ) AS op_name,
-            coalesce(
-                min(CASE WHEN is_head AND is_new THEN scope END),
-                min(CASE WHEN is_head THEN scope END),
-                min(scope)
-            ) AS scope,
-            coalesce(min(head_layer), min(layer)) AS layer,
-            NOT bool_and(is_head) AS is_fused,
-            bool_and(is_op) AND min(is_new) = max(is_new) AS is_unmatched,
-            CASE WHEN NOT max(is_new) THEN sum(time_us) END AS gone_us,
-            CASE WHEN min(is_new) THEN sum(time_us) END AS come_us,
-            coalesce(sum(new_us), 0) - coalesce(sum(base_us), 0) AS delta_us
-        FROM heads
-        GROUP BY arena, row_key
+            layer,
+            coalesce(sum(base_us), 0) AS layer_gone_us,
+            coalesce(sum(new_us), 0) AS layer_come_us
+        FROM ops
+        WHERE is_unmatched
+        GROUP BY arena, layer
     ),
 
+    -- The unmatched ops, and those that moved against them in their layer.
     leftovers AS (
         SELECT
-            *,
-            coalesce(sum(gone_us) OVER in_layer, 0) AS layer_gone_us,
-            coalesce(sum(come_us) OVER in_layer, 0) AS layer_come_us
-        FROM ops
-        WINDOW in_layer AS (PARTITION BY arena, layer)
-    ),
-
-    opposed AS (
-        SELECT
-            *,
-            NOT is_unmatched AND delta_us * (layer_come_us - layer_gone_us) < -1e-12 AS is_opposed
-        FROM leftovers
+            o.first_item, o.arena, o.layer, o.category, o.base_us, o.new_us, o.is_unmatched,
+            l.layer_gone_us, l.layer_come_us,
+            coalesce(o.new_us, 0) - coalesce(o.base_us, 0) AS delta_us
+        FROM ops AS o
+        INNER JOIN changed_layers AS l
+            ON o.arena = l.arena AND o.layer IS NOT DISTINCT FROM l.layer
+        WHERE o.is_unmatched OR o.row_delta_us * (l.layer_come_us - l.layer_gone_us) < -1e-12
     ),
 
     -- A layer's unmatched ops are taken together if both runs have some. They also take in the ops
@@ -69,97 +33,108 @@ CREATE MACRO _diff_rows(base, run) AS TABLE
     layered AS (
         SELECT
             *,
-            is_op AND CASE
+            CASE
                 WHEN
-                    abs(
-                        layer_come_us - layer_gone_us
-                        + sum(CASE WHEN is_opposed THEN delta_us ELSE 0 END)
-                            OVER (PARTITION BY arena, layer)
-                    )
+                    abs(sum(delta_us) OVER (PARTITION BY arena, layer))
                     < CASE WHEN layer = '(top level)' THEN 0.02 ELSE 0.2 END
                     * greatest(layer_come_us, layer_gone_us)
-                    THEN is_unmatched OR is_opposed
+                    THEN TRUE
                 ELSE
                     is_unmatched AND layer_gone_us > 0 AND layer_come_us > 0
                     AND layer <> '(top level)'
             END AS is_by_layer
-        FROM opposed
+        FROM leftovers
+    ),
+
+    -- From here on, the unmatched ops of a layer move as one.
+    left_layers AS (
+        SELECT
+            arena, layer, sum(base_us) AS gone_us, sum(new_us) AS come_us,
+            string_split(layer, '/') AS parts
+        FROM layered
+        WHERE is_unmatched AND NOT is_by_layer AND layer <> '(top level)'
+        GROUP BY arena, layer
     ),
 
     ancestry AS (
-        SELECT
-            arena, row_key, gone_us, come_us, string_split(layer, '/') AS parts,
-            unnest(generate_series(1, array_length(string_split(layer, '/')))) AS depth
-        FROM layered
-        WHERE is_unmatched AND NOT is_by_layer AND layer <> '(top level)'
+        SELECT *, array_to_string(list_slice(parts, 1, depth), '/') AS ancestor
+        FROM (
+            SELECT *, unnest(generate_series(1, array_length(parts))) AS depth FROM left_layers
+        ) AS a
     ),
 
     -- The others meet in the deepest layer under which the other run has about as much left over.
     -- Something much larger than all that it could have replaced is new.
     meetings AS (
-        SELECT arena, row_key, max(ancestor) AS ancestor
+        SELECT arena, layer, gone_us, come_us, max(ancestor) AS ancestor
         FROM (
-            SELECT *
-            FROM (
-                SELECT *, array_to_string(list_slice(parts, 1, depth), '/') AS ancestor
-                FROM ancestry
-            ) AS a
+            SELECT arena, layer, gone_us, come_us, ancestor
+            FROM ancestry
             WINDOW below AS (PARTITION BY arena, ancestor)
             QUALIFY sum(come_us) OVER below / nullif(sum(gone_us) OVER below, 0) BETWEEN 0.1 AND 10
         ) AS m
-        GROUP BY arena, row_key
+        GROUP BY arena, layer, gone_us, come_us
+    ),
+
+    met_layers AS (
+        SELECT arena, layer, ancestor
+        FROM meetings
+        WINDOW there AS (PARTITION BY arena, ancestor)
+        QUALIFY count(gone_us) OVER there > 0 AND count(come_us) OVER there > 0
     ),
 
     met AS (
         SELECT
-            l.*,
-            CASE
-                WHEN l.is_by_layer THEN l.layer
-                WHEN count(l.gone_us) OVER there > 0 AND count(l.come_us) OVER there > 0
-                    THEN m.ancestor
-            END AS met_in
+            l.first_item, l.arena, l.category, l.base_us, l.new_us, l.is_unmatched,
+            CASE WHEN l.is_by_layer THEN l.layer ELSE m.ancestor END AS met_in
         FROM layered AS l
-        LEFT JOIN meetings AS m ON l.arena = m.arena AND l.row_key = m.row_key
-        WINDOW there AS (PARTITION BY l.arena, m.ancestor)
+        LEFT JOIN met_layers AS m ON l.arena = m.arena AND l.layer = m.layer
+        WHERE l.is_unmatched OR l.is_by_layer
     ),
 
-    -- Each instruction goes by its own category, as an op's may differ.
-    categorised AS (
-        SELECT
-            i.is_new, i.arena, i.program, i.inputs, i.category, i.collective, i.base_us, i.new_us,
-            i.run_id, i.op_id, i.calls, i.op_type, i.program_number, i.layer AS own_layer,
-            i.own_class,
-            m.row_key, m.is_op, m.op_name, m.scope, m.layer, m.is_fused, m.is_unmatched, m.met_in,
-            m.is_unmatched AND m.met_in IS NULL AND coalesce(
-                sum(i.new_us) OVER alike / nullif(sum(i.base_us) OVER alike, 0) BETWEEN 0.1 AND 10,
-                FALSE
-            ) AS is_by_category
-        FROM items AS i
-        INNER JOIN met AS m ON i.arena = m.arena AND i.row_key = m.row_key
-        WINDOW alike AS (PARTITION BY i.arena, i.category, m.is_unmatched AND m.met_in IS NULL)
+    -- Each instruction goes by its own category, as a row's may differ.
+    regrouped AS (
+        SELECT first_item, met_in, is_unmatched AND met_in IS NULL AS is_by_category
+        FROM met
+        WINDOW alike AS (PARTITION BY arena, category, is_unmatched AND met_in IS NULL)
+        QUALIFY
+            met_in IS NOT NULL
+            OR is_unmatched
+            AND sum(new_us) OVER alike / nullif(sum(base_us) OVER alike, 0) BETWEEN 0.1 AND 10
     ),
 
-    named AS (
+    placed AS (
         SELECT
-            is_new, arena, program, inputs, category, collective, base_us, new_us,
-            is_op, run_id, op_id, calls, op_type, program_number, own_layer, own_class,
+            o.arena, o.is_op, o.collective, o.category, o.first_item, o.item_ids, o.base_us,
+            o.new_us, o.base_program, o.new_program, o.base_inputs, o.new_inputs,
             CASE
-                WHEN met_in IS NOT NULL THEN concat_ws('/', met_in, collective)
-                WHEN is_by_category THEN category
-                ELSE op_name
+                WHEN r.met_in IS NOT NULL THEN concat_ws('/', r.met_in, o.collective)
+                WHEN r.is_by_category THEN o.category
+                ELSE o.op_name
             END AS name,
             CASE
-                WHEN NOT is_op THEN 'idle'
-                WHEN met_in IS NOT NULL THEN 'scope'
-                WHEN is_by_category THEN 'category'
-                WHEN is_unmatched THEN NULL
-                WHEN is_fused THEN 'fusion'
+                WHEN NOT o.is_op THEN 'idle'
+                WHEN r.met_in IS NOT NULL THEN 'scope'
+                WHEN r.is_by_category THEN 'category'
+                WHEN o.is_unmatched THEN NULL
+                WHEN o.is_fused THEN 'fusion'
                 ELSE 'op'
             END AS matched_by,
-            CASE WHEN NOT is_by_category THEN coalesce(met_in, scope) END AS scope,
-            CASE WHEN NOT is_by_category THEN coalesce(met_in, layer) END AS layer
-        FROM categorised
+            CASE WHEN r.first_item IS NULL THEN o.scope ELSE r.met_in END AS scope,
+            CASE WHEN r.first_item IS NULL THEN o.layer ELSE r.met_in END AS layer
+        FROM ops AS o
+        LEFT JOIN regrouped AS r ON o.first_item = r.first_item
     )
 
-    SELECT *, dense_rank() OVER (ORDER BY arena, name, matched_by, scope, layer) AS row_id
-    FROM named;
+    SELECT
+        name, matched_by, scope, layer, is_op, collective,
+        min(first_item) AS row_id,
+        list(item_ids) AS item_ids,
+        sum(array_length(item_ids)) AS item_count,
+        sum(base_us) AS base_us,
+        sum(new_us) AS new_us,
+        coalesce(min(new_program), min(base_program)) AS program,
+        coalesce(min(new_inputs), min(base_inputs)) AS inputs,
+        CASE WHEN min(category) = max(category) THEN min(category) END AS category
+    FROM placed
+    GROUP BY arena, name, matched_by, scope, layer, is_op, collective;

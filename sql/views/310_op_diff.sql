@@ -12,27 +12,25 @@
 CREATE MACRO op_diff(base, run) AS TABLE
     SELECT
         name,
-        coalesce(sum(i.base_us), 0) AS base_us,
-        coalesce(sum(i.new_us), 0) AS new_us,
-        coalesce(sum(i.new_us), 0) - coalesce(sum(i.base_us), 0) AS delta_us,
-        100 * (sum(i.new_us) / nullif(sum(i.base_us), 0) - 1) AS change_pct,
+        coalesce(r.base_us, 0) AS base_us,
+        coalesce(r.new_us, 0) AS new_us,
+        delta_us,
+        100 * (r.new_us / nullif(r.base_us, 0) - 1) AS change_pct,
         CASE
-            WHEN sum(i.base_us) IS NULL THEN 'added'
-            WHEN sum(i.new_us) IS NULL THEN 'removed'
+            WHEN r.base_us IS NULL THEN 'added'
+            WHEN r.new_us IS NULL THEN 'removed'
             ELSE 'matched'
         END AS status,
         matched_by,
         scope,
         layer,
-        coalesce(min(CASE WHEN is_new THEN program END), min(program)) AS program,
-        coalesce(min(CASE WHEN is_new THEN inputs END), min(inputs)) AS inputs,
-        CASE WHEN min(category) = max(category) THEN min(category) END AS category,
-        min(collective) AS collective,
+        program,
+        inputs,
+        category,
+        collective,
         op_class,
         cause,
         detail,
         user_source,
-        sum(coalesce(sum(i.new_us), 0) - coalesce(sum(i.base_us), 0))
-            OVER (PARTITION BY cause, layer) AS cause_delta_us
-    FROM _row_causes(base, run) AS i
-    GROUP BY row_id, name, matched_by, scope, layer, op_class, cause, detail, user_source;
+        sum(delta_us) OVER (PARTITION BY cause, layer) AS cause_delta_us
+    FROM _row_causes(base, run) AS r;

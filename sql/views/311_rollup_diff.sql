@@ -20,9 +20,9 @@ CREATE MACRO rollup_diff(base, run, grouped_by) AS TABLE
                 WHEN 'scope'
                     THEN coalesce(
                             nullif(
-                                concat_ws('/', nullif(own_layer, '(top level)'), collective), ''
+                                concat_ws('/', nullif(layer, '(top level)'), collective), ''
                             ),
-                            own_layer
+                            layer
                         )
                 WHEN 'type' THEN op_type
                 WHEN 'category' THEN category

@@ -20,7 +20,7 @@ CREATE MACRO program_diff(base, run) AS TABLE
             is_new,
             program,
             program_number,
-            CASE WHEN NOT is_op THEN name WHEN program IS NULL THEN '(no program)' END AS label,
+            CASE WHEN NOT is_op THEN op_name WHEN program IS NULL THEN '(no program)' END AS label,
             is_op,
             sum(coalesce(base_us, new_us)) AS time_us,
             max(why) AS why

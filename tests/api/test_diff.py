@@ -7,6 +7,9 @@ import sys
 import pytest
 
 import opledger
+from opledger.api.analysis import diff as diffing
+from opledger.api.display import of_changes
+from opledger.sql import queries
 from support import corpus
 from support.workloads import tpu_executions
 from support.xspace import event, hlo, host, instruction
@@ -234,3 +237,19 @@ def test_profile_records_versions_but_not_the_environment(real):
     assert {"jax_version", "python_version", "numpy_version"} <= keys
     others = {key for key in keys if not key.endswith("_version")}
     assert others <= {"device_kind", "git_commit", "git_dirty", "xla_flags"}
+
+
+@pytest.mark.parametrize("few_rows", [0, 1000])
+def test_a_long_diff_stays_in_arrow_and_says_the_same(db, store, monkeypatch, few_rows):
+    slower = [(name, op_name, 2 * time) for name, op_name, time in BASE[:3]]
+    pair = store(BASE), store(slower)
+    short = db.diff(*pair)
+    monkeypatch.setattr(diffing, "_MANY_OPS", 0)
+    monkeypatch.setattr(queries, "_FEW_ROWS", few_rows)
+    long = db.diff(*pair)
+
+    assert of_changes.diff(long, top=2)[-1].table.rows == short.table.rows[:2]
+    assert of_changes.diff(long, top=2)[-1].left_out == of_changes.diff(short, top=2)[-1].left_out
+    assert isinstance(long.table, queries.LongTable) and "rows" not in vars(long.table)
+    assert short.causes.height and long.to_dict() == short.to_dict()
+    assert long.rows.equals(short.rows)
