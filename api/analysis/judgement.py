@@ -1,6 +1,6 @@
 """The one verdict on a run against a baseline, for `diff` and `check` alike.
 
-docs/comparing.md has the rules.
+docs/verdicts.md has the rules.
 """
 
 from collections.abc import Sequence

@@ -15,8 +15,7 @@ from .names import told_apart
 
 _GAP = 2
 _NAMES = ("op_name", "hlo_op", "display_name", "name", "scope", "layer", "user_source")
-_PROSE = ("description", "meaning", "reason")  # wrapped, as every word of it counts
-_HEAD_SHARES = {"shape": 1.0, "detail": 0.5}  # unlike a name, these do not say most at their end
+_PROSE = ("description", "meaning", "reason", "detail")  # wrapped, as every word of it counts
 _LONGEST_HEADING = 12  # that stays on one line
 _LEAST_NAME, _LEAST_TEXT = 23, 16
 # A spare column is shown only if names keep this share of the width, and other texts this width.
@@ -119,9 +118,8 @@ def _cells(column: Column, width: int) -> list[list[str]]:
     for letters in range(width, 3, -1):  # fewer than `width`, if some are two cells wide
         if max(map(_width, texts), default=0) <= width:
             break
-        if column.name in _HEAD_SHARES:
-            head = int(_HEAD_SHARES[column.name] * (letters - 1))
-            texts = [shortened(text, letters, head) for text in column.texts]
+        if column.name == "shape":  # which, unlike a name, says most at its start
+            texts = [shortened(text, letters, letters - 1) for text in column.texts]
         else:
             texts = told_apart(column.texts, letters)
     return [[text] for text in texts]

@@ -12,6 +12,7 @@ from .blocks import Block, Grid, Prose, first, more
 TOP_ROWS = 15
 _TOP_RUNS = 30
 _SPARE_OF_ROWS = ["change_pct", "detail", "user_source", "program", "status"]
+_SPARE_OF_WORK = ["user_source", "delta_us", "program", "status", "base_us new_us", "change_pct"]
 _SPARE_OF_TREES = ["subtree_change_pct", "delta_us", "detail", "status"]
 _SPARE_OF_PROGRAMS = [
     *("noise_pct", "delta_us", "cause"),
@@ -156,7 +157,9 @@ def check_grids(result: Check) -> list[Grid]:
     if result.programs_table.rows:
         grids.append(_programs(result.programs_table, TOP_ROWS))
     if result.ops_table.rows:
-        grids += _movers(result.ops_table, result.baseline_runs[-1].name)
+        (movers,) = _movers(result.ops_table, result.baseline_runs[-1].name)
+        # A check of the work ignores time, so a narrow terminal drops the times first.
+        grids.append(movers._replace(spare=_SPARE_OF_WORK) if result.work_table.rows else movers)
     return grids
 
 

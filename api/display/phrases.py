@@ -189,6 +189,23 @@ def step_parts(parts: list[dict[str, Any]], basis: str) -> list[str]:
     return [f"{step_parts_title(parts, basis)}: {', '.join(texts)}"]
 
 
+def roofline(dot: dict[str, Any], peaks: dict[str, Any]) -> str:
+    """From any of a roofline's dots, and a row of `run_peaks`."""
+    told = (
+        "Each dot is an instruction whose FLOPs and bytes are known, sized by its time. "
+        f"Together they take {dot['drawn_pct']:.0f}% of the ops' time."
+    )
+    if left_out := dot["left_out"]:
+        told += f" Left out: {left_out:,} that are shorter or hardly compute."
+    if peaks["peak_tflops"] and peaks["peak_bandwidth_gbs"]:
+        bandwidth = amount(1e9 * peaks["peak_bandwidth_gbs"], "B/s")
+        rate = amount(1e12 * peaks["peak_tflops"], "FLOP/s")
+        told += f" The line is the device's limit: {bandwidth}, and {rate} for 16-bit operands."
+    else:
+        told += " No limit is drawn, because the device's peaks are not known."
+    return told
+
+
 def finding(row: dict[str, Any], basis: str) -> str:
     """From a row of `findings`."""
     source = f" See {row['user_source']}." if row["user_source"] else ""

@@ -139,16 +139,14 @@ ORDER BY h.started_at, h.name""",
     )
 
 
-def roofline(run_id: str, top: int = 300) -> Query:
-    """The longest instructions whose FLOPs and bytes are known, as points under a roofline."""
+def roofline(run_id: str) -> Query:
+    """The instructions whose FLOPs and bytes are known, as points under a roofline."""
     return Query(
-        f"""\
+        """\
 SELECT
     op_name, hlo_op, op_class, dtype, self_pct, time_us, bound_by, roofline_pct,
     flops / bytes_accessed AS flops_per_byte, flop_rate_gflops / 1e3 AS tflops
 FROM op_work
-WHERE run_id = ? AND flops > 0 AND bytes_accessed > 0 AND flop_rate_gflops > 0
-ORDER BY self_time_us DESC, op_name, hlo_op
-LIMIT {top:d}""",
+WHERE run_id = ? AND flops > 0 AND bytes_accessed > 0 AND flop_rate_gflops > 0""",
         [run_id],
     )

@@ -40,11 +40,12 @@ def draw(runs: Mapping[str, Sequence[dict[str, Any]]]) -> None:
                     "label": next(fitting, ""),
                 }
             )
+    axis = alt.Axis(title=None, tickCount=8, labelExpr=f"datum.label + ' {unit}'")
     base = alt.Chart().encode(
         x=alt.X(
             "from:Q",
             scale=alt.Scale(domain=[0, longest / size], nice=False),
-            axis=None if is_alone else alt.Axis(title=None, labelExpr=f"datum.label + ' {unit}'"),
+            axis=None if is_alone else axis,
         ),
         y=alt.Y("run:N", sort=None, axis=None if is_alone else alt.Axis(title=None)),
         tooltip=["part:N", "time:N", "share:N"],

@@ -11,6 +11,7 @@ from typing import Any
 import streamlit as st
 
 from ...api.display import cells, colours
+from ...api.display.names import told_apart
 from ...api.schema import column_meaning
 from ...api.selects import paging
 from ...api.tables import Query, Table
@@ -19,7 +20,7 @@ from . import grid, links, messages, state, url, widgets
 Record = dict[str, Any]
 
 _FIRST_ROWS, _MOST_ROWS = 200, 2000
-_LONG_TEXT = 60
+_LONG_TEXT, _LONG_SHAPE = 62, 36
 _PATHS = {"name", "op_name", "display_name", "kernel_name", "scope", "source", "user_source"}
 _COLOURED = {"op_class", "part"}
 _COUNTS_UP = {"rank", "position", "step", "series"}
@@ -84,8 +85,7 @@ def of_rows(
     column, descending = _order(key)
     if query and column in table.columns:
         query = paging.sorted_by(query, column, descending)
-    first = Table(table.columns, table.rows[: _limit(key)])
-    _show(key, first, len(table.rows), look, title, query, export, lambda: table)
+    _show(key, table.head(_limit(key)), table.height, look, title, query, export, lambda: table)
 
 
 def in_order(key: str, table: Table) -> Table:
@@ -170,7 +170,7 @@ def _draw(key: str, table: Table, look: Look) -> None:
     grid.draw(
         key,
         [_heading(key, name, [row.get(name) for row in records], table, look) for name in names],
-        [[_cell(name, row, look) for name in names] for row in records],
+        list(zip(*(_cells(name, records, look) for name in names), strict=True)),
         look.height,
         look.ticks and grid.Ticks(look.ticks[0], list(map(look.ticks[1], records))),
     )
@@ -203,16 +203,22 @@ def heading(column: str) -> str:
     return cells.heading(re.sub(r"(?<=_time)_(us|ms)$", "", column))
 
 
-def _cell(name: str, row: Record, look: Look) -> grid.Cell:
-    value = row.get(name)
-    text = cells.printable(look.texts[name](row) if name in look.texts else _text(name, value))
-    in_full = text if len(text) > _LONG_TEXT else None
-    return grid.Cell(
-        widgets.shortened(text) if name in _PATHS else text,
-        in_full,
-        look.leads[name](row) if text and name in look.leads else None,
-        colours.colour(value) if value and name in _COLOURED else None,
-    )
+def _cells(name: str, records: list[Record], look: Look) -> list[grid.Cell]:
+    say = look.texts.get(name, lambda row: _text(name, row[name]))
+    shown = texts = [cells.printable(say(row)) for row in records]
+    if name in _PATHS:
+        shown = told_apart(texts, _LONG_TEXT)
+    elif name.endswith(("shape", "shapes")):
+        shown = [cells.shortened(text, _LONG_SHAPE, head=_LONG_SHAPE - 1) for text in texts]
+    return [
+        grid.Cell(
+            short,
+            text if short != text or len(text) > _LONG_TEXT else None,
+            look.leads[name](row) if text and name in look.leads else None,
+            colours.colour(text) if text and name in _COLOURED else None,
+        )
+        for row, text, short in zip(records, texts, shown, strict=True)
+    ]
 
 
 def _text(name: str, value: Any) -> str:

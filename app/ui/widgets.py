@@ -74,7 +74,7 @@ def download(table: Callable[[], Table], file_name: str, key: str) -> None:
         lambda: cells.to_csv(table(), pretty=pretty),
         re.sub(r"[^\w.-]+", "_", file_name) + ".csv",
         "text/csv",
-        key=f"export {key}",
+        key=f"export_{key}",
         on_click="ignore",
         type="tertiary",
         icon=":material/download:",

@@ -75,10 +75,15 @@ def test_two_runs_show_the_diff_and_keep_it_in_the_url(ledger, url, open_page):
     chart = page.get_by_test_id("stVegaLiteChart").last
     chart.get_by_text("Net change", exact=True).wait_for()
     assert chart.get_by_text("+668 µs", exact=True).count() >= 1
+    assert column(page, "layer", "causes") == ["mlp"]
     assert ["label.size", "26", "100"] in grid_cells(page, "differences")[1]
     assert [row["name"] for row in exported(page)] == ledger.diff(SMALL, LARGE).rows[
         "name"
     ].to_list()
+
+    click(page, grid(page).get_by_role("link", name=jobs.MATMUL))
+    assert "Cause: speed. The same work" in page.get_by_role("dialog").inner_text()
+    page.keyboard.press("Escape")
 
     press(page, "category")
     fill(page, "Name", "FUSION")
@@ -151,11 +156,10 @@ def test_a_change_point_leads_to_its_diff(ledger, url, open_page):
 
 def test_a_row_leads_to_its_cause_its_op_and_its_history(url, open_page):
     page = open_page(f"{url}compare?base=r5&run=r6")
-    assert grid_rows(page, "causes")[0]["layer"] == "attention"
     click(page, grid(page).get_by_role("link", name="jit(f)/attention/dot"))
     details = page.get_by_role("dialog")
     assert "402 µs → 800 µs: +398 µs" in details.inner_text()
-    assert "Cause: speed" in details.inner_text()
+    assert "its work is not known" in details.inner_text()
     click(page, details.get_by_role("link", name="Open it in r6"))
     assert "8.00 ms of self time" in details.inner_text()
     page.go_back()
@@ -171,7 +175,7 @@ def test_a_change_points_diff_is_of_what_was_followed(url, open_page, followed, 
     page = open_page(f"{url}history?model=gpt&{followed}")
     click(page, page.get_by_role("link", name="Open the diff"))
     assert column(page, "name") == names
-    click(page, page.get_by_role("button", name="Only"))
+    click(page, page.get_by_role("button", name="Only:"))
     assert len(column(page, "name")) > 1
 
 

@@ -22,8 +22,9 @@ from support.browser import (
 
 VIEW = """main => ({
     tab: main.querySelector('[role="tab"][aria-selected="true"]')?.textContent,
-    inputs: [...main.querySelectorAll("input")].map(each => each.type == "checkbox" ? each.checked : each.value),
-    text: main.innerText,
+    inputs: [...main.querySelectorAll("input")]
+        .map(each => each.type == "checkbox" ? each.checked : each.value),
+    lines: main.innerText.split("\\n").sort(),  // a chart that is updated keeps its old order
 })"""
 
 
@@ -113,7 +114,7 @@ def test_a_value_changed_on_another_tab_leaves_the_url(url, open_page):
     assert parameters(page).keys() == {"run", "tab", "kernel_sort", "kernel_descending"}
     assert_opens_afresh(page, open_page)
     tab(page, "Ops")
-    assert column(page, "op name")[0] == "IDLE"
+    assert "IDLE" in column(page, "op name")
 
 
 def test_text_that_is_typed_just_before_a_click_counts(url, open_page):

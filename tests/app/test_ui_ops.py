@@ -20,7 +20,7 @@ from support.browser import (
     settle,
     sort_by,
 )
-from support.histories import add_runs
+from support.workloads import ops_from
 from support.xspace import op, tpu
 
 HOSTILE = "**b** <img src=x> [a](http://127.0.0.1:9/) :smile: $x$"
@@ -29,8 +29,9 @@ HOSTILE = "**b** <img src=x> [a](http://127.0.0.1:9/) :smile: $x$"
 @pytest.fixture(scope="module")
 def warehouse(tmp_path_factory):
     db = opledger.connect(tmp_path_factory.mktemp("ui") / "ledger.duckdb")
-    wide = {f"block_{n // 10}/part_{n % 10}/dot": n + 1 for n in range(2000)}
-    add_runs(db, [wide | {"tiny/add": 1e-4}], model="wide")
+    names = [f"jit(f)/block_{n // 10}/part_{n % 10}/dot_general" for n in range(1100)]
+    wide, end = ops_from(0, [(f"dot.{n}", name, n + 1) for n, name in enumerate(names)])
+    jobs.store(db, tpu(*wide, op("add", end, end + 0.001, op_name="jit(f)/tiny/add")), "wide")
     jobs.store(db, jobs.tpu_job(), "tpu", model="offload")
     jobs.store(db, jobs.gpu_job(1000, day=1), "legacy", model="conv")
     jobs.store(db, jobs.gpu_job(80, day=30), "gpu", model="conv")
@@ -47,11 +48,11 @@ def test_a_run_opens_on_where_its_step_goes(open_page, url):
     page = open_page(url + "ops?run=tpu")
     assert page.get_by_test_id("stMetricValue").first.inner_text() == "140 µs"
     parts = {row["part"]: row["time"] for row in grid_rows(page, "parts")}
-    assert (parts["matmul"], parts["exposed communication"]) == ("85.0 µs", "10.0 µs")
+    assert (parts["matmul"], parts["exposed communication"]) == ("25.0 µs", "10.0 µs")
     assert column(page, "op name", "top")[0] == jobs.MATMUL
     page.get_by_text("FLOPs per byte").wait_for()
     click(page, grid(page, "parts").get_by_role("link", name="matmul"))
-    assert column(page, "op class", "work") == ["matmul"] * 2
+    assert column(page, "op class", "work") == ["matmul"]
 
 
 def test_a_finding_leads_to_its_op(open_page, url, warehouse):
@@ -62,14 +63,14 @@ def test_a_finding_leads_to_its_op(open_page, url, warehouse):
 
 
 def test_naming_the_device_gives_a_run_its_roof(open_page, serve, db):
-    jobs.store(db, jobs.tpu_job(), "tpu", device_kind="New chip")
+    jobs.store(db, jobs.gpu_job(), "gpu", device_kind="New chip")
     page = open_page(serve(db.path) + "ops")
-    assert page.get_by_text("There is no roof").is_visible()
+    assert page.get_by_text("No limit is drawn").is_visible()
     click(page, page.get_by_role("button", name="Name the device"))
     page.get_by_label("TFLOP/s, for").fill("200")
     page.get_by_label("Memory bandwidth").fill("1000")
     click(page, page.get_by_role("button", name="Save"))
-    assert page.get_by_text("The roof is 200 TFLOP/s").is_visible()
+    assert page.get_by_text("1 TB/s, and 200 TFLOP/s").is_visible()
 
 
 def test_the_cumulative_column_is_in_view_and_follows_the_sort(open_page, url):
@@ -98,12 +99,12 @@ def test_a_sort_keeps_the_table_scrolled_and_the_name_in_view(open_page, url):
 
 
 def test_small_times_and_large_counts_can_be_read(open_page, url):
-    page = open_page(url + "ops?run=r0&tab=Ops&sort=self_time_us")
+    page = open_page(url + "ops?run=wide&tab=Ops&idle=false&sort=self_time_us")
     first = grid_rows(page)[0]
     assert (first["self time"], first["device self %"], first["rank"]) == (
         "1.00 ns",
         "<0.1",
-        "2,001",
+        "1,101",
     )
 
 
@@ -138,15 +139,15 @@ def test_an_op_shows_its_work_on_screen_and_leads_to_its_history(open_page, url)
 
 
 def test_scopes_say_what_is_cut_zoom_and_lead_to_their_ops(open_page, url):
-    page = open_page(url + "ops?run=r0&tab=Scopes")
-    assert page.get_by_text("The first 200 of 2,201 rows").is_visible()
+    page = open_page(url + "ops?run=wide&tab=Scopes")
+    assert page.get_by_text("The first 200 of 1,211 rows").is_visible()
     times = [float(row["subtree_wall_time_us"]) for row in exported(page, "scopes")]
-    assert (len(times), times) == (2201, sorted(times, reverse=True))
+    assert (len(times), times) == (1211, sorted(times, reverse=True))
     click(page, grid(page, "scopes").get_by_role("link", name="Zoom in").first)
-    assert column(page, "scope", "scopes")[:2] == ["block_199", "block_199/part_9"]
+    assert column(page, "scope", "scopes")[:2] == ["block_109", "block_109/part_9"]
     assert len(exported(page, "scopes")) == 11
-    click(page, grid(page, "scopes").get_by_role("link", name="block_199/part_3"))
-    assert column(page, "op name") == ["jit(f)/block_199/part_3/dot"]
+    click(page, grid(page, "scopes").get_by_role("link", name="block_109/part_3"))
+    assert column(page, "op name") == ["jit(f)/block_109/part_3/dot_general"]
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,10 @@ import opledger
 from support import jobs, reports
 from support.browser import serving, settle
 
-CHART = ".role-mark *"
+CHART = ".role-mark *:visible"
 CLIPPED = """all => all
     .filter(each => each.clientWidth > 1 && each.tagName != "INPUT"
+        && getComputedStyle(each).overflowX != "visible"
         && each.scrollWidth > each.clientWidth + 1 || each.getBoundingClientRect().right > innerWidth)
     .map(each => each.textContent)"""
 

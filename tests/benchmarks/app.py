@@ -42,11 +42,14 @@ class Case:
     text: str
     answer: str
     button: str | None = None
+    tab: str | None = None
+    """Where the field is, if the page has none at first."""
 
 
 CASES = {
     "runs": Case("", "Search", "run-17", "run-17"),
-    "ops": Case("ops", "Name", "layer_77/", "layer_77/"),
+    "overview": Case("ops", "Name", "layer_77/", "layer_77/", tab="Ops"),
+    "ops": Case("ops?tab=Ops", "Name", "layer_77/", "layer_77/"),
     "compare": Case("compare", "Name", "layer_77/", "layer_77/"),
     "history": Case("history?model=gpt&op=decoder/layer_0/mlp/up/add", "Find", "layer_77/", ""),
     "sql": Case(
@@ -60,8 +63,8 @@ CASES = {
 
 # Installed before the page's own scripts. It notes when the page first looks finished.
 _WATCH = """
-const firstRows = () => [...document.querySelectorAll("table[role=grid]")]
-    .map(table => table.querySelector("tbody tr")?.textContent).filter(Boolean);
+const firstRows = () => [...document.querySelectorAll('[data-testid="stBidiComponentIsolated"]')]
+    .map(host => host.shadowRoot?.querySelector("tbody tr")?.textContent).filter(Boolean);
 const isDrawn = () => document.querySelector('[data-test-script-state="notRunning"]')
     && firstRows().length
     && !document.querySelector('[data-testid*="Skeleton"]')
@@ -99,12 +102,14 @@ def visit(page, url, case, warehouse):
     page.goto(url + case.path, wait_until="commit")
     drawn = page.wait_for_function("window.drawnMs", polling=200).json_value()
     browser.settle(page)
+    if case.tab:
+        browser.click(page, page.get_by_role("tab", name=case.tab, exact=True))
     page.get_by_label(case.label, exact=True).locator("visible=true").first.fill(case.text)
     browser.settle(page)
     event = "pointerdown" if case.button else "keydown"
     page.evaluate("given => watchFilter(...given)", [event, case.answer])
     if case.button:
-        page.get_by_role("button", name=case.button, exact=True).click()
+        page.get_by_role("button", name=case.button).click()
     else:
         page.keyboard.press("Enter")
     filtered = page.wait_for_function("window.filteredMs", polling=200).json_value()
@@ -129,7 +134,7 @@ def main():
     rows, missed = [], []
     with browser.serving(warehouse) as url, browser.launched() as chromium:
         print(f"{measure.describe_machine('streamlit', 'duckdb')}, Chromium {chromium.version}")
-        page = chromium.new_page(viewport={"width": 1440, "height": 900})
+        page = chromium.new_page(viewport={"width": 1280, "height": 800})
         page.add_init_script(_WATCH)
         for name in arguments.only:
             first, *later = (

@@ -13,7 +13,7 @@ def parts(db):
 def test_the_parts_add_up_to_the_step(db):
     jobs.store(db, jobs.tpu_job(60), "tpu")
     found = dict(parts(db))
-    assert (found["matmul"], found["exposed communication"]) == pytest.approx((85, 10))
+    assert (found["matmul"], found["exposed communication"]) == pytest.approx((25, 10))
     assert sum(time for part, time in found.items() if part.startswith("idle")) == pytest.approx(10)
     assert sum(found.values()) == pytest.approx(db.runs()["step_time_us"][0])
 

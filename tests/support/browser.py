@@ -169,7 +169,7 @@ def reference(db, name):
 
 def exported(page, key=""):
     """The rows of a table's CSV file."""
-    text = downloaded(page, page.locator(f".st-key-export-{key}").get_by_role("button"))
+    text = downloaded(page, page.locator(f".st-key-export_{key}").get_by_role("button"))
     return list(csv.DictReader(io.StringIO(text)))
 
 

@@ -6,7 +6,6 @@ import streamlit as st
 
 from ....api import Diff
 from ....api.display import cells
-from ....api.tables import Table
 from .. import links, messages, url
 
 _MEANINGS = {
@@ -21,8 +20,8 @@ _MOST_NAMESAKES = 5
 
 
 def render(result: Diff, by: str) -> None:
-    name, index = url.get("row"), result.table.columns.index("name")
-    rows = Table(result.table.columns, [row for row in result.table.rows if row[index] == name])
+    name, names = url.get("row"), result.table.column("name")
+    rows = result.table.take([place for place, each in enumerate(names) if each == name])
     if not rows.rows:
         messages.info(f"This diff has no row named {name}.")
         return

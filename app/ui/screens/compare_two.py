@@ -98,7 +98,7 @@ def _rows(result: Diff, by: str) -> None:
     pair, only = (result.base.run_id, result.run.run_id), url.get("only")
     query = changes.diff_rows(*pair, by, text, busy_only=result.busy_only, only=only)
     table = state.table(query) if text or only else result.table
-    if not table.rows:
+    if not table.height:
         st.info("No row passes these filters.")
         return
     if (bars := state.table(changes.waterfall(query, _BARS))).rows:

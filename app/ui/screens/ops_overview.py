@@ -5,8 +5,9 @@ from typing import Any
 import streamlit as st
 
 from ....api import OpledgerError, Run
-from ....api.display import cells, phrases
+from ....api.display import phrases, tiles
 from ....api.selects import one_run, ops, reports
+from ....api.selects.focus import WHOLE, Focus
 from ....api.workbench import Workbench
 from .. import links, messages, state, step_bar, tables
 from ..links import Link
@@ -40,7 +41,9 @@ def render(run: Run) -> None:
         _untimed(run)
     _figures(run, facts, peaks)
     if parts.rows:
-        st.markdown(f"**{phrases.step_parts_title(parts.records(), facts['step_basis'])}**")
+        title = phrases.step_parts_title(parts.records(), facts["step_basis"])
+        mean = f", as the mean of {facts['device_count']:,} devices" * (facts["device_count"] > 1)
+        st.markdown(f"**{title}**{mean}")
         step_bar.draw({"": parts.records()})
     left, right = st.columns([2, 3], gap="medium")
     with left:
@@ -59,11 +62,12 @@ def render(run: Run) -> None:
         _findings(run, facts)
         ops_roofline.ask_for_peaks(run, peaks)
     ops_devices.programs(run, at_least=2)
+    part = _steps_or_whole(run)
     left, right = st.columns(2, gap="medium")
     with left:
-        _top_ops(run)
+        _top_ops(run, part)
     with right:
-        ops_roofline.render(run, peaks)
+        ops_roofline.render(run, part, peaks)
 
 
 def _untimed(run: Run) -> None:
@@ -75,54 +79,12 @@ def _untimed(run: Run) -> None:
 
 
 def _figures(run: Run, facts: Record, peaks: Record) -> None:
-    with st.container(horizontal=True):
-        if facts["step_time_us"] is not None:
-            title = "Step time" if facts["step_basis"] == "step" else "Busy per execution"
-            spread = facts["step_stddev_us"] and f"± {cells.duration(facts['step_stddev_us'])}, "
-            of = f"over {facts['steady_steps']:,} steady, of {facts['step_name']}"
-            _figure(title, cells.duration(facts["step_time_us"]), f"{spread or ''}{of}")
-        elif facts["busy_time_us"]:
-            _figure("Busy time", cells.duration(facts["busy_time_us"]), "No steps were found")
-        if facts["step_basis"] == "execution" and facts["period_us"]:
-            _figure("Period", cells.duration(facts["period_us"]), "Median, from start to start")
-        if facts["items_per_second"]:
-            each = f"{cells.rate(facts['items_per_second_per_device'])} per device"
-            _figure("Throughput", f"{cells.rate(facts['items_per_second'])} items/s", each)
-        if facts["busy_time_us"]:
-            _figure("Utilisation", *_utilisation(facts, peaks))
-            _figure("Peak memory", *_memory(run))
-
-
-def _figure(title: str, value: str | None, note: str) -> None:
-    with st.container(border=True, gap=None, height="stretch"):
-        st.metric(title, value or "Unknown")
-        st.caption(messages.as_text(note))
-
-
-def _utilisation(facts: Record, peaks: Record) -> tuple[str | None, str]:
-    if facts["step_time_us"] is None:
-        return None, "It is measured over steps"
-    if not facts["flops_per_step"]:
-        return None, "No op's FLOPs are known"
-    known = f"FLOPs known for {int(facts['flops_coverage_pct'] + 0.01)}% of busy time"
-    if facts["achieved_tflops"] is None:
-        return None, known
-    rate = cells.readable("achieved_tflops", facts["achieved_tflops"])
-    if facts["flops_utilization_pct"] is None:
-        return rate, "per device, against no known peak"
-    peak = cells.amount(1e12 * peaks["peak_tflops"], "FLOP/s")
-    return f"{facts['flops_utilization_pct']:.3g}%", f"{rate} of {peak}. {known}"
-
-
-def _memory(run: Run) -> tuple[str | None, str]:
     memories = state.table(one_run.rows("memory_stats", run.run_id)).records()
-    if not memories or not (top := memories[0])["is_device"]:
-        return None, "The capture has no record of memory"
-    peak = cells.amount(top["peak_bytes"], "B")
-    if top["source"] == "program":
-        return f"≥ {peak}", f"The size of the program {top['memory']}"
-    capacity = f"of {cells.amount(top['capacity_bytes'], 'B')} " * bool(top["capacity_bytes"])
-    return peak, f"{capacity}on {top['memory']}"
+    with st.container(horizontal=True):
+        for title, figure, note in tiles.of_run(facts, peaks, memories):
+            with st.container(border=True, gap=None, height="stretch"):
+                st.metric(title, figure)
+                st.caption(messages.as_text(note))
 
 
 def _part_link(row: Record) -> Link:
@@ -149,13 +111,17 @@ def _findings(run: Run, facts: Record) -> None:
                     links.link("ops", label, own | view)
 
 
-def _top_ops(run: Run) -> None:
-    query = ops.grouped(run.run_id, idle=False, side="device", top=_TOP_OPS)
+def _steps_or_whole(run: Run) -> Focus:
+    """A capture may hold much that is in no step, which must not lead."""
     try:
-        focus = state.read(Workbench.focus, run, "op", True, None)
-        query, title = focus.apply(query), f"Longest ops, {focus.description}"
+        return state.read(Workbench.focus, run, "op", True, None)
     except OpledgerError:
-        title = "Longest ops, over the whole capture"
+        return WHOLE
+
+
+def _top_ops(run: Run, part: Focus) -> None:
+    query = part.apply(ops.grouped(run.run_id, idle=False, side="device", top=_TOP_OPS))
+    title = f"Longest ops, {part.description}"
     look = tables.Look(
         ["op_name", "self_time_us", "device_self_pct"],
         "op_stats",

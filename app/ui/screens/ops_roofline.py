@@ -6,16 +6,15 @@ import altair as alt
 import streamlit as st
 
 from ....api import Run
-from ....api.display import cells, colours
-from ....api.selects import op_charts
+from ....api.display import cells, colours, phrases
+from ....api.selects import overview
+from ....api.selects.focus import Focus
 from .. import charts, links, state
 
-_MOST_POINTS = 300
 
-
-def render(run: Run, peaks: dict[str, Any]) -> None:
+def render(run: Run, part: Focus, peaks: dict[str, Any]) -> None:
     st.markdown("**Roofline**")
-    points = state.table(op_charts.roofline(run.run_id, _MOST_POINTS)).records()
+    points = state.table(overview.dots(run.run_id, part)).records()
     if not points:
         st.caption("No op of this run has both its FLOPs and its bytes known.")
         return
@@ -43,18 +42,10 @@ def render(run: Run, peaks: dict[str, Any]) -> None:
     chart = alt.layer(
         base.mark_line(color=colours.TEXT).transform_filter("!datum.link"),
         dots.transform_filter("datum.link"),
-        height=280,
+        height=300,
     )
     charts.draw(chart, [*points, *roof])
-    longest = f"The {len(points)} longest" if len(points) == _MOST_POINTS else "The"
-    said = f"{longest} instructions with FLOPs, sized by time. "
-    if roof:
-        st.caption(
-            f"{said}The roof is {cells.amount(1e12 * peaks['peak_tflops'], 'FLOP/s')} for 16-bit "
-            f"operands and {cells.amount(1e9 * peaks['peak_bandwidth_gbs'], 'B/s')}."
-        )
-    else:
-        st.caption(f"{said}There is no roof, as the device's peaks are not known.")
+    st.caption(phrases.roofline(points[0], peaks))
 
 
 def _roof(peaks: dict[str, Any], intensities: list[float]) -> list[dict[str, float]]:

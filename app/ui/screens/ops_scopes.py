@@ -77,5 +77,5 @@ def _icicle(run: Run, root: str) -> None:
     )
     colours = alt.Color("part:N", scale=charts.colour_scale(b["part"] for b in bars), legend=None)
     boxes = base.mark_bar(stroke="white", strokeWidth=1).encode(x2="to_pct:Q", color=colours)
-    labels = base.mark_text(align="left", dx=4, color="white", fontSize=12).encode(text="label:N")
+    labels = base.mark_text(align="left", dx=4, color="#111", fontSize=12).encode(text="label:N")
     charts.draw(alt.layer(boxes, labels, height=_ROW_PIXELS * depths + 70), bars)

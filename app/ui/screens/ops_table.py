@@ -17,8 +17,8 @@ Record = dict[str, Any]
 _HEIGHT = 15
 _SHOWN = {
     "hlo": [
-        *("hlo_op", "self_time_us", "self_pct", "display_name", "shape", "program", "category"),
-        *("occurrences", "avg_time_us", "wall_time_us", "rank", "user_source", "fusion_members"),
+        *("hlo_op", "self_time_us", "self_pct", "occurrences", "avg_time_us", "display_name"),
+        *("shape", "program", "category", "wall_time_us", "rank", "user_source", "fusion_members"),
         *("model_flop_rate_gflops", "memory_bw_gibs", "operational_intensity"),
     ],
     "source": ["user_source", "side", "self_time_us", "wall_time_us", "wall_pct", "occurrences"],
@@ -48,7 +48,7 @@ def to_work(filters: Mapping[str, str | None]) -> Link:
 
 
 def to_source(row: Record) -> Link | None:
-    is_a_line = row.get("side", "device") == "device" and not row.get("is_idle")
+    is_a_line = row.get("side", "device") == "device"
     source = row["user_source"]
     return to_work({"source": source}) if is_a_line and not source.startswith("(") else None
 
@@ -103,7 +103,7 @@ def render_hlo(run: Run) -> None:
 
 
 def render_sources(run: Run) -> None:
-    query = ops.grouped(run.run_id, "source", name=_search())
+    query = ops.grouped(run.run_id, "source", idle=False, name=_search())
     _table(run, "source", query, "No source line matches.")
 
 

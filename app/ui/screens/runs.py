@@ -46,8 +46,8 @@ def render() -> None:
 def _welcome() -> None:
     st.subheader("There are no runs yet")
     if not state.is_read_only():
-        if st.button("Run the demo", type="primary", help="Profiles a small model here."):
-            with st.spinner("Profiling a small model. This takes under a minute."):
+        if st.button("Run the demo", type="primary", help="Profiles three small models here."):
+            with st.spinner("Profiling three small models. This takes under a minute."):
                 workers.run_demo()
             st.rerun()
         runs_forms.upload()

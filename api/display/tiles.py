@@ -1,0 +1,58 @@
+"""A run's main figures, as the app and an HTML report both lead with them."""
+
+from typing import Any, NamedTuple
+
+from .cells import amount, duration, rate, readable
+
+Record = dict[str, Any]
+
+_UNKNOWN = "Unknown"
+
+
+class Tile(NamedTuple):
+    title: str
+    figure: str
+    note: str
+
+
+def of_run(facts: Record, peaks: Record, memories: list[Record]) -> list[Tile]:
+    """From its rows of `runs`, `run_peaks` and `memory_stats`."""
+    tiles = []
+    if facts["step_time_us"] is not None:
+        title = "Step time" if facts["step_basis"] == "step" else "Busy per execution"
+        spread = facts["step_stddev_us"] and f"± {duration(facts['step_stddev_us'])}, "
+        count = f"{facts['steady_steps']:,} steady {facts['step_basis']}"
+        of = f"over {count}{'s' * (facts['steady_steps'] != 1)} of {facts['step_name']}"
+        tiles.append(Tile(title, duration(facts["step_time_us"]), f"{spread or ''}{of}"))
+    elif facts["busy_time_us"]:
+        tiles.append(Tile("Busy time", duration(facts["busy_time_us"]), "No steps were found"))
+    if facts["step_basis"] == "execution" and facts["period_us"]:
+        tiles.append(Tile("Period", duration(facts["period_us"]), "Median, from start to start"))
+    if facts["items_per_second"]:
+        each = f"{rate(facts['items_per_second_per_device'])} per device"
+        tiles.append(Tile("Throughput", f"{rate(facts['items_per_second'])} items/s", each))
+    if facts["busy_time_us"]:
+        tiles.append(Tile("Utilisation", *_utilisation(facts, peaks)))
+        tiles.append(Tile("Peak memory", *_memory(memories)))
+    return tiles
+
+
+def _utilisation(facts: Record, peaks: Record) -> tuple[str, str]:
+    if facts["flops_coverage_pct"] is None or facts["achieved_tflops"] is None:
+        return _UNKNOWN, "Too few ops have known FLOPs"
+    known = f"FLOPs are known for {int(facts['flops_coverage_pct'] + 0.01)}% of the busy time"
+    reached = readable("achieved_tflops", facts["achieved_tflops"])
+    if facts["flops_utilization_pct"] is None:
+        return reached, f"per device, against no known peak. {known}"
+    peak = readable("achieved_tflops", peaks["peak_tflops"])
+    return f"{facts['flops_utilization_pct']:.3g}%", f"{reached} of {peak}. {known}"
+
+
+def _memory(memories: list[Record]) -> tuple[str, str]:
+    if not memories or not (top := memories[0])["is_device"]:
+        return _UNKNOWN, "The capture does not record it"
+    peak = amount(top["peak_bytes"], "B")
+    if top["source"] == "program":
+        return f"≥ {peak}", f"The size of the program {top['memory']}"
+    capacity = f"of {amount(top['capacity_bytes'], 'B')} " * bool(top["capacity_bytes"])
+    return peak, f"{capacity}on {top['memory']}"
