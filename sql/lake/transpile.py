@@ -58,8 +58,6 @@ def _translate(query: exp.Query, plan: Plan) -> str:
     for table in list(query.find_all(exp.Table)):
         if not _names_a_cte(table):
             _resolve(table, plan)
-    for cte in query.find_all(exp.CTE):
-        cte.set("materialized", None)  # a hint that Spark cannot parse
     # Innermost first, so that a rewrite copies operands that are already rewritten.
     for node in reversed(list(query.dfs())):
         if isinstance(node, exp.Expression) and (same := same_meaning(node)) is not None:

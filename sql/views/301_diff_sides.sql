@@ -1,4 +1,9 @@
 -- One row for each of two runs, with the basis that they are compared on.
 CREATE MACRO _diff_sides(base, run) AS TABLE
-    SELECT CASE WHEN is_new THEN new_run_id ELSE base_run_id END AS run_id, basis, is_new
-    FROM (SELECT *, unnest([FALSE, TRUE]) AS is_new FROM run_diff(base, run)) AS h;
+    WITH headline AS (
+        SELECT base_run_id, new_run_id, basis FROM run_diff(base, run)
+    )
+
+    SELECT base_run_id AS run_id, basis, FALSE AS is_new FROM headline
+    UNION ALL
+    SELECT new_run_id, basis, TRUE FROM headline;

@@ -4,22 +4,25 @@
 CREATE MACRO _matched_ops(base, run) AS TABLE
     WITH programs AS (
         SELECT
-            *,
-            -- Namesakes without a partner are taken together.
-            CASE WHEN matched_by IS NULL THEN program ELSE cast(pair_key AS varchar) END AS owner,
-            min(is_new) OVER () <> max(is_new) OVER () AS both_have_programs
+            is_new,
+            program,
+            program_number,
+            CASE WHEN matched_by IS NOT NULL THEN inputs END AS inputs,
+            -- Namesakes without a partner are taken together, as is all if a run has no programs.
+            CASE
+                WHEN min(is_new) OVER () = max(is_new) OVER () THEN NULL
+                WHEN matched_by IS NULL THEN program
+                ELSE cast(pair_key AS varchar)
+            END AS owner
         FROM _program_pairs(base, run)
     ),
 
-    -- Read twice, which is cheaper than a copy. The second read is skipped if every op is matched.
-    items AS NOT MATERIALIZED (
+    items AS (
         SELECT
             i.*,
-            CASE WHEN p.matched_by IS NOT NULL THEN p.inputs END AS inputs,
+            p.inputs,
             concat_ws(
-                '/',
-                CASE WHEN NOT i.is_op THEN '(no op)' WHEN p.both_have_programs THEN p.owner END,
-                coalesce(i.collective, '')
+                '/', CASE WHEN i.is_op THEN p.owner ELSE '(no op)' END, coalesce(i.collective, '')
             ) AS arena
         FROM _diff_items(base, run) AS i
         LEFT JOIN programs AS p
@@ -50,8 +53,15 @@ CREATE MACRO _matched_ops(base, run) AS TABLE
         HAVING count(base_us) = 0 OR count(new_us) = 0
     ),
 
+    -- Reading the items again is cheaper than keeping them, and is skipped if no key is alone.
     members AS (
-        SELECT is_new, arena, layer_key, time_us, unnest(member_keys) AS member_key FROM items
+        SELECT
+            i.is_new, i.layer_key, i.time_us,
+            concat_ws('/', p.owner, coalesce(i.collective, '')) AS arena,
+            unnest(i.member_keys) AS member_key
+        FROM _diff_items(base, run) AS i
+        LEFT JOIN programs AS p
+            ON i.is_new = p.is_new AND i.program = p.program AND i.program_number = p.program_number
     ),
 
     -- An op that only one run has joins the fusion that holds it in the other.

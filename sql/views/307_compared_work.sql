@@ -122,7 +122,7 @@ CREATE MACRO _compared_work(base, run) AS TABLE
 
     -- A row with one instruction in each run has nothing to rank or add up, and its dtypes
     -- and sizes are compared directly.
-    sides AS NOT MATERIALIZED (
+    sides AS (
         SELECT *, NULL AS dtype, NULL AS size_key FROM summed
         UNION ALL
         SELECT
