@@ -42,7 +42,8 @@ SELECT
     coalesce(try_cast(regexp_extract(details, ' dynamic_shared:(\d+)', 1) AS UINTEGER), 0)
         AS dynamic_shared_bytes,
     max(try_cast(regexp_extract(details, ' occ_pct:(\S+)', 1) AS DOUBLE)) AS occupancy_pct,
-    min(display_name) AS display_name,
+    -- One NCCL kernel may serve several collectives, and is then none of them.
+    if(min(display_name) = max(display_name), min(display_name), NULL) AS display_name,
     sum(occurrences) AS occurrences,
     sum(total_ps) AS total_ps,
     min(min_ps) AS min_ps,
