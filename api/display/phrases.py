@@ -101,7 +101,7 @@ def identity(run: dict[str, Any]) -> str:
         run["host_count"] > 1 and f"{run['host_count']} hosts",
         f"{rounded(run['started_at'])} UTC",
         commit(run["git_commit"], run["git_dirty"]),
-        rounded(run["labels"]),
+        rounded({k: v for k, v in run["labels"].items() if k not in ("commit", "git_commit")}),
     )
     return " · ".join(filter(None, parts))
 

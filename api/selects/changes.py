@@ -66,6 +66,22 @@ FROM sides
 LEFT JOIN _idle_mover($1, $2) AS m ON true
 ORDER BY abs(delta_us) DESC, name"""
 
+# As in rollup_diff, a collective leaves a type or category that it shares with other work.
+_OF_KIND = """$3 = CASE
+    WHEN collective IS NOT NULL AND {0} IN (
+        SELECT {0} FROM _diff_items($1, $2) GROUP BY 1 HAVING count(DISTINCT [collective]) > 1
+    ) THEN {0} || ' (' || collective || ')'
+    ELSE {0}
+END"""
+_IS_BEHIND = {
+    "op": "item_id IN (SELECT unnest(flatten(item_ids)) FROM _diff_rows($1, $2) WHERE name = $3)",
+    "scope": "starts_with(coalesce(nullif(concat_ws('/', nullif(layer, '(top level)'), "
+    "collective), ''), layer) || '/', $3 || '/')",
+    "class": "own_class = $3",
+    "type": _OF_KIND.format("op_type"),
+    "category": _OF_KIND.format("category"),
+}
+
 PART_COLUMNS = {"op": "layer_key", "scope": "layer", "category": "category"}
 PART_ALIASES = {"op": "op_key, op_name, xprof_name", "scope": "scope", "category": "category"}
 """The names under which other commands and pages print each."""
@@ -105,6 +121,21 @@ def diff_rows(
     return Query(
         f"SELECT *\nFROM {source}\nWHERE {where}\nORDER BY abs(delta_us) DESC, new_us DESC, name",
         [base_id, run_id, *where.parameters],
+    )
+
+
+def ops_behind(base_id: str, run_id: str, by: str, name: str) -> Query:
+    """The ops whose times make up the rows of this name, under their names in either run."""
+    return Query(
+        f"""\
+SELECT
+    op_name, sum(base_us) AS base_us, sum(new_us) AS new_us,
+    coalesce(sum(new_us), 0) - coalesce(sum(base_us), 0) AS delta_us, min(layer_key) AS layer_key
+FROM _diff_items($1, $2)
+WHERE is_op AND {_IS_BEHIND[by]}
+GROUP BY op_name
+ORDER BY abs(delta_us) DESC, op_name""",
+        [base_id, run_id, name],
     )
 
 
@@ -149,9 +180,11 @@ FROM (
     )
 )
 GROUP BY name
-ORDER BY contains(lower(name), lower(?)) DESC, sum(wall_ps) DESC, name
+ORDER BY
+    contains(lower(name), lower(?)) DESC, ends_with(?, string_split(name, '/')[-1]) DESC,
+    sum(wall_ps) DESC, name
 LIMIT {top:d}""",
-        [*runs.parameters, *named.parameters, text],
+        [*runs.parameters, *named.parameters, text, text],
     )
 
 

@@ -77,9 +77,9 @@ def to_op(name: str, side: str = "device") -> Link:
 
 
 def to_history(run: Run, followed: Mapping[str, str]) -> Link | None:
-    """The history of the run's own series, if it has a model."""
+    """The history of the run's own series, if it has a model and steps."""
     own = state.facts(run)
-    if own["model"] is None:
+    if own["model"] is None or own["step_basis"] == "capture":
         return None
     numbers = series.numbers(row for row in state.runs()[::-1] if row["model"] == own["model"])
     number = str(numbers[series.describe(own)]) * (len(numbers) > 1)

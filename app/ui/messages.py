@@ -25,6 +25,7 @@ IN_THE_APP = {
     "See opledger peaks.": "Give them on the Overview tab.",
     " (see opledger peaks)": "",
     " `opledger sql` can.": "",
+    "Add --program NAME for one program's per execution.": "Turn Per step off.",
     "The value period_us has": "The value period has",
     "See in collective_stats": "See under Collectives, on the Devices tab,",
 }

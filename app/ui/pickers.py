@@ -26,7 +26,7 @@ def pick_run(
         st.selectbox,
         key,
         run and run.name,
-        lambda name: url.write({key: offered[name]}),
+        lambda name: url.write({key: offered[name], "program_id": None}),  # which is one run's
         label,
         list(offered),
         **look,

@@ -86,10 +86,12 @@ def ingest_upload(
     if not files:
         raise CaptureError("Choose a file to upload.")
     with state.ledger().scratch_folder() as scratch:
-        shown_as = {}
-        for number, (given, content) in enumerate(files):
+        shown_as: dict[str, str] = {}
+        for number, (given, content) in enumerate(dict.fromkeys(files)):
             file = scratch / f"{number:06}"  # the user's name never reaches the disk
-            shown_as[str(file)] = _base_name(given)
+            shown = _base_name(given)
+            # Of two files with one name, only the last would be read.
+            shown_as[str(file)] = f"{number + 1}-" * (shown in shown_as.values()) + shown
             try:
                 file.write_bytes(content)
             except OSError as error:

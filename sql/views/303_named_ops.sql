@@ -36,6 +36,14 @@ CREATE MACRO _named_ops(base, run) AS TABLE
             concat_ws(
                 ' + ',
                 CASE
+                    -- Instructions that differ only in their numbers, such as copy.1 and copy.2.
+                    WHEN
+                        bool_and(NOT is_head OR starts_with(op_name, op_key || '.'))
+                        AND greatest(
+                            count(CASE WHEN is_head THEN base_us END),
+                            count(CASE WHEN is_head THEN new_us END)
+                        ) > 1
+                        THEN row_key
                     WHEN
                         min(CASE WHEN is_head THEN op_key END)
                         = max(CASE WHEN is_head THEN op_key END)

@@ -53,7 +53,7 @@ def test_matmuls_that_became_kernels(db, load):
     )
     matched = set(diff.rows.filter(status="matched")["name"])
     assert matched >= {"RowParallelLinear", "QKVParallelLinear", "RPA-bq-bkvp-p/pallas_call"}
-    assert "custom-call" not in matched
+    assert "custom-call" not in diff.rows.filter(matched_by="category")["name"]
 
 
 def test_a_matmul_and_its_all_reduce_under_new_names(db, load):

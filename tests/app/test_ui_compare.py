@@ -85,6 +85,10 @@ def test_two_runs_show_the_diff_and_keep_it_in_the_url(ledger, url, open_page):
     assert "Cause: speed. The same work" in page.get_by_role("dialog").inner_text()
     page.keyboard.press("Escape")
 
+    click(page, grid(page, "causes").get_by_role("link", name="mlp"))
+    assert column(page, "op name", "behind") == [jobs.MATMUL]
+    page.keyboard.press("Escape")
+
     press(page, "category")
     fill(page, "Name", "FUSION")
     names = ledger.diff(SMALL, LARGE, by="category").rows["name"].to_list()
@@ -160,7 +164,7 @@ def test_a_row_leads_to_its_cause_its_op_and_its_history(url, open_page):
     details = page.get_by_role("dialog")
     assert "402 µs → 800 µs: +398 µs" in details.inner_text()
     assert "its work is not known" in details.inner_text()
-    click(page, details.get_by_role("link", name="Open it in r6"))
+    click(page, grid(page, "behind").get_by_role("link", name="800 µs"))
     assert "8.00 ms of self time" in details.inner_text()
     page.go_back()
     click(page, details.get_by_role("link", name="Its history"))
@@ -190,7 +194,7 @@ def test_a_change_point_leads_to_its_commits_and_a_series_can_be_chosen(db, serv
     choose(page, "Series", "2: 1 x TPU v5, trace, basis execution (1 run)")
     assert column(open_page(page.url), "name") == ["r9"]
     page.go_back()
-    click(page, page.get_by_role("link", name="Runs at 5abcdef"))
+    click(page, grid(page, "shift1_commits").get_by_role("link", name="5abcdef0"))
     assert column(page, "name") == ["r5"]
 
 

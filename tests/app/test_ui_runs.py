@@ -39,8 +39,8 @@ def tick(page, name):
     click(page, page.get_by_role("checkbox", name=name, exact=True))
 
 
-def upload(page, files):
-    given = [{"name": name, "mimeType": "", "buffer": content} for name, content in files.items()]
+def upload(page, *files):
+    given = [{"name": name, "mimeType": "", "buffer": content} for name, content in files]
     page.locator("input[type=file]").set_input_files(given)
     settle(page, 1000)
     click(page, page.get_by_role("button", name="Store"))
@@ -59,6 +59,7 @@ def test_runs_are_searched_filtered_and_picked(open_page, url, warehouse):
     fill(page, "Search", "CONV")
     assert column(page, "name") == ["gpu", "legacy"]
     tick(page, "gpu")
+    fill(page, "Search", "legacy")
     tick(page, "legacy")
     assert page.get_by_text("belongs to no framework op").is_visible()
     click(page, page.get_by_role("link", name="See what changed"))
@@ -93,10 +94,10 @@ def test_back_returns_in_one_step_to_the_view_that_was_left(open_page, url):
 def test_an_empty_warehouse_takes_uploads_and_sees_new_runs(open_page, serve, db, capture):
     page = open_page(serve(db.path))
     assert page.get_by_role("button", name="Run the demo").is_visible()
-    upload(page, {"small.xplane.pb": jobs.content(jobs.tpu_job())})
+    upload(page, ("small.xplane.pb", jobs.content(jobs.tpu_job())))
     assert column(page, "name") == ["small"]
     click(page, page.get_by_role("button", name="Upload a capture"))
-    upload(page, {"again.xplane.pb": jobs.content(jobs.tpu_job())})
+    upload(page, ("again.xplane.pb", jobs.content(jobs.tpu_job())))
     assert is_on_screen(page.get_by_text("Already stored as small"))
     click(page, page.get_by_role("link", name="Open it"))
     assert parameters(page) == {"run": [reference(db, "small")]}
@@ -108,10 +109,10 @@ def test_an_empty_warehouse_takes_uploads_and_sees_new_runs(open_page, serve, db
 @pytest.mark.parametrize(
     ("files", "refusal"),
     [
-        ({"**notes**.txt": b"hello"}, "**notes**.txt is not a profile"),
+        ([("**notes**.txt", b"hello")], "**notes**.txt is not a profile"),
         (
-            {"a.pb": jobs.content(jobs.tpu_job(61)), "b.pb": jobs.content(jobs.gpu_job(61))},
-            "a.pb is from a TPU and b.pb from a GPU",
+            [("a.pb", jobs.content(jobs.tpu_job(61))), ("a.pb", jobs.content(jobs.gpu_job(61)))],
+            "a.pb is from a TPU and 2-a.pb from a GPU",
         ),
     ],
 )
@@ -119,7 +120,7 @@ def test_a_refused_upload_keeps_the_form(open_page, url, warehouse, files, refus
     page = open_page(url)
     click(page, page.get_by_role("button", name="Upload a capture"))
     page.get_by_role("textbox", name="Model of the new run").fill("kept")
-    upload(page, files)
+    upload(page, *files)
     alert = page.get_by_test_id("stAlert")
     assert refusal in alert.inner_text().replace("\u2060", "")
     assert is_on_screen(alert)

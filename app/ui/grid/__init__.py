@@ -52,6 +52,7 @@ def draw(
         "heightInRows": height_in_rows,
         "ticks": ticks,
         "url": url.parameters(),
+        "paths": {name: page.url_path for name, page in st.session_state["pages"].items()},
     }
 
     def change_view() -> None:

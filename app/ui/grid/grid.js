@@ -4,10 +4,10 @@ function element(parent, tag, properties = {}) {
     return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
-function address([page, parameters], current) {
-    const pairs = Object.entries(page ? parameters : { ...current, ...parameters })
+function address([page, parameters], { url, paths }) {
+    const pairs = Object.entries(page ? parameters : { ...url, ...parameters })
         .flatMap(([key, values]) => [values].flat().filter(Boolean).map(value => [key, value]));
-    return `${page ? `./${page}` : ""}?${new URLSearchParams(pairs)}`;
+    return `${page ? `./${paths[page]}` : ""}?${new URLSearchParams(pairs)}`;
 }
 
 export default function ({ parentElement, data, setTriggerValue }) {
@@ -24,7 +24,7 @@ export default function ({ parentElement, data, setTriggerValue }) {
         if (!link) return element(cell, "span", { textContent: text });
         return element(cell, "a", {
             textContent: text,
-            href: address(link, data.url),
+            href: address(link, data),
             onclick(event) {
                 if (event.ctrlKey || event.metaKey || event.shiftKey) return;
                 event.preventDefault();
@@ -34,15 +34,16 @@ export default function ({ parentElement, data, setTriggerValue }) {
     }
 
     function addTick(row, value, label) {
-        const [key] = data.ticks;
+        const [key, offered] = data.ticks;
         element(element(row, "td"), "input", {
             type: "checkbox",
             value,
             ariaLabel: label,
             checked: data.url[key]?.includes(value),
             onchange() {
-                const values = [...table.querySelectorAll(":checked")].map(box => box.value);
-                setTriggerValue("go", [null, { [key]: values }]);
+                const hidden = (data.url[key] ?? []).filter(each => !offered.includes(each));
+                const shown = [...table.querySelectorAll(":checked")].map(box => box.value);
+                setTriggerValue("go", [null, { [key]: [...hidden, ...shown] }]);
             },
         });
     }

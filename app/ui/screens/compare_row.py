@@ -1,12 +1,16 @@
 """One row of a diff: why it changed, and the ways to its ops and its history."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from ....api import Diff
+from ....api import Diff, Run
 from ....api.display import cells
-from .. import links, messages, url
+from ....api.selects import changes
+from ....api.tables import Query, Table
+from .. import links, messages, state, tables, url
+from ..links import Link
 
 _MEANINGS = {
     "collective": "A collective was added, removed or resized.",
@@ -15,6 +19,12 @@ _MEANINGS = {
     "calls": "It runs another number of times.",
     "fusion": "The same ops are grouped into other kernels.",
     "speed": "The same work takes another time.",
+    "compile": "The devices wait for a compilation.",
+    "transfer": "The devices wait for a transfer.",
+    "annotation": "The devices wait while the host is in one of your annotations.",
+    "dispatch": "The devices wait while the host launches their work.",
+    "host": "The devices wait while the host is in code that is not traced.",
+    "device": "The devices are idle although their work has been launched.",
 }
 _MOST_NAMESAKES = 5
 
@@ -32,32 +42,48 @@ def render(result: Diff, by: str) -> None:
             st.text("\n".join(_lines(row)))
     if len(records) > _MOST_NAMESAKES:
         st.caption(f"The table has {len(records) - _MOST_NAMESAKES:,} more rows of this name.")
-    kind = _kind(first, by)
-    views: dict[str, url.Parameters] = {
-        "op": {"op": name},
-        "scope": {"tab": "Ops", "name": name},
-        "type": {"tab": "Ops", "type": name},
-        "class": {"tab": "Work", "class": name},
-        "program": {"tab": "Work", "program": first.get("program")},
-        "idle": {"tab": "Devices"},
-    }
-    view = views.get(kind, {"tab": "HLO"})
-    with st.container(gap=None):
-        for run, lacking in ((result.base, "added"), (result.run, "removed")):
-            if first.get("status") != lacking:
-                label = messages.as_text(f"Open it in {run.name}")
-                links.link("ops", label, {"run": links.reference(run), **view})
-        followed = {kind: name} if kind in ("op", "scope", "category") else {}
-        if history := links.to_history(result.run, followed):
-            label = "Its history" if followed else "The step time's history"
-            links.link("history", label, history.parameters)
-        else:
-            st.caption("A history needs the run to have a model, which the Runs page can give it.")
+    if first.get("matched_by") == "idle" or by == "program":
+        tab = (
+            {"tab": "Work", "program": first["program"]} if by == "program" else {"tab": "Devices"}
+        )
+        _open_in_each(result, first, tab)
+        _history_link(result, "The step time's history", {})
+        return
+    query = changes.ops_behind(result.base.run_id, result.run.run_id, by, name)
+    behind = state.table(query)
+    if by in ("scope", "category"):
+        _history_link(result, "Its history", {by: name})
+    elif by == "op" and behind.rows:
+        _history_link(result, "Its history", {"op": behind.column("layer_key")[0]})
+    _ops(result, behind, query)
 
 
-def _kind(row: dict[str, Any], by: str) -> str:
-    """What the row's name is the name of."""
-    return row["matched_by"] if row.get("matched_by") in ("idle", "scope", "category") else by
+def _open_in_each(result: Diff, row: dict[str, Any], view: url.Parameters) -> None:
+    for run, lacking in ((result.base, "added"), (result.run, "removed")):
+        if row.get("status") != lacking:
+            label = messages.as_text(f"Open it in {run.name}")
+            links.link("ops", label, {"run": links.reference(run), **view})
+
+
+def _history_link(result: Diff, label: str, followed: dict[str, str]) -> None:
+    if history := links.to_history(result.run, followed):
+        links.link("history", label, history.parameters)
+    else:
+        st.caption(
+            "A history needs runs with steps and a model, which the Runs page can give them."
+        )
+
+
+def _ops(result: Diff, behind: Table, query: Query) -> None:
+    def to_op(run: Run, row: dict[str, Any]) -> Link:
+        return Link("ops", {"run": links.reference(run), "op": row["op_name"]})
+
+    look = tables.Look(
+        ["op_name", "base_us", "new_us", "delta_us"],
+        leads={"base_us": partial(to_op, result.base), "new_us": partial(to_op, result.run)},
+    )
+    title = "Its ops. A time opens the op in that run"
+    tables.of_rows("behind", behind, look, title=title, query=query)
 
 
 def _lines(row: dict[str, Any]) -> list[str]:

@@ -1,5 +1,6 @@
 """What changed between two runs."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -40,7 +41,12 @@ def render(controls: DeltaGenerator) -> None:
         if result.judged in ("period", "mean period"):
             diff_rows.table("gaps", result.gaps_table, title="Between executions")
         if result.programs_table.rows and by != "program":
-            diff_rows.table("programs", result.programs_table, title="Programs")
+            diff_rows.table(
+                "programs",
+                result.programs_table,
+                lambda row: Link(None, {"by": "program", "only": None, "row": row["name"]}),
+                title="Programs",
+            )
     _rows(result, by)
     if diff_columns.tells_of_idle(result):
         look = tables.Look(view="idle_diff", height=6)
@@ -62,15 +68,36 @@ def _verdict(result: Diff) -> None:
         look = tables.Look(
             ["cause", "layer", "delta_us", "detail", "user_source"],
             "op_diff",
-            leads={"layer": lambda row: Link(None, {"by": "scope", "only": row["layer"]})},
+            leads={
+                "cause": partial(_to_cause, result),
+                "layer": partial(_to_cause, result),
+                "user_source": lambda row: Link(
+                    "ops",
+                    {
+                        "run": links.reference(result.run),
+                        "tab": "Work",
+                        "source": row["user_source"],
+                    },
+                ),
+            },
             sorts=False,
             counted=False,
         )
         tables.of_rows("causes", causes, look)
 
 
+def _to_cause(result: Diff, row: dict[str, Any]) -> Link:
+    if row["layer"] is None:  # a cause of idle time
+        return Link("ops", {"run": links.reference(result.run), "tab": "Devices"})
+    if (row["layer"], row["cause"]) == ("(top level)", "collective"):  # which no layer holds
+        return Link(None, {"by": "class", "only": None, "row": "communication"})
+    return Link(None, {"by": "scope", "only": None, "row": row["layer"]})
+
+
 def _step_bars(result: Diff) -> None:
     """Left out where a run's own steps are not what the diff is of."""
+    if result.judged == "programs":
+        return
     pair = {"base": result.base, "run": result.run}
     if any(state.facts(run)["step_basis"] != result.basis for run in pair.values()):
         return

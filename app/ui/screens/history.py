@@ -177,11 +177,8 @@ def _shift(key: str, shift: Shift, followed: dict[str, str]) -> None:
         )
         links.link("compare", "Open the diff", _pair(shift) | followed)
     if commits := phrases.shift_commits(shift):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.text(cells.printable(commits))
-            for commit in dict.fromkeys((shift.previous_commit, shift.commit)):
-                label = messages.as_text(f"Runs at {phrases.commit(commit)}")
-                links.link("runs", label, {"search": commit})
+        st.text(cells.printable(commits))
+        _commits(key, shift)
         if shift.previous_commit != shift.commit:
             between = shlex.quote(f"{shift.previous_commit}..{shift.commit}")
             st.code(f"git log --oneline --end-of-options {between}", language=None)
@@ -190,8 +187,27 @@ def _shift(key: str, shift: Shift, followed: dict[str, str]) -> None:
             key,
             shift.ops_table,
             lambda row: Link("compare", _pair(shift) | {"row": row["name"]}),
-            counted=False,
+            title="What moved most, in the whole step",
         )
+
+
+def _commits(key: str, shift: Shift) -> None:
+    sides = (
+        ("before", shift.previous_commit, shift.previous_run),
+        ("after", shift.commit, shift.run),
+    )
+    rows = [(side, commit, run.name, run.run_id) for side, commit, run in sides]
+    look = tables.Look(
+        ["side", "commit", "name"],
+        leads={
+            "commit": lambda row: Link("runs", {"search": row["commit"]}),
+            "name": lambda row: Link("ops", {"run": links.reference(row)}),
+        },
+        headings={"side": "", "name": "run"},
+        sorts=False,
+        counted=False,
+    )
+    tables.of_rows(f"{key}_commits", Table(["side", "commit", "name", "run_id"], list(rows)), look)
 
 
 def _runs(result: History, model: str) -> None:

@@ -56,7 +56,7 @@ def render(run: Run) -> None:
 def _places(run: Run, op: dict[str, Any], work: list[dict[str, Any]]) -> None:
     own = {"run": links.reference(run)}
     sources = list(dict.fromkeys(row["user_source"] for row in work if row["user_source"]))
-    with st.container(gap=None):
+    with st.container(gap="xsmall"):
         for source in sources[:_SOURCES_SHOWN]:
             view = ops_table.to_work({"source": source}).parameters
             links.link("ops", messages.as_text(f"Line: {source}"), {**own, **view})
@@ -105,7 +105,7 @@ def _history(run: Run, op: dict[str, Any]) -> None:
         .mark_line(color=colours.BLUE, point={"color": colours.BLUE})
         .encode(
             x=alt.X("number:Q", title="runs, oldest first", axis=alt.Axis(tickMinStep=1)),
-            y=alt.Y("time:Q", title=f"{unit} per step"),
+            y=alt.Y("time:Q", title=f"{unit} per step and device"),
             tooltip=["run:N", alt.Tooltip("time:Q", format=".3f")],
         )
     )

@@ -49,7 +49,7 @@ def render_steps(run: Run) -> None:
         charts.draw(alt.layer(ranges, means, height=280), points)
         widgets.show_sql(query, "steps")
     else:
-        st.info("This run has no annotated steps and no program executions.")
+        st.info("This run has no timeline of steps or program executions.")
     programs(run)
     _section("Compilations", "compilations", run)
 
@@ -114,6 +114,8 @@ def render_devices(run: Run) -> None:
 
 def _section(title: str, view: str, run: Run) -> None:
     leads = {"op_name": lambda row: links.to_op(row["op_name"])}
-    look = tables.Look(view=view, height=8, leads=leads)
+    look = tables.Look(
+        view=view, height=8, leads=leads, headings={"per_step_us": "per step, in the devices' mean"}
+    )
     query = one_run.rows(view, run.run_id)
     tables.of_query(view, query, look, title=title, export=f"{run.name}-{view}")

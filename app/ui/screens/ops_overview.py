@@ -1,5 +1,6 @@
 """A run's overview: its main figures, where a step goes, and what to look at first."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -24,7 +25,7 @@ _EVIDENCE: dict[str, tuple[str, dict[str, str]]] = {
     "recompilation": ("Compilations", {"tab": "Steps"}),
     "straggler": ("Each device", {"tab": "Devices"}),
     "memory_near_capacity": ("Memory", {"tab": "Devices"}),
-    "exposed_communication": ("All collectives", {"tab": "Work", "class": "communication"}),
+    "exposed_communication": ("All collectives", {"tab": "Devices"}),
     "host_transfer": ("All transfers", {"tab": "Work", "class": "transfer"}),
     "layout_copies": ("All data movement", {"tab": "Work", "class": "data_movement"}),
     "wide_matmuls": ("All matmuls", {"tab": "Work", "class": "matmul"}),
@@ -37,6 +38,9 @@ def render(run: Run) -> None:
     (peaks,) = state.table(one_run.rows("run_peaks", run.run_id)).records()
     parts = state.table(one_run.rows("step_parts", run.run_id))
     is_timed = bool(facts["busy_time_us"])
+    part = _steps_or_whole(run)
+    # What the overview leads to is of the same steps as the overview.
+    same = {"per_step": "true"} if part is not WHOLE else {}
     if not is_timed:
         _untimed(run)
     _figures(run, facts, peaks)
@@ -52,20 +56,20 @@ def render(run: Run) -> None:
                 ["part", "time_us", "share_pct"],
                 "step_parts",
                 height=len(parts.rows),
-                leads={"part": _part_link} if is_timed else {},
+                leads={"part": partial(_part_link, same)} if is_timed else {},
                 counted=False,
             )
             tables.of_rows("parts", parts, look)
     if not is_timed:
         return
     with right:
-        _findings(run, facts)
+        _findings(run, facts, same)
         ops_roofline.ask_for_peaks(run, peaks)
     ops_devices.programs(run, at_least=2)
-    part = _steps_or_whole(run)
     left, right = st.columns(2, gap="medium")
     with left:
         _top_ops(run, part)
+        links.link("ops", "All ops", {"run": links.reference(run), "tab": "Ops", **same})
     with right:
         ops_roofline.render(run, part, peaks)
 
@@ -87,13 +91,13 @@ def _figures(run: Run, facts: Record, peaks: Record) -> None:
                 st.caption(messages.as_text(note))
 
 
-def _part_link(row: Record) -> Link:
+def _part_link(same: dict[str, str], row: Record) -> Link:
     if row["op_class"]:
-        return ops_table.to_work({"class": row["op_class"]})
+        return ops_table.to_work({"class": row["op_class"]} | same)
     return Link(None, {"tab": "Devices" if row["part"].startswith("idle") else "Ops"})
 
 
-def _findings(run: Run, facts: Record) -> None:
+def _findings(run: Run, facts: Record, same: dict[str, str]) -> None:
     found = state.table(one_run.rows("findings", run.run_id)).records()
     if not found:
         st.success("No findings: no rule found anything to look at in this run.")
@@ -108,7 +112,7 @@ def _findings(run: Run, facts: Record) -> None:
                     links.link("ops", "The op", own | {"op": row["op_name"]})
                 if row["code"] in _EVIDENCE:
                     label, view = _EVIDENCE[row["code"]]
-                    links.link("ops", label, own | view)
+                    links.link("ops", label, own | view | same)
 
 
 def _steps_or_whole(run: Run) -> Focus:
@@ -130,4 +134,3 @@ def _top_ops(run: Run, part: Focus) -> None:
         headings={"device_self_pct": "self %"},
     )
     tables.of_rows("top", state.table(query), look, title=title)
-    links.link("ops", "All ops", {"run": links.reference(run), "tab": "Ops"})

@@ -42,7 +42,7 @@ def render(run: Run) -> None:
 
 
 def _to_type(row: dict[str, Any]) -> Link:
-    cleared = dict.fromkeys(("name", "scope"))
+    cleared = dict.fromkeys(("name", "in_scope", "per_step"))
     return Link(None, {"tab": "Ops", "type": row["op_type"], "side": row["side"], **cleared})
 
 

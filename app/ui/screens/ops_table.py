@@ -1,12 +1,13 @@
 """The tables of a run's ops, source lines, instructions and kernels."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import streamlit as st
 
 from ....api import Run
 from ....api.selects import ops
+from ....api.selects.focus import WHOLE, Focus
 from ....api.tables import Query
 from ....api.workbench import Workbench
 from .. import links, state, tables, url, widgets
@@ -44,7 +45,9 @@ _OF_WORK = {
 
 def to_work(filters: Mapping[str, str | None]) -> Link:
     """The Work tab, with these filters and no others."""
-    return Link(None, {"tab": "Work", **dict.fromkeys(("name", "op", *_OF_WORK)), **filters})
+    return Link(
+        None, {"tab": "Work", **dict.fromkeys(("name", "op", "per_step", *_OF_WORK)), **filters}
+    )
 
 
 def to_source(row: Record) -> Link | None:
@@ -55,8 +58,8 @@ def to_source(row: Record) -> Link | None:
 
 def to_scope(scope: str) -> Link:
     """The ops in and below a scope."""
-    cleared = dict.fromkeys(("name", "type", "op"))
-    return Link(None, {"tab": "Ops", "scope": scope, "side": "device", **cleared})
+    cleared = dict.fromkeys(("name", "type", "op", "per_step"))
+    return Link(None, {"tab": "Ops", "in_scope": scope, "side": "device", **cleared})
 
 
 def idle_toggle() -> bool:
@@ -69,11 +72,11 @@ def render(run: Run) -> None:
         op_type = url.text("Type", "type", placeholder="Contains", width=150)
         side = url.optional("Side", "side", ("device", "host"), width=130)
         idle = idle_toggle()
-        per_step = _per_step(run, "op")
+        part = _part(run, "op")
         url.toggle("Pretty-print the CSV", "pretty")
-        widgets.chips({"scope": "Scope"})
-    scope = url.get("scope") or None
-    unsorted = per_step(
+        widgets.chips({"in_scope": "Scope"})
+    scope = url.get("in_scope") or None
+    unsorted = part.apply(
         ops.grouped(run.run_id, idle=idle, side=side, op_type=op_type, name=name, scope=scope)
     )
 
@@ -91,6 +94,7 @@ def render(run: Run) -> None:
         "",
         ops.sorted_ops(unsorted, "rank", False),
         tables.Look(ops.SORT_COLUMNS, "op_stats", _HEIGHT, leads),
+        title=f"The run's ops, {part.description}",
         export=f"{run.name}-ops",
         empty="No op matches.",
         sort=sort,
@@ -103,7 +107,7 @@ def render_hlo(run: Run) -> None:
 
 
 def render_sources(run: Run) -> None:
-    query = ops.grouped(run.run_id, "source", idle=False, name=_search())
+    query = ops.grouped(run.run_id, "source", idle=False, name=_search("Line", "line"))
     _table(run, "source", query, "No source line matches.")
 
 
@@ -115,24 +119,28 @@ def render_kernels(run: Run) -> None:
 def render_work(run: Run) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = _search()
-        per_step = _per_step(run, "work")
+        part = _part(run, "work")
         widgets.chips({"class": "Class", "source": "Line", "program": "Program"}, ["program_id"])
     equal = {column: url.get(key) or None for key, column in _OF_WORK.items()}
-    query = per_step(ops.grouped(run.run_id, "work", name=name, equal=equal))
-    _table(run, "work", query, "No op on a device matches.", "Per execution, on one device")
+    query = part.apply(ops.grouped(run.run_id, "work", name=name, equal=equal))
+    _table(
+        run, "work", query, "No op on a device matches.", f"Work per execution, {part.description}"
+    )
 
 
-def _search() -> str:
-    return url.text("Name", "name", placeholder="Contains", width=280)
+def _search(label: str = "Name", key: str = "name") -> str:
+    return url.text(label, key, placeholder="Contains", width=280)
 
 
-def _per_step(run: Run, by: str) -> Callable[[Query], Query]:
-    """Offers the steady steps in place of the whole capture, and narrows a query if chosen."""
-    if state.facts(run)["step_basis"] == "capture":
-        return lambda query: query
+def _part(run: Run, by: str) -> Focus:
+    """Offers the steady steps in place of the whole capture."""
+    facts = state.facts(run)
+    if facts["step_basis"] == "capture" or not facts["busy_time_us"]:
+        return WHOLE
     about = "The mean steady step on one device, in place of the whole capture on all of them."
-    is_chosen = url.toggle("Per step", "per_step", help=about)
-    return state.read(Workbench.focus, run, by, is_chosen, None).apply
+    return state.read(
+        Workbench.focus, run, by, url.toggle("Per step", "per_step", help=about), None
+    )
 
 
 def _table(run: Run, by: str, query: Query, empty: str, title: str = "") -> None:

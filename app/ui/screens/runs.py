@@ -99,6 +99,8 @@ def _actions(ticked: list[dict[str, Any]]) -> None:
             st.button(
                 "Edit", icon=":material/edit:", on_click=runs_forms.open_edit, args=(*ticked,)
             )
+    if ticked:
+        st.button(f"Untick {len(ticked)}", on_click=url.write, args=({"ticked": None},))
     if len(runs) == 2:
         links.link("compare", "See what changed", {"base": runs[0], "run": runs[1]})
     if len(runs) >= 2:

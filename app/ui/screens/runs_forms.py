@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from ....api import OpledgerError, Run
-from .. import links, messages, state, workers
+from .. import links, messages, state, url, workers
 
 
 def say_what_was_done() -> None:
@@ -17,17 +17,20 @@ def say_what_was_done() -> None:
 
 
 def open_upload() -> None:
-    st.session_state["form"] = "Upload a capture", upload
+    st.session_state["form"] = "Upload a capture", upload, url.parameters()
 
 
 def open_edit(run: dict[str, Any]) -> None:
-    st.session_state["form"] = "Edit the run", lambda: _edit(run)
+    st.session_state["form"] = "Edit the run", lambda: _edit(run), url.parameters()
 
 
 def show_open_form() -> None:
     if "form" in st.session_state:
-        title, draw = st.session_state["form"]
-        st.dialog(title, width="medium", on_dismiss=_close)(draw)()
+        title, draw, opened_at = st.session_state["form"]
+        if opened_at == url.parameters():
+            st.dialog(title, width="medium", on_dismiss=_close)(draw)()
+        else:  # the user has gone back
+            _close()
 
 
 def _close() -> None:
