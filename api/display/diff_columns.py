@@ -4,7 +4,9 @@ from typing import Any
 
 from ..analysis.diff import Diff
 from ..tables import Table
+from .blocks import more
 
+_LEAST_CHANGE_US = 5e-7  # less reads as 0
 _OF_IDLE = ("compile", "transfer", "annotation", "dispatch", "host", "device")
 _CHANGE = ["base_us", "new_us", "delta_us", "change_pct"]
 _WHY = ["status", "cause", "detail"]
@@ -49,3 +51,18 @@ def as_tree(rows: Table, top: int) -> list[tuple[Any, ...]]:
 def tells_of_idle(diff: Diff) -> bool:
     """Whether idle time is among the main causes."""
     return any(row["cause"] in _OF_IDLE for row in diff.causes_table.records())
+
+
+def bars(rows: Table, top: int) -> list[tuple[str, float]]:
+    """A waterfall's names and changes: the first `top` rows that moved, then the rest as one."""
+    moved = [delta for delta in rows.column("delta_us") if abs(delta) >= _LEAST_CHANGE_US]
+    found = [(_label(row), row["delta_us"]) for row in rows.head(top).records()[: len(moved)]]
+    if len(moved) > top:
+        found.append((more(len(moved) - top, "change"), sum(moved[top:])))
+    return found
+
+
+def _label(row: dict[str, Any]) -> str:
+    """In a serving run, one op has a row for each size of input. A program's name has them."""
+    inputs = row.get("inputs") or ""
+    return str(row["name"]) if inputs in row["name"] else f"{row['name']} {inputs}"

@@ -8,24 +8,6 @@ from .conditions import Conditions
 
 GROUPINGS = ("op", "scope", "class", "type", "category", "program")
 
-_WATERFALL = """\
-WITH ranked AS (
-    SELECT name, delta_us, row_number() OVER (ORDER BY abs(delta_us) DESC, name) AS rank
-    FROM ({rows})
-    WHERE abs(delta_us) > 1e-7
-),
-bars AS (
-    SELECT least(rank, {top} + 1) AS position, count(*) AS row_count, min(name) AS name,
-        sum(delta_us) AS delta_us
-    FROM ranked
-    GROUP BY position
-)
-SELECT position, row_count, name, delta_us,
-    sum(delta_us) OVER (ORDER BY position) - delta_us AS from_us,
-    sum(delta_us) OVER (ORDER BY position) AS to_us
-FROM bars
-ORDER BY position"""
-
 _BUSY_HEADLINE = """\
 * REPLACE (
     base_busy_us AS base_us,
@@ -146,11 +128,6 @@ def gap_rows(base_id: str, run_id: str, period: str) -> Query:
 
 def idle_rows(base_id: str, run_id: str) -> Query:
     return Query("FROM idle_diff(?, ?) ORDER BY abs(delta_us) DESC, cause, name", [base_id, run_id])
-
-
-def waterfall(rows: Query, top: int) -> Query:
-    """The `top` largest changes, then one bar for the rest. Each starts where the last ended."""
-    return Query(_WATERFALL.format(rows=rows.text, top=int(top)), rows.parameters)
 
 
 def parts(

@@ -1,14 +1,17 @@
 """A diff's rows, as a table and as a waterfall."""
 
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 from typing import Any
 
 import altair as alt
 
 from ...api.display import cells, colours, diff_columns
+from ...api.display.names import told_apart
 from ...api.tables import Table
 from . import charts, links, tables, widgets
 
+_LONGEST_LABEL = 62
 _HEADINGS = {
     **{
         f"subtree_{column}": tables.heading(column)
@@ -38,28 +41,26 @@ def table(
     tables.of_rows(key, rows, look, **options)
 
 
-def waterfall(bars: Table) -> None:
-    """From the rows of `changes.waterfall`."""
-    rows = bars.records()
-    unit, size = widgets.time_unit(row["to_us"] for row in rows)
-    for row in rows:
-        if row["row_count"] > 1:
-            row["name"] = f"All {row['row_count']:,} other changes"
-        row["kind"] = "more time" if row["delta_us"] > 0 else "less time"
-    net = rows[-1]["to_us"]
-    rows.append({"name": "Net change", "kind": "net", "from_us": 0, "to_us": net, "delta_us": net})
+def waterfall(bars: list[tuple[str, float]]) -> None:
+    """Each change starts where the last one ended, and a last bar gives their sum."""
+    ends = [0.0, *accumulate(delta for _, delta in bars)]
+    unit, size = widgets.time_unit(ends)
+    names = [*(cells.printable(name) for name, _ in bars), "Net change"]
+    spans = [*pairwise(ends), (0, ends[-1])]
     records = [
         {
             # Numbered, because two rows may read the same.
-            "row": f"{number:02} {widgets.shortened(cells.printable(row['name']))}",
-            "name": row["name"],
-            "kind": row["kind"],
-            "change": cells.duration(row["delta_us"], signed=True),
-            "from": row["from_us"] / size,
-            "to": row["to_us"] / size,
-            "right": max(row["from_us"], row["to_us"]) / size,
+            "row": f"{number:02} {label}",
+            "name": name,
+            "kind": "net" if number == len(bars) else "more time" if end > start else "less time",
+            "change": cells.duration(end - start, signed=True),
+            "from": start / size,
+            "to": end / size,
+            "right": max(start, end) / size,
         }
-        for number, row in enumerate(rows)
+        for number, (name, label, (start, end)) in enumerate(
+            zip(names, told_apart(names, _LONGEST_LABEL), spans, strict=True)
+        )
     ]
     axis = alt.Axis(labelExpr="slice(datum.value, 3)", labelLimit=460, labelOverlap=False)
     base = alt.Chart().encode(

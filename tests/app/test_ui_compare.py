@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 import pytest
 
 import opledger
-from opledger.api.selects import changes
+from opledger.api.display import diff_columns
 from support import jobs
 from support.browser import (
     choose,
@@ -244,9 +244,8 @@ def test_one_run_without_a_model_has_no_history_or_comparison(db, serve, open_pa
 def test_the_waterfall_ends_at_the_headline(db):
     before = {"a/dot": 100, "b/dot": 100, "c/dot": 100, "d/dot": 100, "e/dot": 100}
     add_runs(db, [before, before | {"a/dot": 70, "b/dot": 150, "c/dot": 104, "d/dot": 99}])
-    query = changes.waterfall(db.diff("r0", "r1").query, 2)
-    assert [row[1:] for row in db.sql(query.text, query.parameters).rows()] == [
-        (1, "jit(f)/b/dot", 50, 0, 50),
-        (1, "jit(f)/a/dot", -30, 50, 20),
-        (2, "jit(f)/c/dot", 3, 20, 23),
+    assert diff_columns.bars(db.diff("r0", "r1").table, 2) == [
+        ("jit(f)/b/dot", 50),
+        ("jit(f)/a/dot", -30),
+        ("2 more changes", 3),
     ]

@@ -1,11 +1,9 @@
 """A diff's page."""
 
-from typing import Any
-
-from ...analysis.diff import Diff, rest_us
+from ...analysis.diff import Diff
 from ...tables import Table
-from .. import cells, of_changes, phrases
-from ..blocks import Grid, more
+from .. import diff_columns, of_changes, phrases
+from ..blocks import Grid
 from . import bars, parts
 from .markup import Content, document, tag
 
@@ -35,21 +33,12 @@ def content(result: Diff, top: int, classes: Content = "") -> Content:
 
 def _waterfall(result: Diff) -> Content:
     """Where the period is judged, the gaps join the ops, so that the bars add up to the headline."""
-    gaps = result.gaps_table.records() if result.judged in ("period", "mean period") else []
-    moved = [row for row in result.table.records() if cells.duration(row["delta_us"]) != "0"]
-    changes = [(_label(row), row["delta_us"]) for row in (*gaps, *moved[:_BARS]) if row["delta_us"]]
-    if not changes:
+    is_period = result.judged in ("period", "mean period")
+    gaps = diff_columns.bars(result.gaps_table, _BARS) if is_period else []
+    if not (changes := [*gaps, *diff_columns.bars(result.table, _BARS)]):
         return tag("p", "No row's time changed.")
-    if len(moved) > _BARS:
-        changes.append((more(len(moved) - _BARS, "change"), rest_us(result, _BARS)))
     subject = f"in the {result.judged}" if gaps else _unit(result)
     return [tag("h2", f"What makes up the change {subject}"), bars.waterfall(changes)]
-
-
-def _label(row: dict[str, Any]) -> str:
-    """In a serving run, one op has a row for each size of input. A program's name has them."""
-    inputs = row.get("inputs") or ""
-    return str(row["name"]) if inputs in row["name"] else f"{row['name']} {inputs}"
 
 
 def _classes(result: Diff, classes: Table) -> Content:

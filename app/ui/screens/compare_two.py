@@ -128,7 +128,7 @@ def _rows(result: Diff, by: str) -> None:
     if not table.height:
         st.info("No row passes these filters.")
         return
-    if (bars := state.table(changes.waterfall(query, _BARS))).rows:
+    if bars := diff_columns.bars(table, _BARS):
         diff_rows.waterfall(bars)
     else:
         st.info("Both sides are the same run." if pair[0] == pair[1] else "No row's time changed.")
