@@ -33,6 +33,15 @@ def everything(db):
     return {view: db.sql(f"FROM {view} ORDER BY ALL").rows() for view in views}
 
 
+def to_rounding(views):
+    """DuckDB adds floats up in any order, which can change their last bit."""
+
+    def near(value):
+        return pytest.approx(value, rel=1e-12) if isinstance(value, float) else value
+
+    return {view: [tuple(map(near, row)) for row in rows] for view, rows in views.items()}
+
+
 def test_each_capture_folder_of_a_tree_is_a_run(db, tmp_path):
     profiles = tmp_path / "logs/plugins/profile"
     write_capture(profiles / "2026_01_01_10_00_00", [dot(10), dot(20)])
@@ -54,7 +63,7 @@ def test_each_capture_folder_of_a_tree_is_a_run(db, tmp_path):
 def test_the_same_content_is_the_same_run_and_takes_the_new_description(db, capture, tmp_path):
     folder = capture(dot(10))
     (first,) = db.ingest(folder, labels={"a": "1"})
-    before = everything(db)
+    before = to_rounding(everything(db))
     assert [run.status for run in db.ingest(folder)] == ["known"]
     assert everything(db) == before
 
@@ -177,14 +186,14 @@ def test_rebuilding_changes_nothing_and_needs_no_files(db, capture):
     real = corpus.xplanes_at_hand("tpu-v6e-inference", "amd-jax-attention")
     db.ingest([folder, capture(jobs.tpu_job()), capture(jobs.gpu_job()), *real])
     shutil.rmtree(folder)
-    before = everything(db)
+    before = to_rounding(everything(db))
     assert len(db.rebuild()) == 3 + len(real)
     assert everything(db) == before
 
 
 def test_removing_a_run_leaves_no_rows_and_spares_the_others(db, capture):
     db.ingest(capture(dot(10)))
-    before = everything(db)
+    before = to_rounding(everything(db))
     (run,) = db.ingest(capture(jobs.gpu_job()))
     with pytest.raises(opledger.UnknownRunError):
         db.remove(run, "nonesuch")
