@@ -18,7 +18,7 @@ from .analysis.diff import Diff
 from .analysis.overview import Overview
 from .ledger import About, Ledger, PathLike
 from .selects import changes
-from .selects.focus import Focus
+from .selects.focus import Focus, steps_or_whole
 from .selects.runs import with_status
 
 
@@ -102,6 +102,10 @@ class Workbench(Ledger):
 
     def focus(self, run: Run, by: str, per_step: bool, program: str | None) -> Focus:
         return self._focus(run, by, per_step, program)
+
+    def steps_or_whole(self, run: Run) -> Focus:
+        with self._reading(about=[run]) as connection:
+            return steps_or_whole(connection, run)
 
     def schema_table(self, view: str | None = None) -> Table:
         with self._reading() as connection:

@@ -1,13 +1,11 @@
 """One run summed up."""
 
 from collections.abc import Container
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from ...sql.connections import Connection
 from ...sql.displayed import Displayed, as_text
-from ...sql.errors import OpledgerError
 from ...sql.queries import Table, fetch
 from ...sql.store.runs import Run
 from ..selects import focus, ops, paging
@@ -40,10 +38,7 @@ class Overview(Displayed):
 
 
 def overview(connection: Connection, run: Run, *, charts: bool = True) -> Overview:
-    # A whole capture also holds warm-up, and kernels launched before it began.
-    part = focus.WHOLE
-    with suppress(OpledgerError):  # it has no steady steps
-        part = focus.choose(connection, run, "op", per_step=True, program=None)
+    part = focus.steps_or_whole(connection, run)
     ranked = ops.with_own_shares(part.apply(ops.grouped(run.run_id, idle=False)))
     return Overview(
         run,

@@ -72,14 +72,11 @@ Block = Prose | Grid
 
 def first(grid: Grid, top: int, noun: str = "row", way_to_all: str = "") -> Grid:
     """Its `top` rows, or all for 0, with a count of the rest."""
-    table = grid.table
-    if not 0 < top < len(table.rows):
+    shown = grid.table.head(top)
+    if shown is grid.table:
         return grid
-    return grid._replace(
-        table=Table(table.columns, table.rows[:top]),
-        left_out=more(len(table.rows) - top, noun),
-        way_to_all=way_to_all,
-    )
+    left_out = more(grid.table.height - shown.height, noun)
+    return grid._replace(table=shown, left_out=left_out, way_to_all=way_to_all)
 
 
 def more(count: int, noun: str) -> str:

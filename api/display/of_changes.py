@@ -21,7 +21,7 @@ _SPARE_OF_PROGRAMS = [
 
 
 def diff(result: Diff, top: int = TOP_ROWS) -> list[Block]:
-    lines = [phrases.headline(result), *phrases.beside_headline(result)]
+    lines = [phrases.headline(result), *phrases.causes(result), *phrases.beside_headline(result)]
     return [
         Prose(lines, phrases.pair(result)),
         *judged_grids(result, top),

@@ -29,8 +29,12 @@ def headline(diff: Diff) -> str:
     return f"{verdict}: {_times(diff)}"
 
 
+def causes(diff: Diff) -> list[str]:
+    return [*map(cause, diff.causes_table.records())]
+
+
 def beside_headline(diff: Diff) -> list[str]:
-    lines = [*map(cause, diff.causes_table.records()), *diff.reasons]
+    lines = [*diff.reasons]
     if diff.judged != "time":
         lines.append("Busy: " * (diff.basis != "capture") + _times(diff))
     elif diff.basis == "step" and not diff.busy_only:
@@ -146,8 +150,11 @@ def utilization(run: dict[str, Any], peaks: dict[str, Any]) -> list[str]:
         parts.append("against no known peak (see opledger peaks)")
     if not parts:
         return []
-    known = f"FLOPs are known for {math.floor(run['flops_coverage_pct'] + 0.01)}% of the busy time"
-    return [f"Utilisation: {', '.join(parts)}. {known}."]
+    return [f"Utilisation: {', '.join(parts)}. {flops_coverage(run)}."]
+
+
+def flops_coverage(run: dict[str, Any]) -> str:
+    return f"FLOPs are known for {math.floor(run['flops_coverage_pct'] + 0.01)}% of the busy time"
 
 
 def throughput(run: dict[str, Any]) -> list[str]:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from .cells import amount, duration, rate, readable
+from .phrases import flops_coverage
 
 Record = dict[str, Any]
 
@@ -40,7 +41,7 @@ def of_run(facts: Record, peaks: Record, memories: list[Record]) -> list[Tile]:
 def _utilisation(facts: Record, peaks: Record) -> tuple[str, str]:
     if facts["flops_coverage_pct"] is None or facts["achieved_tflops"] is None:
         return _UNKNOWN, "Too few ops have known FLOPs"
-    known = f"FLOPs are known for {int(facts['flops_coverage_pct'] + 0.01)}% of the busy time"
+    known = flops_coverage(facts)
     reached = readable("achieved_tflops", facts["achieved_tflops"])
     if facts["flops_utilization_pct"] is None:
         return reached, f"per device, against no known peak. {known}"

@@ -121,6 +121,15 @@ def choose(
     )
 
 
+def steps_or_whole(connection: Connection, run: Run) -> Focus:
+    """What an overview is of. A whole capture also holds warm-up, and kernels launched before it
+    began, so it serves only a run without steady steps."""
+    try:
+        return choose(connection, run, "op", per_step=True, program=None)
+    except OpledgerError:
+        return WHOLE
+
+
 def _programs_named(connection: Connection, run: Run, name: str) -> list[dict[str, Any]]:
     """All of that name, or with its inputs, as other commands print it, one of them."""
     ran = fetch(connection, Query(_PROGRAMS, [run.run_id])).records()

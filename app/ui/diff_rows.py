@@ -11,7 +11,6 @@ from ...api.display.names import told_apart
 from ...api.tables import Table
 from . import charts, links, tables, widgets
 
-_LONGEST_LABEL = 62
 _HEADINGS = {
     **{
         f"subtree_{column}": tables.heading(column)
@@ -25,7 +24,6 @@ def table(
     key: str,
     rows: Table,
     lead: Callable[[dict[str, Any]], links.Link] | None = None,
-    counted: bool = True,
     **options: Any,
 ) -> None:
     """`lead` is where a row's name leads, and `options` go to `tables.of_rows`."""
@@ -36,7 +34,6 @@ def table(
         "program_diff" if "base_median_us" in rows.columns else view,
         leads={"name": lead} if lead else {},
         headings=_HEADINGS | ({"delta_us": "own delta"} if "subtree_delta_us" in shown else {}),
-        counted=counted,
     )
     tables.of_rows(key, rows, look, **options)
 
@@ -59,7 +56,7 @@ def waterfall(bars: list[tuple[str, float]]) -> None:
             "right": max(start, end) / size,
         }
         for number, (name, label, (start, end)) in enumerate(
-            zip(names, told_apart(names, _LONGEST_LABEL), spans, strict=True)
+            zip(names, told_apart(names, widgets.LONGEST_NAME), spans, strict=True)
         )
     ]
     axis = alt.Axis(labelExpr="slice(datum.value, 3)", labelLimit=460, labelOverlap=False)

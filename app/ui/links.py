@@ -71,6 +71,10 @@ def run_of(text: str) -> Run:
     raise UnknownRunError(f"The run that this link names, {found[1]}, is not in this warehouse.")
 
 
+def to_run(run: Run | Mapping[str, Any], **view: str) -> Link:
+    return Link("ops", {"run": reference(run), **view})
+
+
 def to_op(name: str, side: str = "device") -> Link:
     """Opens an op's details over the present view of its run."""
     return Link(None, {"op": name, "op_side": "host" * (side == "host")})

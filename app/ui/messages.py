@@ -23,7 +23,6 @@ IN_THE_APP = {
     "Annotate steps, or ingest with --program.": "Annotate the steps, or compare by program.",
     "(opledger ops --by source)": "(see the tab Source lines)",
     "See opledger peaks.": "Give them on the Overview tab.",
-    " (see opledger peaks)": "",
     " `opledger sql` can.": "",
     "Add --program NAME for one program's per execution.": "Turn Per step off.",
     "The value period_us has": "The value period has",

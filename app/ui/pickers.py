@@ -64,6 +64,13 @@ def pick_runs(
     return chosen
 
 
+def pick_label(label: str) -> dict[str, str]:
+    """One of the runs' labels or none, as a filter."""
+    pairs = {f"{key}={value}" for run in state.runs() for key, value in run["labels"].items()}
+    pair = url.optional(label, "label", sorted(pairs))
+    return dict([pair.partition("=")[::2]]) if pair else {}
+
+
 def _offered(among: Container[str] | None) -> dict[str, str]:
     rows = (row for row in state.runs() if among is None or row["run_id"] in among)
     return {row["name"]: links.reference(row) for row in rows}

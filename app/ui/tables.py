@@ -20,7 +20,7 @@ from . import grid, links, messages, state, url, widgets
 Record = dict[str, Any]
 
 _FIRST_ROWS, _MOST_ROWS = 200, 2000
-_LONG_TEXT, _LONG_SHAPE = 62, 36
+_LONG_SHAPE = 36
 _PATHS = {"name", "op_name", "display_name", "kernel_name", "scope", "source", "user_source"}
 _COLOURED = {"op_class", "part"}
 _COUNTS_UP = {"rank", "position", "step", "series"}
@@ -207,13 +207,13 @@ def _cells(name: str, records: list[Record], look: Look) -> list[grid.Cell]:
     say = look.texts.get(name, lambda row: _text(name, row[name]))
     shown = texts = [cells.printable(say(row)) for row in records]
     if name in _PATHS:
-        shown = told_apart(texts, _LONG_TEXT)
+        shown = told_apart(texts, widgets.LONGEST_NAME)
     elif name.endswith(("shape", "shapes")):
         shown = [cells.shortened(text, _LONG_SHAPE, head=_LONG_SHAPE - 1) for text in texts]
     return [
         grid.Cell(
             short,
-            text if short != text or len(text) > _LONG_TEXT else None,
+            text if short != text or len(text) > widgets.LONGEST_NAME else None,
             look.leads[name](row) if text and name in look.leads else None,
             colours.colour(text) if text and name in _COLOURED else None,
         )

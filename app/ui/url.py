@@ -92,10 +92,10 @@ def optional(label: str, key: str, offered: Sequence[str], **options: Any) -> st
     return value
 
 
-def tabs(titles: Sequence[str], key: str = "tab") -> tuple[str, Any]:
+def tabs(titles: Sequence[str]) -> tuple[str, Any]:
     """The open tab's title, and the place to draw in."""
-    title = get(key) if get(key) in titles else titles[0]
-    places = control(st.tabs, key, title, lambda new: write({key: new}), list(titles))
+    title = get("tab") if get("tab") in titles else titles[0]
+    places = control(st.tabs, "tab", title, lambda new: write({"tab": new}), list(titles))
     return title, places[titles.index(title)]
 
 

@@ -11,12 +11,12 @@ from ...api.tables import Query, Table
 from ...api.units import TIME_UNITS
 from . import links, messages, url
 
-_MOST_CHARACTERS = 62
+LONGEST_NAME = 62
 
 
 def shortened(path: str) -> str:
     """Keeps the end of a long path, which is the part that tells ops apart."""
-    return cells.shortened(path, _MOST_CHARACTERS, head=10)
+    return cells.shortened(path, LONGEST_NAME, head=10)
 
 
 def time_unit(microseconds: Iterable[float | None]) -> tuple[str, float]:

@@ -17,12 +17,11 @@ def page(result: Diff, classes: Table, top: int) -> str:
 
 
 def content(result: Diff, top: int, classes: Content = "") -> Content:
-    causes = [*map(phrases.cause, result.causes_table.records())]
     return [
         tag("p", phrases.pair(result)),
         tag(_HEADINGS.get(result.verdict, "h1"), phrases.headline(result)),
-        [tag("div.card", cause) for cause in causes],
-        parts.paragraphs(line for line in phrases.beside_headline(result) if line not in causes),
+        [tag("div.card", cause) for cause in phrases.causes(result)],
+        parts.paragraphs(phrases.beside_headline(result)),
         parts.warnings(result.warnings),
         parts.blocks(of_changes.judged_grids(result, top)),
         _waterfall(result),

@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 from ....api.analysis import matrix
 from ....api.display import cells
 from ....api.workbench import Workbench
-from .. import links, messages, state, tables, url
+from .. import links, messages, pickers, state, tables, url
 from ..links import Link
 
 _KEYS = ("model", "device_kind", "device_count", "step_basis", "git_commit", "name")
@@ -25,9 +25,7 @@ def render(controls: DeltaGenerator) -> None:
             url.select("Value", "value", matrix.VALUES, **worded),
             url.segments("Each cell's run", "pick", matrix.PICKS),
         )
-        pairs = sorted({f"{k}={v}" for run in state.runs() for k, v in run["labels"].items()})
-        pair = url.optional("With the label", "label", pairs)
-    only = dict([pair.partition("=")[::2]]) if pair else {}
+        only = pickers.pick_label("With the label")
     result = state.read(Workbench.lay_out, layout, labels=only)
     messages.warnings(result.warnings)
     table = result.grid()
@@ -40,7 +38,7 @@ def render(controls: DeltaGenerator) -> None:
         return cells.readable(result.value, row[column]) or "unknown"
 
     def to_run(column: str, row: dict[str, Any]) -> Link:
-        return Link("ops", {"run": links.reference(found[row[first], column])})
+        return links.to_run(found[row[first], column])
 
     look = tables.Look(
         height=16,

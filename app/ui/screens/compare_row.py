@@ -76,7 +76,7 @@ def _history_link(result: Diff, label: str, followed: dict[str, str]) -> None:
 
 def _ops(result: Diff, behind: Table, query: Query) -> None:
     def to_op(run: Run, row: dict[str, Any]) -> Link:
-        return Link("ops", {"run": links.reference(run), "op": row["op_name"]})
+        return links.to_run(run, op=row["op_name"])
 
     look = tables.Look(
         ["op_name", "base_us", "new_us", "delta_us"],

@@ -61,7 +61,7 @@ def _verdict(result: Diff) -> None:
     colour = _VERDICT_COLOURS.get(result.verdict)
     st.subheader(f":{colour}[{headline}]" if colour else headline, anchor=False)
     causes = result.causes_table
-    if lines := phrases.beside_headline(result)[len(causes.rows) :]:
+    if lines := phrases.beside_headline(result):
         st.caption(messages.markdown(*lines))
     messages.warnings(result.warnings)
     if causes.rows:
@@ -71,13 +71,8 @@ def _verdict(result: Diff) -> None:
             leads={
                 "cause": partial(_to_cause, result),
                 "layer": partial(_to_cause, result),
-                "user_source": lambda row: Link(
-                    "ops",
-                    {
-                        "run": links.reference(result.run),
-                        "tab": "Work",
-                        "source": row["user_source"],
-                    },
+                "user_source": lambda row: links.to_run(
+                    result.run, tab="Work", source=row["user_source"]
                 ),
             },
             sorts=False,
@@ -88,7 +83,7 @@ def _verdict(result: Diff) -> None:
 
 def _to_cause(result: Diff, row: dict[str, Any]) -> Link:
     if row["layer"] is None:  # a cause of idle time
-        return Link("ops", {"run": links.reference(result.run), "tab": "Devices"})
+        return links.to_run(result.run, tab="Devices")
     if (row["layer"], row["cause"]) == ("(top level)", "collective"):  # which no layer holds
         return Link(None, {"by": "class", "only": None, "row": "communication"})
     return Link(None, {"by": "scope", "only": None, "row": row["layer"]})

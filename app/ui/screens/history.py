@@ -201,7 +201,7 @@ def _commits(key: str, shift: Shift) -> None:
         ["side", "commit", "name"],
         leads={
             "commit": lambda row: Link("runs", {"search": row["commit"]}),
-            "name": lambda row: Link("ops", {"run": links.reference(row)}),
+            "name": links.to_run,
         },
         headings={"side": "", "name": "run"},
         sorts=False,
@@ -224,7 +224,7 @@ def _runs(result: History, model: str) -> None:
             "labels",
             "warning_count",
         ],
-        leads={"name": lambda row: Link("ops", {"run": links.reference(row)})},
+        leads={"name": links.to_run},
         texts={"git_commit": lambda row: phrases.commit(row["git_commit"], row["git_dirty"]) or ""},
         headings={"value_us": "time per step", "warning_count": "warnings"},
     )

@@ -39,10 +39,12 @@ def render(run: Run) -> None:
     if op["side"] == "host":
         st.caption("Only an op on a device has work, steps and a history.")
         return
-    work = ops.grouped(run.run_id, "work", equal={"op_name": op["op_name"]})
-    _places(run, op, state.table(work).records())
-    look = tables.Look(_OF_WORK, "op_work", height=5)
-    tables.of_query("op_work", work, look, title="Work per execution")
+    query = ops.grouped(run.run_id, "work", equal={"op_name": op["op_name"]})
+    work = state.table(query)
+    _places(run, op, work.records())
+    if work.rows:
+        look = tables.Look(_OF_WORK, "op_work", height=5)
+        tables.of_rows("op_work", work, look, title="Work per execution", query=query)
     left, right = st.columns(2)
     with left:
         _spread(run, op)

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from ....api import OpledgerError, Run
+from ....api import Run
 from ....api.display import phrases, tiles
 from ....api.selects import one_run, ops, reports
 from ....api.selects.focus import WHOLE, Focus
@@ -38,7 +38,7 @@ def render(run: Run) -> None:
     (peaks,) = state.table(one_run.rows("run_peaks", run.run_id)).records()
     parts = state.table(one_run.rows("step_parts", run.run_id))
     is_timed = bool(facts["busy_time_us"])
-    part = _steps_or_whole(run)
+    part = state.read(Workbench.steps_or_whole, run)
     # What the overview leads to is of the same steps as the overview.
     same = {"per_step": "true"} if part is not WHOLE else {}
     if not is_timed:
@@ -113,14 +113,6 @@ def _findings(run: Run, facts: Record, same: dict[str, str]) -> None:
                 if row["code"] in _EVIDENCE:
                     label, view = _EVIDENCE[row["code"]]
                     links.link("ops", label, own | view | same)
-
-
-def _steps_or_whole(run: Run) -> Focus:
-    """A capture may hold much that is in no step, which must not lead."""
-    try:
-        return state.read(Workbench.focus, run, "op", True, None)
-    except OpledgerError:
-        return WHOLE
 
 
 def _top_ops(run: Run, part: Focus) -> None:

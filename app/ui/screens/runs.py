@@ -10,8 +10,7 @@ from ....api import Run
 from ....api.selects.runs import searched
 from ....api.tables import Query
 from ....api.workbench import Workbench
-from .. import links, messages, state, tables, url, workers
-from ..links import Link
+from .. import links, messages, pickers, state, tables, url, workers
 from . import runs_forms
 
 _LOOK = tables.Look(
@@ -21,7 +20,7 @@ _LOOK = tables.Look(
     ],
     "runs",
     height=16,
-    leads={"name": lambda row: Link("ops", {"run": links.reference(row)})},
+    leads={"name": links.to_run},
     headings={"device_count": "devices", "warning_count": "warnings"},
     ticks=("ticked", lambda row: row["run_id"]),
 )
@@ -64,9 +63,8 @@ def _filters(runs: list[dict[str, Any]]) -> Query:
         text = url.text("Search", "search", placeholder="Name, model, label or commit", width=240)
         model = choice("Model", {run["model"] for run in runs})
         kind = choice("Device", {run["device_kind"] for run in runs})
-        pair = choice("Label", {f"{k}={v}" for run in runs for k, v in run["labels"].items()})
+        labels = pickers.pick_label("Label")
         since, until = _day("Since"), _day("Until")
-    labels = dict([pair.partition("=")[::2]]) if pair else {}
     return searched(
         text=text, model=model, device_kind=kind, labels=labels, since=since, until=until
     )

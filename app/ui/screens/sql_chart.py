@@ -15,7 +15,7 @@ _MAX_BARS, _MAX_POINTS, _MAX_COLOURS = 40, 5000, 20
 
 
 def render(table: Table, types: list[str]) -> None:
-    columns = {name: [row[i] for row in table.rows] for i, name in enumerate(table.columns)}
+    columns = {name: table.column(name) for name in table.columns}
     numeric = [name for name, values in columns.items() if any(map(cells.is_number, values))]
     if not numeric:
         st.caption("A chart needs a column of numbers.")
