@@ -23,6 +23,11 @@ FROZEN = {
     "tests/data/format-1.duckdb.gz": "70a3601b88f04ee3",
     "tests/data/format-1-lake.tar.gz": "abfef875163411c0",
     "tests/data/format-1.opledger": "7fe77fbae311d896",
+    "sql/schema/002_upgrades.sql": "c76ccda1c2eea76d",
+    "tests/data/format-2.duckdb.gz": "054bfb1c84de63a7",
+    "tests/data/format-2-lake.tar.gz": "4dc62006a9438f0c",
+    "tests/data/format-2-traces.tar.gz": "8001f0ea89f50e9b",
+    "tests/data/format-2.opledger": "ea6b268add1c2c2f",
 }
 SLOWER = {
     "SELECT model, device_kind, step_basis, step_time_us, labels['note'] FROM runs": [

@@ -17,6 +17,8 @@ from opledger.ingest.live.measured import add_timings
 from opledger.ingest.load import loading
 from opledger.sql import catalog
 from opledger.sql.store.runs import Description
+from support import jobs
+from support.kineto import training, write
 from support.workloads import gpu_executions, tpu_executions
 from support.xspace import START_NS, write_capture
 
@@ -35,6 +37,14 @@ def unpack_lake(version, folder):
     with tarfile.open(DATA / f"format-{version}-lake.tar.gz") as archive:
         archive.extractall(folder, filter="data")
     return folder
+
+
+def unpack_traces(version, folder):
+    """`ledger.duckdb`, and `lake` from it, with the PyTorch traces in `logs` as that release took
+    them. Each folder there is a run."""
+    with tarfile.open(DATA / f"format-{version}-traces.tar.gz") as archive:
+        archive.extractall(folder, filter="data")
+    return opledger.connect(folder / "ledger.duckdb")
 
 
 def add_measurements(stage):
@@ -69,6 +79,21 @@ def fill(db, folder):
         loading.load_capture(db.path, capture, description, extend=extend)
 
 
+def fill_with_traces(folder):
+    db, logs = opledger.connect(folder / "ledger.duckdb"), folder / "logs"
+    write(logs / "packed/a.json.gz", training())
+    write(logs / "pruned/a.json.gz", training(first=10**9))
+    write(logs / "one-rank/a.json", training(first=2 * 10**9), rank=0)
+    for rank in (0, 1):
+        write(logs / f"ranks/w{rank}.json.gz", training(first=3 * 10**9 + rank), rank)
+    write(logs / "beside/a.json", training(first=4 * 10**9))
+    db.ingest(logs, model="net")
+    write_capture(logs / "beside", jobs.gpu_job())
+    db.ingest(logs / "beside")
+    SharedLake(str(folder / "lake")).export(db)
+    db.prune("pruned")
+
+
 def main():
     stem = f"format-{catalog.format_version()}"
     with tempfile.TemporaryDirectory() as folder:
@@ -78,8 +103,11 @@ def main():
             sample.write(gzip.compress(db.path.read_bytes(), mtime=0))
         db.export("slower", DATA / f"{stem}.opledger")
         SharedLake(f"{folder}/lake").export(db)
-        with tarfile.open(DATA / f"{stem}-lake.tar.gz", "x:gz") as archive:
-            archive.add(f"{folder}/lake", ".")
+        SharedLake(f"{folder}/lake").compact()
+        fill_with_traces(Path(folder, "traces"))
+        for name in ("lake", "traces"):
+            with tarfile.open(DATA / f"{stem}-{name}.tar.gz", "x:gz") as archive:
+                archive.add(f"{folder}/{name}", ".")
 
 
 if __name__ == "__main__":
