@@ -17,16 +17,22 @@ def ingest_each(
     paths: Iterable[str],
     progress: Callable[[str, float], None],
     joining: Joining,
+    restore: bool,
     **described: Any,
 ) -> Iterator[Run | CaptureError]:
     """As `Ledger.ingest`, with each outcome as soon as it is known."""
-    return trees.load_paths(path, paths, Description(**described), progress, joining)
+    return trees.load_paths(
+        path, paths, Description(**described), progress, joining, restore=restore
+    )
 
 
 def ingest_as(path: Path, shown_as: Mapping[str, str], **described: Any) -> list[Run]:
-    """As `Ledger.ingest`, for files that the user knows by other names than their paths."""
+    """As `Ledger.ingest`, for files that the user knows by other names than their paths.
+    Each was chosen by hand, so it brings back what was pruned or removed."""
     files = [Source(Path(file), shown, is_named=True) for file, shown in shown_as.items()]
-    return trees.runs_or_error(trees.load_paths(path, files, Description(**described)))
+    return trees.runs_or_error(
+        trees.load_paths(path, files, Description(**described), restore=True)
+    )
 
 
 def watch(

@@ -3,12 +3,15 @@
 import time
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from ..ingest.load import spark_tasks
 from ..sql import warehouse
-from ..sql.errors import CaptureError, OpledgerError
-from ..sql.lake import compacting, exporting, spark
+from ..sql.errors import CaptureError, OpledgerError, UnknownRunError
+from ..sql.lake import compacting, exporting, removing, spark
+from ..sql.lake.contents import Contents
 from ..sql.lake.manifests import Lake
 from ..sql.queries import Query, Table
 from ..sql.store import runs
@@ -27,32 +30,38 @@ class SharedLake:
     def check(self) -> None:
         self._lake.check()
 
-    def export(self, ledger: Ledger) -> Counter[str]:
-        """Writes a warehouse's runs, and counts those that were added, updated and known."""
+    def export(self, ledger: Ledger, restore: Iterable[str] = ()) -> Counter[str]:
+        """Writes a warehouse's runs, and counts those that were added, updated, known, or
+        removed from the lake and left out. It brings back the runs in `restore`."""
         with warehouse.reading(ledger.path) as connection:
             waiting = runs.every(connection, "ingested_at")[::-1]
+            restored = runs.resolve_all(connection, restore)
         if not waiting:
             raise OpledgerError(f"{ledger.path} has no runs to export. Name a warehouse with --db.")
         self._lake.create()
         statuses: Counter[str] = Counter()
+        write = partial(exporting.export, self._lake, contents=Contents(self._lake))
         while waiting:
             # Released now and then, so that a long export does not hold up an ingest.
             with warehouse.reading(ledger.path) as connection:
                 until = time.monotonic() + _HOLD_S
                 while waiting and time.monotonic() < until:
-                    run_id = waiting.pop().run_id
-                    statuses[exporting.export(self._lake, connection, run_id).status] += 1
+                    run = waiting.pop()
+                    with suppress(UnknownRunError):  # it has left the warehouse meanwhile
+                        statuses[write(connection, run.run_id, restore=run in restored).status] += 1
         compacting.keep_up(self._lake)
         return statuses
 
     def compact(self) -> int:
         """Makes the index anew, and counts the runs in it."""
-        return compacting.compact(self._lake)
+        count = compacting.compact(self._lake)
+        removing.finish_removals(self._lake)
+        return count
 
     def ingest(
-        self, paths: Iterable[str], master: str | None, **described: Any
+        self, paths: Iterable[str], master: str | None, restore: bool = False, **described: Any
     ) -> list[Run | CaptureError]:
-        outcomes = spark_tasks.ingest(self._lake, paths, Description(**described), master)
+        outcomes = spark_tasks.ingest(self._lake, paths, Description(**described), master, restore)
         if any(isinstance(each, Run) for each in outcomes):
             compacting.keep_up(self._lake)
         return outcomes

@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ..sql import queries, scratch, warehouse
-from ..sql.connections import Connection, scratch_connection
+from ..sql.connections import Connection, spilling_connection
 from ..sql.errors import OpledgerError, require_utf8
-from ..sql.lake import compacting
+from ..sql.lake import removing
 from ..sql.lake.manifests import Lake
 from ..sql.locations import is_lake, locate
 from ..sql.queries import Parameters, Query
 from ..sql.store import peaks, runs
 from ..sql.store.runs import Description, Run, RunRef
+from ..sql.url_secrets import without_secrets
 from . import pruning, schema
 from .analysis.check import Check, check
 from .analysis.compare import Comparison, compare
@@ -48,7 +49,7 @@ class Ledger:
         self.path = locate(path)
 
     def __repr__(self) -> str:
-        return f"Ledger({str(self.path)!r})"
+        return f"Ledger({without_secrets(str(self.path))!r})"
 
     def __enter__(self) -> Self:
         return self
@@ -67,11 +68,13 @@ class Ledger:
         program: str | None = None,
         join_within_s: float = 0,
         join: bool = False,
+        restore: bool = False,
     ) -> list[Run]:
         """Stores each capture under `paths` as a run, and returns the runs.
 
         If some captures cannot be read, the others are stored before CaptureError is raised.
         `join` makes one run of the captures that a job's processes wrote to different folders.
+        `restore` brings back the runs that were removed, and the events that were pruned.
         """
         from ..ingest.load import trees
 
@@ -79,7 +82,9 @@ class Ledger:
         locations = [os.fspath(each) for each in given]
         description = Description(name, model, device_kind, program, labels or {})
         joining = trees.Joining(join_within_s, join)
-        outcomes = trees.load_paths(self.path, locations, description, joining=joining)
+        outcomes = trees.load_paths(
+            self.path, locations, description, joining=joining, restore=restore
+        )
         return trees.runs_or_error(outcomes)
 
     def sql(self, query: str, params: Parameters | None = None) -> "polars.DataFrame":
@@ -245,7 +250,7 @@ class Ledger:
         """
         with (
             scratch.folder() as spill,
-            scratch_connection(temp_directory=str(spill), memory_limit="1500MB") as own,
+            spilling_connection(spill) as own,
             warehouse.reading(self.path, own, about=[run]) as connection,
         ):
             return files.export(connection, runs.resolve(connection, run), to, format)
@@ -283,10 +288,7 @@ class Ledger:
         """Deletes runs: all of them or, if one is unknown, none."""
         found = self._resolve(run)
         if is_lake(self.path):
-            lake = Lake(str(self.path))
-            for each in found:
-                lake.remove(each.run_id)
-            compacting.keep_up(lake)
+            removing.remove(Lake(str(self.path)), [each.run_id for each in found])
         elif found:
             with warehouse.writing(self.path) as connection:
                 runs.remove(connection, found)

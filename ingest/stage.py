@@ -17,7 +17,7 @@ from typing import Any, Self
 import orjson
 
 from ..sql import catalog, scratch
-from ..sql.connections import Connection, scratch_connection
+from ..sql.connections import Connection, spilling_connection
 from ..sql.per_run import run_models
 from ..sql.tables import NUMBER_KEYED_TABLES
 
@@ -25,8 +25,6 @@ _ROWS_PER_INSERT = 10_000
 _SMALL_BATCHES_PER_INSERT = 100
 _INSERTS_IN_FLIGHT = 2
 _AS_LINE = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
-# Beyond this, DuckDB spills to the scratch folder, so any size of capture fits in memory.
-MEMORY_LIMIT = "1200MB"
 
 
 def storable(text: str) -> str:
@@ -47,7 +45,7 @@ class Stage:
         self._waiting_rows: Counter[str] = Counter()
         self._workers = ThreadPoolExecutor(_INSERTS_IN_FLIGHT)
         self._inserts: deque[Future[None]] = deque()
-        self._opening = self._workers.submit(_open, str(self._folder))  # while the reader starts
+        self._opening = self._workers.submit(_open, self._folder)  # while the reader starts
 
     @property
     def connection(self) -> Connection:
@@ -183,6 +181,15 @@ class Stage:
             ),
         )
 
+    def add_timings(self, phase: str, nanoseconds: Iterable[float]) -> None:
+        self.add_rows(
+            "_timing_samples",
+            (
+                {"phase": phase, "sample": sample, "duration_ps": round(1000 * time)}
+                for sample, time in enumerate(nanoseconds)
+            ),
+        )
+
     def warn(self, code: str, message: str) -> None:
         if self.shared_id("warning", (code, message))[1]:
             self.add_rows("_reader_warnings", [{"code": code, "message": storable(message)}])
@@ -201,8 +208,8 @@ class Stage:
         self._inserts.append(self._workers.submit(insert, self.connection.cursor(), table, data))
 
 
-def _open(folder: str) -> Connection:
-    connection = scratch_connection(temp_directory=folder, memory_limit=MEMORY_LIMIT)
+def _open(folder: Path) -> Connection:
+    connection = spilling_connection(folder)
     # DuckDB would checkpoint these scratch tables too, for a tenth of the whole ingest's time.
     connection.execute("SET checkpoint_threshold = '1TB'")
     for script in catalog.scripts("schema").values():

@@ -1,8 +1,13 @@
 """The errors that opledger raises on purpose. Each message is meant for the user."""
 
+from .url_secrets import without_secrets
+
 
 class OpledgerError(Exception):
     """Bad input or usage. The command line prints the message and exits with status 2."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_secrets(message))
 
 
 class CaptureError(OpledgerError):

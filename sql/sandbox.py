@@ -1,7 +1,6 @@
 """Runs a query that is not trusted. The time limit is the caller's, who kills this process."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -65,8 +64,8 @@ def confined(path: Path, limits: Limits) -> Iterator[Connection]:
     """The warehouse, on a connection that can reach nothing else and cannot be set otherwise."""
     own = scratch_connection(
         temp_directory="",
-        memory_limit=f"{limits.memory_mb}MiB",
-        threads=str(min(os.cpu_count() or 1, 4)),
+        most_bytes=limits.memory_mb << 20,
+        most_threads=4,
         allow_persistent_secrets="false",
     )
     with closing(own), warehouse.reading(path, own, confined=True) as connection:

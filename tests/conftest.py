@@ -1,13 +1,14 @@
 import itertools
-import os
-import subprocess
-import sys
 
 import pytest
 
 import opledger
+from support import commands
 from support.browser import chromium, open_page, serve  # noqa: F401 (fixtures)
+from support.economy import economy  # noqa: F401 (fixture)
 from support.machine import small_disk, team_folder  # noqa: F401 (fixtures)
+from support.released import sample, sample_bytes  # noqa: F401 (fixtures)
+from support.stores import minio, s3  # noqa: F401 (fixtures)
 from support.xspace import write_capture
 
 
@@ -57,42 +58,16 @@ def cli(db_path, tmp_path):
     """
 
     def run(*arguments, status=0, env=None, input=""):
-        done = subprocess.run(
-            [sys.executable, "-m", "opledger", *map(str, arguments)],
-            env=os.environ | {"OPLEDGER_DB": str(db_path), "COLUMNS": ""} | (env or {}),
-            cwd=tmp_path,
-            input=input,
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
+        env = {"OPLEDGER_DB": str(db_path), "COLUMNS": ""} | (env or {})
+        done = commands.run(list(map(str, arguments)), cwd=tmp_path, env=env, input=input)
         assert status in (None, done.returncode), f"exit status {done.returncode}\n{done.stderr}"
         return done
 
     return run
 
 
-@pytest.fixture
-def s3():
-    """A local S3 server with one bucket: its filesystem, and the environment that leads to it."""
-    import s3fs
-    from moto.server import ThreadedMotoServer
-
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    endpoint = "http://{}:{}".format(*server.get_host_and_port())
-    system = s3fs.S3FileSystem(key="test", secret="test", endpoint_url=endpoint)
-    if system.exists("bucket"):  # the mock keeps its buckets for as long as the process lives
-        system.rm("bucket", recursive=True)
-        system.invalidate_cache()
-    system.mkdir("bucket")
-    keys = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
-    yield system, {**keys, "FSSPEC_S3_ENDPOINT_URL": endpoint, "AWS_EC2_METADATA_DISABLED": "true"}
-    server.stop()
-
-
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"chromium", "cluster", "s3"} & set(item.fixturenames):
+        if {"chromium", "cluster", "minio", "s3"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)

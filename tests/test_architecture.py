@@ -15,7 +15,7 @@ SOURCES = {
     for path in (ROOT / folder).rglob("*.py")
 }
 HEAVY = {
-    *("altair", "charset_normalizer", "fsspec", "google", "jax", "llvmlite", "numba", "numpy"),
+    *("altair", "fsspec", "google", "jax", "llvmlite", "numba", "numpy"),
     *("polars", "py4j", "pyarrow", "pyspark", "rich", "sqlglot", "streamlit"),
 }
 LOADER = "opledger.ingest.load"  # 20 ms, which a query need not wait for

@@ -9,6 +9,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
+from ...sql.url_secrets import without_secrets
 from ..tables import Table
 from ..units import amount as amount
 from ..units import duration as duration
@@ -83,6 +84,19 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def message(text: str) -> str:
+    """Lines for a terminal or a log."""
+    return "\n".join(map(printable, without_secrets(text).split("\n")))
+
+
+def to_json(value: Any, *, ascii_only: bool) -> str:
+    """With escapes for the characters that JSON allows and a terminal would obey."""
+    text = json.dumps(json_ready(value), indent=2, ensure_ascii=ascii_only)
+    return _CONTROL.sub(
+        lambda found: found[0] if found[0] == "\n" else json.dumps(found[0])[1:-1], text
+    )
+
+
 def shortened(text: str, width: int, head: int | None = None) -> str:
     """Cut in the middle, and nearer the start, as a path's end says most."""
     if len(text) <= width:
@@ -112,13 +126,15 @@ def json_ready(value: Any) -> Any:
     return value if value is None or isinstance(value, int | str) else str(value)
 
 
-def to_csv(table: Table, *, pretty: bool = False) -> str:
+def to_csv(table: Table, *, pretty: bool = False, for_terminal: bool = False) -> str:
     """CSV whose text cells cannot become formulas. Pretty, it is rounded and padded to line up."""
     show = rounded if pretty else plain
     rows = [
         [show(value) if is_number(value) else _inert(show(value)) for value in row]
         for row in (tuple(table.columns), *table.rows)
     ]
+    if for_terminal:
+        rows = [list(map(printable, row)) for row in rows]
     if pretty:
         widths = [max(len(_quoted(cell)) for cell in column) for column in zip(*rows, strict=True)]
         # Padding goes inside the quotes, where every CSV reader expects it.

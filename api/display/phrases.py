@@ -251,4 +251,4 @@ def unscoped(programs: list[str]) -> str:
 
 
 def pruned(name: str) -> str:
-    return f"{name} was pruned. To have its events again, ingest its whole capture."
+    return f"{name} was pruned. To have its events again, ingest its whole capture with --restore."

@@ -113,7 +113,7 @@ def optimize(
 
     def fill(stage: Stage) -> None:
         add_report(stage, report)
-        measured.add_timings(stage, "predict", outcome.samples_ns)
+        stage.add_timings("predict", outcome.samples_ns)
         for code, message in outcome.doubts.items():
             stage.warn(code, message)
             log.warning("%s", message)

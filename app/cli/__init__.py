@@ -13,7 +13,7 @@ from ... import api
 from ...api import address_space
 from ...api.schema import suggestion
 from . import options
-from .output import prints_unicode, say
+from .output import outlive_readers, prints_unicode, say
 
 # Each command and its module, which is imported only when the command is used.
 COMMANDS = {
@@ -74,6 +74,8 @@ def cli(db: str | None) -> None:
     RUN is a run's name, its id or the start of it, latest, or latest~N.
     """
     context = click.get_current_context()
+    if context.invoked_subcommand != "record":  # whose script has the streams as it expects them
+        outlive_readers()
     if context.invoked_subcommand not in _RUN_USERS_CODE:
         # Imports, readers and results make many objects and few cycles.
         gc.set_threshold(200_000)

@@ -35,6 +35,7 @@ _OUTCOMES = {"added": "Stored", "updated": "Updated", "known": "Already stored:"
     default=0,
     help="Make one run of the hosts, or the ranks' folders, that were written this close together.",
 )
+@options.restore
 @click.option("--watch", is_flag=True, help="Keep storing new captures, until Ctrl-C.")
 @options.with_ledger
 @options.with_printer
@@ -44,38 +45,46 @@ def ingest(
     paths: tuple[str, ...],
     join: bool,
     join_within: float,
+    restore: bool,
     watch: bool,
     **described: Any,
 ) -> None:
     """Store profiles: files, folders, archives or URLs.
 
-    Each capture folder becomes one run.
+    The files of one job become one run.
 
     Example: opledger ingest logs/ --model gpt --label batch=32
     """
     # Importing NumPy would start threads that spin for a while, and nothing here multiplies.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     joining = ingesting.Joining(join_within, join)
+    if watch and restore:
+        raise OpledgerError("--restore is for one ingest, so it cannot go with --watch.")
     if watch:
         _watch(ledger, paths, ingesting.watch(ledger.path, paths, joining, **described), printer)
         return
-    stored, failed = [], False
+    found, failed = [], False
     with _progress_bar() as progress:
-        for outcome in ingesting.ingest_each(ledger.path, paths, progress, joining, **described):
+        for outcome in ingesting.ingest_each(
+            ledger.path, paths, progress, joining, restore, **described
+        ):
             if isinstance(outcome, CaptureError):
                 say(str(outcome))
                 failed = True
             else:
                 _announce(outcome)
-                stored.append(outcome)
-    if stored:
+                found.append(outcome)
+    if stored := [run for run in found if run.status != "removed"]:
         _print_stored(ledger, stored, printer)
     if failed:
         sys.exit(2)
 
 
 def _announce(run: Run) -> None:
-    say(f"{_OUTCOMES[run.status]} {run.name} ({run.run_id})")
+    if run.status == "removed":
+        say(f"Passed over {run.name}, which was removed. --restore brings it back.")
+    else:
+        say(f"{_OUTCOMES[run.status]} {run.name} ({run.run_id})")
 
 
 def _watch(

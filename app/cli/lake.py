@@ -29,14 +29,20 @@ def lake() -> None:
 
 @lake.command()
 @_folder
+@click.option(
+    "--restore",
+    metavar="RUN",
+    multiple=True,
+    help="Bring back a run that `lake rm` deleted. Repeatable.",
+)
 @options.with_ledger
-def export(ledger: Workbench, folder: str) -> None:
+def export(ledger: Workbench, folder: str, restore: tuple[str, ...]) -> None:
     """Write the warehouse's new and changed runs to a lake.
 
     Example: opledger lake export lake/
     """
     target = SharedLake(folder)
-    say(_tally(target, target.export(ledger)))
+    say(_tally(target, target.export(ledger, restore)))
 
 
 @lake.command()
@@ -68,16 +74,22 @@ def sql(printer: Printer, folder: str, query: str, engine: str, master: str | No
 @options.model
 @options.device_kind
 @options.labels
+@options.restore
 @options.with_printer
 def ingest(
-    printer: Printer, folder: str, paths: tuple[str, ...], master: str | None, **described: Any
+    printer: Printer,
+    folder: str,
+    paths: tuple[str, ...],
+    master: str | None,
+    restore: bool,
+    **described: Any,
 ) -> None:
     """Store profiles in a lake, spread over Spark executors.
 
     Example: opledger lake ingest lake/ logs/ --model gpt
     """
     target = SharedLake(folder)
-    outcomes = target.ingest(paths, master, **described)
+    outcomes = target.ingest(paths, master, restore, **described)
     stored = [each for each in outcomes if not isinstance(each, CaptureError)]
     if stored:
         rows = [(run.run_id, run.name, run.status) for run in stored]
@@ -113,7 +125,13 @@ def compact(folder: str) -> None:
 
 
 def _tally(target: SharedLake, statuses: Counter[str]) -> str:
+    removed = statuses["removed"]
+    left_out = (
+        f" {removed:,} that `lake rm` deleted stay out; --restore brings them back."
+        if removed
+        else ""
+    )
     return (
         f"{target.location}: {statuses['added']:,} run(s) added, {statuses['updated']:,} updated, "
-        f"{statuses['known']:,} already there."
+        f"{statuses['known']:,} already there.{left_out}"
     )

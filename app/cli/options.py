@@ -44,6 +44,9 @@ label_filter = _labels_option("Only runs with this label. Repeatable.")
 busy_only = click.option(
     "--busy-only", is_flag=True, help="Leave out the time in which the devices waited."
 )
+restore = click.option(
+    "--restore", is_flag=True, help="Bring back removed runs, and the events of pruned ones."
+)
 yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 

@@ -1,6 +1,6 @@
 """Prints results on stdout in the format asked for, and messages on stderr."""
 
-import json
+import io
 import os
 import shutil
 import sys
@@ -42,7 +42,9 @@ class Printer:
         if self.format == Format.JSON:
             self.json(table.records())
         elif self.format == Format.CSV:
-            sys.stdout.write(cells.to_csv(table, pretty=self.pretty))
+            sys.stdout.write(
+                cells.to_csv(table, pretty=self.pretty, for_terminal=sys.stdout.isatty())
+            )
         else:
             self.blocks(Grid(table, shown, spare, units))
 
@@ -60,7 +62,7 @@ class Printer:
             say(f"Cut to fit; --wide shows all{f', with {named}' * bool(dropped)}.")
 
     def json(self, value: Any) -> None:
-        print(json.dumps(cells.json_ready(value), indent=2, ensure_ascii=not prints_unicode()))
+        print(cells.to_json(value, ascii_only=not prints_unicode()))
 
     def text(self, line: str = "") -> None:
         """A line of prose, which only the formats for people have."""
@@ -94,7 +96,30 @@ def prints_unicode() -> bool:
 
 def say(message: str) -> None:
     sys.stdout.flush()
-    print("\n".join(map(cells.printable, message.split("\n"))), file=sys.stderr)
+    print(cells.message(message), file=sys.stderr)
+
+
+class _Pipe(io.FileIO):
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def outlive_readers() -> None:
+    """If `head` has seen enough, a command still finishes, and exits with its own status."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream and stream is getattr(sys, f"__{name}__") and not stream.isatty():
+            pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+            setattr(
+                sys,
+                name,
+                io.TextIOWrapper(
+                    pipe, stream.encoding, stream.errors, line_buffering=name == "stderr"
+                ),
+            )
 
 
 def _width() -> int | None:

@@ -24,7 +24,8 @@ from . import options
 def record(ledger: Workbench, script: str, arguments: tuple[str, ...], **settings: Any) -> None:
     """Run a Python script, and store its profile.
 
-    Everything after SCRIPT goes to the script. The exit status is the script's.
+    Everything after SCRIPT goes to the script. The exit status is the script's, or 2 if it
+    succeeded and no run was stored.
 
     Example: opledger record --model gpt --after 30 --duration 5 train.py --batch 32
     """

@@ -81,7 +81,7 @@ def run_query(
 def ingest_upload(
     files: list[tuple[str, bytes]], *, name: str | None = None, model: str | None = None
 ) -> list[Run]:
-    """Stores the files, each a name and its content, as the hosts of one run."""
+    """Stores the files, each a name and its content, as if they lay in one folder."""
     _require_writable()
     if not files:
         raise CaptureError("Choose a file to upload.")

@@ -1,12 +1,10 @@
 """Unpacks the profiles in a zip or tar archive, and nothing else."""
 
-import lzma
 import os
 import posixpath
 import tarfile
 import time
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,11 +12,11 @@ from typing import IO, cast
 
 from ...sql.errors import CaptureError
 from .. import limits
+from ..readers import unpacking
 from ..readers.formats import HEAD_BYTES
-from .sources import Source, gunzipped, is_worth_copying, scratch_file
+from .sources import Source, is_worth_copying, scratch_file
 
 _ZIP_MAGIC = b"PK\x03\x04"
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, ValueError)
 
 # A member's name, modification time and content.
 _Member = tuple[str, float, IO[bytes]]
@@ -28,12 +26,12 @@ def is_archive(source: Source) -> bool:
     """Only a file that the user named counts."""
     if not source.is_named or source.format:
         return False
-    head = gunzipped(source.head())
-    return head.startswith((_ZIP_MAGIC, b"BZh", b"\xfd7zXZ\0")) or head[257:262] == b"ustar"
+    start = source.start()
+    return start.startswith(_ZIP_MAGIC) or start[257:262] == b"ustar"
 
 
 def unpack(archive: Source, scratch: Path) -> list[Source]:
-    members = _zip_members if archive.head().startswith(_ZIP_MAGIC) else _tar_members
+    members = _zip_members if archive.start().startswith(_ZIP_MAGIC) else _tar_members
     packed, unpacked, found = archive.path.stat().st_size, 0, {}
     try:
         limits.check_size(packed)
@@ -53,10 +51,10 @@ def unpack(archive: Source, scratch: Path) -> list[Source]:
                 os.utime(path, (modified, modified))
             found[shown_as] = Source(path, shown_as)
     except CaptureError as error:
-        raise CaptureError(f"{archive.shown_as} {error}. Nothing was stored.") from error
-    except (*_DAMAGE, OSError, RuntimeError) as error:
+        raise CaptureError(f"{archive.shown_as} {error}. It was not stored.") from error
+    except Exception as error:  # each codec has errors of its own
         raise CaptureError(
-            f"{archive.shown_as} cannot be unpacked: {error}. Nothing was stored."
+            f"{archive.shown_as} cannot be unpacked: {error}. It was not stored."
         ) from error
     return list(found.values())
 
@@ -71,7 +69,7 @@ def _zip_members(path: Path) -> Iterator[_Member]:
 
 
 def _tar_members(path: Path) -> Iterator[_Member]:
-    with tarfile.open(path) as archive:
+    with unpacking.opened(path) as (tar, _), tarfile.open(fileobj=tar, mode="r:") as archive:
         for count, member in enumerate(archive, 1):
             _check_count(count)
             # Even a member that is passed over has to be decompressed.

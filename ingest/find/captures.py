@@ -1,7 +1,8 @@
 """The files that make up a run."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ..readers.files import CaptureFile, Role
@@ -18,8 +19,21 @@ class Capture:
     copies: tuple[CaptureFile, ...] = ()
     warnings: tuple[tuple[str, str], ...] = ()
     folder: str = ""
-    clock: datetime | None = None
-    """Its time by a clock that its job's other processes share, where its files say."""
+    notes: tuple[CaptureFile, ...] = ()
+
+    @property
+    def clock(self) -> datetime | None:
+        """In local time, by its folder's name or else by its files' outlines."""
+        starts = [file.outline.start_s for file in self.files if file.outline.start_s]
+        return timestamp(self.folder) or (datetime.fromtimestamp(min(starts)) if starts else None)
+
+    def narrowed(self, files: Iterable[CaptureFile]) -> "Capture":
+        """To some of its files, and their copies."""
+        kept = tuple(files)
+        paths = {file.path for file in kept}
+        return replace(
+            self, files=kept, copies=tuple(c for c in self.copies if c.originals <= paths)
+        )
 
     def likely_start(self) -> datetime:
         """In local time. Its folder's name comes first, as copying changes a file's time."""

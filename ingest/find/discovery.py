@@ -2,18 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from pathlib import PurePath
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PurePath
 
 from ...sql.errors import CaptureError
 from .. import limits
-from ..readers.files import GZIP_MAGIC, CaptureFile, Role, stem
+from ..readers import notes, unpacking
+from ..readers.files import CaptureFile, Role, stem
 from ..readers.formats import claimed_by
-from . import torch_traces
+from ..readers.outline import PYTORCH
+from . import copies, jobs
 from .captures import TIMELINES, Capture, timestamp
 from .joining import APART, Joining, with_ranks
 from .sources import Source
 
-_PERFETTO = "perfetto_trace"
+_EMPTY_XPLANE = (
+    "{} is empty, so the JSON beside it was read. The profiler does that to a capture over 2 GB; "
+    "capture fewer steps."
+)
 
 
 def find_captures(
@@ -25,13 +32,13 @@ def find_captures(
     found = [
         each
         for folder, members in folders.items()
-        for each in _captures_in(folder, [members[name] for name in sorted(members)])
+        for each in _Folder(folder, members).captures(needs_outlines=joining.is_asked)
     ]
     # XProf's tables of a capture that is itself here would only repeat it.
     timelines = {
         folder
         for folder, members in folders.items()
-        if any(_claims_timeline(source) for source in members.values())
+        if any(_claims(source, *TIMELINES) for source in members.values())
     }
     captures = [
         each
@@ -51,58 +58,155 @@ def repeats_a_capture_above(capture: Capture) -> bool:
     """`find_captures`' rule for XProf's tables, for a local folder that is looked at alone."""
     file = capture.files[0]
     return file.format.name == "xprof_csv" and any(
-        _claims_timeline(Source(path, str(path))) for path in file.path.parent.parent.glob("*")
+        _claims(Source(path, str(path)), *TIMELINES) for path in file.path.parent.parent.glob("*")
     )
 
 
-def _captures_in(folder: str, sources: list[Source]) -> Iterator[Capture | CaptureError]:
-    timelines, emptied, is_whole = [], [], True
-    for source in sources:
-        try:
-            file = _identify(source)
-        except CaptureError as error:
-            if _claims_timeline(source) and (json := _json_beside(source, sources)):
-                if source.path.is_file() and not source.path.stat().st_size:
-                    timelines.append(json)
-                    emptied.append(source.name)
-                    continue
-            elif _claims(source, Role.TRACE) and _has_capture_beside(source, sources):
-                continue  # a damaged copy of what is read anyway
-            is_whole &= not (_claims_timeline(source) or source.is_named)
-            yield CaptureError(f"{str(error).rstrip('.')}. Nothing was stored.")
-            continue
-        if file.format.role not in TIMELINES:
-            parent = stem(PurePath(folder).name)
-            name = parent if parent and file.name.startswith("report.") else file.host
-            yield Capture(name, (file,), folder=folder)
-            continue
-        timelines.append(file)
-        if file.format.role == Role.CAPTURE and (json := _json_beside(source, sources)):
-            timelines.append(json)
-    if timelines and is_whole:
-        read, copies = _choose(list({file.name: file for file in timelines}.values()))
-        advice = "The profiler does that to a capture over 2 GB; capture fewer steps."
-        warnings = tuple(
-            ("empty_xplane", f"{name} is empty, so the JSON beside it was read. {advice}")
-            for name in emptied
+class _Folder:
+    def __init__(self, folder: str, sources: dict[str, Source]) -> None:
+        self._folder, self._given = folder, sources
+        self._errors: list[CaptureError] = []
+        self._lacks_a_host = False
+        self._stand_ins: dict[Path, str] = {}
+        """The JSON of an empty xplane, with that one's name."""
+
+    def captures(self, *, needs_outlines: bool) -> Iterator[Capture | CaptureError]:
+        files = self._identified()
+        for file in files:
+            if file.format.role in (Role.REPORT, Role.EXPORT):
+                parent = stem(PurePath(self._folder).name)
+                name = parent if parent and file.name.startswith("report.") else file.host
+                yield Capture(name, (file,), folder=self._folder)
+        found = self._runs(
+            [file for file in files if file.format.role in TIMELINES], needs_outlines
         )
-        by_name = any(source.is_named for source in sources)
-        name = _default_name(folder, read[0], by_name)
-        yield from torch_traces.apart(Capture(name, with_ranks(read), copies, warnings, folder))
+        for file in files:
+            if file.format.role == Role.NOTES:
+                found = self._with_notes(found, file)
+        yield from self._errors
+        yield from found
+
+    def _identified(self) -> list[CaptureFile]:
+        """With the JSON that the profiler wrote beside an xplane, even if the user did not name it."""
+        sources, files, failures = dict(self._given), {}, {}
+        xplanes = [source for source in sources.values() if _claims(source, Role.CAPTURE)]
+        for source in xplanes:
+            sources = _json_beside(source) | sources
+        for name, source in sorted(sources.items()):
+            try:
+                files[name] = _identify(source)
+            except CaptureError as error:
+                failures[name] = error
+        for name, failure in failures.items():
+            if any(copies.is_named_after(stem(xplane.name), name) for xplane in xplanes):
+                continue  # a damaged copy of what is read anyway
+            beside = [
+                file for file in files.values() if copies.is_named_after(stem(name), file.name)
+            ]
+            if sources[name] in xplanes and beside and _is_empty(sources[name]):
+                first = min(beside, key=lambda file: file.host == copies.PERFETTO)
+                self._stand_ins[first.path] = name
+            else:
+                self._refuse(sources[name], CaptureError(f"{failure} It was not stored."))
+        return list(files.values())
+
+    def _runs(self, timelines: list[CaptureFile], needs_outlines: bool) -> list[Capture]:
+        files, lesser = copies.less_json_of_xplanes(timelines)
+        given = {source.path for source in self._given.values()}
+        files = [file for file in files if file.path in given or file.path in self._stand_ins]
+        if len(files) > 1 or needs_outlines or self._lacks_a_host:
+            files = list(self._outlined(files))
+        files, repeats = copies.less_repeats(files)
+        files, merges = copies.less_merges(files)
+        tied = [copy.originals for copy in merges if len(copy.originals) > 1]
+        found = jobs.into_jobs(self._folder, files, tied, set(self._stand_ins))
+        from_xla = [job for job in found if job[0].outline.profiler != PYTORCH]
+        if self._lacks_a_host and len(from_xla) == 1:  # a mean of the other hosts would mislead
+            found.remove(from_xla[0])
+        # The profiler names a folder for the one capture that it writes there.
+        takes_name = from_xla if len(from_xla) == 1 and timestamp(self._folder) else found
+        is_one_of_several = bool(self._errors) and not timestamp(self._folder)
+        return [
+            self._capture(
+                job,
+                [*merges[::-1], *repeats, *lesser],
+                is_alone=takes_name == [job] and not is_one_of_several,
+            )
+            for job in found
+        ]
+
+    def _outlined(self, files: list[CaptureFile]) -> Iterator[CaptureFile]:
+        for file in files:
+            try:
+                with file.blamed():
+                    yield replace(file, outline=file.format.load().outline(file))
+            except CaptureError as error:
+                self._refuse(Source(file.path, file.shown_as), error)
+
+    def _refuse(self, source: Source, error: CaptureError) -> None:
+        self._errors.append(error)
+        self._lacks_a_host |= _claims(source, Role.CAPTURE)
+        self._lacks_a_host |= jobs.is_hosts_json(self._folder, source.name)
+
+    def _capture(
+        self, files: tuple[CaptureFile, ...], every_copy: list[CaptureFile], *, is_alone: bool
+    ) -> Capture:
+        """In `every_copy`, a copy comes before the copies of it."""
+        read_for = {file.path: frozenset([file.path]) for file in files}
+        own = []
+        for copy in every_copy:
+            if originals := frozenset().union(*(read_for.get(each, ()) for each in copy.originals)):
+                read_for[copy.path] = originals
+                own.append(replace(copy, originals=originals))
+        emptied = [name for path, name in self._stand_ins.items() if path in read_for]
+        warnings = tuple(("empty_xplane", _EMPTY_XPLANE.format(name)) for name in emptied)
+        name = self._default_name(files[0]) if is_alone else files[0].host
+        return Capture(name, with_ranks(files), tuple(own), warnings, self._folder)
+
+    def _default_name(self, first: CaptureFile) -> str:
+        path = PurePath(self._folder)
+        if timestamp(self._folder) and path.parent.name == "profile":
+            return f"{stem(path.parent.parent.parent.name)}-{path.name}".lstrip("-")
+        by_name = any(source.is_named for source in self._given.values())
+        return first.host if by_name or not path.name else stem(path.name)
+
+    def _with_notes(self, captures: list[Capture], file: CaptureFile) -> list[Capture]:
+        try:
+            with file.blamed():
+                subjects = notes.subjects(file)
+                return [
+                    replace(each, notes=(*each.notes, file))
+                    if any(own.digests().content in subjects for own in each.files)
+                    else each
+                    for each in captures
+                ]
+        except CaptureError as error:
+            self._errors.append(error)
+            return captures
 
 
 def _identify(source: Source) -> CaptureFile:
-    head = source.head()
-    if not head:
-        raise CaptureError(f"{source.shown_as} is empty (0 bytes)")
-    if (found := source.format) is None:
-        raise CaptureError(f"{source.shown_as} is not a profile that opledger reads")
-    most = limits.MAX_REPORT_BYTES if found.role == Role.REPORT else limits.MAX_FILE_BYTES
+    found = source.format
     try:
+        if found is None:
+            if _is_empty(source):
+                raise CaptureError("is empty (0 bytes)")
+            if source.is_packed:
+                next(unpacking.chunks_of(source.path), None)  # which says how it is damaged
+            if source.breaks_off():
+                raise CaptureError("is truncated: its JSON breaks off before any event")
+            raise CaptureError("is not a profile that opledger reads")
+        most = limits.MAX_REPORT_BYTES if found.role == Role.REPORT else limits.MAX_FILE_BYTES
         limits.check_size(source.path.stat().st_size, most)
     except CaptureError as error:
-        raise CaptureError(f"{source.shown_as} {error}") from error
-    return CaptureFile(source.path, found, source.shown_as, head.startswith(GZIP_MAGIC))
+        raise CaptureError(f"{source.shown_as} {error}.") from error
+    return CaptureFile(source.path, found, source.shown_as, source.is_packed)
+
+
+def _is_empty(source: Source) -> bool:
+    with suppress(OSError):
+        return not source.path.stat().st_size
+    return False
 
 
 def _claims(source: Source, *roles: Role) -> bool:
@@ -110,56 +214,9 @@ def _claims(source: Source, *roles: Role) -> bool:
     return claimed is not None and claimed.role in roles
 
 
-def _claims_timeline(source: Source) -> bool:
-    return _claims(source, *TIMELINES)
-
-
-def _has_capture_beside(source: Source, sources: list[Source]) -> bool:
-    return any(
-        _claims(other, Role.CAPTURE) and stem(source.name) in (stem(other.name), _PERFETTO)
-        for other in sources
-    )
-
-
-def _json_beside(source: Source, sources: list[Source]) -> CaptureFile | None:
-    """The JSON that the profiler wrote with an xplane, even if the user did not name it."""
-    if not _claims(source, Role.CAPTURE):
-        return None
-    known = {other.name: other for other in sources}
-    for name in (f"{stem(source.name)}.trace.json", f"{_PERFETTO}.json"):
-        for whole in (f"{name}.gz", name):
-            beside = source.path.with_name(whole)
-            if source.shown_as == str(source.path) and beside.is_file():
-                known.setdefault(whole, Source(beside, str(beside)))
-            try:
-                if whole in known and (file := _identify(known[whole])).format.role == Role.TRACE:
-                    return file
-            except CaptureError:
-                continue
-    return None
-
-
-def _choose(files: list[CaptureFile]) -> tuple[tuple[CaptureFile, ...], tuple[CaptureFile, ...]]:
-    """The files to read, and the rest. Beside a capture, a JSON is read only if the names say
-    that it is of another host."""
-    captures = [file for file in files if file.format.role == Role.CAPTURE]
-    hosts = {file.host for file in captures}
-    names_tell = all(claimed_by(file.name) for file in captures)
-    read = list(captures)
-    for file in sorted(files, key=lambda file: file.host == _PERFETTO):
-        if file.format.role == Role.CAPTURE or file.host in hosts:
-            continue
-        if not read or (
-            file.host != _PERFETTO and (not captures or (names_tell and claimed_by(file.name)))
-        ):
-            read.append(file)
-            hosts.add(file.host)
-    read.sort(key=lambda file: file.name)
-    return tuple(read), tuple(file for file in files if file not in read)
-
-
-def _default_name(folder: str, first: CaptureFile, given_by_name: bool) -> str:
-    path = PurePath(folder)
-    if timestamp(folder) and path.parent.name == "profile":
-        return f"{stem(path.parent.parent.parent.name)}-{path.name}".lstrip("-")
-    return first.host if given_by_name or not path.name else stem(path.name)
+def _json_beside(xplane: Source) -> dict[str, Source]:
+    if xplane.shown_as != str(xplane.path):
+        return {}
+    stems = (f"{stem(xplane.name)}.trace", copies.PERFETTO)
+    paths = [xplane.path.with_name(f"{each}.json{end}") for each in stems for end in ("", ".gz")]
+    return {path.name: Source(path, str(path)) for path in paths if path.is_file()}

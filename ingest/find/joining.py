@@ -6,18 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from itertools import product, starmap
 from pathlib import PurePath
 
 from ..readers.files import CaptureFile
 from .captures import TIMELINES, Capture, timestamp
+from .jobs import process_of, rank_in, why_not_one_job
 
 _USUAL_S = 60
 _NUMBERED = re.compile(r"(?i)(rank|proc|process|worker|host|node)[-_=]?\d+")
-_RANK = re.compile(r"(?i)(?:rank|proc|process)[-_=]?([0-9]{1,9})(?![0-9a-z])")
-
-
-def rank_in(*names: str) -> int | None:
-    return next((int(found[1]) for found in map(_RANK.match, names) if found), None)
 
 
 def with_ranks(
@@ -48,11 +45,18 @@ class _Part:
 
     @cached_property
     def time(self) -> datetime:
-        return self.capture.clock or timestamp(self.capture.folder) or datetime.min
+        return self.capture.clock or datetime.min
 
     @cached_property
     def processes(self) -> frozenset[tuple[PurePath, str]]:
-        return frozenset((self.root, file.process or file.host) for file in self.capture.files)
+        return frozenset((self.root, process_of(file)) for file in self.capture.files)
+
+    def conflict_with(self, other: "_Part") -> str | None:
+        """Why they cannot be of one job, whenever they were captured."""
+        if shared := self.processes & other.processes:
+            return f"both hold {min(shared)[1]}, so they are two captures of it"
+        pairs = product(self.capture.files, other.capture.files)
+        return next(filter(None, starmap(why_not_one_job, pairs)), None)
 
     def seconds_from(self, other: "_Part") -> float:
         return abs((self.time - other.time).total_seconds())
@@ -96,11 +100,6 @@ class Joining:
             outcomes[first] = [replace(first, warnings=warnings)]
         return [outcome for each in captures for outcome in outcomes.get(each, [each])]
 
-    def in_rounds(self, captures: list[Capture]) -> list[Capture]:
-        """Joins captures that are known to be one job's."""
-        groups = self._groups(sorted(map(_Part, captures), key=lambda part: part.time))
-        return [_merged(group) for group in groups]
-
     @property
     def _window_s(self) -> float:
         return self.within_s or _USUAL_S
@@ -114,9 +113,7 @@ class Joining:
                 not self.is_asked or part.seconds_from(recent[0][0]) > self._window_s
             ):
                 yield recent.pop(0)
-            if free := [
-                g for g in recent if all(part.processes.isdisjoint(p.processes) for p in g)
-            ]:
+            if free := [g for g in recent if not any(map(part.conflict_with, g))]:
                 free[0 if is_even else -1].append(part)
             else:
                 recent.append([part])
@@ -135,9 +132,8 @@ class Joining:
             key=lambda other: (other.processes == part.processes, other.seconds_from(part)),
         )
         seconds, lead = nearest.seconds_from(part), f"Not joined with {nearest.capture.name}:"
-        if shared := part.processes & nearest.processes:
-            why = f"{lead} both hold {min(shared)[1]}, so they are two captures of it."
-            return why if seconds <= self._window_s else None
+        if conflict := part.conflict_with(nearest):
+            return f"{lead} {conflict}." if seconds <= self._window_s else None
         if (part.time == datetime.min) != (nearest.time == datetime.min):
             return f"{lead} only one of the two folders is named after its time."
         if seconds > self._window_s:
@@ -171,7 +167,7 @@ def _merged(group: list[_Part]) -> Capture:
         tuple(file for part in group for file in part.capture.copies),
         tuple(warning for part in group for warning in part.capture.warnings),
         group[0].capture.folder,
-        first.capture.clock,
+        tuple(dict.fromkeys(file for part in group for file in part.capture.notes)),
     )
 
 

@@ -7,18 +7,18 @@ from typing import Any
 
 from ...sql.errors import CaptureError
 from ...sql.lake.folder import filesystem
+from ...sql.url_secrets import described, without_secrets
 from .. import limits
 from ..readers.formats import HEAD_BYTES, claimed_by
 from .sources import Source, is_worth_copying, scratch_file
 
 # Looking inside a remote file costs a request, so in a tree only these are looked into.
-_WORTH_A_LOOK = (".pb", ".json", ".gz", ".csv", ".txt", ".riegeli")
+_WORTH_A_LOOK = (".pb", ".json", ".csv", ".txt", ".riegeli", ".gz", ".bz2", ".xz", ".zst")
 
 
 def download(url: str, scratch: Path) -> list[Source]:
     system, root = filesystem(url, CaptureError)
-    # A signed URL's query is a secret, and no part of the file's name.
-    shown = url.partition("?")[0].rstrip("/")
+    shown = without_secrets(url.partition("?")[0]).rstrip("/")
     try:
         if not url.endswith("/") and (details := system.info(root))["type"] == "file":
             return [_fetch(system, root, details, shown, scratch, is_named=True)]
@@ -32,10 +32,11 @@ def download(url: str, scratch: Path) -> list[Source]:
         return found
     except CaptureError:
         raise
-    except FileNotFoundError as error:
-        raise CaptureError(f"{shown} does not exist, or cannot be reached.") from error
+    # From None, as a traceback would print the whole URL.
+    except FileNotFoundError:
+        raise CaptureError(f"{shown} does not exist, or cannot be reached.") from None
     except Exception as error:  # each filesystem has errors of its own
-        raise CaptureError(f"{shown} cannot be read: {type(error).__name__}: {error}") from error
+        raise CaptureError(f"{shown} cannot be read: {described(error, url)}") from None
 
 
 def subtrees(url: str) -> list[str]:

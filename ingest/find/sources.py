@@ -1,11 +1,9 @@
 """Local files that may be profiles."""
 
-import gzip
 import io
 import os
 import re
 import tempfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,10 +12,13 @@ from pathlib import Path
 
 from ...sql import open_files
 from ...sql.errors import CaptureError
-from ..readers.files import GZIP_MAGIC, Format, chunks_of
+from ..readers import unpacking
+from ..readers.files import Format
 from ..readers.formats import HEAD_BYTES, claimed_by, is_open_json, recognise, recognise_json
 
 _URL = re.compile(r"[a-zA-Z][\w+.-]+://")
+# With no content to go by, such a name is reason enough to report a file.
+_MAYBE_A_TRACE = re.compile(r"(?i)(trace|prof|rank)[^/]*\.json(\.\w+)?$")
 
 
 @dataclass(frozen=True)
@@ -37,45 +38,57 @@ class Source:
     def name(self) -> str:
         return Path(self.shown_as).name
 
-    def head(self) -> bytes:
-        try:
-            return open_files.head(self.path, HEAD_BYTES)
-        except OSError as error:
-            raise CaptureError(f"{self.shown_as} cannot be read: {error.strerror}.") from error
+    @cached_property
+    def is_packed(self) -> bool:
+        return unpacking.is_packed(self._head())
+
+    def start(self) -> bytes:
+        """Of its content."""
+        if not self.is_packed:
+            return self._head()
+        with unpacking.nameless(self.path) as raw:
+            return unpacking.start_of(raw, HEAD_BYTES)
 
     @cached_property
     def format(self) -> Format | None:
         """What its content says that it is."""
-        head = self.head()
-        start = gunzipped(head)
+        start = self.start()
         if (found := recognise(start)) is None and is_open_json(start):
             with suppress(CaptureError, OSError):
-                return recognise_json(chunks_of(self.path, head.startswith(GZIP_MAGIC)))
+                return recognise_json(unpacking.chunks_of(self.path))
         return found
 
     @property
     def is_wanted(self) -> bool:
         """Whether it is a profile, or must be reported if it is not."""
         try:
-            return self.is_named or bool(claimed_by(self.shown_as) or self.format)
+            if self.is_named or claimed_by(self.shown_as) or self.format:
+                return True
+            return bool(_MAYBE_A_TRACE.search(self.name)) and self.breaks_off()
         except CaptureError:
             return False
+
+    def breaks_off(self) -> bool:
+        """Whether it ends before it says what it is."""
+        start = self.start()
+        return not start or (len(start) < HEAD_BYTES and is_open_json(start))
+
+    def _head(self) -> bytes:
+        try:
+            return open_files.head(self.path, HEAD_BYTES)
+        except OSError as error:
+            raise CaptureError(f"{self.shown_as} cannot be read: {error.strerror}.") from error
 
 
 def is_remote(location: str) -> bool:
     return bool(_URL.match(location))
 
 
-def gunzipped(head: bytes) -> bytes:
-    # One read stops short of the checksum, so a damaged file is still known for what it is.
-    with suppress(EOFError, OSError, zlib.error):
-        return gzip.GzipFile(fileobj=io.BytesIO(head)).read1(HEAD_BYTES)
-    return head
-
-
 def is_worth_copying(shown_as: str, head: bytes) -> bool:
     """Whether a file that was found in an archive or on a server may be wanted."""
-    start = gunzipped(head)
+    start = unpacking.start_of(io.BytesIO(head), HEAD_BYTES)
+    if not start:  # bzip2's first block may be longer than the head
+        return bool(head or claimed_by(shown_as) or _MAYBE_A_TRACE.search(shown_as))
     return bool(claimed_by(shown_as) or recognise(start)) or is_open_json(start)
 
 

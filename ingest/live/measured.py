@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol
@@ -58,13 +58,3 @@ def store_measured(
         stage.end_run(name, description.program, now)
         stage.compute()
         return storing.store(path, stage.connection, [identity], description)[0]
-
-
-def add_timings(stage: Stage, phase: str, nanoseconds: Iterable[float]) -> None:
-    stage.add_rows(
-        "_timing_samples",
-        (
-            {"phase": phase, "sample": sample, "duration_ps": round(1000 * time)}
-            for sample, time in enumerate(nanoseconds)
-        ),
-    )

@@ -4,6 +4,7 @@ Planning the per-run SQL takes ten times longer than running it on a small captu
 share one pass.
 """
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,14 +13,17 @@ from pathlib import Path
 import duckdb
 
 from ...sql import warehouse
-from ...sql.errors import CaptureError
+from ...sql.errors import CaptureError, OpledgerError
 from ...sql.store import runs
 from ...sql.store.runs import Description, Run
 from ..find.captures import Capture
 from ..readers.files import Progress, Role
 from ..stage import Stage
-from .identity import Identity, find_stored, identify
-from .reading import blaming, read_files
+from .identity import Identity, identify
+from .matching import Related, Restore
+from .reading import read_files
+
+log = logging.getLogger("opledger")
 
 _SMALL_BYTES = 4 << 20
 _BATCH_BYTES, _BATCH_CAPTURES = 32 << 20, 100
@@ -44,18 +48,19 @@ class Batch:
     def pending(self) -> list[Member]:
         return [member for member in self.members if member.outcome is None]
 
-    def look_up(self, path: Path, description: Description) -> None:
-        """Settles the captures that are stored already, which then need no decoding."""
+    def look_up(self, path: Path, description: Description, restore: Restore) -> None:
+        """Settles the captures that are stored already, or were removed. They need no decoding."""
         if not path.exists():
             return
         with warehouse.reading(path) as connection:
-            found = find_stored(connection, [member.identity for member in self.members])
-            for member, run in zip(self.members, found, strict=True):
+            identities = [member.identity for member in self.members]
+            related = Related(connection, identities, restore, description.program)
+            self.members = [
+                part for member in self.members for part in _settled(member, related, description)
+            ]
+            for member in self.members:
+                run = related.match(member.identity)
                 runs.check_name_is_free(connection, description.name, run.run_id if run else "")
-                if run and run.status == "known":
-                    member.outcome = run
-                elif run and member.program is None:
-                    member.program = runs.given_program(connection, run)
 
     def decode(
         self, progress: Progress = lambda _: None, extend: Callable[[Stage], None] = lambda _: None
@@ -66,9 +71,9 @@ class Batch:
                 capture = member.capture
                 try:
                     stage.begin_run(member.identity.run_id)
-                    read_files(capture, member.identity.digests, stage, progress)
+                    read_files(capture, member.identity.files, stage, progress)
                     extend(stage)
-                    with blaming(capture.files[0]):
+                    with capture.files[0].blamed():
                         stage.end_run(capture.name, member.program, capture.likely_start())
                 except CaptureError as error:
                     self.close()  # it has left rows behind, so the others start afresh
@@ -82,7 +87,7 @@ class Batch:
         if self.stage:
             first = self.pending[0]
             try:
-                with blaming(first.capture.files[0]):
+                with first.capture.files[0].blamed():
                     self.stage.compute()
             except CaptureError as error:
                 self.close()
@@ -99,8 +104,31 @@ class Batch:
         return len(self.pending) > 1 and isinstance(error.__cause__, duckdb.Error | OSError)
 
 
+def _settled(whole: Member, related: Related, description: Description) -> list[Member]:
+    members = []
+    for capture, identity in related.parts(whole.capture, whole.identity):
+        members.append(member := Member(capture, identity, whole.program))
+        if (run := related.match(identity)) is None:
+            if related.was_removed(identity):
+                member.outcome = Run(identity.run_id, capture.name, "removed")
+        elif run.status == "known":
+            member.outcome = run
+        elif member.program is None:
+            member.program = related.details(run).given_program
+    if sum(not isinstance(m.outcome, Run) or m.outcome.status == "known" for m in members) > 1:
+        apart = (
+            f"The files of {whole.capture.name} belong together, but some are already stored apart "
+            "from the others. To have one run, remove those runs and ingest again with --restore."
+        )
+        if description.name is not None:
+            raise OpledgerError(f"{apart} Nothing was stored.")
+        log.warning(apart)
+    return members
+
+
 def batches(captures: Iterable[Capture], program: str | None) -> Iterator[Batch | CaptureError]:
-    """In order. Captures that share a file are kept apart, so that the later meets the earlier."""
+    """In order. A capture that shares a file with an earlier one is a batch by itself, which waits
+    until that one is stored."""
     members: list[Member] = []
     total, seen = 0, set[str]()
     for capture in captures:
@@ -110,17 +138,17 @@ def batches(captures: Iterable[Capture], program: str | None) -> Iterator[Batch 
         except CaptureError as error:
             yield error
             continue
-        digests = member.identity.digests
-        is_full = total + size > _BATCH_BYTES or len(members) == _BATCH_CAPTURES
-        if members and (is_full or not seen.isdisjoint(digests)):
+        if not seen.isdisjoint(member.identity.files.digests):
+            size = _BATCH_BYTES + 1
+        seen |= member.identity.files.digests
+        if members and (total + size > _BATCH_BYTES or len(members) == _BATCH_CAPTURES):
             yield Batch(members)
-            members, total, seen = [], 0, set()
+            members, total = [], 0
         members.append(member)
         total += size
-        seen.update(digests)
         if total > _BATCH_BYTES:  # now, while its files are still cached from hashing
             yield Batch(members)
-            members, total, seen = [], 0, set()
+            members, total = [], 0
     if members:
         yield Batch(members)
 
@@ -129,7 +157,7 @@ def _size(capture: Capture) -> int:
     """A capture that is no small timeline counts as more than a whole batch."""
     with suppress(OSError):
         size = sum(
-            file.path.stat().st_size * (20 if file.is_gzipped else 1) for file in capture.files
+            file.path.stat().st_size * (20 if file.is_packed else 1) for file in capture.files
         )
         if size <= _SMALL_BYTES and capture.files[0].format.role in (Role.CAPTURE, Role.TRACE):
             return size

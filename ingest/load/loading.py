@@ -17,7 +17,8 @@ from ..readers.files import Role
 from ..stage import Stage
 from . import restoring, storing
 from .batches import Batch, batches
-from .rebuilding import bring_up_to_date, rebuild
+from .matching import NOTHING_BACK, Restore
+from .rebuilding import apply_program
 
 Outcome = Run | CaptureError
 
@@ -31,16 +32,18 @@ def load(
     description: Description,
     progress: Callable[[Capture, float], None] = lambda *_: None,
     extend: Callable[[Stage], None] = lambda _: None,
+    restore: Restore = NOTHING_BACK,
 ) -> Iterator[Outcome]:
-    """An outcome for each capture. `extend` adds what a live collector knows beyond the files."""
+    """An outcome for each run that the captures are in. `extend` adds what a live collector knows
+    beyond the files."""
     warehouse.refuse_lake(path)
     with scratch.folder() as folder, creating.in_background(path, folder) as create:
-        loader = _Loader(path, description, progress, extend, create)
+        loader = _Loader(path, description, progress, extend, restore, create)
         for are_exports, alike in groupby(
             captures, lambda c: c.files[0].format.role == Role.EXPORT
         ):
             if are_exports:
-                yield from map(loader.restore, alike)
+                yield from map(loader.load_export, alike)
             else:
                 yield from loader.load_all(batches(alike, description.program))
 
@@ -51,7 +54,7 @@ def load_capture(
     description: Description,
     extend: Callable[[Stage], None] = lambda _: None,
 ) -> Run:
-    (outcome,) = load(path, [capture], description, extend=extend)
+    outcome, *_ = load(path, [capture], description, extend=extend)
     if isinstance(outcome, CaptureError):
         raise outcome
     return outcome
@@ -63,12 +66,13 @@ class _Loader:
     description: Description
     progress: Callable[[Capture, float], None]
     extend: Callable[[Stage], None]
+    restore: Restore
     create_warehouse: Callable[[], None]
 
-    def restore(self, capture: Capture) -> Outcome:
+    def load_export(self, capture: Capture) -> Outcome:
         self.progress(capture, 0)
         try:
-            return restoring.restore(self.path, capture.files[0], self.description)
+            return restoring.restore(self.path, capture.files[0], self.description, self.restore)
         except CaptureError as error:
             return error
 
@@ -102,7 +106,7 @@ class _Loader:
                     yield from self._load_alone(batch)
                 else:
                     held.callback(batch.close)
-                    batch.look_up(self.path, self.description)
+                    batch.look_up(self.path, self.description, self.restore)
                     waiting.append((batch, decoder.submit(prepare, batch)))
                     yield from finish(_BATCHES_IN_FLIGHT - 1)
             yield from finish(0)
@@ -112,14 +116,18 @@ class _Loader:
         capture = batch.members[0].capture
         with closing(batch):
             self.progress(capture, 0)
-            batch.look_up(self.path, self.description)
+            batch.look_up(self.path, self.description, self.restore)
             batch.decode(lambda done: self.progress(capture, done), self.extend)
             batch.compute()
             self.progress(capture, _COMPUTED_SHARE)
             return self._store(batch)
 
     def _store(self, batch: Batch) -> list[Outcome]:
-        known = [(each, each.outcome) for each in batch.members if isinstance(each.outcome, Run)]
+        known = [
+            (each, each.outcome)
+            for each in batch.members
+            if isinstance(each.outcome, Run) and each.outcome.status == "known"
+        ]
         for (member, _), run in zip(
             known, self._redescribe([run for _, run in known]), strict=True
         ):
@@ -128,10 +136,12 @@ class _Loader:
             self.create_warehouse()
             staged = batch.pending
             identities = [member.identity for member in staged]
-            stored = storing.store(self.path, batch.stage.connection, identities, self.description)
+            stored = storing.store(
+                self.path, batch.stage.connection, identities, self.description, self.restore
+            )
             batch.close()
-            self._apply_program([run for run in stored if run.status == "known"])
-            bring_up_to_date(self.path, [run for run in stored if run.status == "updated"])
+            overtaken = [run for run in stored if run.status == "known"]
+            apply_program(self.path, overtaken, self.description.program)
             for member, run in zip(staged, stored, strict=True):
                 member.outcome = run
         outcomes: list[Outcome] = []
@@ -145,11 +155,6 @@ class _Loader:
     def _redescribe(self, known: list[Run]) -> list[Run]:
         if not known or self.description == Description():
             return known
-        self._apply_program(known)
+        apply_program(self.path, known, self.description.program)
         with warehouse.writing(self.path) as connection:
             return runs.describe(connection, known, self.description)
-
-    def _apply_program(self, known: list[Run]) -> None:
-        if self.description.program is not None:
-            for run in known:
-                rebuild(self.path, run, self.description.program)

@@ -12,12 +12,15 @@ from ..stage import Stage
 from . import copying
 
 
-def bring_up_to_date(path: Path, chosen: list[Run]) -> None:
-    if chosen:
+def apply_program(path: Path, chosen: list[Run], program: str | None) -> None:
+    """Passes over a pruned run whose steps are already that program's."""
+    if program is not None and chosen:
         with warehouse.reading(path) as connection:
-            outdated = runs.outdated(connection, chosen)
-        for run in outdated:
-            rebuild(path, run)
+            query = "SELECT run_id FROM _runs WHERE is_pruned AND coalesce(given_program, '') = ?"
+            settled = connection.execute(query, [program]).fetchall()
+        for run in chosen:
+            if (run.run_id,) not in settled:
+                rebuild(path, run, program)
 
 
 def rebuild(path: Path, run: Run, program: str | None = None) -> bool:

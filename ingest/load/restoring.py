@@ -3,40 +3,44 @@
 from contextlib import closing
 from pathlib import Path
 
-from ...sql import scratch
-from ...sql.connections import scratch_connection
+from ...sql import scratch, warehouse
+from ...sql.connections import spilling_connection
 from ...sql.errors import CaptureError
+from ...sql.holdings import Holding
+from ...sql.queries import Query, fetch
 from ...sql.store.runs import Description, Run
 from ..readers import exported
 from ..readers.files import CaptureFile
-from ..stage import MEMORY_LIMIT
 from . import storing
 from .identity import Identity
-from .reading import blaming
-from .rebuilding import bring_up_to_date, rebuild
+from .matching import Related, Restore
+from .rebuilding import apply_program
 
 
-def restore(path: Path, file: CaptureFile, description: Description) -> Run:
+def restore(path: Path, file: CaptureFile, description: Description, back: Restore) -> Run:
     with (
-        blaming(file),
+        file.blamed(),
         scratch.folder() as folder,
-        closing(
-            scratch_connection(temp_directory=str(folder), memory_limit=MEMORY_LIMIT)
-        ) as staged,
+        closing(spilling_connection(folder)) as staged,
     ):
         run_id = exported.unpack(file, staged, folder)
-        ((is_pruned, reader_version),) = staged.execute(
-            "SELECT is_pruned, coalesce(reader_version, 1) FROM _runs"
+        ((name, is_pruned, reader_version),) = staged.execute(
+            "SELECT name, is_pruned, coalesce(reader_version, 1) FROM _runs"
         ).fetchall()
         if is_pruned and description.program is not None:
             raise CaptureError("has no events left, so its program cannot be changed")
-        files = staged.execute("SELECT digest, is_read FROM _files").fetchall()
-        read = [digest for digest, is_read in files if is_read]
-        copies = [digest for digest, is_read in files if not is_read]
-        identity = Identity(run_id, read, copies, reader_version, has_events=not is_pruned)
-        (run,) = storing.store(path, staged, [identity], description)
-    if description.program is not None:
-        rebuild(path, run, description.program)
-    elif run.status != "known":
-        bring_up_to_date(path, [run])
+        files = Holding.of(fetch(staged, Query("FROM _files")).records())
+        identity = Identity(run_id, files, reader_version, has_events=not is_pruned)
+        if path.exists():
+            with warehouse.reading(path) as connection:
+                related = Related(connection, [identity], back)
+            if related.match(identity) is None and related.was_removed(identity):
+                return Run(run_id, name, "removed")
+        if description.program is not None:  # rebuilt as it is stored, before any pruning
+            staged.execute(
+                "UPDATE _runs SET given_program = nullif(?, ''), model_version = 0",
+                [description.program],
+            )
+        (run,) = storing.store(path, staged, [identity], description, back)
+    apply_program(path, [run], description.program)
     return run

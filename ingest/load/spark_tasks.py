@@ -9,8 +9,8 @@ from pathlib import Path
 from ...sql import scratch, warehouse
 from ...sql.errors import CaptureError, OpledgerError
 from ...sql.lake import exporting, spark
+from ...sql.lake.contents import Contents
 from ...sql.lake.manifests import Lake
-from ...sql.locations import locate
 from ...sql.store.runs import Description, Run
 from ...sql.tables import MEASURED_TABLES
 from ..find import archives, remote, sources
@@ -20,16 +20,19 @@ from ..find.gathering import gather
 from ..find.sources import Source
 from ..readers.files import CaptureFile
 from . import loading, trees
-from .identity import digest_of
+from .identity import digests_of
+from .matching import Restore
 
 # An archive or a URL is opened by its task, as executors cannot see the driver's scratch files.
 _Task = Capture | Source | str
-# The runs in the lake that hold a file, by its digest.
-_Owners = dict[str, list[str]]
 
 
 def ingest(
-    lake: Lake, paths: Iterable[str], description: Description, master: str | None = None
+    lake: Lake,
+    paths: Iterable[str],
+    description: Description,
+    master: str | None = None,
+    restore: bool = False,
 ) -> list[Run | CaptureError]:
     """A capture that cannot be read does not stop the others."""
     found = list(_tasks(paths))
@@ -39,17 +42,13 @@ def ingest(
     if tasks:
         context = spark.session(master).sparkContext
         lake.create()
-        owners = _owners(lake)
+        contents = Contents(lake).read_now()
         with spark.explained_failures("finish the ingest"):
             spread = context.parallelize(tasks, len(tasks))
-            results += spread.flatMap(partial(_store, lake, owners, description)).collect()
+            results += spread.flatMap(
+                partial(_store, lake, contents, description, restore)
+            ).collect()
     return results
-
-
-def _owners(lake: Lake) -> _Owners:
-    with warehouse.reading(locate(lake.location), about=[]) as connection:
-        found = connection.execute("SELECT digest, list(DISTINCT run_id) FROM _files GROUP BY ALL")
-        return dict(found.fetchall())
 
 
 def _tasks(paths: Iterable[str]) -> Iterator[_Task | CaptureError]:
@@ -66,7 +65,12 @@ def _tasks(paths: Iterable[str]) -> Iterator[_Task | CaptureError]:
     yield from (each for each in gathered if isinstance(each, CaptureError))
     for each in find_captures(each for each in gathered if isinstance(each, Source)):
         if isinstance(each, Capture):
-            each = replace(each, files=_absolute(each.files), copies=_absolute(each.copies))
+            each = replace(
+                each,
+                files=_absolute(each.files),
+                copies=_absolute(each.copies),
+                notes=_absolute(each.notes),
+            )
         yield each
 
 
@@ -77,17 +81,22 @@ def _is_archive(path: Path) -> bool:
 
 
 def _absolute(files: tuple[CaptureFile, ...]) -> tuple[CaptureFile, ...]:
-    return tuple(replace(file, path=file.path.absolute()) for file in files)
+    return tuple(
+        replace(
+            file, path=file.path.absolute(), originals=frozenset(map(Path.absolute, file.originals))
+        )
+        for file in files
+    )
 
 
 def _store(
-    lake: Lake, owners: _Owners, description: Description, task: _Task
+    lake: Lake, contents: Contents, description: Description, restore: bool, task: _Task
 ) -> list[Run | CaptureError]:
     """Runs on an executor. A failure to write the lake fails the task, for Spark to retry it."""
     with scratch.folder() as folder:
         path = folder / "task.duckdb"
         try:
-            loaded = list(_load(lake, owners, path, task, description))
+            loaded = list(_load(lake, contents, path, task, description, restore))
         except CaptureError as error:
             return [error]
         except OpledgerError:
@@ -95,39 +104,50 @@ def _store(
         except Exception as error:  # one capture must not cost the whole job
             file = task.files[0] if isinstance(task, Capture) else task
             shown = file.partition("?")[0] if isinstance(file, str) else file.shown_as
-            return [CaptureError(f"{shown} could not be read: {error!r}. Nothing was stored.")]
+            return [CaptureError(f"{shown} could not be read: {error!r}. It was not stored.")]
         return [
-            _export(lake, path, each, description) if isinstance(each, Run) else each
+            _export(lake, contents, path, each, description, restore)
+            if isinstance(each, Run)
+            else each
             for each in loaded
         ]
 
 
 def _load(
-    lake: Lake, owners: _Owners, path: Path, task: _Task, description: Description
+    lake: Lake, contents: Contents, path: Path, task: _Task, description: Description, restore: bool
 ) -> Iterable[Run | CaptureError]:
-    recall = partial(_recall, lake, owners, path)
+    recall = partial(_recall, lake, contents, path)
     if not isinstance(task, Capture):
-        return trees.load_paths(path, [task], description, on_found=recall)
+        return trees.load_paths(path, [task], description, on_found=recall, restore=restore)
     recall([task])
-    return [loading.load_capture(path, task, description)]
+    return loading.load(path, [task], description, restore=Restore(restore, restore))
 
 
-def _recall(lake: Lake, owners: _Owners, path: Path, captures: list[Capture]) -> None:
+def _recall(lake: Lake, contents: Contents, path: Path, captures: list[Capture]) -> None:
     """Tells the scratch warehouse of the runs that share a file with these captures, so that the
     loader knows or updates them as it would in any warehouse."""
     related: set[str] = set()
-    for capture in captures if owners else ():
+    for capture in captures if contents.owners else ():
         with suppress(CaptureError):  # the loader will say what is wrong
             for file in capture.files + capture.copies:
-                related.update(owners.get(digest_of(file), ()))
+                for digest in digests_of(file):
+                    related.update(contents.owners.get(digest, ()))
     if related:
         with warehouse.writing(path) as connection:
             for run_id in sorted(related):
                 lake.copy_tables(connection, run_id, ("_runs", "_files", *MEASURED_TABLES))
 
 
-def _export(lake: Lake, path: Path, run: Run, description: Description) -> Run:
+def _export(
+    lake: Lake, contents: Contents, path: Path, run: Run, description: Description, restore: bool
+) -> Run:
     with warehouse.reading(path) as connection:
         return exporting.export(
-            lake, connection, run.run_id, given=description, row_only=run.status == "known"
+            lake,
+            connection,
+            run.run_id,
+            contents=contents,
+            given=description,
+            row_only=run.status == "known",
+            restore=restore,
         )

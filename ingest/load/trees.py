@@ -1,5 +1,6 @@
 """Stores everything under the paths that the user gave."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from ..find.joining import APART
 from ..find.joining import Joining as Joining
 from ..find.sources import Source
 from . import loading
+from .matching import Restore
+
+log = logging.getLogger("opledger")
 
 
 def load_paths(
@@ -22,10 +26,12 @@ def load_paths(
     progress: Callable[[str, float], None] = lambda *_: None,
     joining: Joining = APART,
     on_found: Callable[[list[Capture]], None] = lambda _: None,
+    restore: bool = False,
 ) -> Iterator[Run | CaptureError]:
     """Stores each capture. One that cannot be read does not stop the others."""
     warehouse.refuse_lake(path)
     with scratch.folder() as folder:
+        inputs = list(inputs)
         gathered = list(gather(inputs, folder))
         found = find_captures([each for each in gathered if isinstance(each, Source)], joining)
         captures = [each for each in found if isinstance(each, Capture)]
@@ -40,15 +46,29 @@ def load_paths(
             progress(capture.name, (places[capture] + fraction) / len(captures))
 
         if captures:
-            yield from loading.load(path, captures, description, report)
+            back = Restore(restore or _is_pointed_at(captures, inputs), restore)
+            yield from loading.load(path, captures, description, report, restore=back)
+
+
+def _is_pointed_at(captures: list[Capture], inputs: list[str | Source]) -> bool:
+    """Whether the user named one capture, by its files or its own folder, and no tree around it."""
+    paths = [Path(each).resolve() for each in inputs if isinstance(each, str)]
+    return len(captures) == 1 and all(
+        path.is_file() or str(path) == captures[0].folder for path in paths
+    )
 
 
 def runs_or_error(outcomes: Iterable[Run | CaptureError]) -> list[Run]:
     """Raises only after every capture was tried."""
     every = list(outcomes)
+    found = [each for each in every if isinstance(each, Run)]
+    stored = [run for run in found if run.status != "removed"]
+    if left := len(found) - len(stored):
+        log.warning("%d removed run(s) were passed over. restore=True brings them back.", left)
     if failures := [str(each) for each in every if isinstance(each, CaptureError)]:
-        raise CaptureError("\n".join(failures))
-    return [each for each in every if isinstance(each, Run)]
+        others = [f"The other {len(stored)} run(s) are stored."] if stored else []
+        raise CaptureError("\n".join(failures + others))
+    return stored
 
 
 def check_name_fits(description: Description, captures: int, refusal: str = "") -> None:

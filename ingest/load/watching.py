@@ -62,7 +62,10 @@ class Watcher:
                 if discovery.repeats_a_capture_above(found):
                     continue
                 if any(before.get(file.path) != listing.get(file.path) for file in found.files):
-                    yield loading.load_capture(self._warehouse, found, self._description)
+                    for outcome in loading.load(self._warehouse, [found], self._description):
+                        if isinstance(outcome, CaptureError):
+                            raise outcome
+                        yield outcome
             except CaptureError as error:
                 yield CaptureError(f"{error} It will be tried again if it changes.")
 

@@ -25,7 +25,7 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, Runtime
 def unpack(file: CaptureFile, scratch: Connection, folder: Path) -> str:
     """Gives an empty DuckDB the run's tables, in the current format, and returns the run's id."""
     try:
-        with zipfile.ZipFile(_gunzipped(file, folder)) as archive:
+        with zipfile.ZipFile(_unpacked(file, folder)) as archive:
             version, run_id, names = _read_manifest(archive)
             tables = run_files.create_tables(scratch, version)
             unpacked = sum(member.file_size for member in archive.infolist())
@@ -46,8 +46,8 @@ def unpack(file: CaptureFile, scratch: Connection, folder: Path) -> str:
     return run_id
 
 
-def _gunzipped(file: CaptureFile, folder: Path) -> Path:
-    if not file.is_gzipped:
+def _unpacked(file: CaptureFile, folder: Path) -> Path:
+    if not file.is_packed:
         return file.path
     with (folder / "run.zip").open("wb") as plain:
         plain.writelines(file.chunks())

@@ -1,22 +1,25 @@
 """A file of a known format, as a reader gets it."""
 
-import gzip
+import hashlib
 import importlib
 import re
-import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 from types import ModuleType
 
+import duckdb
+
 from ...sql.errors import CaptureError
-from .. import limits
+from ...sql.exhaustion import shortage
+from ...sql.holdings import Digests
 from ..stage import Stage, storable
+from .outline import Outline
+from .unpacking import chunks_of, plain_name
 
 Progress = Callable[[float], None]
-GZIP_MAGIC = b"\x1f\x8b"
-_CHUNK_BYTES = 1 << 22
 
 
 class Role(Enum):
@@ -24,6 +27,7 @@ class Role(Enum):
     TRACE = auto()  # one host's timeline, read only if there is no CAPTURE of it
     REPORT = auto()  # a run by itself
     EXPORT = auto()  # a run by itself, which brings its identity
+    NOTES = auto()  # what was measured beside a capture
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,10 @@ class Format:
     name: str
     role: Role
     module: str
-    """Under opledger.ingest.readers, with a function `read(file, stage, progress)`."""
+    """Under opledger.ingest.readers, with a function `read(file, stage, progress)`. A timeline's
+    also has `outline(file)`."""
     signature: bytes | str
-    """A pattern for the start of the gunzipped file: of its bytes, or of its text."""
+    """A pattern for the start of the unpacked file: of its bytes, or of its text."""
     suffixes: tuple[str, ...] = ()
     """A file so named is reported if it cannot be read. Other unknown files are passed over."""
 
@@ -47,11 +52,13 @@ class CaptureFile:
     format: Format
     shown_as: str
     """Where the user has the file, which for a download or an archive's member is not `path`."""
-    is_gzipped: bool = False
+    is_packed: bool = False
     rank: int | None = None
     """The number, in its job, of the process that wrote it."""
-    process: str | None = None
-    """What tells that process from the others in its folder, if the file's name does not."""
+    originals: frozenset[Path] = frozenset()
+    """If it is a copy, the files that are read in its place."""
+    outline: Outline = field(default=Outline(), compare=False)
+    """Blank, unless it had to be told from other timelines."""
 
     @property
     def name(self) -> str:
@@ -62,30 +69,44 @@ class CaptureFile:
         return stem(self.name)
 
     def chunks(self, progress: Progress = lambda _: None) -> Iterator[bytes]:
-        return chunks_of(self.path, self.is_gzipped, progress)
+        return chunks_of(self.path, progress)
+
+    def packed_digest(self) -> str:
+        with self.path.open("rb") as handle:
+            return hashlib.file_digest(handle, "sha256").hexdigest()
+
+    def digests(self) -> Digests:
+        packed = self.packed_digest()
+        if self.is_packed:
+            with suppress(CaptureError):  # if it is read, its reader will say what is wrong
+                content = hashlib.sha256()
+                for chunk in self.chunks():
+                    content.update(chunk)
+                return Digests(content.hexdigest(), packed)
+        return Digests(packed, packed)
 
     def read(self, stage: Stage, progress: Progress) -> None:
         self.format.load().read(self, stage, progress)
 
-
-def chunks_of(path: Path, is_gzipped: bool, progress: Progress = lambda _: None) -> Iterator[bytes]:
-    """The content, gunzipped if need be, in pieces."""
-    size, unpacked = path.stat().st_size, 0
-    with path.open("rb") as raw:
-        stream = gzip.GzipFile(fileobj=raw) if is_gzipped else raw
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Readers say what is wrong; this says with which file."""
         try:
-            while chunk := stream.read1(_CHUNK_BYTES):
-                unpacked += len(chunk)
-                limits.check_expansion(unpacked, size)
-                progress(raw.tell() / size)
-                yield chunk
-        except EOFError as error:
-            raise CaptureError("is truncated: its gzip stream ends early") from error
-        except (gzip.BadGzipFile, zlib.error) as error:
-            raise CaptureError(f"is damaged: it cannot be gunzipped ({error})") from error
+            yield
+        except CaptureError as error:
+            raise CaptureError(f"{self.shown_as} {error}. It was not stored.") from error
+        except (OSError, MemoryError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+            cause = shortage(error) or f"{error}."
+            raise CaptureError(
+                f"{self.shown_as} could not be read: {cause} It was not stored."
+            ) from error
+        except (duckdb.DataError, duckdb.InvalidInputException) as error:
+            raise CaptureError(
+                f"{self.shown_as} holds impossible values: {error}. It was not stored."
+            ) from error
 
 
 def stem(name: str) -> str:
     """`host0` for host0.xplane.pb, host0.trace.json.gz or host0.csv."""
     suffix = r"(\.(xplane|xspace|pt\.trace|trace))?\.(pb|riegeli|json|csv|txt|opledger|mlperf|zip|tar|tgz)"
-    return re.sub(rf"({suffix})?(\.(gz|bz2|xz))?$", "", name, count=1) or name
+    return re.sub(rf"{suffix}$", "", plain_name(name), count=1) or name

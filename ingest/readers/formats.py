@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from .. import limits
 from . import text
 from .files import Format, Role
+from .unpacking import plain_name
 
 HEAD_BYTES = 1 << 16
 _LONGEST_KEY = 100
@@ -30,6 +31,7 @@ FORMATS = (
     Format(
         "export", Role.EXPORT, "exported", rb"PK\x03\x04.{26}opledger-run\.json", (".opledger",)
     ),
+    Format("notes", Role.NOTES, "notes", r'\s*\{\s*"opledger_notes_on"'),
     Format(
         "chrome",
         Role.TRACE,
@@ -98,13 +100,13 @@ def recognise_json(chunks: Iterator[bytes]) -> Format | None:
 
 def claimed_by(path: str) -> Format | None:
     """The format that a file's name says it has."""
-    plain = path.removesuffix(".gz")
+    plain = plain_name(path)
     return next((each for each in FORMATS if plain.endswith(each.suffixes)), None)
 
 
 def _as_typed(head: bytes) -> str:
     """Without what copying from a terminal or a page adds."""
-    start = text.decode(text.whole_characters(head))
+    start = text.decode(head)
     return re.sub(r"\x1b\[[\d;]*m", "", start).replace("\xa0", " ")
 
 

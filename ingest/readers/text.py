@@ -1,46 +1,36 @@
 """The one place where a file's bytes become text."""
 
+import codecs
+import json
 import re
 from collections.abc import Iterator
+from itertools import chain
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
-# The library's measure of mess is made for prose. This lets JSON and CSV pass, but not the NULs
-# that UTF-16 shows in any other encoding.
-_MOST_MESS = 2.0
-_PIECE_BYTES = 1 << 20
 _JSON_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
+_TELLING_BYTES = 4
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    """What Excel saves is valid UTF-8 but for single bytes."""
+    assert isinstance(error, UnicodeDecodeError)
+    stray = error.object[error.start : error.end]
+    return stray.decode("cp1252", "replace") if error.encoding == "utf-8" else "\ufffd", error.end
+
+
+codecs.register_error(__name__, _as_windows_1252)
 
 
 def decode(data: bytes) -> str:
-    """Without a byte order mark. It is empty if the bytes are no text."""
-    from charset_normalizer import from_bytes
-
-    readings = from_bytes(
-        data, threshold=_MOST_MESS, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    )
-    # They come best first, but what is valid UTF-8 is never meant as anything else.
-    return str(max(readings, key=lambda each: "utf_8" in each.could_be_from_charset, default=""))
+    """Without a byte order mark."""
+    return "".join(pieces(iter([data])))
 
 
 def pieces(chunks: Iterator[bytes]) -> Iterator[str]:
-    """The text of a file too large to hold, in pieces long enough to tell their encoding."""
-    waiting = bytearray()
-    for chunk in chunks:
-        waiting += chunk
-        while len(waiting) >= 2 * _PIECE_BYTES:
-            piece = bytes(waiting[:_PIECE_BYTES])
-            piece = whole_characters(piece) or piece
-            del waiting[: len(piece)]
-            yield decode(piece)
-    yield decode(bytes(waiting))
-
-
-def whole_characters(data: bytes) -> bytes:
-    """Up to the last aligned pair of ASCII bytes, which ends a character in every encoding."""
-    end = len(data) - len(data) % 2
-    while end and not data[end - 2 : end].isascii():
-        end -= 2
-    return data[:end]
+    """The text of a file too large to hold."""
+    start = b""
+    while len(start) < _TELLING_BYTES and (chunk := next(chunks, b"")):
+        start += chunk
+    return codecs.iterdecode(chain([start], chunks), json.detect_encoding(start), __name__)
 
 
 def without_half_characters(json_text: str) -> str:

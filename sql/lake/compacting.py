@@ -38,6 +38,19 @@ def keep_up(lake: Lake) -> None:
         log.warning("The lake's index was not brought up to date. %s", error)
 
 
+def leave_one_index(lake: Lake) -> None:
+    """Makes a new index, and deletes the files of all earlier ones at once."""
+    # Listed first, so that each is of an edition that the new one supersedes or beats.
+    if earlier := index.folders(lake.folder):
+        try:
+            while not _fold(lake, lake.snapshot()):
+                pass
+        except WarehouseError:
+            compact(lake)
+        for folder in earlier:
+            lake.folder.remove_tree(folder)
+
+
 def _fold(lake: Lake, snapshot: Snapshot) -> bool:
     """False if a rival was first."""
     new = Index.after(snapshot.edition)

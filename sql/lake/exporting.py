@@ -1,15 +1,16 @@
 """Merges a warehouse's run into a lake, which gains what is better and loses nothing."""
 
 import glob
-from collections.abc import Iterable
-from dataclasses import dataclass
+import logging
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import duckdb
 
 from .. import catalog, layouts, run_files, scratch
 from ..connections import Connection
-from ..errors import QueryError, UnknownRunError, WarehouseError
+from ..errors import OpledgerError, QueryError, UnknownRunError, WarehouseError
+from ..holdings import Holding
 from ..queries import Query, fetch
 from ..store.runs import Description, Run
 from ..tables import (
@@ -20,9 +21,13 @@ from ..tables import (
     key_column,
     key_value,
 )
-from . import descriptions
+from . import descriptions, removals
+from .contents import Contents
 from .descriptions import Row, Said
 from .manifests import Lake, Manifest
+from .removals import Life
+
+log = logging.getLogger("opledger")
 
 # The columns of a run's row that describe its raw tables, and its model tables.
 _WITH_RAW = ("source", "started_at", "is_pruned", "reader_version")
@@ -35,10 +40,12 @@ def export(
     connection: Connection,
     run_id: str,
     *,
+    contents: Contents | None = None,
     given: Description | None = None,
     row_only: bool = False,
+    restore: bool = False,
 ) -> Run:
-    """Returns the run as the lake has it, `added`, `updated` or `known`.
+    """Returns the run as the lake has it, `added`, `updated`, `known` or `removed`.
 
     `given` is what `lake ingest` was told. With `row_only`, the warehouse has no more of the run.
     """
@@ -46,12 +53,39 @@ def export(
     rows = fetch(connection, Query("FROM _runs WHERE run_id = ?", [run_id])).records()
     if not rows:
         raise UnknownRunError(f"Run {run_id} was removed while this command ran.")
+    left_out = Run(run_id, rows[0]["name"], "removed")
+    if (life := removals.life_of(lake.folder, run_id)).is_removed:
+        if not restore:
+            return left_out
+        lake.sweep(run_id)
+        removals.mark_restored(lake.folder, run_id, life)
+        life = Life(life.generation + 1)
+    files = Holding.of(fetch(connection, Query("FROM _files WHERE run_id = ?", [run_id])).records())
+    if contents and lake.manifest(run_id) is None:
+        if (other := contents.other_run_with(files, run_id)) and (manifest := lake.manifest(other)):
+            log.warning(
+                "The lake has the capture of %s as %s, which stays as it is.",
+                rows[0]["name"],
+                manifest.name,
+            )
+            return Run(other, manifest.name, "known")
+        if not restore and contents.was_removed(files):
+            return left_out
+
     fingerprints = {} if row_only else _fingerprints(connection, run_id)
     with scratch.folder() as folder:
-        merge = _Merge(lake, connection, folder, run_id, rows[0], fingerprints, given)
-        while (outcome := merge.attempt()) is None:
-            pass
-    return outcome
+        merge = _Merge(lake, connection, folder, run_id, life, rows[0], files, fingerprints, given)
+        outcome = None
+        while outcome is None and merge.is_alive():
+            try:
+                outcome = merge.attempt()
+            except OpledgerError:  # a deletion takes files and folders from under it
+                if merge.is_alive():
+                    raise
+    if outcome and merge.is_alive():
+        return outcome
+    lake.sweep(run_id, merge.claimed)
+    return left_out
 
 
 @dataclass
@@ -60,9 +94,15 @@ class _Merge:
     connection: Connection
     folder: Path
     run_id: str
+    life: Life
     ours: Row
+    files: Holding
     fingerprints: dict[str, str]
     given: Description | None
+    claimed: list[str] = field(default_factory=list)
+
+    def is_alive(self) -> bool:
+        return removals.life_of(self.lake.folder, self.run_id) == self.life
 
     def attempt(self) -> Run | None:
         """None if a rival changed the run meanwhile."""
@@ -79,6 +119,7 @@ class _Merge:
         row |= {column: self.ours[column] for column in taken}
         if is_owner:
             name = self.lake.claim_name(self.ours["name"], self.run_id)
+            self.claimed.append(name)
             row |= {"name": name, "ingested_at": self.ours["ingested_at"]}
         fingerprints = self._merged_fingerprints(old, takes_raw, takes_models)
         changed = [t for t in fingerprints if not old or old.fingerprints.get(t) != fingerprints[t]]
@@ -105,12 +146,13 @@ class _Merge:
         if not self.fingerprints:
             return False, False
         if self.fingerprints.get("_files") != old.fingerprints.get("_files"):
-            query = Query("FROM _files WHERE run_id = ?", [self.run_id])
-            own, stored = fetch(self.connection, query).records(), self._stored_rows(old, "_files")
-            if not _covers(own, stored):
+            stored = Holding.of(self._stored_rows(old, "_files"))
+            if not self.files.covers(stored):
                 return False, False
-            if not _covers(stored, own):
-                return True, True
+            if not stored.covers(self.files):
+                # A pruned run has no events, so it must not replace one that has them.
+                loses_nothing = theirs["is_pruned"] or not self.ours["is_pruned"]
+                return loses_nothing, loses_nothing
 
         reader = (self.ours["reader_version"] or 1) - (theirs["reader_version"] or 1)
         models = (self.ours["model_version"] - theirs["model_version"], reader)
@@ -146,12 +188,20 @@ class _Merge:
             _write_row(self.connection, row, self.folder / run_files.file_name("_runs"))
         except duckdb.IOException as error:
             raise WarehouseError(f"Run {self.run_id} could not be written: {error}") from error
-        files = self.lake.add_files(self.run_id, ["_runs", *changed], self.folder)
+        files = self.lake.add_files(self.run_id, self.life, ["_runs", *changed], self.folder)
         formats = dict.fromkeys(files, catalog.format_version())
         for table in fingerprints:
             if old and table not in changed:
                 files[table], formats[table] = old.files[table], old.formats.get(table, 1)
-        return Manifest(row["name"], row["is_pruned"], files, fingerprints, formats, heard)
+        return Manifest(
+            row["name"],
+            row["is_pruned"],
+            files,
+            fingerprints,
+            formats,
+            heard,
+            generation=self.life.generation,
+        )
 
     def _stored_rows(self, manifest: Manifest, table: str) -> list[Row]:
         if table not in manifest.files:
@@ -163,11 +213,6 @@ class _Merge:
         except QueryError as error:
             raise self.lake.damaged(self.run_id) from error
         return [dict.fromkeys(layouts.current()[table]) | row for row in rows]
-
-
-def _covers(files: Iterable[Row], others: Iterable[Row]) -> bool:
-    """Whether they hold every file that was read for the others."""
-    return {f["digest"] for f in others if f["is_read"]} <= {f["digest"] for f in files}
 
 
 def _write_row(connection: Connection, row: Row, path: Path) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from .. import scratch, sharing
 from ..errors import OpledgerError, WarehouseError
+from ..url_secrets import described
 
 _PACKAGES = {
     **dict.fromkeys(("gs", "gcs"), "gcsfs"),
@@ -31,9 +32,9 @@ def filesystem(url: str, failure: type[OpledgerError]) -> tuple[Any, str]:
         system, path = fsspec.core.url_to_fs(url, skip_instance_cache=True)
     except ImportError as error:
         fix = f"Install it: pip install {_PACKAGES[protocol]}" if protocol in _PACKAGES else error
-        raise failure(f"{url} needs a package that is not installed. {fix}") from error
+        raise failure(f"{url} needs a package that is not installed. {fix}") from None
     except (OSError, ValueError) as error:
-        raise failure(f"{url} cannot be opened: {error}.") from error
+        raise failure(f"{url} cannot be opened: {described(error, url)}.") from None
     return system, path
 
 
@@ -108,8 +109,8 @@ class Folder:
                         self._upload(name, content, replace)
                     else:
                         self._write_local(name, content, replace, draft)
-                except FileExistsError:
-                    if self.read(name) is None:
+                except OSError:  # stores differ in how they say that a rival was first
+                    if replace or self.read(name) is None:
                         raise
 
     def remove(self, name: str) -> None:
@@ -127,6 +128,11 @@ class Folder:
                 self.system.rm(self._remote(name), recursive=True)
             else:
                 shutil.rmtree(self.address(name))
+
+    def remove_if_empty(self, name: str) -> None:
+        if not self.is_remote:
+            with suppress(OSError):
+                Path(self.address(name)).rmdir()
 
     def _remote(self, name: str) -> str:
         return f"{self._root}/{name}".rstrip("/")
@@ -175,8 +181,8 @@ class Folder:
             raise WarehouseError(f"{self.location} is not a lake: it is not a folder.") from error
         except Exception as error:  # each filesystem has errors of its own
             raise WarehouseError(
-                f"{self.location} could not be {verb}: {type(error).__name__}: {error}"
-            ) from error
+                f"{self.location} could not be {verb}: {described(error, self.location)}"
+            ) from None  # as a traceback would print the whole URL
 
 
 def _mark(entry: os.DirEntry[str]) -> str:

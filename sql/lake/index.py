@@ -97,6 +97,11 @@ def publish(folder: Folder, new: Index, absorbed: Iterable[str]) -> bool:
     return True
 
 
+def folders(folder: Folder) -> list[str]:
+    """Those of every index, even one that was never published."""
+    return [f"data/index/{token}" for token in folder.listing("data/index")]
+
+
 def _drop_unread_editions(folder: Folder) -> None:
     is_unread = False
     for number in reversed(editions(folder)):

@@ -5,6 +5,7 @@ import json
 import re
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,12 +16,13 @@ from .. import catalog, run_files, scratch
 from ..connections import Connection
 from ..errors import WarehouseError
 from ..tables import STORED_TABLES, key_column, key_value
-from . import index
+from . import index, removals
 from .folder import Folder, normalized
+from .removals import Life
 
 MARKER = "opledger-lake.json"
 
-_MANIFEST_NAME = re.compile(r"([0-9a-f]{16})\.json")
+_MANIFEST_NAME = re.compile(r"[0-9a-f]{16}(\.\d+)?\.json")
 _DIGEST = re.compile(r"[0-9a-f]{32}")
 
 
@@ -40,6 +42,8 @@ class Manifest:
     """What each warehouse says of the run. Where they disagree, the first is right."""
     revision: str = ""
     """Random. It names the file in which the next manifest is first written."""
+    generation: int = 0
+    """How often the run had been deleted from the lake and brought back."""
 
 
 @dataclass(frozen=True)
@@ -90,11 +94,14 @@ class Lake:
         self.check()
         notes, edition = index.notes(self.folder), max(index.editions(self.folder), default=0)
         found = index.read(self.folder, edition) if edition and use_index else None
-        run_ids = index.runs_in(notes) if found else self._run_ids()
-        contents = self.folder.read_all(list(map(_manifest_name, run_ids)))
-        manifests = {
-            run_id: None if content is None else self._parse(run_id, content)
-            for run_id, content in zip(run_ids, contents, strict=True)
+        run_ids = index.runs_in(notes) if found else self.run_ids()
+        lives = removals.lives(self.folder) if run_ids else {}
+        living = [run_id for run_id in run_ids if not lives.get(run_id, Life()).is_removed]
+        names = [_manifest_name(each, lives.get(each, Life()).generation) for each in living]
+        manifests = dict.fromkeys(run_ids) | {
+            run_id: self._parse(run_id, content)
+            for run_id, content in zip(living, self.folder.read_all(names), strict=True)
+            if content is not None
         }
         return Snapshot(found, manifests, notes, edition)
 
@@ -104,8 +111,9 @@ class Lake:
         return self.folder.address(_data_name(table, run_id, digest))
 
     def manifest(self, run_id: str) -> Manifest | None:
-        content = self.folder.read(_manifest_name(run_id))
-        return None if content is None else self._parse(run_id, content)
+        life = removals.life_of(self.folder, run_id)
+        content = self.folder.read(_manifest_name(run_id, life.generation))
+        return None if content is None or life.is_removed else self._parse(run_id, content)
 
     def version(self) -> str:
         """Changes whenever a run is added, updated or removed."""
@@ -130,13 +138,17 @@ class Lake:
                 except duckdb.Error as error:
                     raise self.damaged(run_id) from error
 
-    def add_files(self, run_id: str, tables: Sequence[str], folder: Path) -> dict[str, str]:
+    def add_files(
+        self, run_id: str, life: Life, tables: Sequence[str], folder: Path
+    ) -> dict[str, str]:
         """Returns each table's digest. Its file stays invisible until a manifest names that."""
         digests, files = {}, {}
         for table in tables:
             path = folder / run_files.file_name(table)
             with path.open("rb") as file:
-                digests[table] = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+                digest = hashlib.file_digest(file, "sha256")
+            digest.update(bytes(life.generation))
+            digests[table] = digest.hexdigest()[:32]
             files[_data_name(table, run_id, digests[table])] = path
         self.folder.write_all(files)
         return digests
@@ -146,7 +158,7 @@ class Lake:
         self.shut_out_older_releases()
         content = json.dumps(asdict(new) | {"revision": secrets.token_hex(8)}).encode()
         # Stores cannot all compare and swap, but each lets only one writer create a file.
-        contested = _successor_name(run_id, old) if old else _manifest_name(run_id)
+        contested = _successor_name(run_id, old) if old else _manifest_name(run_id, new.generation)
         with index.noting(self.folder, run_id):
             self.folder.write(contested, content)
             has_won = self.folder.read(contested) == content
@@ -161,20 +173,31 @@ class Lake:
         while manifest and (content := self.folder.read(_successor_name(run_id, manifest))):
             manifest = self._parse(run_id, content)
             with index.noting(self.folder, run_id):
-                self.folder.write(_manifest_name(run_id), content, replace=True)
+                self.folder.write(
+                    _manifest_name(run_id, manifest.generation), content, replace=True
+                )
         return manifest
 
-    def remove(self, run_id: str) -> None:
-        """The run is gone once its manifest is, so one that is half deleted is never seen."""
-        self.shut_out_older_releases()
-        manifest = self.settled(run_id)
-        with index.noting(self.folder, run_id):
-            self.folder.remove(_manifest_name(run_id))
-        if manifest and self._owner(manifest.name) == run_id:
-            self.folder.remove(_claim(manifest.name))
-        self.folder.remove_tree(f"updates/{run_id}")
-        for table in STORED_TABLES:
-            self.folder.remove_tree(_data_folder(table, run_id))
+    def sweep(self, run_id: str, claimed: Sequence[str] = ()) -> None:
+        """Deletes what there is of a removed run, and frees its names and those `claimed` for it."""
+        folders = [*(_data_folder(table, run_id) for table in STORED_TABLES), f"updates/{run_id}"]
+        files = [f"{folder}/{name}" for folder in folders for name in self.folder.listing(folder)]
+        # Read after the listing, so that it holds for every file in it.
+        life = removals.life_of(self.folder, run_id)
+        if not life.is_removed:
+            return
+        files += [_manifest_name(run_id, each) for each in range(life.generation + 1)]
+        names = set(claimed)
+        for content in self.folder.read_all([file for file in files if file.endswith(".json")]):
+            with suppress(WarehouseError):
+                names.add(self._parse(run_id, content or b"").name)
+        for name in names:
+            if self._owner(name) == run_id:
+                self.folder.remove(_claim(name))
+        for file in files:
+            self.folder.remove(file)
+        for folder in folders:
+            self.folder.remove_if_empty(folder)
 
     def shut_out_older_releases(self) -> None:
         """They would misread what this one writes, and leave no notes of their own changes."""
@@ -195,7 +218,7 @@ class Lake:
 
     def damaged(self, run_id: str) -> WarehouseError:
         return WarehouseError(
-            f"Run {run_id} of {self.location} is damaged. Delete manifest/{run_id}.json there, "
+            f"Run {run_id} of {self.location} is damaged. Delete manifest/{run_id}*.json there, "
             "and export that run again."
         )
 
@@ -230,9 +253,9 @@ class Lake:
         content = self.folder.read(_claim(name))
         return None if content is None else content.decode(errors="replace")
 
-    def _run_ids(self) -> list[str]:
+    def run_ids(self) -> list[str]:
         names = filter(_MANIFEST_NAME.fullmatch, self.folder.listing("manifest"))
-        return sorted(name[:16] for name in names)
+        return sorted({name[:16] for name in names})
 
     def _parse(self, run_id: str, content: bytes) -> Manifest:
         try:
@@ -246,14 +269,14 @@ class Lake:
                 raise ValueError
         except (ValueError, TypeError, AttributeError) as error:
             raise WarehouseError(
-                f"{self.location}/manifest/{run_id}.json is damaged. Delete it, and export that "
-                "run again."
+                f"The manifest of run {run_id} is damaged. Delete manifest/{run_id}*.json in "
+                f"{self.location}, and export that run again."
             ) from error
         return manifest
 
 
-def _manifest_name(run_id: str) -> str:
-    return f"manifest/{run_id}.json"
+def _manifest_name(run_id: str, generation: int) -> str:
+    return f"manifest/{run_id}.{generation}.json" if generation else f"manifest/{run_id}.json"
 
 
 def _successor_name(run_id: str, manifest: Manifest) -> str:

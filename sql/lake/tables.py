@@ -3,7 +3,7 @@
 import glob
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import duckdb
@@ -44,20 +44,26 @@ def opened(
     location = lake.location
     # DuckDB would take part of another path for a pattern or a partition, or refuse it as not UTF-8.
     is_plain = glob.escape(location) == location and "=" not in location and location.isprintable()
-    if is_plain and not (confined or lake.folder.is_remote):
-        yield Files(lake, snapshot, connection, str)
-        return
+    with ExitStack() as held:
+        files = Files(lake, snapshot, connection, str)
+        if not is_plain or confined or lake.folder.is_remote:
+            from .filesystem import ROOT, LakeFileSystem
 
-    from .filesystem import ROOT, LakeFileSystem
-
-    system = LakeFileSystem(lake.folder)
-    connection.register_filesystem(system)
-    try:
-        if confined:
-            connection.execute(f"SET allowed_directories = ['{ROOT}']")
-        yield Files(lake, snapshot, connection, system.allow)
-    finally:
-        connection.unregister_filesystem(system.protocol)
+            system = LakeFileSystem(lake.folder)
+            connection.register_filesystem(system)
+            held.callback(connection.unregister_filesystem, system.protocol)
+            if confined:
+                connection.execute(f"SET allowed_directories = ['{ROOT}']")
+            files.url_of = system.allow
+        try:
+            yield files
+        except Exception as error:
+            if files.index_is_sound():
+                raise
+            raise WarehouseError(
+                f"The index of {location} is damaged, or was replaced just now. If this happens "
+                "again, `opledger lake compact` makes it anew, and nothing is lost."
+            ) from error
 
 
 @dataclass
@@ -72,10 +78,22 @@ class Files:
             listed = self._listed(tables, run_ids)
             self.connection.execute("".join(self._view(each, listed[each]) for each in tables))
         except duckdb.Error as error:
-            advice = " `opledger lake compact` makes its index anew." * bool(self.snapshot.index)
+            advice = " `opledger lake compact` makes its index anew." if self.snapshot.index else ""
             raise WarehouseError(
                 f"{self.lake.location} could not be read: {error}{advice}"
             ) from error
+
+    def index_is_sound(self) -> bool:
+        """DuckDB reads a file only as far as a query needs, so damage can show in any query."""
+        if (index := self.snapshot.index) is None:
+            return True
+        try:
+            for table in (*INDEXED_TABLES, FILE_LIST):
+                rows = self.indexed_rows(index, table)
+                self.connection.execute(f"SELECT max(hash(t)) FROM ({rows}) AS t").fetchall()
+        except (duckdb.Error, OSError):
+            return False
+        return True
 
     def indexed_rows(self, index: Index, table: str) -> str:
         """A query for the index's rows of the runs that have not changed since."""
@@ -94,7 +112,7 @@ class Files:
             for each in self.snapshot.files(table)
             if run_ids is None or each[0] in run_ids
         ]
-        if (index := self.snapshot.index) and tables is not INDEXED_TABLES:
+        if (index := self.snapshot.index) and not set(tables) <= set(INDEXED_TABLES):
             only = f" AND run_id IN ({', '.join(map(catalog.quote, run_ids))})" if run_ids else ""
             query = (
                 f"SELECT table_name, run_id, digest, format {self.indexed_rows(index, FILE_LIST)}"

@@ -1,5 +1,6 @@
 """Holds the warehouse file for one operation, under its lock and in the current format."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -10,10 +11,12 @@ import duckdb
 from .. import catalog
 from ..connections import Connection, scratch_connection, transaction
 from ..errors import WarehouseError, require_utf8
-from . import creating, logs, space
+from . import creating, logs, space, users_objects
 from .attaching import WRITING, attached, check_magic
 from .locking import locked
 from .migrations import migrate, overlay, read_versions, show_as_migrated, store_views
+
+log = logging.getLogger("opledger")
 
 _WRITE_ERRORS = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
 
@@ -62,12 +65,16 @@ def writing(path: Path, connection: Connection) -> Iterator[None]:
                 version, views_are_current = read_versions(connection, path)
                 creating.sweep(path)
                 space.trim(connection, path)
+                renamed = []
                 with transaction(connection):
                     if version < catalog.format_version() or not views_are_current:
+                        renamed = users_objects.make_way(connection, version)
                         migrate(connection, version)
                         store_views(connection)
                     yield
                 connection.execute("CHECKPOINT warehouse")
+                for message in renamed:
+                    log.warning("%s: %s", path, message)
     except _WRITE_ERRORS as error:
         raise WarehouseError(f"{path} could not be written: {space.explained(error)}") from error
 

@@ -91,7 +91,8 @@ def store_views(connection: Connection) -> None:
             text = catalog.quote(view.describe(column))
             comments.append(f'COMMENT ON COLUMN {name}."{column}" IS {text};')
     connection.execute("\n".join(comments))
-    connection.execute("DELETE FROM _format")
+    connection.execute("DELETE FROM _format; DELETE FROM _stored_views")
+    connection.execute("INSERT INTO _stored_views SELECT unnest(?)", [list(catalog.views())])
     connection.execute(
         "INSERT INTO _format VALUES (?, ?, ?)",
         [catalog.format_version(), catalog.VIEWS_VERSION, catalog.views_digest()],

@@ -23,7 +23,8 @@ class Run(Displayed):
     run_id: str
     name: str
     status: str = field(default="known", compare=False)
-    """What the call that returned it did: `added`, `updated` or nothing, as it was `known`."""
+    """What the call that returned it did: `added`, `updated` or nothing, as it was `known`.
+    Inside opledger, it is `removed` for a run that was passed over because a user deleted it."""
 
     def __str__(self) -> str:
         return self.name
@@ -124,6 +125,11 @@ def outdated(connection: Connection, among: list[Run]) -> list[Run]:
     return [run for run in among if run.run_id in run_ids]
 
 
+def pruned(connection: Connection, among: list[Run]) -> list[Run]:
+    rows = connection.execute("SELECT run_id FROM _runs WHERE is_pruned").fetchall()
+    return [run for run in among if (run.run_id,) in rows]
+
+
 def check_name_is_free(connection: Connection, name: str | None, run_id: str) -> None:
     if connection.execute(
         "SELECT 1 FROM _runs WHERE name = ? AND run_id <> ?", [name, run_id]
@@ -187,16 +193,16 @@ def require_stored(connection: Connection, chosen: list[Run]) -> None:
         raise UnknownRunError(f"Run {gone[0][0]} was removed while this command ran.")
 
 
-def given_program(connection: Connection, run: Run) -> str | None:
-    rows = connection.execute("SELECT given_program FROM _runs WHERE run_id = ?", [run.run_id])
-    program: str | None = rows.fetchall()[0][0]
-    return program
-
-
 def remove(connection: Connection, chosen: list[Run]) -> None:
     run_ids = [run.run_id for run in chosen]
     connection.execute(
-        "INSERT INTO _removed SELECT run_id, ingested_at FROM _runs WHERE list_contains(?, run_id)",
+        """
+        INSERT INTO _removed
+        SELECT run_id, ingested_at, list(digest) FILTER (is_read OR packed_digest IS NOT NULL)
+        FROM _runs LEFT JOIN _files USING (run_id)
+        WHERE list_contains(?, run_id)
+        GROUP BY ALL
+        """,
         [run_ids],
     )
     delete_rows(connection, run_ids, STORED_TABLES)

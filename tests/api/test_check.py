@@ -7,10 +7,12 @@ import pytest
 
 from opledger import OpledgerError
 from opledger.api.analysis import judgement, noise
+from support.economy import rounds
 from support.histories import add_runs
 from support.xspace import event, host
 
-TRIALS = 5000
+TRIALS = rounds(500, 5000)
+CHANCE = rounds(0.025, 0)  # what so few trials may add to a rate
 STEADY = [100, 101, 99, 100.5, 99.5, 100]
 
 
@@ -34,15 +36,15 @@ def simulated_rates(is_named, earlier, spread):
 @pytest.mark.slow
 def test_false_alarms_and_catches_with_2_percent_noise(is_named, earlier):
     alarms, caught = simulated_rates(is_named, earlier, 0.02)
-    assert alarms <= 0.05
-    assert caught >= 0.9
+    assert alarms <= 0.05 + CHANCE
+    assert caught >= 0.9 - CHANCE
 
 
 @pytest.mark.parametrize("is_named", [False, True])
 @pytest.mark.parametrize(("earlier", "most"), [(3, 0.15), (5, 0.12), (10, 0.05)])
 @pytest.mark.slow
 def test_false_alarms_when_the_noise_is_more_than_assumed(is_named, earlier, most):
-    assert simulated_rates(is_named, earlier, 0.05)[0] <= most
+    assert simulated_rates(is_named, earlier, 0.05)[0] <= most + CHANCE
 
 
 @pytest.mark.parametrize("further", [1, 10])
@@ -59,7 +61,7 @@ def test_a_period_or_programs_add_few_false_alarms(further):
     for _ in range(TRIALS):
         alarms += any(map(is_alarm, risks))
     print(f"{further=}: {alarms / TRIALS:.1%} false")
-    assert alarms / TRIALS <= 0.055
+    assert alarms / TRIALS <= 0.055 + CHANCE
 
 
 def test_an_unmeasured_cpus_drift_gets_no_verdict_from_check_or_diff(db):

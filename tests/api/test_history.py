@@ -9,10 +9,11 @@ import sqlglot
 from opledger import OpledgerError
 from opledger.api.analysis import noise
 from opledger.sql import catalog
+from support.economy import rounds
 from support.histories import add_runs
 from support.xspace import module, op, tpu
 
-TRIALS = 1000
+TRIALS = rounds(300, 1000)
 BEFORE = {"block/attention/dot": 60, "block/mlp/dot": 40}
 AFTER = BEFORE | {"block/mlp/dot": 55, "head/exp": 5}
 

@@ -8,6 +8,7 @@ import pytest
 from opledger import OpledgerError
 from opledger.sql import warehouse
 from support import jobs
+from support.economy import rounds
 from support.workloads import tpu_executions, tpu_requests
 
 
@@ -264,11 +265,13 @@ def random_job(rng):
     return tpu_executions([body] * rng.randint(3, 7), **options)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(rounds(1, 4)))
 @pytest.mark.slow
 def test_what_holds_of_any_two_runs(db, seed):
     rng = random.Random(seed)
-    runs = [jobs.store(db, random_job(rng), f"job{n}", model="m") for n in range(4 + seed)]
+    runs = [
+        jobs.store(db, random_job(rng), f"job{n}", model="m") for n in range(rounds(3, 4) + seed)
+    ]
     mirrored = {"slower": "faster", "faster": "slower", "added": "removed", "removed": "added"}
 
     def rows(diff, *columns):

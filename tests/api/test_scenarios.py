@@ -1,23 +1,28 @@
 """Planted changes in real captures. Times vary, so these assert names and structure."""
 
+from functools import cache
+
 import pytest
 
 import opledger
 from support import scenarios
+from support.economy import rounds
 
 pytestmark = pytest.mark.slow
+
+STEPS = rounds(7, scenarios.STEPS)
 
 
 @pytest.fixture(scope="module")
 def captured(tmp_path_factory):
     db = opledger.connect(tmp_path_factory.mktemp("scenarios") / "ledger.duckdb")
-    scenarios.capture_all(db.path)
+    scenarios.capture_all(db.path, STEPS)
     return db
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def diff(captured):
-    return lambda name, by="op": captured.diff(scenarios.SCENARIOS[name].base, name, by=by)
+    return cache(lambda name, by="op": captured.diff(scenarios.SCENARIOS[name].base, name, by=by))
 
 
 def having(result, status):
@@ -73,8 +78,8 @@ def test_recompiling_is_a_row(diff):
 def test_a_servers_programs_are_kept_apart(diff):
     programs = diff("wider_serving", "program").rows.select("name", "status", "new_executions")
     assert sorted(programs.rows()) == [
-        ("jit_decode", "matched", 36),
-        ("jit_prefill", "matched", 12),
+        ("jit_decode", "matched", 3 * STEPS),
+        ("jit_prefill", "matched", STEPS),
     ]
 
 

@@ -19,6 +19,7 @@ from support.browser import (
     settle,
     sort_by,
 )
+from support.economy import rounds
 
 VIEW = """main => ({
     tab: main.querySelector('[role="tab"][aria-selected="true"]')?.textContent,
@@ -84,7 +85,7 @@ def act(page, chance):
 
 @pytest.mark.parametrize(
     ("start", "seed"),
-    [("ops?tab=Ops", 1), ("ops?tab=HLO", 2), ("ops?tab=Summary", 3), ("compare", 4)],
+    [("ops?tab=Ops", 1), ("compare", 4), *rounds([], [("ops?tab=HLO", 2), ("ops?tab=Summary", 3)])],
 )
 def test_any_sequence_of_changes_is_in_the_url_and_back_undoes_each(url, open_page, start, seed):
     page, chance = open_page(url + start), random.Random(seed)

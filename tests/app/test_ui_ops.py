@@ -74,7 +74,7 @@ def test_naming_the_device_gives_a_run_its_roof(open_page, serve, db):
 
 
 def test_the_cumulative_column_is_in_view_and_follows_the_sort(open_page, url):
-    page = open_page(url + "ops?run=tpu&side=device")  # as the first release wrote its links
+    page = open_page(url + "ops?run=tpu&tab=Ops&side=device")
     assert column(page, "op name")[0] == jobs.MATMUL
     box = grid(page).get_by_text("device cumulative %").bounding_box()
     assert box["x"] + box["width"] < 1280
@@ -124,7 +124,7 @@ def test_ops_are_filtered_and_exported_with_or_without_idle(open_page, url):
 
 
 def test_an_op_shows_its_work_on_screen_and_leads_to_its_history(open_page, url):
-    page = open_page(url + "ops?run=gpu&idle=false")
+    page = open_page(url + "ops?run=gpu&tab=Ops&idle=false")
     click(page, grid(page).get_by_role("link", name=column(page, "op name")[0], exact=True))
     for key in ("op_work", "op_hlo"):
         assert column(page, "hlo op", key) == ["custom-call.2", "fusion.1"]

@@ -112,13 +112,14 @@ def test_an_empty_warehouse_takes_uploads_and_sees_new_runs(open_page, serve, db
         ([("**notes**.txt", b"hello")], "**notes**.txt is not a profile"),
         (
             [("a.pb", jobs.content(jobs.tpu_job(61))), ("a.pb", jobs.content(jobs.gpu_job(61)))],
-            "a.pb is from a TPU and 2-a.pb from a GPU",
+            "A name fits one run, but there are 2 captures",
         ),
     ],
 )
 def test_a_refused_upload_keeps_the_form(open_page, url, warehouse, files, refusal):
     page = open_page(url)
     click(page, page.get_by_role("button", name="Upload a capture"))
+    page.get_by_role("textbox", name="Name of the new run").fill("new")
     page.get_by_role("textbox", name="Model of the new run").fill("kept")
     upload(page, *files)
     alert = page.get_by_test_id("stAlert")

@@ -23,7 +23,7 @@ from measure import describe_machine, print_table
 from opledger.api.display import cells
 from opledger.api.tables import Table
 from opledger.app.cli.output import Format, Printer
-from opledger.ingest.readers import files, text
+from opledger.ingest.readers import text, unpacking
 from opledger.ingest.readers.chrome import json_stream
 
 ROUNDS = 3
@@ -31,7 +31,7 @@ LEAST_RATIO = 1.2
 
 
 def our_records(path):
-    return sum(map(len, json_stream.records(text.pieces(files.chunks_of(path, True)))))
+    return sum(map(len, json_stream.records(text.pieces(unpacking.chunks_of(path)))))
 
 
 def ijson_records(path):

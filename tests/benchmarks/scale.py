@@ -22,7 +22,9 @@ def enlarge(kind, usual, folder):
     folder.mkdir()
     for copy in range(TIMES):
         if kind == "cpu":
-            (folder / f"host{copy}.xplane.pb").symlink_to(usual.resolve())
+            with usual.open("rb") as part, (folder / f"host{copy}.xplane.pb").open("wb") as host:
+                shutil.copyfileobj(part, host)
+                host.write(b"\x22\x01%d" % copy)  # one more host name, or it would be a mere copy
         else:
             with usual.open("rb") as part, (folder / usual.name).open("ab") as whole:
                 shutil.copyfileobj(part, whole)

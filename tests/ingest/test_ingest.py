@@ -77,10 +77,8 @@ def test_the_same_content_is_the_same_run_and_takes_the_new_description(db, capt
     assert opledger.connect(tmp_path / "other.duckdb").ingest(folder)[0].run_id == first.run_id
 
 
-def test_identical_host_files_all_count(db, capture):
-    folder = capture(dot(10))
-    shutil.copy(folder / "host0.xplane.pb", folder / "host1.xplane.pb")
-    db.ingest(folder)
+def test_hosts_that_did_the_very_same_all_count(db, capture):
+    db.ingest(capture([dot(10)] * 2))
     assert db.sql("SELECT host_count, device_count, busy_time_us FROM runs").rows() == [(2, 2, 20)]
 
 
@@ -200,7 +198,7 @@ def test_removing_a_run_leaves_no_rows_and_spares_the_others(db, capture):
     db.remove(run)
     assert everything(db) == before
     tables = db.sql("SELECT table_name FROM duckdb_tables()")["table_name"]
-    of_no_run = {"_format", "_removed", "_given_peaks"}
+    of_no_run = {"_format", "_removed", "_given_peaks", "_stored_views"}
     assert set(tables) == {*of_no_run, "_runs", *RAW_TABLES, *MODEL_TABLES}
 
 
@@ -249,6 +247,5 @@ def test_the_good_captures_of_a_tree_are_stored(cli, db, tmp_path):
 
 def test_files_from_a_tpu_and_a_gpu_are_not_one_capture(db, capture):
     folder = capture([jobs.gpu_job(), jobs.tpu_job()])
-    with pytest.raises(opledger.CaptureError, match=r"host1\S* is from a TPU and \S*host0"):
-        db.ingest(folder)
-    assert len([db.ingest(file) for file in folder.iterdir()]) == len(db.runs()) == 2
+    assert len(db.ingest(folder, join=True)) == len(db.runs()) == 2
+    assert "from a GPU and the other from a TPU" in " ".join(db.sql("FROM run_warnings")["message"])

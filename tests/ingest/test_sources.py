@@ -216,10 +216,11 @@ def test_a_file_is_read_from_a_web_server(cli, db, tmp_path):
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as server:
         try:
             server.stdout.readline()
-            cli("ingest", f"http://127.0.0.1:{port}/job.zip?signature=secret")
+            cli("ingest", f"http://ann:secret@127.0.0.1:{port}/job.zip?signature=secret")
         finally:
             server.kill()
     assert summary(db) == [("job", 1, 10)]
+    assert b"secret" not in db.path.read_bytes()
 
 
 def test_a_missing_filesystem_names_its_package(db, monkeypatch):

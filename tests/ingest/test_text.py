@@ -50,6 +50,17 @@ def test_a_large_file_is_whole_wherever_its_pieces_end(encoding):
     assert "".join(pieces) == saved
 
 
+@pytest.mark.parametrize("place", [0, 1500, 30_000])
+def test_a_byte_that_is_not_utf_8_spoils_only_itself(db, tmp_path, place):
+    names = ["层/größe"] * 30_000
+    names.insert(place, "a#b")
+    trace = json.dumps([MARK | {"name": name} for name in names], ensure_ascii=False)
+    (tmp_path / "t.json").write_bytes(trace.encode().replace(b"#", b"\x81"))
+    db.ingest(tmp_path / "t.json")
+    counts = dict(db.sql("SELECT name, count(*) FROM events GROUP BY name").rows())
+    assert counts == {"层/größe": 30_000, "a\ufffdb": 1}
+
+
 @pytest.mark.parametrize("given", ["logs", "logs/dump", "dump.gz", "dump.zip"])
 def test_a_trace_is_found_whatever_comes_before_its_events(db, tmp_path, given):
     data = trace("late", **NOTES).encode()

@@ -47,6 +47,7 @@ def test_a_rank_that_arrives_late_updates_its_run(db, tmp_path):
     for rank in (0, 1):
         write(tmp_path / "log" / f"w{rank}.json", training(first=rank), rank)
         (run,) = db.ingest(tmp_path / "log")
+        assert ("missing_ranks" in jobs.warning_codes(db)) == (rank == 0)
     assert (run.status, hosts(db)) == ("updated", [["w0:0", "w1:1"]])
 
 
@@ -109,8 +110,10 @@ def test_captures_that_were_stored_empty_as_one_run_become_runs_of_their_own(db,
         write(tmp_path / "log" / f"trace_{n}.json", training(first=1000 * n))
     db.remove(db.ingest(tmp_path / "log")[1])
     with warehouse.writing(db.path) as connection:
-        connection.execute("INSERT INTO _files SELECT * REPLACE ('other' AS digest) FROM _files")
+        connection.execute(
+            "INSERT INTO _files SELECT * REPLACE ('other' AS digest, NULL AS packed_digest) FROM _files"
+        )
         connection.execute("UPDATE _runs SET run_id = 'ab'; UPDATE _files SET run_id = 'ab'")
-        connection.execute("UPDATE _summaries SET run_id = 'ab'")
+        connection.execute("UPDATE _summaries SET run_id = 'ab'; DELETE FROM _removed")
     as_the_first_release_left_it(db)
     assert [run.status for run in db.ingest(tmp_path / "log")] == ["added", "added"]

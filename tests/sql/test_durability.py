@@ -13,6 +13,7 @@ import pytest
 
 import opledger
 from support import jobs
+from support.economy import rounds
 from support.xspace import op, tpu
 
 pytestmark = pytest.mark.slow
@@ -77,7 +78,9 @@ def stop_and_look(process, db, stop):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the write through /proc/locks")
-@pytest.mark.parametrize(("stop", "times"), [(signal.SIGKILL, 30), (signal.SIGINT, 9)])
+@pytest.mark.parametrize(
+    ("stop", "times"), [(signal.SIGKILL, rounds(6, 30)), (signal.SIGINT, rounds(3, 9))]
+)
 def test_a_stopped_ingest_leaves_its_run_whole_or_absent(db, ingest, tmp_path, stop, times):
     words, before, after, reset = ingest
     environment = os.environ | {"TMPDIR": str(tmp_path)}

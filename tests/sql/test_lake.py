@@ -22,9 +22,9 @@ from support.released import VERSIONS, unpack_lake, unpack_warehouse
 
 
 @pytest.fixture
-def db(db_path):
+def db(sample):
     """The runs base, slower and gpu."""
-    return unpack_warehouse(1, db_path)
+    return sample
 
 
 @pytest.fixture
@@ -203,7 +203,7 @@ def test_what_is_not_a_readable_lake_is_refused(db, lake, tmp_path):
     with pytest.raises(WarehouseError, match="could not be read"):
         opledger.connect(lake).ops("base")
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"files": {"_runs": "../x"}}))
-    with pytest.raises(WarehouseError, match=f"{manifest.name} is damaged"):
+    with pytest.raises(WarehouseError, match=f"manifest of run {manifest.stem} is damaged"):
         names(lake)
     (lake / MARKER).write_text('{"format_version": 99}')
     for attempt in (lambda: export(db, lake), lambda: names(lake)):
@@ -302,5 +302,7 @@ def test_a_store_that_cannot_be_reached_is_a_clear_error(monkeypatch):
         raise OSError("Unable to load libjvm")
 
     monkeypatch.setattr("fsspec.core.url_to_fs", unreachable)
-    with pytest.raises(WarehouseError, match="hdfs:///a cannot be opened: Unable to load libjvm"):
+    with pytest.raises(
+        WarehouseError, match="hdfs:///a cannot be opened: OSError: Unable to load libjvm"
+    ):
         opledger.connect("hdfs:///a").runs()

@@ -12,15 +12,15 @@ from opledger.sql.lake import compacting, index
 from opledger.sql.lake.folder import Folder
 from opledger.sql.lake.manifests import Lake
 from support.histories import add_runs
-from support.released import unpack_lake, unpack_warehouse
+from support.released import unpack_lake
 
 OPS = "SELECT name, op_name, self_time_us FROM op_stats JOIN runs USING (run_id) ORDER BY ALL"
 
 
 @pytest.fixture
-def db(db_path):
+def db(sample):
     """The runs base, slower and gpu."""
-    return unpack_warehouse(1, db_path)
+    return sample
 
 
 @pytest.fixture
@@ -125,6 +125,15 @@ def test_a_damaged_index_loses_nothing(db, lake):
     assert lake.sql(OPS).rows() == db.sql(OPS).rows()
 
 
+@pytest.mark.parametrize("table", ["runs", "summaries", "listed"])
+def test_damage_inside_an_index_file_names_the_remedy(lake, cli, table):
+    file = next(lake.path.glob(f"data/index/*/{table}.parquet"))
+    file.write_bytes(b"PAR1" + b"\xff" * 400 + file.read_bytes()[404:])
+    assert "opledger lake compact" in cli("show", "base", "--db", lake.path, status=2).stderr
+    cli("lake", "compact", lake.path)
+    assert lake.ops("base").height
+
+
 def test_a_deleted_run_leaves_no_files_and_frees_its_name(db, lake, cli):
     run = db.run("slower")
     assert "Nothing was changed" in cli("lake", "rm", lake.path, "slower", status=2).stderr
@@ -132,7 +141,7 @@ def test_a_deleted_run_leaves_no_files_and_frees_its_name(db, lake, cli):
     assert names(lake) == ["base", "gpu"]
     assert lake.sql("SELECT count(DISTINCT run_id) FROM events").item() == 2
     assert not [path for path in lake.path.glob("[dmu]*/**/*") if run.run_id in path.name]
-    assert export(db, lake)["added"] == 1
+    assert SharedLake(str(lake.path)).export(db, ["slower"])["added"] == 1
     assert lake.sql(OPS).rows() == db.sql(OPS).rows()
 
 

@@ -22,6 +22,18 @@ from support.released import unpack_lake
 from support.xspace import op, tpu, write_capture
 
 MASTER = "local-cluster[2,1,1024]"
+# These change how Spark works a result out, and not the result.
+FOR_LITTLE_DATA = {
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.constraintPropagation.enabled": "false",
+    "spark.sql.autoBroadcastJoinThreshold": "-1",
+    "spark.sql.leafNodeDefaultParallelism": "1",
+    "spark.sql.ui.explainMode": "simple",
+    "spark.sql.maxPlanStringLength": "1000",
+    "spark.locality.wait": "0",
+}
 JOBS = {"tpu": jobs.tpu_job(), "slower": jobs.tpu_job(90, day=1), "gpu": jobs.gpu_job(day=2)}
 REPORTS = [view for view in catalog.views().values() if view.is_public and view.name != "events"]
 CALLS = {
@@ -59,6 +71,8 @@ def cluster(java):
     with pytest.MonkeyPatch.context() as patch:
         # Java's optimizing compiler costs more than it saves on so little data.
         patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+        patch.setattr(spark, "_SETTINGS", spark._SETTINGS | FOR_LITTLE_DATA)
+        patch.setitem(spark._LOCAL_SETTINGS, "spark.sql.shuffle.partitions", "1")
         session = spark.session(MASTER)
     yield session
     session.stop()
@@ -200,11 +214,16 @@ def test_a_known_capture_is_relabelled_and_a_late_host_updates_its_run(cluster, 
 
     _, run_id, _, _, events = ingest(folder, labels={"a": 1})
     assert ingest(folder, labels={"b": 2}) == ("updated", run_id, {"a": "1", "b": "2"}, 1, events)
-    JOBS["slower"].write(folder / "b.xplane.pb")
+    jobs.tpu_job(90).write(folder / "b.xplane.pb")
     packed = shutil.make_archive(tmp_path / "job", "zip", folder)
     whole = (run_id, {"a": "1", "b": "2"}, 2, 2 * events)
     assert ingest(packed) == ("updated", *whole)
     assert ingest(folder) == ("known", *whole)
+
+    opledger.connect(lake.location).remove(run_id)
+    for restore, status in ((False, "removed"), (True, "added")):
+        (run,) = spark_tasks.ingest(lake, [str(folder)], Description(), MASTER, restore)
+        assert (run.status, len(opledger.connect(lake.location).runs())) == (status, restore)
 
 
 def test_a_lake_without_runs_has_empty_views(cluster, tmp_path):

@@ -189,7 +189,7 @@ def test_ingesting_again_upgrades_a_run_in_place(db, capture, raise_version, ver
 
 
 @pytest.mark.parametrize("through", ["capture", "export"])
-def test_ingesting_again_gives_a_pruned_run_its_events_back(db, capture, tmp_path, through):
+def test_restoring_gives_a_pruned_run_its_events_back(db, capture, tmp_path, through):
     folder = capture(jobs.tpu_job().but(start_ns=None))
     db.ingest(folder, name="mine", labels={"a": 1})
     before, events = described(db), db.sql("FROM events ORDER BY ALL")
@@ -197,7 +197,7 @@ def test_ingesting_again_gives_a_pruned_run_its_events_back(db, capture, tmp_pat
     if through == "capture":
         again = shutil.copytree(folder, tmp_path / "copy", copy_function=shutil.copy)
     db.prune("mine")
-    assert db.ingest(again)[0].status == "updated"
+    assert db.ingest(again, restore=True)[0].status == "updated"
     assert (described(db), db.runs()["is_pruned"].item()) == (before, False)
     assert db.sql("FROM events ORDER BY ALL").equals(events)
 
@@ -205,7 +205,7 @@ def test_ingesting_again_gives_a_pruned_run_its_events_back(db, capture, tmp_pat
 def test_one_hosts_file_does_not_replace_a_pruned_run_of_two(db, capture):
     folder = capture([jobs.tpu_job(), jobs.tpu_job(70)])
     db.prune(*db.ingest(folder))
-    assert db.ingest(next(folder.rglob("*.pb")))[0].status == "known"
+    assert db.ingest(next(folder.rglob("*.pb")), restore=True)[0].status == "known"
     assert db.runs().select("host_count", "is_pruned").row(0) == (2, True)
 
 
@@ -221,5 +221,5 @@ def test_an_upgrade_keeps_what_was_measured_beside_the_capture(db, tmp_path):
     views = [view for view in db.schema()["view"] if "(" not in view]
     before = {view: db.sql(f"FROM {view} ORDER BY ALL").rows() for view in views}
     db.prune(run)
-    assert db.ingest(folder)[0].status == "updated"
+    assert db.ingest(folder, restore=True)[0].status == "updated"
     assert {view: db.sql(f"FROM {view} ORDER BY ALL").rows() for view in views} == before

@@ -82,7 +82,8 @@ def serving(db_path, *arguments, env=None):
 @contextmanager
 def launched():
     """Chromium. Without it the test is skipped, except in CI."""
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    names = ("chromium-headless-shell", "chromium", "chromium-browser")  # the quickest first
+    path = next(filter(None, map(shutil.which, names)), None)
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
     from playwright.sync_api import sync_playwright

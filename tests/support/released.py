@@ -9,11 +9,12 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+import pytest
+
 import opledger
 from opledger.api.lakes import SharedLake
 from opledger.ingest.find.discovery import find_captures
 from opledger.ingest.find.gathering import gather
-from opledger.ingest.live.measured import add_timings
 from opledger.ingest.load import loading
 from opledger.sql import catalog
 from opledger.sql.store.runs import Description
@@ -32,6 +33,20 @@ def unpack_warehouse(version, path):
     return opledger.connect(path)
 
 
+@pytest.fixture(scope="session")
+def sample_bytes(tmp_path_factory):
+    db = unpack_warehouse(1, tmp_path_factory.mktemp("sample") / "ledger.duckdb")
+    db.label("base")
+    return db.path.read_bytes()
+
+
+@pytest.fixture
+def sample(db_path, sample_bytes):
+    """The runs of format 1's sample in today's format, which is much quicker to read."""
+    db_path.write_bytes(sample_bytes)
+    return opledger.connect(db_path)
+
+
 def unpack_lake(version, folder):
     """The same runs."""
     with tarfile.open(DATA / f"format-{version}-lake.tar.gz") as archive:
@@ -48,7 +63,7 @@ def unpack_traces(version, folder):
 
 
 def add_measurements(stage):
-    add_timings(stage, "predict", [1e6, 2e6, 6e6])
+    stage.add_timings("predict", [1e6, 2e6, 6e6])
     stage.add_properties({"jax_version": "0.0.1"})
     metric = {"op_name": "jit(f)/tanh", "metric": "cycles", "kind": "count"}
     stage.add_rows("_metric_samples", [metric | {"value": 100}, metric | {"value": 150}])

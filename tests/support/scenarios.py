@@ -1,7 +1,7 @@
 """Real CPU captures of one data-parallel model, each with one planted change.
 
-`python -m support.scenarios WAREHOUSE` captures them all, and prints each one's time a step by the
-clock. It needs a process of its own, for its two devices.
+`python -m support.scenarios WAREHOUSE STEPS` captures them all, and prints each one's time a step
+by the clock. It needs a process of its own, for its two devices.
 """
 
 import json
@@ -80,10 +80,10 @@ SCENARIOS = {
 }
 
 
-def capture_all(db_path):
+def capture_all(db_path, steps=STEPS):
     """Returns each run's seconds a step, by the clock."""
     done = subprocess.run(
-        [sys.executable, "-m", "support.scenarios", str(db_path)],
+        [sys.executable, "-m", "support.scenarios", str(db_path), str(steps)],
         cwd=Path(__file__).parents[1],
         env=os.environ | {"XLA_FLAGS": "--xla_force_host_platform_device_count=2"},
         stdout=subprocess.PIPE,
@@ -209,25 +209,26 @@ def _loop(job, step, steps, usual_s):
     return (time.perf_counter() - started) / steps
 
 
-def warmed_up(job):
+def warmed_up(job, steps=STEPS):
     """A function that runs so many steps of the job, and returns the seconds that each took."""
     step = _serving(job) if job.serves else _training(job)
     usual_s = 0
     if not job.recompiles:
-        _loop(Job(), step, 3, 0)
-        usual_s = _loop(Job(), step, 6, 0)
+        _loop(Job(), step, steps // 4, 0)
+        usual_s = _loop(Job(), step, steps // 2, 0)
     return lambda steps: _loop(job, step, steps, usual_s)
 
 
-def _capture(db_path, name, job):
+def _capture(db_path, name, job, steps):
     import opledger
 
-    run = warmed_up(job)
+    run = warmed_up(job, steps)
     with opledger.profile(db=db_path, name=name):
-        return run(5 if job.recompiles else STEPS)
+        return run(5 if job.recompiles else steps)
 
 
 if __name__ == "__main__":
     os.environ["JAX_ENABLE_X64"] = "1"
     jobs = BASES | {name: scenario.job for name, scenario in SCENARIOS.items()}
-    print(json.dumps({name: _capture(sys.argv[1], name, job) for name, job in jobs.items()}))
+    path, steps = sys.argv[1], int(sys.argv[2])
+    print(json.dumps({name: _capture(path, name, job, steps) for name, job in jobs.items()}))

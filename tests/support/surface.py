@@ -76,7 +76,8 @@ def _arguments(name, function):
 
 def _views():
     with tempfile.TemporaryDirectory() as folder:
-        db = opledger.connect(Path(folder, "absent.duckdb"))
+        db = opledger.connect(Path(folder, "empty.duckdb"))
+        db.set_peaks("any", tflops=1)  # a write, as a missing file gets its views at each call
         for view in db.schema()["view"]:
             for column, kind, _ in db.schema(view).rows():
                 yield f"view {view}: {column} {kind}"

@@ -19,8 +19,6 @@ _TABS = {
     "Steps": ops_devices.render_steps,
     "Devices": ops_devices.render_devices,
 }
-# A link from the first release names no tab if it means the table of ops.
-_OF_THE_OPS_TAB = ("side", "type", "name", "sort", "descending", "idle", "pretty")
 
 
 def render() -> None:
@@ -29,8 +27,6 @@ def render() -> None:
         run = pickers.pick_run("Run", "run", label_visibility="collapsed")
     about.text(phrases.identity(state.facts(run)))
     messages.warnings(state.read(Workbench.warnings, run))
-    if not url.get("tab") and any(map(url.get, _OF_THE_OPS_TAB)):
-        url.write({"tab": "Ops"})
     title, place = url.tabs(list(_TABS))
     with place:
         _TABS[title](run)

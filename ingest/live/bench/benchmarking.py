@@ -16,7 +16,7 @@ from ....sql.store.runs import Description, Run
 from ...stage import Stage
 from ..devices import find_device
 from ..jaxprs import refuse_dropped_options
-from ..measured import add_timings, check_storable, store_measured
+from ..measured import check_storable, store_measured
 from ..trace.tracing import capture_in, tracing
 
 _CACHE_HIT = "/jax/compilation_cache/cache_hits"
@@ -155,7 +155,7 @@ class _Session:
             for file in capture_in(self._scratch / "trace").files:
                 file.read(stage, lambda _: None)
         for phase, times in self._samples.items():
-            add_timings(stage, phase, times)
+            stage.add_timings(phase, times)
         for code, message in self._warnings.items():
             stage.warn(code, message)
 

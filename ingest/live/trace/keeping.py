@@ -5,15 +5,18 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from ....sql.errors import OpledgerError
 from ....sql.store.runs import Description, Run
+from ....sql.url_secrets import without_secrets
 from ...load import loading
+from ...readers import notes as notes_file
+from ...readers.notes import Notes, add_notes
 from .meetings import Meeting, meet
-from .notes import Notes, add_notes
 from .tracing import capture_in, log
 
 
@@ -52,7 +55,7 @@ class Keeper:
 
     def store(self, take_notes: Callable[[], Notes]) -> Run | None:
         """Stores the capture or, failing that, says how to store it later."""
-        own = self.folder
+        own, notes = self.folder, []
         try:
             notes = [take_notes()]
             if self._meeting:
@@ -62,10 +65,10 @@ class Keeper:
                 self._warehouse, named, self._description, lambda stage: add_notes(stage, notes)
             )
         except Exception as error:
-            self.keep(f"The profile was not stored: {str(error).rstrip('.')}")
+            self.keep(f"The profile was not stored: {str(error).rstrip('.')}", notes)
             return None
         except KeyboardInterrupt:
-            self.keep("Storing was interrupted")
+            self.keep("Storing was interrupted", notes)
             raise
         if self._meeting:
             self.folder = self._meeting.leave() or self.folder
@@ -73,8 +76,10 @@ class Keeper:
             shutil.rmtree(own, ignore_errors=True)
         return run
 
-    def keep(self, what: str) -> None:
+    def keep(self, what: str, notes: list[Notes]) -> None:
         """Says what went wrong, and how to store the capture later."""
+        with suppress(OSError, OpledgerError):  # what went wrong may be the disk, or the capture
+            notes_file.write(capture_in(self.folder).files, notes)
         if self._meeting:
             self._meeting.leave(keep=True)
         words = ["opledger", "ingest", str(self.folder), "--db", str(self._warehouse)]
@@ -83,4 +88,8 @@ class Keeper:
                 words += [f"--{flag.replace('_', '-')}", value]
         for key, value in self._description.labels.items():
             words += ["--label", f"{key}={value}"]
-        log.warning("%s. The capture is kept; store it with: %s", what, shlex.join(words))
+        log.warning(
+            "%s. The capture is kept; store it with: %s",
+            what,
+            shlex.join(map(without_secrets, words)),
+        )

@@ -19,8 +19,8 @@ from pathlib import Path
 
 from ....sql.locations import is_lake
 from ...find import sources
+from ...readers.notes import Notes
 from . import patches
-from .notes import Notes
 
 _TO_START_S, _TO_HAND_IN_S, _TO_STORE_S = 3.0, 30.0, 120.0
 _POLL_S = 0.05

@@ -1,19 +1,9 @@
-"""What a process knows beside its capture, as plain data that another process can store."""
+"""Takes down what a process knows beside its capture."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
-
-from ...stage import Stage, storable
+from ...readers.notes import Notes
+from ...stage import storable
 from ..environment import describe_environment
-from ..measured import add_timings
 from .timers import Timer
-
-
-@dataclass
-class Notes:
-    properties: dict[str, str] = field(default_factory=dict)
-    regions: dict[str, list[float]] = field(default_factory=dict)
-    warnings: list[tuple[str, str]] = field(default_factory=list)
 
 
 def take_notes(regions: list[Timer], **properties: object) -> Notes:
@@ -28,15 +18,3 @@ def take_notes(regions: list[Timer], **properties: object) -> Notes:
         else:
             notes.regions.setdefault(str(timer.name), []).append(elapsed)
     return notes
-
-
-def add_notes(stage: Stage, of_processes: list[Notes]) -> None:
-    samples: defaultdict[str, list[float]] = defaultdict(list)
-    for notes in of_processes:
-        stage.add_properties(notes.properties)
-        for code, message in notes.warnings:
-            stage.warn(code, message)
-        for name, times in notes.regions.items():
-            samples[name] += times
-    for name, times in samples.items():
-        add_timings(stage, f"region:{name}", times)

@@ -11,7 +11,7 @@ from ....sql.store.runs import Description, Run
 from ..measured import Warehouse, check_storable, warehouse_path
 from .keeping import Keeper
 from .notes import take_notes
-from .timers import collecting_regions
+from .timers import Timer, collecting_regions
 from .tracing import tracing
 
 
@@ -49,6 +49,7 @@ def profile(
         check_storable(path, description)
     keeper = Keeper(path, description, "profile", log_dir)
     capture = Capture(path=keeper.folder)
+    regions: list[Timer] = []
     try:
         # By its line, so that a block which only one process traces does not shift the count.
         caller = traceback.extract_stack(limit=3)[0]
@@ -57,7 +58,7 @@ def profile(
             yield capture
     except BaseException:
         if any(keeper.folder.iterdir()):
-            keeper.keep("The profiled block failed")
+            keeper.keep("The profiled block failed", [take_notes(regions)])
         else:
             keeper.discard()
         raise

@@ -13,11 +13,12 @@ from typing import Any
 
 from ....sql.errors import OpledgerError, WarehouseError
 from ....sql.store.runs import Description
+from ...readers.notes import Notes
 from ..jax_version import jax_is_before
 from ..measured import check_storable
 from . import patches, scripts, tracing
 from .keeping import Keeper
-from .notes import Notes, take_notes
+from .notes import take_notes
 from .timers import collecting_regions
 from .tracing import log
 
@@ -26,6 +27,7 @@ from .tracing import log
 _COMPILING = "/jax/core/compile/backend_compile_duration"
 # JAX 0.6.0 announces only the end of each phase, so there it is the one before.
 _LOWERED = "/jax/core/compile/jaxpr_to_mlir_module_duration"
+_NOTHING_STORED = 2
 
 
 def record_script(
@@ -38,7 +40,7 @@ def record_script(
     duration: float | None = None,
     log_dir: str | None = None,
 ) -> int:
-    """Returns the script's exit status, whether or not its capture could be stored."""
+    """Returns the script's exit status or, if it succeeded and no run was stored, 2."""
     if not 0 <= after < math.inf:
         raise OpledgerError(f"--after is a number of seconds from 0 up, not {after}.")
     if duration is not None and not 0 < duration < math.inf:
@@ -55,13 +57,13 @@ def record_script(
     window = _Window(keeper, after, duration)
     patches.when_imported("jax", window.attach)
 
-    def store(status: int) -> None:
+    def store(status: int) -> bool:
         window.finish()
         log.disabled = False  # logging.config, which scripts call, silences the loggers before it
         if not any(keeper.folder.glob("*")):
             keeper.discard()
             log.warning("Nothing was recorded: %s", window.excuse)
-            return
+            return False
 
         def with_status() -> Notes:
             notes = take_notes(regions, script=script, exit_status=status)
@@ -73,14 +75,16 @@ def record_script(
 
         if run := keeper.store(with_status):
             log.info("Stored %s (%s)", run.name, run.run_id)
+        return run is not None
 
     with (
         collecting_regions() as regions,
         scripts.before_sigterm(lambda: store(scripts.TERMINATED)),
     ):
         status = scripts.run_as_main(script, source, arguments)
-    if os.getpid() == process:  # and not a fork of the script
-        store(status)
+    is_fork = os.getpid() != process
+    if not is_fork and not store(status):
+        return status or _NOTHING_STORED
     return status
 
 

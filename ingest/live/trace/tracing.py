@@ -1,14 +1,16 @@
 """Starts and stops JAX's profiler around exactly the work that a block dispatches."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ....sql.errors import OpledgerError
+from ....sql.errors import CaptureError, OpledgerError
 from ...find import discovery, sources
 from ...find.captures import Capture
+from ...find.joining import Joining
 from ..jax_version import jax_is_before
 from . import patches
 from .timers import wait_for
@@ -74,7 +76,11 @@ def _wait_until_quiet() -> None:
 
 
 def capture_in(folder: Path) -> Capture:
-    (found,) = discovery.find_captures(sources.wanted_among(sources.walk(folder)))
-    if not isinstance(found, Capture):
-        raise found
-    return found
+    """Its files are known to be one job's, however far apart their times are."""
+    files = sources.wanted_among(sources.walk(folder))
+    found = discovery.find_captures(files, Joining(math.inf, any_folder=True))
+    if not found:
+        raise CaptureError(f"{folder} holds no capture.")
+    if isinstance(found[0], CaptureError):
+        raise found[0]
+    return found[0]

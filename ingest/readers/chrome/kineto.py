@@ -12,7 +12,7 @@ from ...stage import Stage
 from ..files import CaptureFile
 from .columns import EPOCH_US, MAX_TIME_US, add_stat, picoseconds, warn_of_bad_times
 from .kineto_slices import KinetoSlices
-from .opening import VERSIONS, Trace, as_record, as_whole
+from .opening import HOST_CATEGORIES, VERSIONS, Trace, as_record, as_whole
 from .slices import as_text
 
 _DEVICE_STATS = ("name", "totalGlobalMem", "computeMajor", "computeMinor", "numSms")
@@ -32,9 +32,11 @@ def read(trace: Trace, file: CaptureFile, stage: Stage) -> None:
         epoch_ns if epoch_ns // 1000 in EPOCH_US else None,
         file.rank if trace.rank is None else trace.rank,
     )
-    job = as_record(trace.header["distributedInfo"])
     facts = {key: trace.header[key] for key in VERSIONS}
-    facts |= {"framework": "pytorch", "world_size": job.get("world_size")}
+    facts |= {"framework": "pytorch", "world_size": trace.world_size}
+    processes = {pid for pid, _, category, *_ in slices.kinds if category in HOST_CATEGORIES}
+    if len(processes) > 1:
+        facts["merged_processes"] = len(processes)
     if any(category == "python_function" for category, _ in slices.args):
         facts["with_stack"] = "true"
     stage.add_properties({k: v for k, v in facts.items() if isinstance(v, int | float | str)})

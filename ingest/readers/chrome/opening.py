@@ -15,13 +15,13 @@ VERSIONS = (
 )
 # Users add top-level keys of their own, such as a dump of the environment. Only these are read.
 _KNOWN_KEYS = ("schemaVersion", "deviceProperties", "distributedInfo", "baseTimeNanoseconds")
-_TORCH_CATEGORIES = frozenset(
-    {
-        *("cpu_op", "user_annotation", "python_function", "cuda_runtime", "cuda_driver"),
-        *("kernel", "gpu_memcpy", "gpu_memset", "gpu_user_annotation", "cuda_sync"),
-        *("Operator", "Runtime", "Kernel", "Memcpy", "Memset"),
-    }
+HOST_CATEGORIES = frozenset(
+    {"cpu_op", "user_annotation", "cuda_runtime", "cuda_driver", "Operator", "Runtime"}
 )
+_TORCH_CATEGORIES = HOST_CATEGORIES | {
+    *("python_function", "kernel", "gpu_memcpy", "gpu_memset", "gpu_user_annotation"),
+    *("cuda_sync", "Kernel", "Memcpy", "Memset"),
+}
 _MOST_BATCHES_BEFORE_A_SLICE = 100
 
 
@@ -44,8 +44,8 @@ class Trace:
         return rank if rank is not None and 0 <= rank < 1 << 31 else None
 
     @property
-    def first_time_s(self) -> float:
-        return (as_whole(self.first_slice.get("ts")) or 0) / 1e6
+    def world_size(self) -> int | None:
+        return as_whole(as_record(self.header["distributedInfo"]).get("world_size"))
 
 
 def open_trace(file: CaptureFile, progress: Progress = lambda _: None) -> Trace:

@@ -14,6 +14,7 @@ from . import kineto, links
 from .columns import EPOCH_US, MAX_TIME_US, add_stat, picoseconds, warn_of_bad_times
 from .links import Kind, Line, Timeline
 from .opening import open_trace
+from .outlining import outline as outline
 from .slices import Slices, as_text
 
 EVENT_CAPS = (1_000_000, 5_000_000)  # before jaxlib 0.11, and since

@@ -4,7 +4,8 @@ import hashlib
 import mmap
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,8 @@ from ....sql.errors import CaptureError
 from ...stage import Stage
 from ..event_columns import MAX_TIME_PS
 from ..files import CaptureFile, Progress
-from . import hlo, kernels
+from ..outline import Outline
+from . import hlo, kernels, outlining
 from .events import EventDecoder, Lines
 from .names import Names
 from .native import runner
@@ -39,11 +41,7 @@ class _Plane:
 
 
 def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
-    with tempfile.TemporaryFile() if file.is_gzipped else file.path.open("rb") as handle:
-        if file.is_gzipped:
-            handle.writelines(file.chunks())
-            handle.flush()
-        mapped = mmap.mmap(handle.fileno(), 0, access=mmap.ACCESS_READ)
+    mapped = _mapped(file)
 
     def on_batch(position: int) -> None:
         if hasattr(mmap, "MADV_DONTNEED"):
@@ -51,6 +49,60 @@ def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
         progress(position / len(mapped))
 
     HostReader(stage, file).read_space(np.frombuffer(mapped, np.uint8), on_batch)
+
+
+def outline(file: CaptureFile) -> Outline:
+    return outline_space(np.frombuffer(_mapped(file), np.uint8))
+
+
+def has_durations(file: CaptureFile, durations_ps: set[int]) -> bool:
+    return outlining.has_most(file.chunks(), durations_ps)
+
+
+def outline_space(data: Bytes) -> Outline:
+    with _opened(data) as (space, planes):
+        stats = {plane.name: plane.stats for plane in planes}
+        return outlining.outline_of(stats, _host_name(space), _start_ns(planes))
+
+
+def _mapped(file: CaptureFile) -> mmap.mmap:
+    with tempfile.TemporaryFile() if file.is_packed else file.path.open("rb") as handle:
+        if file.is_packed:
+            handle.writelines(file.chunks())
+            handle.flush()
+        return mmap.mmap(handle.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+@contextmanager
+def _opened(data: Bytes) -> Iterator[tuple[Messages, list[_Plane]]]:
+    runner.prepare(len(data))
+    space = None
+    try:
+        space = Messages.scan(data, np.array([[0, len(data)]]))
+        planes = [_open_plane(space.data, span) for span in space.repeated(1)[1]]
+        if not any(plane.name for plane in planes):
+            raise CaptureError("is not a profile: it holds no planes")
+        yield space, planes
+    except WireError as error:
+        raise CaptureError(_diagnose(data, error, at_top_level=space is None)) from error
+
+
+def _host_name(space: Messages) -> str | None:
+    return next(filter(None, decode_strings(space.data, space.repeated(4)[1])), None)
+
+
+def _first_absolute_ns(planes: list[_Plane]) -> int:
+    """Older profilers give lines absolute times, which do not fit in picoseconds. Else it is 0."""
+    times = np.concatenate([plane.lines.integers(3) for plane in planes])
+    return min(times[times > _MAX_TIME_NS].tolist(), default=0)
+
+
+def _start_ns(planes: list[_Plane]) -> int | None:
+    stats = {key: value for plane in planes for key, value in plane.stats.items()}
+    stated = stats.get("profile_start_time", "")
+    stated_ns = int(stated) if re.fullmatch(r"[1-9]\d{0,18}", stated, re.ASCII) else 0
+    start_ns = _first_absolute_ns(planes) or stated_ns
+    return start_ns if 0 < start_ns < 1 << 63 else None
 
 
 class HostReader:
@@ -66,20 +118,16 @@ class HostReader:
         self._line_ids: dict[tuple[int, int, str, int], int] = {}
 
     def read_space(self, data: Bytes, on_batch: Callable[[int], None]) -> None:
-        runner.prepare(len(data))
-        space = None
-        try:
-            space = Messages.scan(data, np.array([[0, len(data)]]))
-            self._read_planes(space, on_batch)
-        except WireError as error:
-            raise CaptureError(_diagnose(data, error, at_top_level=space is None)) from error
+        with _opened(data) as (space, planes):
+            self._read_planes(space, planes, on_batch)
 
-    def _read_planes(self, space: Messages, on_batch: Callable[[int], None]) -> None:
-        planes = [_open_plane(space.data, span) for span in space.repeated(1)[1]]
-        if not any(plane.name for plane in planes):
-            raise CaptureError("is not a profile: it holds no planes")
+    def _read_planes(
+        self, space: Messages, planes: list[_Plane], on_batch: Callable[[int], None]
+    ) -> None:
         if self._host_id is None:
-            self._add_host(space, planes)
+            self._epoch_ns = _first_absolute_ns(planes)
+            name = _host_name(space) or self._file.host
+            self._host_id = self._stage.add_host(name, _start_ns(planes), self._file.rank)
         for number, code in ((2, "capture_error"), (3, "capture_warning")):
             for message in decode_strings(space.data, space.repeated(number)[1]):
                 self._stage.warn(code, f"{self._file.name}: {message}")
@@ -92,19 +140,6 @@ class HostReader:
             seen.append(plane.name)
             if plane.lines.count:
                 self._read_events(plane, plane_id, on_batch)
-
-    def _add_host(self, space: Messages, planes: list[_Plane]) -> None:
-        stats = {key: value for plane in planes for key, value in plane.stats.items()}
-        stated = stats.get("profile_start_time", "")
-        epoch_ns = int(stated) if re.fullmatch(r"[1-9]\d{0,18}", stated, re.ASCII) else 0
-        # Older profilers give lines absolute times, which do not fit in picoseconds.
-        line_times = np.concatenate([plane.lines.integers(3) for plane in planes])
-        if (line_times > _MAX_TIME_NS).any():
-            epoch_ns = self._epoch_ns = int(line_times[line_times > _MAX_TIME_NS].min())
-        names = decode_strings(space.data, space.repeated(4)[1])
-        name = next(filter(None, names), self._file.host)
-        epoch = epoch_ns if 0 < epoch_ns < 1 << 63 else None
-        self._host_id = self._stage.add_host(name, epoch, self._file.rank)
 
     def _plane_id(self, plane: _Plane, namesakes: int) -> int:
         key = (plane.name, namesakes)

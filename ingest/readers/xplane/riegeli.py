@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -9,7 +10,9 @@ from ....sql.errors import CaptureError
 from ... import limits
 from ...stage import Stage
 from ..files import CaptureFile, Progress
-from .reader import HostReader
+from ..outline import Outline
+from . import outlining
+from .reader import HostReader, outline_space
 
 # A record is a protobuf message, so under 2 GiB, and a chunk is closed once it passes 1 MiB.
 MAX_CHUNK_BYTES = 4 << 30
@@ -22,13 +25,24 @@ _CODECS = {ord("b"): "brotli", ord("z"): "zstd", ord("s"): "snappy"}
 
 def read(file: CaptureFile, stage: Stage, progress: Progress) -> None:
     reader = HostReader(stage, file)
-    is_empty = True
-    for record in _records(_Blocks(file.chunks(progress)), file.path.stat().st_size):
-        if record:
-            reader.read_space(np.frombuffer(record, np.uint8), lambda _: None)
-            is_empty = False
-    if is_empty:
+    for space in _spaces(file, progress):
+        reader.read_space(np.frombuffer(space, np.uint8), lambda _: None)
+
+
+def outline(file: CaptureFile) -> Outline:
+    """By its first space, which is where the reader finds the host and the start."""
+    return outline_space(np.frombuffer(next(_spaces(file)), np.uint8))
+
+
+def has_durations(file: CaptureFile, durations_ps: set[int]) -> bool:
+    return outlining.has_most(_spaces(file), durations_ps)
+
+
+def _spaces(file: CaptureFile, progress: Progress = lambda _: None) -> Iterator[memoryview]:
+    records = filter(None, _records(_Blocks(file.chunks(progress)), file.path.stat().st_size))
+    if (first := next(records, None)) is None:
         raise CaptureError("holds no records. Wait until the profiler has finished writing")
+    return chain([first], records)
 
 
 class _Blocks:

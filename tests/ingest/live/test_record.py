@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 
 import pytest
 
@@ -98,13 +99,19 @@ pool.submit(int)
     assert {"sin", "cos"} <= op_types(db)
 
 
-def test_a_failure_to_store_loses_neither_the_job_nor_the_capture(record, cli, db):
+def test_a_failure_to_store_loses_neither_the_job_nor_what_it_measured(record, cli, db, tmp_path):
+    git = ["git", "-C", tmp_path, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    for words in (["init"], ["commit", "--allow-empty", "-m", "Start"]):
+        subprocess.run([*git, *words], check=True, capture_output=True)
+    commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+    timed = "import opledger\nopledger.Timer.start(name='late').stop(late(x))\nprint('done')"
     db.path.write_text("not a warehouse")
-    done = record(WORK + "print('done')", "--name", "kept")
+    done = record(WORK + timed, "--name", "kept", status=2)
     assert done.stdout == "done\n"
     db.path.unlink()
     cli(*shlex.split(done.stderr.partition("store it with: opledger ")[2]))
-    assert db.run().name == "kept"
+    assert db.runs().select("name", "git_commit").rows() == [("kept", commit)]
+    assert db.sql("SELECT phase FROM timing_samples").rows() == [("region:late",)]
 
 
 def test_the_scripts_own_profiler_comes_first(record, db, tmp_path):
@@ -127,7 +134,7 @@ late(x).block_until_ready()
 
 
 def test_it_says_why_nothing_was_recorded(record, cli, db):
-    assert "before the window began" in record(WORK, "--after", 3600).stderr
+    assert "before the window began" in record(WORK, "--after", 3600, status=2).stderr
     assert "compiled no JAX program" in record("raise SystemExit('no data')", status=1).stderr
     assert "absent.py cannot be read" in cli("record", "absent.py", status=2).stderr
     assert not db.path.exists()

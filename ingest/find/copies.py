@@ -1,0 +1,93 @@
+"""Tells which timelines of one folder only repeat others, so that no event is counted twice."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ...sql.errors import CaptureError
+from ..readers.files import CaptureFile, Role
+
+PERFETTO = "perfetto_trace"
+
+_Split = tuple[list[CaptureFile], list[CaptureFile]]
+
+
+def is_named_after(xplane_stem: str, name: str) -> bool:
+    """Whether the profiler gives this name to the JSON that it writes with that xplane."""
+    return bool(re.fullmatch(rf"({re.escape(xplane_stem)}\.trace|{PERFETTO})\.json(\.\w+)?", name))
+
+
+def less_json_of_xplanes(files: Sequence[CaptureFile]) -> _Split:
+    """The files that are left, and the copies. This needs no outlines."""
+    xplanes = [file for file in files if file.format.role == Role.CAPTURE]
+    left, copies = [], []
+    for file in files:
+        if xplanes and file.format.role == Role.TRACE and (xplane := _origin(file, xplanes)):
+            copies.append(_copy(file, [xplane]))
+        else:
+            left.append(file)
+    return left, copies
+
+
+def less_repeats(files: Sequence[CaptureFile]) -> _Split:
+    """Takes out a capture that is here twice, as when it is both plain and packed."""
+    left, copies = [], []
+    alike: dict[object, list[CaptureFile]] = {}
+    for file in sorted(files, key=lambda file: (file.host == PERFETTO, len(file.name))):
+        earlier = alike.setdefault(file.outline, [])
+        if first := next((each for each in earlier if _is_same(file, each)), None):
+            copies.append(_copy(file, [first]))
+        else:
+            earlier.append(file)
+            left.append(file)
+    return left, copies
+
+
+def less_merges(files: Sequence[CaptureFile]) -> _Split:
+    """A merged trace gives way to the files that it was made of. If some are missing, the others
+    give way to it."""
+    left, copies = list(files), []
+    merges = [file for file in files if file.outline.is_merged]
+    for merged in sorted(merges, key=lambda file: -len(file.outline.threads)):
+        if merged not in left:
+            continue
+        threads, parts = Counter(merged.outline.threads), []
+        for file in sorted(left, key=lambda file: file.outline.is_merged):
+            if file is not merged and (own := Counter(file.outline.threads)) and own <= threads:
+                threads -= own
+                parts.append(file)
+        found = [_copy(part, [merged]) for part in parts] if threads else [_copy(merged, parts)]
+        left = [file for file in left if all(file.path != copy.path for copy in found)]
+        copies += found
+    return left, copies
+
+
+def _origin(json: CaptureFile, xplanes: list[CaptureFile]) -> CaptureFile | None:
+    from ..readers.chrome.outlining import telling_durations_ps
+
+    namesakes = [each for each in xplanes if is_named_after(each.host, json.name)]
+    durations: set[int] | None = set()
+    with suppress(CaptureError, OSError):
+        durations = telling_durations_ps(json)
+    if durations is None:
+        return None
+    if not durations:  # it is damaged, or has nothing to tell by
+        return next(iter(namesakes), None)
+    for xplane in sorted(xplanes, key=lambda each: each not in namesakes):
+        try:
+            if xplane.format.load().has_durations(xplane, durations):
+                return xplane
+        except (CaptureError, OSError):  # which reading it will report
+            continue
+    return None
+
+
+def _is_same(a: CaptureFile, b: CaptureFile) -> bool:
+    """Of two files with one outline."""
+    return a.outline.records is not None or a.digests().content == b.digests().content
+
+
+def _copy(file: CaptureFile, originals: list[CaptureFile]) -> CaptureFile:
+    return replace(file, originals=frozenset(each.path for each in originals))

@@ -1,0 +1,26 @@
+"""What a timeline says of itself: enough to tell which others it belongs with."""
+
+from dataclasses import dataclass
+
+PYTORCH, XLA = "PyTorch", "XLA"
+
+
+@dataclass(frozen=True)
+class Outline:
+    """None stands for what the file does not say."""
+
+    profiler: str = XLA
+    platform: str | None = None
+    """TPU or GPU."""
+    host: str | None = None
+    rank: int | None = None
+    world_size: int | None = None
+    start_s: float | None = None
+    """Since 1970."""
+    length_s: float = 0
+    records: str | None = None
+    """A digest of a JSON trace that saving it again, in any layout or encoding, leaves alone."""
+    threads: tuple[str, ...] = ()
+    """A digest of each thread's slices, which merging traces leaves alone."""
+    is_merged: bool = False
+    """Whether it holds several processes."""
