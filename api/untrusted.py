@@ -4,8 +4,6 @@ import faulthandler
 import sys
 from pathlib import Path
 
-import duckdb
-
 from ..sql import sandbox
 from ..sql.sandbox import Answer, Limits
 
@@ -20,8 +18,6 @@ def run_as_last_act(path: Path, text: str, limits: Limits) -> Answer:
     # If the parent dies, nobody is left to stop this process and free the warehouse.
     faulthandler.dump_traceback_later(limits.seconds + 2, exit=True)
     if sys.platform == "linux":
-        if duckdb.__version__ == "1.5.0":  # its import reserves most of the machine's memory
-            duckdb.default_connection().close()
         # DuckDB's own limit does not count everything, such as the text that a function builds.
         most = (2 * limits.memory_mb + 512) << 20
         hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
