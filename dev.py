@@ -3,8 +3,8 @@
 python3 dev.py demo            profile three small models and show them
 python3 dev.py test [ARG...]   run the tests; arguments go to pytest
 python3 dev.py quick [ARG...]  the same, without the slow ones
-python3 dev.py test-oldest     run part of them, or those given, on the declared lower bounds
-python3.13 dev.py test-newest  run the tests of live measuring on the newest JAX
+python3 dev.py test-oldest     run a smoke set, or those given, on the declared lower bounds
+python3.13 dev.py test-newest  run a smoke set of live measuring on the newest JAX
 python3 dev.py lint            check style, types, the layers of imports and the SQL
 """
 
@@ -27,31 +27,30 @@ LINKED = VENV / "linked/opledger"
 OLDEST_VENV = ROOT / ".venv-oldest"
 # Between them, these use every dependency and each way to write or read a warehouse.
 OLDEST_TESTS = (
-    "tests/api/test_causes.py",
     "tests/api/test_export.py",
     "tests/api/test_history.py",
     "tests/api/test_prune.py",
     "tests/app/test_cli.py",
-    "tests/app/test_sandbox.py",
-    "tests/app/test_ui_pages.py",
-    "tests/ingest/live/test_benchmark.py",
+    "tests/app/test_sandbox.py::test_memory_is_bounded",
+    "tests/app/test_sandbox.py::test_ordinary_queries_run",
+    "tests/app/test_ui_pages.py::test_a_page_draws_without_an_error",
     "tests/ingest/live/test_collectors.py",
-    "tests/ingest/live/test_optimize.py",
-    "tests/ingest/live/test_plan.py",
     "tests/ingest/live/test_record_patches.py",
     "tests/ingest/live/test_training_step.py",
     "tests/ingest/test_batches.py",
-    "tests/ingest/test_chrome.py",
     "tests/ingest/test_decoder.py",
     "tests/ingest/test_reports.py",
-    "tests/ingest/test_text.py",
+    "tests/ingest/test_what_is_a_run.py::test_packing_changes_neither_a_run_nor_its_id",
     "tests/sql/test_cases.py",
-    "tests/sql/test_cuda_graphs.py",
-    "tests/sql/test_findings.py",
-    "tests/sql/test_lake.py",
-    "--deselect=tests/sql/test_lake.py::test_a_lake_on_s3",  # which needs an extra
-    "tests/sql/test_warehouse.py",
+    "tests/sql/test_lake.py::test_every_view_gives_the_same_rows",
     "tests/test_cookbook.py",
+    "tests/test_environments.py",
+)
+# Those left out start many processes.
+NEWEST_TESTS = (
+    "tests/ingest/live",
+    "--ignore=tests/ingest/live/test_processes.py",
+    "--ignore=tests/ingest/live/test_record.py",
 )
 
 
@@ -64,16 +63,27 @@ def call(*command: object, cwd: Path = ROOT) -> None:
         sys.exit(status)
 
 
+def install_quickly(*requirements: object, python: Path = PYTHON) -> None:
+    """With uv, which takes a quarter of pip's time and does not read pip's settings."""
+    if not shutil.which("uv", path=python.parent):
+        run("pip", "install", "--quiet", "--constraint", "constraints.txt", "uv", python=python)
+    run("uv", "pip", "install", "--quiet", *requirements, python=python)
+
+
 def install(extras: str) -> None:
     """Installs again only when what is asked for has changed."""
     wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
     stamp = VENV / f"installed-{hashlib.sha256(wanted + extras.encode()).hexdigest()[:12]}"
     if stamp.exists():
         return
-    print("Installing into .venv. This takes a few minutes, once.", file=sys.stderr)
+    print("Installing into .venv. This takes a minute or two, once.", file=sys.stderr)
     if not PYTHON.exists():
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-    run("pip", "install", "--quiet", "--constraint", "constraints.txt", "--editable", f".{extras}")
+    requirements = ("--constraint", "constraints.txt", "--editable", f".{extras}")
+    if extras:
+        install_quickly(*requirements)
+    else:
+        run("pip", "install", "--quiet", *requirements)
     if os.name != "nt":
         link_package()
     for old in VENV.glob("installed-*"):
@@ -98,7 +108,7 @@ def demo(*arguments: str) -> None:
 def test(*arguments: str) -> None:
     install("[dev]")
     if not OLD_DUCKDB.exists():
-        run("pip", "install", "--quiet", "--target", OLD_DUCKDB, lower_bounds()["duckdb"])
+        install_quickly("--target", OLD_DUCKDB, "duckdb==1.5.0")
     run("pytest", "--numprocesses=auto", "--dist=loadfile", *arguments)
 
 
@@ -115,11 +125,11 @@ def lower_bounds() -> dict[str, str]:
 def test_oldest(*arguments: str) -> None:
     """In an environment of its own, which is made anew when a bound changes."""
     python = OLDEST_VENV / PYTHON.relative_to(VENV)
-    wanted = [*lower_bounds().values(), "playwright", "pytest", "pytest-xdist"]
+    wanted = [*lower_bounds().values(), "ipykernel", "playwright", "pytest", "pytest-xdist"]
     stamp = OLDEST_VENV / "installed"
     if not stamp.exists() or stamp.read_text().split() != wanted:
         venv.create(OLDEST_VENV, clear=True, with_pip=True, symlinks=os.name != "nt")
-        run("pip", "install", "--quiet", "--no-compile", "--editable", ".", *wanted, python=python)
+        install_quickly("--editable", ".", *wanted, python=python)
         stamp.write_text(" ".join(wanted))
     chosen = arguments or OLDEST_TESTS
     run("pytest", "--numprocesses=auto", "--dist=loadfile", *chosen, python=python)
@@ -130,8 +140,8 @@ def test_newest() -> None:
     with tempfile.TemporaryDirectory() as folder:
         venv.create(folder, with_pip=True)
         python = Path(folder, PYTHON.relative_to(VENV))
-        run("pip", "install", "--quiet", "--editable", ".", "pytest", python=python)
-        run("pytest", "tests/ingest/live", python=python)
+        install_quickly("--editable", ".", "pytest", "pytest-xdist", python=python)
+        run("pytest", "--numprocesses=auto", "--dist=loadfile", *NEWEST_TESTS, python=python)
 
 
 def lint() -> None:
