@@ -65,19 +65,19 @@ def less_merges(files: Sequence[CaptureFile]) -> _Split:
 
 
 def _origin(json: CaptureFile, xplanes: list[CaptureFile]) -> CaptureFile | None:
-    from ..readers.chrome.outlining import telling_durations_ps
+    from ..readers.chrome.outlining import telling_slices
 
     namesakes = [each for each in xplanes if is_named_after(each.host, json.name)]
-    durations: set[int] | None = set()
+    slices: dict[int, int] | None = {}
     with suppress(CaptureError, OSError):
-        durations = telling_durations_ps(json)
-    if durations is None:
+        slices = telling_slices(json)
+    if slices is None:
         return None
-    if not durations:  # it is damaged, or has nothing to tell by
+    if not slices:  # it is damaged, or has nothing to tell by
         return next(iter(namesakes), None)
     for xplane in sorted(xplanes, key=lambda each: each not in namesakes):
         try:
-            if xplane.format.load().has_durations(xplane, durations):
+            if xplane.format.load().has_slices(xplane, slices):
                 return xplane
         except (CaptureError, OSError):  # which reading it will report
             continue

@@ -21,6 +21,7 @@ from support.folders import (
     save,
     torch_trace,
     xla_json,
+    xla_trace,
     xplane,
 )
 from support.released import unpack_traces
@@ -49,6 +50,10 @@ def test_a_trace_with_a_stored_ones_name_is_another_run(db, logs, make, name):
     assert captures_by_run(db)[first.run_id] == {"a": 1}
 
 
+def later(trace, by_us):
+    return {"traceEvents": [e | {"ts": e.get("ts", 0) + by_us} for e in trace["traceEvents"]]}
+
+
 FOLDERS = {
     "PyTorch beside an xplane": (
         {"node.xplane.pb": xplane("x"), "node.trace.json": torch_trace("t")},
@@ -57,6 +62,10 @@ FOLDERS = {
     "another capture's JSON beside an xplane": (
         {"node.xplane.pb": xplane("x"), "node.trace.json.gz": xla_json("j")},
         ["j", "x"],
+    ),
+    "JSON that has an xplane's durations, at other times": (
+        {"node.xplane.pb": xplane("x"), "node.trace.json": later(xla_json("x"), 0.002)},
+        ["x", "x"],
     ),
     "an xplane's own JSON, under any name": (
         {"node.xplane.pb.gz": xplane("x"), "other.trace.json.gz": xla_json("x")},
@@ -153,6 +162,17 @@ def test_real_json_is_a_copy_of_its_own_xplane_only(db, logs):
             content = (corpus.folder(f"tpu-v4-matmul-{source}") / name).read_bytes()
             save(logs / str(number) / name, gzip.decompress(content) if "gz" in name else content)
     assert [len(db.ingest(logs / folder)) for folder in ("1", "26")] == [1, 2]
+
+
+@pytest.mark.parametrize("line_ns", [7522, 1_600_000_000 * 10**9])
+def test_json_is_a_copy_wherever_its_xplanes_lines_start(db, logs, line_ns):
+    space = xla_trace("x").message()
+    for line in (line for plane in space.planes for line in plane.lines):
+        line.timestamp_ns = line_ns
+    save(logs / "node.xplane.pb", space.SerializeToString())
+    save(logs / "node.trace.json", later(xla_json("x"), 7.522))
+    db.ingest(logs)
+    assert runs(db) == ["x"]
 
 
 def test_ranks_replace_their_merged_trace(db, logs):
@@ -291,17 +311,24 @@ def some_jobs(chance):
     return files, truth
 
 
-@pytest.mark.parametrize("seed", range(rounds(3, 30)))
+def lacking_a_clock(files):
+    """Captures that are there only as XLA's JSON, which nothing ties to its job's other hosts."""
+    as_json = {tags[0] for it, tags in files if isinstance(it, dict) and "schemaVersion" not in it}
+    return as_json - {tags[0] for content, tags in files if isinstance(content, bytes)}
+
+
+@pytest.mark.parametrize("seed", range(rounds(3, 60)))
 def test_in_any_order_every_capture_is_in_one_run_and_no_run_loses_an_event(db, logs, seed):
     chance = random.Random(seed)
     files, truth = some_jobs(chance)
     waiting = chance.sample(list(files), len(files))
-    present, events = set(), {}
+    present, events, unclocked = set(), {}, set()
     while waiting:
         for _ in range(min(chance.randint(1, 5), len(waiting))):
             content, tags = files[name := waiting.pop()]
             save(logs / name, content)
             present.update(tags)
+        unclocked |= lacking_a_clock([files[name] for name in files.keys() - waiting])
         for _ in range(chance.randint(1, 2)):
             db.ingest(logs)
         assert sum(captures_by_run(db).values(), Counter()) == Counter(present)
@@ -309,7 +336,9 @@ def test_in_any_order_every_capture_is_in_one_run_and_no_run_loses_an_event(db, 
         for run_id, *event in db.sql("SELECT run_id, name, duration_ps FROM events").rows():
             events.setdefault(run_id, Counter())[tuple(event)] += 1
         assert [run_id for run_id in before if before[run_id] - events[run_id]] == []
-    assert runs(db) == truth
+    whole = {job for job in truth if unclocked.isdisjoint(job.split())}
+    parts = {tag for job in set(truth) - whole for tag in job.split()}
+    assert whole <= set(runs(db)) <= set(truth) | parts
 
 
 class TestWhatFormat2Stored:

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import json
 import lzma
+import zlib
 from collections import Counter
 
 import pyarrow
@@ -53,7 +54,7 @@ def merged(*traces):
 
 def xla_trace(tag, at_s=0, hostname="node", device=tpu):
     """As `torch_trace`. Like a real one's, its durations are its own."""
-    jitter = sum(map(ord, str(tag))) / 1000 + at_s / 1e5
+    jitter = zlib.crc32(f"{tag} {at_s}".encode()) % 10**6 / 1e6
     marks = [event(f"capture {tag}", start, start + 1 + jitter + start / 1e4) for start in (0, 900)]
     trace = host(*marks) + device(op("dot", 10, 500 + jitter))
     return trace.but(hostname=hostname, start_ns=START_NS + int(at_s * 1e9))

@@ -32,17 +32,23 @@ def outline(file: CaptureFile) -> Outline:
     return Outline(**fields | {"threads": tuple(fields["threads"])})
 
 
-def telling_durations_ps(file: CaptureFile) -> set[int] | None:
-    """Of the longest of its first slices, which no other capture has to the picosecond. None if
+def telling_slices(file: CaptureFile) -> dict[int, int] | None:
+    """The longest of its first slices: each one's start under its duration, in picoseconds. None if
     the trace is PyTorch's."""
     trace = open_trace(file)
     if trace.is_from_torch:
         return None
-    stated = (as_record(record).get("dur") for record in chain.from_iterable(trace.batches))
-    timed = (each for each in stated if isinstance(each, int | float) and 0 < each < MAX_TIME_US)
-    times = {round(each * 1e6) for each in islice(timed, _FIRST_SLICES)}
+    records = map(as_record, chain.from_iterable(trace.batches))
+    stated = ((record.get("dur"), record.get("ts")) for record in records)
+    timed = (
+        (round(duration * 1e6), round(start * 1e6))
+        for duration, start in stated
+        if isinstance(duration, int | float) and 0 < duration < MAX_TIME_US
+        if isinstance(start, int | float) and math.isfinite(start * 1e6)
+    )
+    starts = dict(islice(timed, _FIRST_SLICES))
     # The profiler writes an instant as 1 ps.
-    return set(sorted(times - {0, 1})[-_SAMPLE_SIZE:])
+    return {each: starts[each] for each in sorted(starts.keys() - {0, 1})[-_SAMPLE_SIZE:]}
 
 
 def _scan(file: CaptureFile) -> Outline:

@@ -1,12 +1,14 @@
 """Looks into an xplane without decoding its events."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
+from ..event_columns import MAX_TIME_PS
 from ..outline import Outline
 
-_DURATION_TAG = b"\x18"
-_LONGEST_FIELD = 11
+# An event's offset from its line's start, and then its duration.
+_TIMES = rb"\x10([\x80-\xff]{0,9}[\x00-\x7f])\x18(%s)"
 
 
 def outline_of(
@@ -25,15 +27,28 @@ def outline_of(
     )
 
 
-def has_most(pieces: Iterable[bytes | memoryview], durations_ps: set[int]) -> bool:
-    """Whether over half are some event's. A viewer adds slices of its own to the JSON."""
-    wanted = b"|".join(re.escape(_varint(each)) for each in durations_ps)
-    pattern, found, before = re.compile(b"%s(?:%s)" % (_DURATION_TAG, wanted)), set[bytes](), b""
-    for piece in pieces:
-        found.update(pattern.findall(before := before[-_LONGEST_FIELD:] + piece))
-        if 2 * len(found) > len(durations_ps):
-            return True
+def has_most(spaces: Iterable[tuple[memoryview, set[int]]], starts_ps: dict[int, int]) -> bool:
+    """Whether over half of some slices are events, as a viewer may add slices of its own.
+
+    Each space comes with its lines' starts in ns, and each slice's start is under its duration. A
+    duration alone proves nothing: a long capture has most short ones by chance."""
+    wanted = {_varint(duration): start for duration, start in starts_ps.items()}
+    pattern = re.compile(_TIMES % b"|".join(map(re.escape, wanted)))
+    found = defaultdict[int, set[bytes]](set)
+    for space, lines_ns in spaces:
+        for times in pattern.finditer(space):
+            early_ns = round((_number(times[1]) - wanted[times[2]]) / 1000)
+            for origin_ns in (line_ns + early_ns for line_ns in lines_ns):
+                # Older profilers give lines absolute times, and do not say where the JSON's begin.
+                if origin_ns == 0 or origin_ns > MAX_TIME_PS // 1000:
+                    found[origin_ns].add(times[2])
+                    if 2 * len(found[origin_ns]) > len(wanted):
+                        return True
     return False
+
+
+def _number(varint: bytes) -> int:
+    return sum((byte & 0x7F) << 7 * place for place, byte in enumerate(varint))
 
 
 def _varint(number: int) -> bytes:

@@ -55,8 +55,13 @@ def outline(file: CaptureFile) -> Outline:
     return outline_space(np.frombuffer(_mapped(file), np.uint8))
 
 
-def has_durations(file: CaptureFile, durations_ps: set[int]) -> bool:
-    return outlining.has_most(file.chunks(), durations_ps)
+def has_slices(file: CaptureFile, starts_ps: dict[int, int]) -> bool:
+    return outlining.has_most([with_line_starts(memoryview(_mapped(file)))], starts_ps)
+
+
+def with_line_starts(space: memoryview) -> tuple[memoryview, set[int]]:
+    with _opened(np.frombuffer(space, np.uint8)) as (_, planes):
+        return space, {start for plane in planes for start in plane.lines.integers(3).tolist()}
 
 
 def outline_space(data: Bytes) -> Outline:

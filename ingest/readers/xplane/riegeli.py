@@ -12,7 +12,7 @@ from ...stage import Stage
 from ..files import CaptureFile, Progress
 from ..outline import Outline
 from . import outlining
-from .reader import HostReader, outline_space
+from .reader import HostReader, outline_space, with_line_starts
 
 # A record is a protobuf message, so under 2 GiB, and a chunk is closed once it passes 1 MiB.
 MAX_CHUNK_BYTES = 4 << 30
@@ -34,8 +34,8 @@ def outline(file: CaptureFile) -> Outline:
     return outline_space(np.frombuffer(next(_spaces(file)), np.uint8))
 
 
-def has_durations(file: CaptureFile, durations_ps: set[int]) -> bool:
-    return outlining.has_most(_spaces(file), durations_ps)
+def has_slices(file: CaptureFile, starts_ps: dict[int, int]) -> bool:
+    return outlining.has_most(map(with_line_starts, _spaces(file)), starts_ps)
 
 
 def _spaces(file: CaptureFile, progress: Progress = lambda _: None) -> Iterator[memoryview]:
