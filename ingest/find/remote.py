@@ -9,11 +9,12 @@ from ...sql.errors import CaptureError
 from ...sql.lake.folder import filesystem
 from ...sql.url_secrets import described, without_secrets
 from .. import limits
+from ..readers import unpacking
 from ..readers.formats import HEAD_BYTES, claimed_by
 from .sources import Source, is_worth_copying, scratch_file
 
 # Looking inside a remote file costs a request, so in a tree only these are looked into.
-_WORTH_A_LOOK = (".pb", ".json", ".csv", ".txt", ".riegeli", ".gz", ".bz2", ".xz", ".zst")
+_WORTH_A_LOOK = (".pb", ".json", ".csv", ".txt", ".riegeli", *unpacking.SUFFIXES)
 
 
 def download(url: str, scratch: Path) -> list[Source]:

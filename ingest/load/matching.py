@@ -25,7 +25,7 @@ class Restore(NamedTuple):
     pruned: bool = False
 
 
-NOTHING_BACK, ALL_BACK = Restore(), Restore(removed=True, pruned=True)
+NOTHING_BACK = Restore()
 
 
 @dataclass(frozen=True)

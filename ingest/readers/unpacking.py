@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,12 +12,14 @@ from xopen import xopen
 from ...sql.errors import CaptureError
 from .. import limits
 
+SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+
 _CHUNK_BYTES = 1 << 22
 _HEAD_STEP_BYTES = 64  # a read that meets damage gives nothing
 
 
 def plain_name(name: str) -> str:
-    return re.sub(r"\.(gz|bz2|xz|zst)$", "", name)
+    return name.rpartition(".")[0] if name.endswith(SUFFIXES) else name
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Tells a user's own tables, views and macros from ours, and moves those that are in our way."""
 
-import logging
 import re
 from typing import NamedTuple
 
@@ -9,8 +8,6 @@ import duckdb
 from .. import catalog, layouts
 from ..connections import Connection
 from ..errors import WarehouseError
-
-log = logging.getLogger("opledger")
 
 # The views of the formats that had no table `_stored_views`.
 _FORMAT_1 = """

@@ -6,12 +6,12 @@ import time
 import pytest
 
 import opledger
-from opledger.api.lakes import SharedLake
 from opledger.sql.errors import WarehouseError
 from opledger.sql.lake import compacting, index
 from opledger.sql.lake.folder import Folder
 from opledger.sql.lake.manifests import Lake
 from support.histories import add_runs
+from support.lakes import export, indexed_lake
 from support.released import unpack_lake
 
 OPS = "SELECT name, op_name, self_time_us FROM op_stats JOIN runs USING (run_id) ORDER BY ALL"
@@ -26,14 +26,7 @@ def db(sample):
 @pytest.fixture
 def lake(db, tmp_path):
     """The same, indexed."""
-    shared = SharedLake(str(tmp_path / "lake"))
-    shared.export(db)
-    shared.compact()
-    return opledger.connect(tmp_path / "lake")
-
-
-def export(db, lake):
-    return SharedLake(str(lake.path)).export(db)
+    return indexed_lake(db, tmp_path / "lake")
 
 
 def names(lake):
@@ -141,7 +134,7 @@ def test_a_deleted_run_leaves_no_files_and_frees_its_name(db, lake, cli):
     assert names(lake) == ["base", "gpu"]
     assert lake.sql("SELECT count(DISTINCT run_id) FROM events").item() == 2
     assert not [path for path in lake.path.glob("[dmu]*/**/*") if run.run_id in path.name]
-    assert SharedLake(str(lake.path)).export(db, ["slower"])["added"] == 1
+    assert export(db, lake, "slower")["added"] == 1
     assert lake.sql(OPS).rows() == db.sql(OPS).rows()
 
 

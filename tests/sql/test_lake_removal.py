@@ -14,6 +14,7 @@ from opledger.sql import warehouse
 from opledger.sql.lake import exporting
 from opledger.sql.lake.folder import Folder
 from opledger.sql.lake.manifests import Lake
+from support.lakes import export, indexed_lake
 
 NAME, LABEL = "hush-name", "hush-label"
 WHOLE = """
@@ -31,14 +32,7 @@ def db(sample):
 
 @pytest.fixture
 def lake(db, tmp_path):
-    shared = SharedLake(str(tmp_path / "lake"))
-    shared.export(db)
-    shared.compact()
-    return opledger.connect(shared.location)
-
-
-def export(db, lake, *restore):
-    return SharedLake(str(lake.path)).export(db, restore)
+    return indexed_lake(db, tmp_path / "lake")
 
 
 def traces(lake):
