@@ -12,7 +12,7 @@ from ...sql.engine.queries import Query, Table, fetch, fetch_long
 from ...sql.store.runs import Run
 from ..selects import changes
 from . import comparability, judgement, series, versions
-from .causes import main_causes
+from .causes import Change, Explanation, explain
 from .judgement import Judgement
 from .series import Record
 
@@ -30,8 +30,10 @@ class Diff(Displayed):
 
     `gaps` are the rows for time that is in no op. `programs` has a row and a
     verdict for each program, if there are several to judge. `causes` are the main reasons for the
-    change, and `idle` splits the idle time by what the host was doing. Between two kinds of device,
-    `faster_classes` gives for each kind the classes that it runs faster, and how many times.
+    change, and `unexplained_us` is the rest of it. `unexplained_in` is the row that holds most of
+    that, if one does. `shared_pct` is how much of their work the runs share. `idle` splits the idle
+    time by what the host was doing. Between two kinds of device, `faster_classes` gives for each
+    kind the classes that it runs faster, and how many times.
     """
 
     base: Run
@@ -64,6 +66,9 @@ class Diff(Displayed):
     base_items_per_second: float | None = None
     new_items_per_second: float | None = None
     faster_classes: dict[str, dict[str, float]] = field(default_factory=dict)
+    unexplained_us: float | None = None
+    unexplained_in: str | None = None
+    shared_pct: float | None = None
 
     @property
     def causes(self) -> "polars.DataFrame":
@@ -136,10 +141,18 @@ def diff(
         figures["new_peak_memory_bytes"] = after["peak_memory_bytes"]
     figures["base_items_per_second"] = before["items_per_second"]
     figures["new_items_per_second"] = after["items_per_second"]
-    moved = Table([], [])
+    idle = fetch(connection, changes.idle_rows(*ids))
+    explanation = Explanation()
     # The totals of captures that cannot be compared differ for that reason alone.
     if found.headline and not mixed and base != run:
         moved = table if by == "op" else _rows(connection, ids, "op", busy_only=busy_only)
+        noise_us = figures["base_us"] * found.headline.noise_pct / 100
+        explanation = explain(
+            moved,
+            Table([], []) if busy_only else idle,
+            verdict,
+            Change(figures["base_us"], figures["new_us"] - figures["base_us"], noise_us),
+        )
         figures["faster_classes"] = _faster_classes(connection, before, after)
     differences = comparability.differences(connection, base, run)
     if {"framework", "with_stack"} & {key for key, *_ in differences.rows}:
@@ -148,8 +161,11 @@ def diff(
             "Compare them with --by class."
         )
     return Diff(
-        causes_table=main_causes(moved, verdict, figures["base_us"]),
-        idle_table=fetch(connection, changes.idle_rows(*ids)),
+        causes_table=explanation.causes,
+        unexplained_us=explanation.unexplained_us,
+        unexplained_in=explanation.unexplained_in,
+        shared_pct=explanation.shared_pct,
+        idle_table=idle,
         base=base,
         run=run,
         uncertainty_pct=found.headline.noise_pct if found.headline else None,

@@ -17,8 +17,8 @@ _FEW = 0.5
 _PAIRS = """WITH pairs AS MATERIALIZED (FROM _program_pairs(?, ?))
 SELECT
     concat_ws(' ', n.program, n.inputs) AS name,
-    b.measure AS base_identity,
-    n.measure AS new_identity,
+    b.identity AS base_identity,
+    n.identity AS new_identity,
     n.matched_by,
     b.per_step AS base_per_step,
     n.per_step AS new_per_step,
@@ -34,7 +34,7 @@ SELECT
     b.wall_pct AS base_pct,
     n.wall_pct AS new_pct
 FROM pairs AS b JOIN pairs AS n USING (pair_key)
-WHERE n.is_new AND NOT b.is_new
+WHERE n.is_new AND NOT b.is_new AND n.matched_by <> 'name'
 ORDER BY most_pct DESC, name"""
 
 _COMPILING_ALONE = """\

@@ -7,7 +7,7 @@ from ..tables import Table
 from .blocks import more
 
 _LEAST_CHANGE_US = 5e-7  # less reads as 0
-_OF_IDLE = ("compile", "transfer", "annotation", "dispatch", "host", "device")
+OF_IDLE = ["cause", "name", "base_us", "new_us", "delta_us"]
 _CHANGE = ["base_us", "new_us", "delta_us", "change_pct"]
 _WHY = ["status", "cause", "detail"]
 _OF_PROGRAMS = [
@@ -50,7 +50,7 @@ def as_tree(rows: Table, top: int) -> list[tuple[Any, ...]]:
 
 def tells_of_idle(diff: Diff) -> bool:
     """Whether idle time is among the main causes."""
-    return any(row["cause"] in _OF_IDLE for row in diff.causes_table.records())
+    return any(row["layer"] is None for row in diff.causes_table.records())
 
 
 def bars(rows: Table, top: int) -> list[tuple[str, float]]:

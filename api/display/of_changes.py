@@ -41,7 +41,7 @@ def explaining_grids(result: Diff, top: int) -> list[Grid]:
     grids = [_largest(result, top)]
     if diff_columns.tells_of_idle(result):
         idle = result.idle_table
-        grid = Grid(idle, idle.columns, title="Idle time, by what the host was doing")
+        grid = Grid(idle, diff_columns.OF_IDLE, title="Idle time, by what the host was doing")
         grids.append(first(grid, top, way_to_all="--top 0 shows all"))
     if result.differences_table.rows:
         grids.append(Grid(result.differences_table, title="What else differs"))

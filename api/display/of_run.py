@@ -45,10 +45,12 @@ def summary(overview: Overview) -> list[Block]:
         phrases.identity(facts),
         settings(overview),
         *steps(overview),
+        *phrases.slow_steps(tables["slow_steps"].records()),
         *phrases.throughput(facts),
         *phrases.utilization(facts, tables["peaks"].records()[0]),
         *phrases.peak_memory(tables["memory"].records()),
         *phrases.step_parts(tables["step_parts"].records(), facts["step_basis"]),
+        *phrases.phases(tables["phases"].records()),
         *map(phrases.straggler, tables["stragglers"].records()),
     ]
     found = tables["findings"].records()
@@ -88,7 +90,10 @@ def settings(overview: Overview) -> str:
 
 def findings(rows: list[dict[str, Any]], basis: str) -> list[Prose]:
     return [
-        Prose([f"{row['rank']}. {phrases.finding(row, basis)}", f"   {row['advice']}"])
+        Prose(
+            [f"{row['rank']}. {phrases.finding(row, basis)}"]
+            + ([f"   {row['advice']}"] if row["advice"] else [])
+        )
         for row in rows
     ]
 

@@ -4,6 +4,7 @@ import math
 import re
 from typing import Any
 
+from ..analysis.causes import LEAST_SHARED_PCT
 from ..analysis.diff import Diff
 from ..analysis.history import Shift
 from .cells import amount, duration, rate, rounded
@@ -24,7 +25,25 @@ def headline(diff: Diff) -> str:
 
 
 def causes(diff: Diff) -> list[str]:
-    return [*map(cause, diff.causes_table.records())]
+    return [*map(cause, diff.causes_table.records()), *unexplained(diff)]
+
+
+def unexplained(diff: Diff) -> list[str]:
+    if diff.shared_pct is not None and diff.shared_pct < LEAST_SHARED_PCT:
+        return [
+            f"These are different programs: they share {diff.shared_pct:.0f}% of their work, so no "
+            "cause is named. Compare them with --by class."
+        ]
+    if diff.unexplained_us is None:
+        return []
+    share = diff.unexplained_us / (diff.new_us - diff.base_us)
+    rest = duration(diff.unexplained_us, signed=True)
+    if share <= -0.005:
+        return [f"Other changes offset this by {rest}"]
+    if share < 0.005:
+        return ["Unexplained: none"]
+    where = f", most of it in {diff.unexplained_in}" if diff.unexplained_in else ""
+    return [f"Unexplained: {rest} ({share:.0%} of the change){where}"]
 
 
 def beside_headline(diff: Diff) -> list[str]:
@@ -53,10 +72,21 @@ def beside_headline(diff: Diff) -> list[str]:
 
 def cause(row: dict[str, Any]) -> str:
     """From a row of a diff's causes."""
-    where = f" in {row['layer']}" if row["layer"] not in (None, "(top level)") else ""
+    layer = None if row["layer"] == "(top level)" else row["layer"]
+    detail = row["detail"]
+    if row["layers"] > 1:
+        where = f" in {row['layers']} layers" + (f" of {layer}" if layer else "")
+    elif layer:
+        where = f" in {layer}"
+    elif row["layer"]:
+        where = f" in {row['rows']} ops" if row["rows"] > 1 else f" in {row['name']}"
+    else:
+        where = ""
+    if row["layers"] > 1 or (row["rows"] > 1 and not layer):
+        detail += f", most of all in {row['name']}"
     source = f", at {row['user_source']}" if row["user_source"] else ""
     change = duration(row["delta_us"], signed=True)
-    return f"Cause: {row['cause']}{where} ({change}): {row['detail']}{source}"
+    return f"Cause: {row['cause']}{where} ({change}): {detail}{source}"
 
 
 def _times(diff: Diff) -> str:
@@ -117,7 +147,7 @@ def pace(times: dict[str, Any]) -> list[str]:
     if not times["period_us"] or not times["busy_us"]:
         return []
     line = f"Busy for {duration(times['busy_us'])}"
-    if times["compile_us"]:
+    if (times["compile_us"] or 0) >= 0.01 * times["period_us"]:
         line += f", waiting {duration(times['compile_us'])} for compilation"
     return [f"{line}. The median step takes {duration(times['period_us'])}"]
 
@@ -182,6 +212,26 @@ def step_parts(parts: list[dict[str, Any]], basis: str) -> list[str]:
     if small := len(parts) - len(large):
         texts.append(f"and {small} part{'s' * (small > 1)} under 1%")
     return [f"{step_parts_title(parts, basis)}: {', '.join(texts)}"]
+
+
+def phases(rows: list[dict[str, Any]]) -> list[str]:
+    """From the rows of `phase_stats`, for a run that trains."""
+    shares = {row["phase"]: row["wall_pct"] for row in rows}
+    if any(row["step_pct"] is not None for row in rows):
+        shares = {row["phase"]: row["step_pct"] for row in rows}
+    if not shares.get("backward"):
+        return []
+    order = ("forward", "backward", "recompute", "optimizer", "other")
+    texts = [f"{shares[name]:.0f}% {name}" for name in order if (shares.get(name) or 0) >= 0.5]
+    return [f"Phases of the busy time: {', '.join(texts)}"]
+
+
+def slow_steps(rows: list[dict[str, Any]]) -> list[str]:
+    """From the rows of `slow_steps`, the slowest first."""
+    texts = [f"{row['step']} ({duration(row['extra_us'], signed=True)})" for row in rows[:5]]
+    if len(rows) > len(texts):
+        texts.append(f"and {len(rows) - len(texts)} more")
+    return [f"Slow steps: {', '.join(texts)}"] if rows else []
 
 
 def roofline(dot: dict[str, Any], peaks: dict[str, Any]) -> str:

@@ -6,7 +6,7 @@ from ...sql.engine.errors import OpledgerError
 from ...sql.engine.queries import Query
 from .conditions import Conditions
 
-GROUPINGS = ("op", "scope", "class", "type", "category", "program")
+GROUPINGS = ("op", "scope", "class", "phase", "type", "category", "program")
 
 _BUSY_HEADLINE = """\
 * REPLACE (
@@ -28,6 +28,7 @@ _IS_BEHIND = {
     "scope": "starts_with(coalesce(nullif(concat_ws('/', nullif(layer, '(top level)'), "
     "collective), ''), layer) || '/', $3 || '/')",
     "class": "own_class = $3",
+    "phase": "phase = $3",
     "type": _OF_KIND.format("op_type"),
     "category": _OF_KIND.format("category"),
 }

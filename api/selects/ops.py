@@ -26,6 +26,7 @@ GROUPINGS = {
     "layer": Grouping("layer_stats", "layer", None, "self_time_us DESC, layer"),
     "category": Grouping("category_stats", "category", None, "side, self_time_us DESC, category"),
     "class": Grouping("class_stats", "op_class", None, "wall_pct DESC, op_class", False),
+    "phase": Grouping("phase_stats", "phase", None, "wall_pct DESC, phase", False),
     "source": Grouping("source_stats", "user_source", None, "self_time_us DESC, user_source"),
     "hlo": Grouping("hlo_op_stats", f"hlo_op || {_BOTH_NAMES}", "op_type", "rank", False),
     "kernel": Grouping("kernel_stats", f"kernel_name || {_BOTH_NAMES}", None, "rank", False),
@@ -48,6 +49,7 @@ _OF_PARTS = {
     "hlo_op_stats": _COUNTED.format("", "occurrences", "_hlo_op_stats"),
     "op_work": _COUNTED.format("", "executions", "_op_work"),
     "class_stats": "FROM _class_stats(?, ?, ?)",
+    "phase_stats": "FROM _phase_stats(?, ?, ?)",
 } | {
     GROUPINGS[by].view: f"SELECT * RENAME (name AS {GROUPINGS[by].name_column}) "
     f"FROM ({_ROLLED_UP} WHERE grouped_by = '{by}')"

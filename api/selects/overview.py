@@ -43,6 +43,8 @@ def queries(run_id: str) -> dict[str, Query]:
         "peaks": one_run.rows("run_peaks", run_id),
         "findings": one_run.rows("findings", run_id),
         "step_parts": one_run.rows("step_parts", run_id),
+        "phases": one_run.rows("phase_stats", run_id),
+        "slow_steps": one_run.rows("slow_steps", run_id),
         "memory": one_run.rows("memory_stats", run_id),
         "idle_causes": Query(_IDLE_CAUSES, [run_id]),
         "step_counts": Query(_STEP_COUNTS, [run_id]),

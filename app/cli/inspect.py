@@ -34,6 +34,7 @@ _SHOWN = {
         *("side", "scope", "subtree_self_time_us", "subtree_wall_time_us", "subtree_wall_pct"),
         *("self_time_us", "forward_us", "backward_us", "remat_us"),
     ],
+    "phase": ["phase", "wall_time_us", "wall_pct", "wall_time_per_step_us", "step_pct"],
     "layer": ["layer", *_SHARES],
     "source": ["user_source", *_SHARES],
     "hlo": [

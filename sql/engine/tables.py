@@ -25,7 +25,7 @@ MEASURED_TABLES = {
 MODEL_TABLES = (
     *("_ops", "_scopes", "_kernels", "_devices", "_programs", "_steps", "_step_ops"),
     *("_compilations", "_step_times", "_summaries", "_model_warnings", "_stragglers"),
-    *("_idle", "_memories", "_planned_classes", "_step_breakdown"),
+    *("_idle", "_memories", "_planned_classes", "_step_breakdown", "_slow_steps", "_late_arrivals"),
 )
 CONTENT_TABLES = (*RAW_TABLES, *MODEL_TABLES)
 STORED_TABLES = ("_runs", *CONTENT_TABLES)

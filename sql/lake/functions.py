@@ -63,6 +63,8 @@ def same_meaning(node: exp.Expression) -> exp.Expression | None:
         raise _refusal(_DIFFERENT[_name(node)])
     if (aggregate := _aggregate_ending_at(node)) is not None:
         return _collected(node, aggregate)
+    if isinstance(node, exp.Union) and node.args.get("by_name"):
+        return _by_position(node)
     if isinstance(node, exp.Div):
         return _division(node)
     if isinstance(node, exp.Cast):
@@ -90,6 +92,24 @@ def _name(call: Any) -> str:
 
 def _refusal(what: str) -> QueryError:
     return QueryError(f"On Spark, {what} would give other results than on DuckDB. {USE_DUCKDB}")
+
+
+def _by_position(union: exp.Union) -> exp.Union:
+    """Spark has no BY NAME, so each side gets all the columns, in one order."""
+
+    def selects(query: exp.Expression) -> list[exp.Select]:
+        if isinstance(query, exp.Union):
+            return selects(query.this) + selects(query.expression)
+        if not isinstance(query, exp.Select) or query.is_star or "" in query.named_selects:
+            raise _refusal("BY NAME over columns that are not spelt out")
+        return [query]
+
+    names = dict.fromkeys(name for select in selects(union) for name in select.named_selects)
+    for select in selects(union):
+        given = {column.alias_or_name: column for column in select.expressions}
+        select.set("expressions", [given.get(name, exp.alias_(exp.null(), name)) for name in names])
+    union.set("by_name", None)
+    return union
 
 
 def _cast(value: exp.Expression, to: exp.DataType, verb: str) -> exp.Expression | None:

@@ -37,3 +37,38 @@ ALTER TABLE _ops ADD COLUMN cores INTEGER;
 ALTER TABLE _summaries ADD COLUMN architecture VARCHAR;
 ALTER TABLE _summaries ADD COLUMN cores INTEGER;
 ALTER TABLE _summaries ADD COLUMN memory_bytes DOUBLE;
+
+-- The user's line at which most of the time passed.
+ALTER TABLE _idle ADD COLUMN user_source VARCHAR;
+
+-- forward, backward, recompute, optimizer or other.
+ALTER TABLE _ops ADD COLUMN training_phase VARCHAR;
+-- For a fusion of ops from several layers, the innermost one that holds them all.
+ALTER TABLE _ops ADD COLUMN fused_layer VARCHAR;
+-- Of a collective in the steady steps: the share of its time that is waiting, 0-1, and why the last
+-- device is late. The cause is compute, or one of idle time with its name.
+ALTER TABLE _ops ADD COLUMN wait_share DOUBLE;
+ALTER TABLE _ops ADD COLUMN wait_cause VARCHAR;
+ALTER TABLE _ops ADD COLUMN wait_name VARCHAR;
+
+-- One row per device that is last to reach collectives, and reason. wait_ps is what that costs the
+-- mean device, per step if the run has steps.
+CREATE TABLE _late_arrivals (
+    run_id VARCHAR, device_id INTEGER, cause VARCHAR, name VARCHAR, rounds BIGINT, wait_ps DOUBLE
+);
+
+-- One row per step that takes much longer than the others, with where the extra time is.
+CREATE TABLE _slow_steps (
+    run_id VARCHAR,
+    step BIGINT,
+    extra_ps DOUBLE,
+    part VARCHAR,
+    name VARCHAR,
+    is_as_next_begins BOOLEAN
+);
+
+-- Its instructions' FLOPs and bytes, which tell it from a namesake with the same inputs.
+ALTER TABLE _programs ADD COLUMN work_key VARCHAR;
+
+-- The cause of idle time that makes it start late.
+ALTER TABLE _stragglers ADD COLUMN idle_cause VARCHAR;

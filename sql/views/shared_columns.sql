@@ -58,7 +58,7 @@
 -- status: matched, added or removed.
 -- op_class: What the op does, in the same words on every device: matmul, convolution, attention,
 --   elementwise, reduction, data_movement, communication, transfer (to or from the host) or other.
--- cause: Why the row changed: collective, dtype, shape, calls, fusion or speed; or for idle time, a
---   cause of idle_causes. NULL if its work is not known.
+-- cause: Why the row changed: collective, dtype, shape, calls, fusion, wait or speed; or for idle
+--   time, a cause of idle_causes. NULL if none is known to hold most of the change.
 -- detail: The evidence for the cause, usually from both runs.
 -- note: Why a figure in the row is NULL.

@@ -44,7 +44,9 @@ def test_a_change_has_its_cause_in_every_diff_and_check(pair, cli, cause):
     for by in ("op", "scope", "type", "category", "program"):
         diff = db.diff("a", "b", by=by)
         assert diff.rows.select("cause", "detail").row(0) == (cause, detail), by
-        assert diff.causes.drop("delta_us").rows() == [(cause, "mlp", detail, "/app/mlp.py:7")]
+        assert diff.causes.select("cause", "layer", "detail", "user_source").rows() == [
+            (cause, "mlp", detail, "/app/mlp.py:7")
+        ]
     assert set(db.diff("a", "b").rows.filter(layer="head")["cause"]) == {"speed"}
     assert db.check("b", against="a").ops["cause"][0] == cause
     assert db.check("b", work=True).passed == (cause == "speed")

@@ -188,7 +188,7 @@ def test_a_program_with_a_new_slow_tail_is_slower(db):
     assert db.diff("v2", "v1").verdict == "faster"
 
 
-def test_programs_whose_shapes_a_cache_hides_are_lined_up_by_time(db):
+def test_programs_that_cannot_be_told_apart_are_taken_together(db):
     for name, times in (("v1", (10, 40, 90)), ("v2", (10, 160, 90))):
         calls = [call("predict", ((n + 1,),), us) for n, us in enumerate(times)]
         jobs.store(db, tpu_requests(*calls * (4 + len(db.runs()))), name)
@@ -197,7 +197,10 @@ def test_programs_whose_shapes_a_cache_hides_are_lined_up_by_time(db):
             "UPDATE _programs SET input_shapes = NULL, own_shapes = NULL WHERE median_ps < 1e8"
         )
     diff = db.diff("v1", "v2", by="program")
-    assert (diff.verdict, diff.rows.filter(status="matched")["program"].count()) == ("slower", 3)
+    together = diff.rows.filter(program="jit_predict")
+    assert together.select("matched_by", "status", "new_median_us").rows() == [
+        ("name", "matched", None)
+    ]
 
 
 def test_more_calls_for_each_update_are_slower_or_else_not_judged(db):

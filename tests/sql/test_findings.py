@@ -1,5 +1,7 @@
 """Each rule finds its fault in a run that is otherwise healthy."""
 
+import re
+
 import pytest
 
 from opledger.sql.engine import catalog
@@ -11,7 +13,7 @@ FAST = matmul(time=1000, rows=65536)  # at half of the peak
 RECOMPILING = host(*(event("backend_compile", 10.5 + 1500 * n, 500 + 1500 * n) for n in range(5)))
 FAULTS = {
     "input_stall": (training(FAST, gap=500, doing="data"), 500, "the annotation data"),
-    "dispatch_bound": (training(FAST, gap=500), 500, "launches"),
+    "dispatch_bound": (training(FAST, gap=500, doing="PjitFunction(f)"), 500, "through jit_f"),
     "transfer_stall": (training(FAST, gap=500, doing="DevicePut"), 500, "DevicePut"),
     "recompilation": (
         training(FAST, gap=500, doing="PjitFunction(f)") + RECOMPILING,
@@ -28,18 +30,18 @@ FAULTS = {
     "below_roofline": (
         training(FAST, matmul("thin", 1000)),
         1000 - 2**31 / 275e6,
-        "thin/dot_general takes 50% of the busy time, at 0.78%",
+        "thin/dot_general runs at 0.78% of its roofline",
     ),
     "wide_matmuls": (training(FAST, matmul("head", 200, rows=8192, dtype="f32")), 100, "f32"),
     "stall": (
         tpu_executions([[("tanh", "f", 100)]] * 5, gap=[0, 0, 900, 0]),
         180,
-        "900.0 µs in step 2",
+        "900 µs in step 2",
     ),
     "mostly_idle": (
         tpu_executions([[("tanh", "f", 100)]] * 5, gap=300, annotated=True),
         300,
-        "not started",
+        "already launched",
     ),
     "memory_near_capacity": (training(FAST, memory=(95, 5)), None, "TPU:0 of host0 peaks at 95%"),
 }
@@ -53,7 +55,6 @@ def test_a_fault_is_found_with_its_time_and_evidence(db, capture, code):
     assert (found["rank"], found["code"]) == (1, code)
     assert found["time_us"] == pytest.approx(time_us)
     assert evidence in found["message"]
-    assert found["advice"].endswith(".")
 
 
 @pytest.mark.parametrize("annotate", [True, False])
@@ -86,10 +87,22 @@ def test_show_leads_with_utilisation_memory_and_the_top_findings(db, cli, captur
     assert "See /app/thin.py:7." in lead
 
 
-def test_every_rule_is_in_the_view_and_in_the_manual():
+def test_every_code_is_in_the_manual():
     manual = (catalog._ROOT.parent / "docs" / "findings.md").read_text("utf-8")
-    rules = [name for name in catalog.views() if name.startswith("_finding_")]
-    assert {name.removeprefix("_finding_") for name in rules} == {*FAULTS, "straggler"}
-    for name in rules:
-        assert name in catalog.views()["findings"].select
-        assert f"`{name.removeprefix('_finding_')}`" in manual
+    views = catalog.views()
+    rules = "".join(views[name].select for name in ("_evidence", "_finding_idle"))
+    codes = {*re.findall(r"'(\w+)' AS code", rules), *re.findall(r"'(\w+_stall)'", rules)}
+    assert codes > set(FAULTS) - {"dispatch_bound"}
+    assert [code for code in codes if f"`{code}`" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    ("layer", "advice"),
+    [
+        (matmul("thin", 1000), None),
+        (matmul("thin", 1000, rows=1000), "Pad its sizes to multiples of 128."),
+    ],
+)
+def test_padding_is_advised_only_for_sizes_that_need_it(db, capture, layer, advice):
+    db.ingest(capture(training(FAST, layer)))
+    assert db.findings().select("code", "advice").rows() == [("below_roofline", advice)]

@@ -1,12 +1,7 @@
 """FLOPs in live captures of drawn workloads, against each framework's own count."""
 
-import importlib.util
 import json
-import os
 import random
-import subprocess
-import sys
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +10,7 @@ import pytest
 import opledger
 from support.drawn import random_convolution, random_dot
 from support.economy import rounds
+from support.libraries import run_torch_script
 
 pytestmark = pytest.mark.slow
 
@@ -23,12 +19,8 @@ HEAVY = "op_class IN ('matmul', 'convolution', 'attention')"
 
 @pytest.mark.parametrize("seed", range(rounds(1, 10)))
 def test_pytorch_agrees_with_its_flop_counter(db, tmp_path, seed):
-    if not importlib.util.find_spec("torch"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PyTorch is not installed")
-    script = Path(__file__).parents[1] / "support/torch_workloads.py"
     trace = tmp_path / "trace.json"
-    command = [sys.executable, "-I", script, str(seed), "90", trace]
-    theirs = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    theirs = json.loads(run_torch_script("torch_workloads.py", seed, 90, trace))
     db.ingest(trace)
     ours = db.sql(f"SELECT scope, sum(flops * executions) FROM op_work WHERE {HEAVY} GROUP BY 1")
     assert dict(ours.rows()) == theirs

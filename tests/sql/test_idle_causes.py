@@ -104,7 +104,7 @@ def test_a_diff_splits_its_idle_row(db, capture, annotate):
     db.ingest(capture(training(matmul(), gap=10, doing="log", annotate=annotate)), name="a")
     db.ingest(capture(training(matmul(), gap=400, doing="data", annotate=annotate)), name="b")
     diff = db.diff("a", "b")
-    assert diff.idle.rows() == [
+    assert diff.idle.drop("detail", "user_source").rows() == [
         ("annotation", "data", 0, 400, 400),
         ("annotation", "log", 10, 0, -10),
     ]
@@ -112,6 +112,22 @@ def test_a_diff_splits_its_idle_row(db, capture, annotate):
     assert (row["delta_us"], row["cause"], row["detail"]) == (
         390,
         "annotation",
-        "the host is in data",
+        "the host is in the annotation data",
     )
     assert diff.causes["cause"].to_list() == ["annotation"]
+
+
+def test_jax_catches_up_after_it_waited_for_a_result(check):
+    check(
+        trace=two_executions(105, event("$api.py:3154 block_until_ready", -200, 12)),
+        query=CAUSES,
+        expect=[("sync", "block_until_ready", 100)],
+    )
+
+
+def test_a_wait_that_outlasts_the_launch_is_not_what_held_it_up(check):
+    check(
+        trace=two_executions(109, event("CommonPjRtBuffer::Await", 5, 200)),
+        query="SELECT cause FROM idle_causes WHERE idle_us > 50",
+        expect=[("device",)],
+    )

@@ -47,7 +47,7 @@ def test_a_tpu_matmul_and_its_asynchronous_copy(stored):
 def test_offloading_is_the_first_finding(stored):
     first = stored("tpu-v6e-inference").findings("tpu-v6e-inference").row(0, named=True)
     assert (first["code"], round(first["time_pct"])) == ("host_transfer", 96)
-    assert "3 of 5.37 GB host to device, and 3 of 5.37 GB device to host" in first["message"]
+    assert "6 of 5.37 GB between host and device" in first["message"]
 
 
 def test_maxtext(db):
@@ -59,7 +59,8 @@ def test_maxtext(db):
     assert db.ops(by="work", type="matmul")["roofline_pct"].max() < 100
     assert db.runs()["flops_coverage_pct"].item() == 100
     first = db.findings().filter(code="below_roofline").row(0, named=True)
-    assert "token_embedder/scatter-add takes 41% of the busy time" in first["message"]
+    assert first["op_name"].endswith("token_embedder/scatter-add")
+    assert (first["cause"], round(first["time_pct"])) == ("scatter", 41)
     assert first["user_source"].endswith("embeddings.py:84")
 
 

@@ -57,7 +57,7 @@ def _findings(overview: Overview) -> Content:
         return ""
     basis = overview.facts["step_basis"]
     cards = [
-        tag("div.card", tag("p", phrases.finding(row, basis)), parts.quiet(row["advice"]))
+        tag("div.card", tag("p", phrases.finding(row, basis)), parts.quiet(row["advice"] or ""))
         for row in overview.tables["findings"].records()
     ]
     return [tag("h2", "Findings"), cards or tag("p", "No rule found anything to look at.")]

@@ -47,7 +47,7 @@ def render(controls: DeltaGenerator) -> None:
             )
     _rows(result, by)
     if diff_columns.tells_of_idle(result):
-        look = tables.Look(view="idle_diff", height=6)
+        look = tables.Look(diff_columns.OF_IDLE, "idle_diff", height=6)
         tables.of_rows("idle", result.idle_table, look, title="Idle time, by what the host did")
     if result.differences_table.rows:
         title = "What differs between the runs"
@@ -64,7 +64,7 @@ def _verdict(result: Diff) -> None:
     messages.warnings(result.warnings)
     if causes.rows:
         look = tables.Look(
-            ["cause", "layer", "delta_us", "detail", "user_source"],
+            ["cause", "layer", "name", "delta_us", "detail", "user_source"],
             "op_diff",
             leads={
                 "cause": partial(_to_cause, result),
@@ -77,6 +77,8 @@ def _verdict(result: Diff) -> None:
             counted=False,
         )
         tables.of_rows("causes", causes, look)
+    if rest := phrases.unexplained(result):
+        st.markdown(messages.markdown(*rest))
 
 
 def _to_cause(result: Diff, row: dict[str, Any]) -> Link:

@@ -20,14 +20,20 @@ _TOP_OPS = 8
 # Where the evidence for a finding is, beside the op that it may name.
 _EVIDENCE: dict[str, tuple[str, dict[str, str]]] = {
     **dict.fromkeys(
-        ("input_stall", "dispatch_bound", "transfer_stall", "mostly_idle"),
+        (
+            *("input_stall", "dispatch_bound", "transfer_stall", "sync_stall", "allocation_stall"),
+            *("operator_stall", "profiler_stall", "compile_stall", "cold_start", "mostly_idle"),
+        ),
         ("Idle time", {"tab": "Devices"}),
     ),
     "recompilation": ("Compilations", {"tab": "Steps"}),
-    "stall": ("Each step", {"tab": "Steps"}),
+    **dict.fromkeys(("stall", "slow_steps"), ("Each step", {"tab": "Steps"})),
     "straggler": ("Each device", {"tab": "Devices"}),
     "memory_near_capacity": ("Memory", {"tab": "Devices"}),
-    "exposed_communication": ("All collectives", {"tab": "Devices"}),
+    **dict.fromkeys(
+        ("exposed_communication", "late_in_turn", "pipeline_bubble"),
+        ("All collectives", {"tab": "Devices"}),
+    ),
     "host_transfer": ("All transfers", {"tab": "Work", "class": "transfer"}),
     "layout_copies": ("All data movement", {"tab": "Work", "class": "data_movement"}),
     "wide_matmuls": ("All matmuls", {"tab": "Work", "class": "matmul"}),
@@ -108,7 +114,8 @@ def _findings(run: Run, facts: Record, same: dict[str, str]) -> None:
         with st.container(border=True, gap="xxsmall"):
             finding = messages.markdown(phrases.finding(row, facts["step_basis"]))
             st.markdown(f"**{row['rank']}\\.** {finding}")
-            st.caption(messages.markdown(row["advice"]))
+            if row["advice"]:
+                st.caption(messages.markdown(row["advice"]))
             with st.container(horizontal=True):
                 if row["op_name"]:
                     links.link("ops", "The op", own | {"op": row["op_name"]})

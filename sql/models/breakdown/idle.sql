@@ -5,7 +5,7 @@
 CREATE TABLE breakdown.idle AS
 WITH placed AS MATERIALIZED (
     SELECT s.step_id, s.is_last, p.cause, p.name, p.idle_ps, p.start_ps >= s.main_end_ps AS trails
-    FROM (FROM idle.parts WHERE idle_ps > 0) AS p
+    FROM idle.parts AS p
     ASOF INNER JOIN breakdown.timed AS s ON p.device_id = s.device_id AND p.start_ps >= s.start_ps
     WHERE p.start_ps < s.until_ps AND NOT (trails AND s.like_step_id IS NOT NULL)
 ),

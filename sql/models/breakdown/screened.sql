@@ -1,10 +1,18 @@
 -- One row per device and step, with the reason, if any, for which its record rules it out. Devices
 -- wait for each other, so a compilation or an evaluation on one rules it out on all. A program's
--- first run counts if nothing else would, as do steps that each lost under 1% of their time.
+-- first run counts if nothing else would, as do steps that each lost under 1% of their time, or
+-- that spent a quarter of it loading kernels.
 --
--- reads: breakdown.idle, breakdown.timed
+-- reads: breakdown.idle, breakdown.timed, contract.interruptions
 CREATE TABLE breakdown.screened AS
-WITH judged AS (
+WITH loading AS (
+    SELECT step_id, sum(idle_ps) AS idle_ps
+    FROM breakdown.idle
+    WHERE cause = 'compile' AND name IN (SELECT i.name FROM contract.interruptions AS i)
+    GROUP BY step_id
+),
+
+judged AS (
     SELECT
         t.*,
         CASE
@@ -14,10 +22,12 @@ WITH judged AS (
         END AS firm,
         CASE
             WHEN u.step_id IS NOT NULL THEN 'cut'
+            WHEN bool_or(l.idle_ps > t.duration_ps / 4) OVER same_step THEN 'warmup'
             WHEN bool_or(list_contains(t.disturbances, 'first run')) OVER same_step THEN 'compile'
         END AS mild
     FROM breakdown.timed AS t
     LEFT JOIN (FROM breakdown.idle WHERE cause IS NULL) AS u USING (step_id)
+    LEFT JOIN loading AS l USING (step_id)
     WINDOW same_step AS (PARTITION BY t.run_id, t.step)
 )
 

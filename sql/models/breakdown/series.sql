@@ -5,13 +5,13 @@
 -- of later steps, and took over a quarter longer than is usual for it. The last of them took a
 -- quarter longer than any later step. Other shapes would explain a longer busy time, but no wait.
 --
--- reads: breakdown.screened, idle.parts, steps.cuts, steps.intervals, steps.ranges, timing.devices,
+-- reads: breakdown.screened, idle.gaps, steps.cuts, steps.intervals, steps.ranges, timing.devices,
 --   timing.launch_times
 CREATE TABLE breakdown.series AS
 WITH longest AS (
     SELECT s.step_id, max(g.gap_ps) AS gap_ps
     FROM (
-        SELECT device_id, start_ps, sum(idle_ps) AS gap_ps FROM idle.parts GROUP BY ALL
+        SELECT device_id, start_ps, to_ps - from_ps AS gap_ps FROM idle.gaps
         UNION ALL
         SELECT device_id, start_ps, end_ps - start_ps - wall_ps
         FROM timing.launch_times
@@ -66,6 +66,7 @@ compared AS (
         pause_ps > usual_ps AS pauses,
         pauses AND longest_ps > pause_ps / 2 AND count(*) OVER in_run >= 3
         AND pause_ps > 3 * coalesce(lead(pause_ps) OVER by_pause, 0)
+        AND longest_ps > 3 * coalesce(max(longest_ps) OVER others, 0)
         AND row_number() OVER by_pause = 1 AS stalls,
         CASE
             WHEN count(*) OVER same_work >= 3 THEN step_ps / median(step_ps) OVER same_work
@@ -79,7 +80,8 @@ compared AS (
     WINDOW
         in_run AS (PARTITION BY run_id),
         same_work AS (PARTITION BY run_id, work),
-        by_pause AS (PARTITION BY run_id ORDER BY pause_ps DESC, step ASC)
+        by_pause AS (PARTITION BY run_id ORDER BY pause_ps DESC, step ASC),
+        others AS (by_pause ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING)
 ),
 
 placed AS (

@@ -15,3 +15,16 @@ CREATE MACRO unit_of_kernel(name) AS CASE
             || '|^Cijk_[A-Za-z]+_[A-Za-z]+_S_?B_'
         ) THEN 'plain'
 END;
+
+-- What a call of CUDA's or HIP's runtime or driver does, as in contract.ops.
+CREATE MACRO activity_of_call(name) AS CASE
+    WHEN contains(name, 'Synchronize') THEN 'sync'
+    WHEN contains(name, 'Memcpy') THEN 'transfer'
+    WHEN regexp_matches(
+            name,
+            '^(cuda|cu|hip)(Ext|Host|Mem)?'
+            || '(Malloc|Free|Alloc|Register|Unregister|Create$|Release$|Map$|Unmap$|SetAccess$)'
+        ) THEN 'allocation'
+    WHEN regexp_matches(name, '(Module|Library)Load|GraphInstantiate') THEN 'compile'
+    ELSE 'dispatch'
+END;

@@ -1,58 +1,57 @@
--- One row per stretch in which a thread that a device waited for is in one innermost host op. The
--- whole of a call that compiles counts as compilation, as it traces and lowers too.
+-- One row per stretch in which a thread stays in the same span of each layer, and at the same line
+-- of the user's. Together they cover all time. An id matches no span where the layer is empty.
 --
--- reads: contract.ops, contract.spans, idle.gaps
--- when: FROM idle.gaps WHERE thread_id IS NOT NULL
-CREATE TABLE idle.host_stretches (
-    thread_id INTEGER, start_ps BIGINT, end_ps BIGINT, op_id INTEGER, cause VARCHAR
-);
-
-INSERT INTO idle.host_stretches BY NAME
-WITH spans AS (
+-- reads: contract.source_lines, idle.gaps, idle.host_spans, idle.threads
+CREATE TABLE idle.host_stretches AS
+WITH edges AS (
     SELECT
-        s.lane_id,
-        s.span_id,
-        s.start_ps,
-        s.end_ps,
-        op_id,
-        o.activity,
-        min(if(o.activity = 'compile', s.start_ps, NULL)) OVER (
-            PARTITION BY s.lane_id ORDER BY s.start_ps DESC
-        ) AS next_compile_ps
-    FROM contract.spans AS s
-    INNER JOIN contract.ops AS o USING (op_id)
-    WHERE
-        o.activity IS NOT NULL AND s.end_ps > s.start_ps
-        AND s.lane_id IN (SELECT g.thread_id FROM idle.gaps AS g)
-),
-
-edges AS (
-    SELECT
-        s.lane_id,
+        s.thread_id,
+        s.layer,
         if(side.opens, s.start_ps, s.end_ps) AS at_ps,
-        if(s.activity = 'dispatch' AND s.next_compile_ps < s.end_ps, 'compile', s.activity)
-            AS cause,
-        if(side.opens, { 'op_id': s.op_id, 'cause': cause }, NULL) AS opened,
+        if(side.opens, s.span_id, NULL) AS opened_id,
         row_number() OVER in_time AS place,
-        sum(if(side.opens, 1, -1)) OVER in_time AS depth,
-        lead(at_ps) OVER in_time AS next_ps
-    FROM spans AS s
+        sum(if(side.opens, 1, -1)) OVER in_time AS depth
+    FROM idle.host_spans AS s
     CROSS JOIN (VALUES (TRUE), (FALSE)) AS side (opens)
     WINDOW in_time AS (
-        PARTITION BY s.lane_id
+        PARTITION BY s.thread_id, s.layer
         ORDER BY
             if(side.opens, s.start_ps, s.end_ps) ASC, side.opens ASC, s.end_ps DESC, s.span_id ASC
         ROWS UNBOUNDED PRECEDING
     )
 ),
 
-innermost AS (
+moments AS (
     SELECT
-        *,
-        last_value(opened IGNORE NULLS) OVER (PARTITION BY lane_id, depth ORDER BY place) AS op
+        thread_id,
+        layer,
+        at_ps,
+        place,
+        coalesce(
+            last_value(opened_id IGNORE NULLS)
+                OVER (PARTITION BY thread_id, layer, depth ORDER BY place ROWS UNBOUNDED PRECEDING),
+            -2 ** 62
+        )::BIGINT AS span_id
     FROM edges
+    UNION ALL BY NAME
+    SELECT t.thread_id, s.at_ps, coalesce(s.user_source, '') AS user_source
+    FROM contract.source_lines AS s
+    INNER JOIN idle.threads AS t USING (line_id)
+    WHERE t.line_id = t.thread_id
+    UNION ALL BY NAME
+    SELECT DISTINCT thread_id, (-2 ** 61)::BIGINT AS at_ps FROM idle.gaps
 )
 
-SELECT lane_id AS thread_id, at_ps AS start_ps, next_ps AS end_ps, unnest(op)
-FROM innermost
-WHERE depth > 0 AND next_ps > at_ps;
+SELECT
+    thread_id,
+    at_ps AS start_ps,
+    coalesce(lead(at_ps) OVER so_far, (2 ** 61)::BIGINT) AS end_ps,
+    last_value(if(layer = 'range', span_id, NULL) IGNORE NULLS) OVER so_far AS range_id,
+    last_value(if(layer = 'operator', span_id, NULL) IGNORE NULLS) OVER so_far AS operator_id,
+    last_value(if(layer = 'call', span_id, NULL) IGNORE NULLS) OVER so_far AS call_id,
+    last_value(if(layer = 'interruption', span_id, NULL) IGNORE NULLS) OVER so_far
+        AS interruption_id,
+    nullif(last_value(user_source IGNORE NULLS) OVER so_far, '') AS user_source
+FROM moments
+WINDOW so_far AS (PARTITION BY thread_id ORDER BY at_ps, place ROWS UNBOUNDED PRECEDING)
+QUALIFY end_ps > start_ps;

@@ -1,46 +1,73 @@
--- One row per part of a gap that the host is to blame for, with the gap's start. What the host did
--- before it asked for the launch has its own cause, and the time from then on is dispatch.
+-- One row per part of a gap that the host is to blame for, with the gap's start.
 --
--- reads: contract.ops, idle.gaps, idle.host_stretches, idle.late_spans, timing.launch_times
+-- A host that waits for its device gives up a lead of that length, and all idle time would have
+-- come out of that lead. So routine work is blamed on the last wait while any lead would be left.
+-- The lead is a running sum that stops at 0.
+--
+-- reads: contract.waits, idle.host_spans, idle.host_stretches, idle.late_kernels, idle.pieces,
+--   idle.threads
 CREATE TABLE idle.parts AS
-WITH stretches AS (
-    SELECT * RENAME (start_ps AS begin_ps) FROM idle.host_stretches
-),
-
-overlapping AS (
-    SELECT g.*, h.begin_ps, h.end_ps, h.op_id, h.cause
-    FROM idle.gaps AS g
-    ASOF INNER JOIN stretches AS h ON g.thread_id = h.thread_id AND g.from_ps >= h.begin_ps
-    UNION ALL
-    SELECT g.*, h.begin_ps, h.end_ps, h.op_id, h.cause
-    FROM stretches AS h
-    INNER JOIN (SELECT DISTINCT thread_id, device_id FROM idle.gaps) AS d USING (thread_id)
-    ASOF INNER JOIN idle.gaps AS g
-        ON h.thread_id = g.thread_id AND d.device_id = g.device_id AND h.begin_ps > g.from_ps
-),
-
-traced AS MATERIALIZED (
+WITH waits AS (
     SELECT
-        t.device_id,
-        t.start_ps,
-        t.cause,
-        if(t.cause IN ('compile', 'dispatch'), t.program, o.op_name) AS name,
-        least(t.end_ps, t.asked_ps) - greatest(t.begin_ps, t.from_ps) AS idle_ps
-    FROM overlapping AS t
-    INNER JOIN contract.ops AS o USING (op_id)
-    WHERE idle_ps > 0
+        t.thread_id,
+        w.start_ps AS at_ps,
+        w.end_ps - w.start_ps AS change_ps,
+        {
+            'cause': if(c.cause = 'allocation', c.cause, 'sync'),
+            'name': if(c.cause = 'allocation', c.name, coalesce(o.name, c.name)),
+            'user_source': h.user_source
+        } AS wait
+    FROM contract.waits AS w
+    INNER JOIN idle.threads AS t USING (line_id)
+    ASOF INNER JOIN idle.host_stretches AS h
+        ON t.thread_id = h.thread_id AND w.start_ps >= h.start_ps
+    LEFT JOIN idle.host_spans AS o ON h.operator_id = o.span_id
+    LEFT JOIN idle.host_spans AS c ON h.call_id = c.span_id
+    QUALIFY coalesce(
+            w.end_ps > max(w.end_ps) OVER (
+                PARTITION BY t.thread_id ORDER BY w.start_ps ASC, w.end_ps DESC
+                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+            ),
+            TRUE
+        )
+),
+
+summed AS (
+    SELECT
+        * EXCLUDE (wait),
+        row_number() OVER so_far AS place,
+        sum(change_ps) OVER so_far::BIGINT - change_ps AS before_ps,
+        last_value(wait IGNORE NULLS) OVER so_far AS last_wait
+    FROM (
+        SELECT *, -idle_ps AS change_ps FROM idle.pieces
+        UNION ALL BY NAME
+        FROM waits
+        INNER JOIN (SELECT DISTINCT device_id, thread_id FROM idle.pieces) USING (thread_id)
+    )
+    WINDOW so_far AS (
+        PARTITION BY device_id, thread_id ORDER BY at_ps, start_ps NULLS FIRST
+        ROWS UNBOUNDED PRECEDING
+    )
+),
+
+divided AS MATERIALIZED (
+    SELECT
+        *,
+        before_ps - min(before_ps) OVER (
+            PARTITION BY device_id, thread_id ORDER BY place ROWS UNBOUNDED PRECEDING
+        ) AS lead_ps,
+        if(is_routine, least(idle_ps, lead_ps), 0) AS catching_up_ps
+    FROM summed
 )
 
-FROM traced
-UNION ALL
-SELECT device_id, start_ps, 'host', NULL, g.asked_ps - g.from_ps - coalesce(t.idle_ps, 0)
-FROM idle.gaps AS g
-LEFT JOIN (SELECT device_id, start_ps, sum(idle_ps) AS idle_ps FROM traced GROUP BY ALL) AS t
-    USING (device_id, start_ps)
-UNION ALL
-SELECT device_id, start_ps, 'dispatch', program, to_ps - asked_ps FROM idle.gaps
-UNION ALL
-SELECT l.device_id, s.start_ps, 'dispatch', l.program, s.end_ps - s.start_ps
-FROM idle.late_spans AS s
-INNER JOIN timing.launch_times AS l USING (launch_id)
-WHERE s.start_ps > l.start_ps;
+SELECT device_id, start_ps, cause, name, user_source, sum(idle_ps)::BIGINT AS idle_ps
+FROM (
+    SELECT device_id, start_ps, cause, name, user_source, idle_ps - catching_up_ps AS idle_ps
+    FROM divided
+    UNION ALL
+    SELECT device_id, start_ps, unnest(last_wait), catching_up_ps FROM divided
+    UNION ALL
+    SELECT device_id, start_ps, 'dispatch', program, NULL, end_ps - start_ps FROM idle.late_kernels
+)
+WHERE idle_ps > 0
+GROUP BY ALL;

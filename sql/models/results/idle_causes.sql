@@ -3,10 +3,18 @@
 -- reads: _devices, breakdown.idle_means, idle.parts
 INSERT INTO _idle BY NAME
 WITH blamed AS MATERIALIZED (
-    SELECT device_id, cause, name, sum(idle_ps) AS idle_ps
-    FROM idle.parts
-    WHERE idle_ps > 0
-    GROUP BY ALL
+    SELECT
+        device_id,
+        cause,
+        name,
+        sum(line_ps) AS idle_ps,
+        if(2 * max(line_ps) > idle_ps, arg_max_null(user_source, line_ps), NULL) AS user_source
+    FROM (
+        SELECT device_id, cause, name, user_source, sum(idle_ps) AS line_ps
+        FROM idle.parts
+        GROUP BY ALL
+    )
+    GROUP BY device_id, cause, name
 ),
 
 causes AS (
@@ -32,6 +40,7 @@ SELECT
     device_id,
     c.cause,
     c.name,
+    min(c.user_source) AS user_source,
     coalesce(sum(c.idle_ps), 0) AS idle_ps,
     sum(c.step_ps) AS step_ps
 FROM causes AS c

@@ -1,7 +1,8 @@
 -- One row per op of a run, across its devices and hosts.
 --
--- reads: breakdown.op_means, contract.multiples, contract.ops, contract.spans, steps.predictions,
---   steps.program_keys, steps.whole_launches, timing.collective_times, timing.lane_ops
+-- reads: breakdown.op_means, breakdown.op_waits, contract.multiples, contract.ops, contract.spans,
+--   steps.predictions, steps.program_keys, steps.whole_launches, timing.collective_times,
+--   timing.lane_ops
 INSERT INTO _ops BY NAME
 WITH totals AS (
     SELECT
@@ -55,7 +56,7 @@ SELECT
         activity, is_update, occurrences, total_ps, self_ps, wall_ps, min_ps, max_ps, stddev_ps,
         step_wall_ps, steady_occurrences, steady_total_ps, steady_self_ps,
         program_number, executions, step_calls, program_calls, wait_ps,
-        transfer_ps, collective_devices
+        transfer_ps, collective_devices, wait_share, wait_cause, wait_name
     ) REPLACE (
         o.flops * t.occurrences / t.spans AS flops,
         o.model_flops * t.occurrences / t.spans AS model_flops,
@@ -77,12 +78,14 @@ SELECT
     w.spans / t.spans / whole.launches AS program_calls,
     c.wait_ps * t.spans AS wait_ps,
     c.transfer_ps * t.spans AS transfer_ps,
-    c.collective_devices
+    c.collective_devices,
+    waits.* EXCLUDE (op_id)
 FROM contract.ops AS o
 INNER JOIN totals AS t USING (op_id)
 LEFT JOIN breakdown.op_means AS m USING (op_id)
 LEFT JOIN in_whole AS w USING (op_id)
 LEFT JOIN timing.collective_times AS c USING (op_id)
+LEFT JOIN breakdown.op_waits AS waits USING (op_id)
 LEFT JOIN scales AS s ON o.run_id = s.run_id
 LEFT JOIN programs AS p
     ON

@@ -1,6 +1,6 @@
 -- One row per run and compiled program.
 --
--- reads: breakdown.launches, breakdown.steps, contract.launches, steps.compile_waits,
+-- reads: breakdown.launches, breakdown.steps, contract.launches, contract.ops, steps.compile_waits,
 --   steps.program_launches, steps.programs
 INSERT INTO _programs BY NAME
 WITH launches AS (
@@ -42,6 +42,21 @@ in_steps AS (
     GROUP BY s.run_id, l.program, s.steps
 ),
 
+work AS (
+    SELECT
+        p.run_id,
+        p.program,
+        p.program_number,
+        format('{:.5e} {:.5e}', sum(o.work_flops), sum(o.work_bytes)) AS work_key
+    FROM (
+        SELECT run_id, program, program_number, arg_min(program_id, variant) AS program_id
+        FROM steps.programs
+        GROUP BY ALL
+    ) AS p
+    INNER JOIN contract.ops AS o USING (run_id, program, program_id)
+    GROUP BY ALL
+),
+
 inputs AS (
     SELECT
         run_id,
@@ -75,4 +90,5 @@ SELECT * EXCLUDE (variant)
 FROM steps.programs
 INNER JOIN timed USING (run_id, program, program_number)
 LEFT JOIN in_steps USING (run_id, program)
+LEFT JOIN work USING (run_id, program, program_number)
 LEFT JOIN told_apart USING (run_id, program, program_number);

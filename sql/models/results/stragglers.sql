@@ -1,7 +1,7 @@
 -- One row per run and level, device or host, that has a straggler: the latest one, if it costs the
 -- others 5% of their time and is late beyond chance, and no other is nearly as late.
 --
--- reads: _devices, _hosts, _steps, contract.lanes, contract.ops, timing.lane_ops, timing.lateness
+-- reads: _devices, _late_arrivals, _steps, timing.lateness
 -- when: FROM timing.lateness
 INSERT INTO _stragglers BY NAME
 WITH devices AS MATERIALIZED (
@@ -48,45 +48,33 @@ compared AS (
 ),
 
 found AS MATERIALIZED (
+    SELECT *, extra_ps * steps >= late_ps / 2 AS computes
     FROM compared
     WHERE late_ps >= 0.05 * usual_span_ps AND late_ps > 2 * error_ps AND margin_ps > 0.25 * lead_ps
 ),
 
-host_ops AS (
-    SELECT l.run_id, h.name AS host, o.op_name, sum(t.self_ps) AS self_ps
-    FROM timing.lane_ops AS t
-    INNER JOIN contract.lanes AS l USING (lane_id)
-    INNER JOIN _hosts AS h USING (host_id)
-    INNER JOIN contract.ops AS o USING (op_id)
-    WHERE l.side = 'host' AND l.run_id IN (SELECT f.run_id FROM found AS f)
-    GROUP BY ALL
-),
-
--- What a host spends most time on, beyond what the others do.
-delays AS (
-    SELECT run_id, host, arg_max(op_name, excess_ps) AS op_name, max(excess_ps) AS excess_ps
-    FROM (
-        SELECT
-            *,
-            self_ps - (sum(self_ps) OVER (PARTITION BY run_id, op_name) - self_ps) / (hosts - 1)
-                AS excess_ps
-        FROM host_ops
-        INNER JOIN (SELECT run_id, count(*) AS hosts FROM _hosts GROUP BY ALL) USING (run_id)
-        WHERE hosts > 1
-    )
-    GROUP BY ALL
+reasons AS (
+    SELECT f.run_id, f.host, f.device, a.cause, a.name, sum(a.wait_ps) AS wait_ps
+    FROM found AS f
+    INNER JOIN _devices AS d
+        ON f.run_id = d.run_id AND f.host = d.host AND coalesce(f.device = d.device, TRUE)
+    INNER JOIN _late_arrivals AS a ON d.device_id = a.device_id
+    GROUP BY f.run_id, f.host, f.device, a.cause, a.name
+    QUALIFY 2 * sum(a.wait_ps) > sum(sum(a.wait_ps)) OVER (PARTITION BY f.run_id, f.host, f.device)
 )
 
 SELECT
-    run_id,
-    host,
+    f.run_id,
+    f.host,
     f.device,
     f.late_ps / f.steps AS late_ps,
-    if(f.extra_ps * f.steps >= f.late_ps / 2, 'compute', 'late start') AS cause,
-    if(cause = 'late start' AND d.excess_ps >= f.late_ps / 2, d.op_name, NULL) AS host_op,
+    if(computes, 'compute', 'late start') AS cause,
+    if(computes, NULL, r.name) AS host_op,
+    if(computes, NULL, nullif(r.cause, 'compute')) AS idle_cause,
     -- The device, if it is clearly later than its host as a whole.
     row_number() OVER (
-        PARTITION BY run_id ORDER BY f.late_ps * if(f.device IS NULL, 1.1, 1) DESC
+        PARTITION BY f.run_id ORDER BY f.late_ps * if(f.device IS NULL, 1.1, 1) DESC
     ) = 1 AS is_culprit
 FROM found AS f
-LEFT JOIN delays AS d USING (run_id, host);
+LEFT JOIN reasons AS r
+    ON f.run_id = r.run_id AND f.host = r.host AND f.device IS NOT DISTINCT FROM r.device;

@@ -1,60 +1,42 @@
--- One row per collective that several devices ran, with the mean of its spans split in two. A round
--- ends for all at once, so the shortest time in it is the transfer, and the rest is waiting. If the
--- devices were captured for different numbers of rounds, the shortest mean stands in.
+-- One row per collective, with the mean of its spans split in two. If its devices were captured for
+-- different numbers of rounds, the shortest of their means stands in for the transfer.
 --
--- reads: contract.async_pairs, contract.ops, contract.spans, timing.flights
+-- reads: contract.ops, timing.messages, timing.rounds
 -- when: FROM contract.ops WHERE activity = 'communication'
 CREATE TABLE timing.collective_times (
     op_id INTEGER, wait_ps DOUBLE, transfer_ps DOUBLE, collective_devices INTEGER
 );
 
 INSERT INTO timing.collective_times BY NAME
-WITH collectives AS (
-    SELECT
-        op_id,
-        hash(run_id, program, coalesce(hlo_op, op_name), shape) AS collective,
-        op_id IN (SELECT p.start_op_id FROM contract.async_pairs AS p) AND async_part IS NOT NULL
-            AS flies
-    FROM contract.ops
-    WHERE activity = 'communication' AND async_part IS DISTINCT FROM 'done'
-),
-
-rounds AS MATERIALIZED (
-    SELECT
-        c.collective,
-        op_id,
-        s.lane_id,
-        s.end_ps - s.start_ps AS took_ps,
-        row_number() OVER (PARTITION BY c.collective, s.lane_id ORDER BY s.start_ps) AS number
-    FROM (
-        SELECT lane_id, op_id, start_ps, end_ps, FALSE AS flies FROM contract.spans
-        UNION ALL
-        SELECT lane_id, op_id, start_ps, end_ps, TRUE FROM timing.flights
-    ) AS s
-    INNER JOIN collectives AS c USING (op_id, flies)
+WITH by_round AS (
+    SELECT op_id, avg(took_ps - wait_ps) AS transfer_ps, max(devices) AS devices
+    FROM timing.rounds
+    GROUP BY op_id
 ),
 
 by_device AS (
-    SELECT collective, count(*) AS devices, min(spans) = max(spans) AS line_up, min(mean_ps) AS ps
+    SELECT collective_id, count(*) AS devices, if(devices > 1, min(mean_ps), NULL) AS transfer_ps
     FROM (
-        SELECT collective, count(*) AS spans, avg(took_ps) AS mean_ps
-        FROM rounds
-        GROUP BY collective, lane_id
+        SELECT collective_id, avg(took_ps) AS mean_ps
+        FROM timing.messages
+        WHERE one_way IS NULL
+        GROUP BY collective_id, lane_id
     )
-    GROUP BY collective
+    GROUP BY collective_id
 ),
 
-by_round AS (
-    SELECT collective, avg(least_ps) AS ps
-    FROM (SELECT collective, min(took_ps) AS least_ps FROM rounds GROUP BY collective, number)
-    GROUP BY collective
+ops AS (
+    SELECT
+        op_id,
+        o.mean_ps,
+        coalesce(r.transfer_ps, d.transfer_ps) AS transfer_ps,
+        coalesce(r.devices, d.devices, 1) AS collective_devices
+    FROM (
+        SELECT collective_id, op_id, avg(took_ps) AS mean_ps FROM timing.messages GROUP BY ALL
+    ) AS o
+    LEFT JOIN by_round AS r USING (op_id)
+    LEFT JOIN by_device AS d USING (collective_id)
 )
 
-SELECT
-    o.op_id,
-    if(d.devices > 1, if(d.line_up, r.ps, d.ps), NULL) AS transfer_ps,
-    if(d.devices > 1, greatest(o.mean_ps - transfer_ps, 0), NULL) AS wait_ps,
-    d.devices AS collective_devices
-FROM (SELECT collective, op_id, avg(took_ps) AS mean_ps FROM rounds GROUP BY ALL) AS o
-INNER JOIN by_device AS d USING (collective)
-INNER JOIN by_round AS r USING (collective);
+SELECT * EXCLUDE (mean_ps), if(transfer_ps > mean_ps, 0, mean_ps - transfer_ps) AS wait_ps
+FROM ops;

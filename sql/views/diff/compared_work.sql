@@ -1,170 +1,104 @@
--- The rows of a diff, each with how the work of its two sides differs. Only a side's matmuls,
--- convolutions and attention count if it has any, as those stay what they are however the rest is
--- fused.
+-- One row per row of a diff, with its two sides' totals, and with the cause that holds most of its
+-- change in time, or most of a change of a tenth in its work.
 --
--- reads: _diff_rows, _diff_sides, _stepped_ops
+-- reads: _work_changes
 CREATE MACRO _compared_work(base, run) AS TABLE
-    WITH diff_rows AS (
-        SELECT * FROM _diff_rows(base, run)
+    WITH work AS (
+        SELECT * FROM _work_changes(base, run)
     ),
 
-    items AS (
-        SELECT row_id, is_unmatched, is_one_to_one, unnest(item_ids) AS item_id
-        FROM (
-            SELECT
-                row_id,
-                base_us IS NULL OR new_us IS NULL AS is_unmatched,
-                item_count = 2 AND base_us + new_us IS NOT NULL AS is_one_to_one,
-                unnest(item_ids) AS item_ids
-            FROM diff_rows
-        ) AS o
-    ),
-
-    ops AS (
-        SELECT
-            i.*, s.is_new, o.op_class, o.dtype, o.work_shape, o.operand_shapes, o.size_key,
-            o.hlo_op, o.user_source, o.group_size,
-            coalesce(o.layer, o.scope) AS layer,
-            CASE s.basis WHEN 'capture' THEN o.executions ELSE o.per_step_calls END AS executions,
-            o.async_part, o.work_flops, o.payload_bytes,
-            coalesce(o.work_flops, 0) + coalesce(o.work_bytes, 0) AS weight,
-            coalesce(array_to_string(o.member_keys, ' '), o.layer_key) AS members,
-            coalesce(array_length(o.member_keys), 1) AS member_count,
-            coalesce(o.op_class IN ('matmul', 'convolution', 'attention'), FALSE) AS is_heavy,
-            CASE WHEN regexp_matches(o.dtype, '^(bf|f|c)\d') THEN o.dtype_bits END AS float_bits
-        FROM _stepped_ops AS o
-        INNER JOIN _diff_sides(base, run) AS s ON o.run_id = s.run_id
-        INNER JOIN items AS i ON 2 * o.op_id + CASE WHEN s.is_new THEN 1 ELSE 0 END = i.item_id
-    ),
-
-    work AS (
-        SELECT
-            *,
-            CASE WHEN async_part = 'done' THEN 0 ELSE executions END AS calls,
-            work_flops * executions AS flops,
-            payload_bytes * executions AS bytes
-        FROM ops
-    ),
-
-    widths AS (
-        SELECT
-            layer,
-            max(CASE WHEN NOT is_new THEN float_bits END) AS base_bits,
-            max(CASE WHEN is_new THEN float_bits END) AS new_bits
-        FROM work
-        GROUP BY layer
-        HAVING bool_or(is_unmatched)
-    ),
-
-    -- The long text stays out of these sorts.
-    main AS (
-        SELECT row_id, item_id, is_new, dtype, size_key
-        FROM work
-        WHERE NOT is_one_to_one
-        QUALIFY is_heavy = max(is_heavy) OVER (PARTITION BY row_id, is_new)
-    ),
-
-    marks AS (
-        SELECT
-            item_id,
-            min(is_new) OVER same_dtype = max(is_new) OVER same_dtype AS has_own_dtype,
-            min(is_new) OVER same_size = max(is_new) OVER same_size AS has_own_size
-        FROM main
-        WINDOW
-            same_dtype AS (PARTITION BY row_id, dtype),
-            same_size AS (PARTITION BY row_id, size_key)
-    ),
-
-    -- The instruction that stands for a side is the largest of those that the other side lacks.
-    ranked AS (
-        SELECT
-            w.*, m.has_own_dtype, m.has_own_size,
-            CASE WHEN w.is_new THEN l.base_bits ELSE l.new_bits END AS other_layer_bits,
-            row_number() OVER (
-                PARTITION BY w.row_id, w.is_new
-                ORDER BY
-                    m.has_own_dtype DESC, m.has_own_size DESC, w.weight DESC,
-                    regexp_extract(w.hlo_op, '^[^.]*') ASC, w.work_shape ASC, w.user_source ASC,
-                    w.operand_shapes ASC, w.op_class ASC
-            ) = 1 AS stands_for_side
-        FROM work AS w
-        INNER JOIN marks AS m ON w.item_id = m.item_id
-        LEFT JOIN widths AS l ON w.layer IS NOT DISTINCT FROM l.layer
-    ),
-
-    summed AS (
+    totals AS (
         SELECT
             row_id,
-            is_new,
-            bool_or(is_heavy) AS is_heavy,
-            count(size_key) = count(*) AS is_known,
-            max(float_bits) AS float_bits,
-            min(members) || max(members) AS members,
-            max(member_count) AS member_count,
-            sum(calls) AS calls,
-            sum(flops) AS flops,
-            sum(bytes) AS bytes,
-            max(group_size) AS group_size,
-            min(CASE WHEN stands_for_side THEN op_class END) AS op_class,
-            min(CASE WHEN stands_for_side THEN work_shape END) AS work_shape,
-            min(CASE WHEN stands_for_side THEN operand_shapes END) AS operand_shapes,
-            coalesce(min(CASE WHEN stands_for_side THEN user_source END), min(user_source))
-                AS user_source,
-            bool_or(has_own_dtype) AS has_own_dtype,
-            bool_or(has_own_size) AS has_own_size,
-            bool_and(has_own_size) AS shares_no_size,
-            max(float_bits) > max(other_layer_bits) AS widens_layer
-        FROM ranked
-        GROUP BY row_id, is_new
+            any_value(diff_row) AS diff_row,
+            sum(new_us - base_us) AS delta_us,
+            sum(base_calls) AS base_calls,
+            sum(new_calls) AS new_calls,
+            sum(CASE WHEN is_heavy THEN base_calls END) AS base_heavy_calls,
+            sum(CASE WHEN is_heavy THEN new_calls END) AS new_heavy_calls,
+            greatest(sum(base_calls * weight), sum(new_calls * weight)) AS work,
+            max(base_members) AS base_members,
+            max(new_members) AS new_members,
+            sum(base_bytes) AS base_bytes,
+            sum(new_bytes) AS new_bytes,
+            max(base_group_size) AS base_group_size,
+            max(new_group_size) AS new_group_size,
+            sum(base_wait_us) / nullif(sum(base_split_us), 0) * sum(base_us) AS base_wait_us,
+            sum(new_wait_us) / nullif(sum(new_split_us), 0) * sum(new_us) AS new_wait_us,
+            max(longest_wait) AS longest_wait,
+            -- The time of the work whose sizes are known, and of that which both runs do.
+            sum(CASE WHEN size_key IS NOT NULL THEN base_us ELSE 0 END) AS base_known_us,
+            sum(CASE WHEN size_key IS NOT NULL THEN new_us ELSE 0 END) AS new_known_us,
+            sum(CASE WHEN size_key IS NOT NULL AND new_calls > 0 THEN base_us ELSE 0 END)
+                AS base_same_us,
+            sum(CASE WHEN size_key IS NOT NULL AND base_calls > 0 THEN new_us ELSE 0 END)
+                AS new_same_us,
+            max({ 'us': greatest(base_us, new_us), 'op_class': op_class, 'of': example }) AS largest
+        FROM work
+        GROUP BY row_id
     ),
 
-    -- A row with one instruction in each run has nothing to rank or add up, and its dtypes
-    -- and sizes are compared directly.
-    sides AS (
-        SELECT *, NULL AS dtype, NULL AS size_key FROM summed
-        UNION ALL
+    parts AS (
         SELECT
-            row_id, is_new, is_heavy, size_key IS NOT NULL, float_bits, members, member_count,
-            calls, flops, bytes, group_size, op_class, work_shape, operand_shapes, user_source,
-            FALSE, FALSE, FALSE, NULL, dtype, size_key
+            row_id, op_class, example, heavy_flops, gained, lost, moved_cause AS cause,
+            moved_us AS delta_us, more_calls * weight AS delta_work
         FROM work
-        WHERE is_one_to_one
+        WHERE more_calls <> 0
+        UNION ALL
+        SELECT row_id, op_class, example, NULL, 0, 0, stayed_cause, stayed_us, 0
+        FROM work
+        WHERE base_calls * new_calls > 0 OR more_calls = 0
+    ),
+
+    causes AS (
+        SELECT
+            row_id,
+            cause,
+            sum(delta_us) AS delta_us,
+            abs(sum(delta_work)) AS delta_work,
+            (sum(gained * heavy_flops) / nullif(sum(sign(heavy_flops) * gained), 0))
+            / nullif(sum(lost * heavy_flops) / nullif(sum(sign(heavy_flops) * lost), 0), 0)
+                AS flops_ratio,
+            max({ 'us': abs(delta_us), 'op_class': op_class, 'of': example }) AS main,
+            max(CASE WHEN lost > 0 THEN example END) AS lost,
+            max(CASE WHEN gained > 0 THEN example END) AS gained
+        FROM parts
+        GROUP BY row_id, cause
+    ),
+
+    claims AS (
+        SELECT
+            c.*,
+            c.delta_us * sign(t.delta_us) > abs(t.delta_us) / 2 AS holds_time,
+            c.delta_work > greatest(0.1 * t.work, sum(c.delta_work) OVER in_row / 2) AS holds_work,
+            count(*) OVER in_row = 1 AS is_alone
+        FROM causes AS c
+        INNER JOIN totals AS t ON c.row_id = t.row_id
+        WINDOW in_row AS (PARTITION BY c.row_id)
+    ),
+
+    best AS (
+        SELECT * FROM claims
+        WHERE holds_time OR holds_work OR is_alone
+        QUALIFY row_number() OVER (
+                PARTITION BY row_id
+                ORDER BY
+                    coalesce(holds_time AND cause IN ('dtype', 'shape', 'calls'), FALSE) DESC,
+                    holds_work DESC, abs(delta_us) DESC, cause ASC
+            ) = 1
     )
 
     SELECT
-        r.*,
-        r.collective IS NOT NULL AS communicates,
-        b.row_id IS NULL OR n.row_id IS NULL AS is_unmatched,
-        coalesce(n.op_class, b.op_class) AS op_class,
-        coalesce(n.user_source, b.user_source) AS user_source,
-        b.is_known AND n.is_known AS is_known,
-        r.matched_by = 'op'
-        AND (b.members = n.members OR (b.is_heavy AND b.member_count = n.member_count))
-            AS is_grouped_alike,
-        b.is_heavy AND n.is_heavy AS is_heavy,
-        b.is_heavy = n.is_heavy AS is_alike,
-        b.has_own_dtype OR n.has_own_dtype OR (b.dtype IS DISTINCT FROM n.dtype)
-            AS dtypes_differ,
-        b.float_bits <> n.float_bits AS widths_differ,
-        b.has_own_size OR n.has_own_size OR b.size_key <> n.size_key AS sizes_differ,
-        r.matched_by = 'op' AND (b.shares_no_size OR b.size_key <> n.size_key) AS shares_no_size,
-        coalesce(n.widens_layer, b.widens_layer) AS widens_layer,
-        abs(n.calls - b.calls) > 0.05 * least(n.calls, b.calls) AS calls_differ,
-        n.flops / nullif(b.flops, 0) AS flops_ratio,
-        coalesce(abs(n.bytes - b.bytes) > 0.02 * least(n.bytes, b.bytes), FALSE)
-        OR b.group_size <> n.group_size AS is_resized,
-        b.calls AS base_calls,
-        n.calls AS new_calls,
-        b.bytes AS base_bytes,
-        n.bytes AS new_bytes,
-        b.group_size AS base_group_size,
-        n.group_size AS new_group_size,
-        b.member_count AS base_members,
-        n.member_count AS new_members,
-        b.work_shape AS base_shape,
-        n.work_shape AS new_shape,
-        b.operand_shapes AS base_operands,
-        n.operand_shapes AS new_operands
-    FROM diff_rows AS r
-    LEFT JOIN sides AS b ON r.row_id = b.row_id AND NOT b.is_new
-    LEFT JOIN sides AS n ON r.row_id = n.row_id AND n.is_new;
+        t.diff_row.name, t.diff_row.matched_by, t.diff_row.scope, t.diff_row.layer,
+        t.diff_row.is_op, t.diff_row.collective, t.diff_row.item_ids, t.diff_row.base_us,
+        t.diff_row.new_us, t.diff_row.program, t.diff_row.inputs, t.diff_row.category,
+        t.* EXCLUDE (diff_row, delta_us, largest, work),
+        coalesce(t.diff_row.new_us, 0) - coalesce(t.diff_row.base_us, 0) AS delta_us,
+        b.cause AS work_cause,
+        b.flops_ratio,
+        b.lost,
+        b.gained,
+        coalesce(b.main.op_class, t.largest.op_class) AS op_class,
+        coalesce(b.gained, b.main.of, t.largest.of) AS example
+    FROM totals AS t
+    LEFT JOIN best AS b ON t.row_id = b.row_id;

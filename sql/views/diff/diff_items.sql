@@ -36,6 +36,7 @@ CREATE MACRO _diff_items(base, run) AS TABLE
             o.layer,
             o.category,
             coalesce(o.op_class, '(unknown)') AS own_class,
+            coalesce(o.training_phase, '(unknown)') AS phase,
             o.collective,
             o.member_keys,
             o.program,
@@ -46,7 +47,7 @@ CREATE MACRO _diff_items(base, run) AS TABLE
         INNER JOIN sides AS s ON o.run_id = s.run_id
         UNION ALL
         SELECT
-            is_new, FALSE, op_id, label, label, label, label, label, label, label, label,
+            is_new, FALSE, op_id, label, label, label, label, label, label, label, label, label,
             NULL, NULL, NULL, NULL, time_us, NULL
         FROM (
             SELECT is_new, -1 AS op_id, idle_label AS label, idle_us AS time_us FROM rest

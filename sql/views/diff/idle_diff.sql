@@ -2,16 +2,20 @@
 -- (compilation) of the other diffs. Without steps they are totals over the devices.
 --
 -- cause: As in idle_causes.
--- name: The annotation or the transfer.
+-- name: The annotation, call or operator.
 -- base_us: Idle time per step and device in the first run, in µs.
 -- new_us: The same in the second run, in µs.
+-- detail: The cause in words.
+-- user_source: As in idle_causes.
 --
--- reads: _runs, idle_causes, run_diff
+-- reads: _idle_phrases, _runs, idle_causes, run_diff
 CREATE MACRO idle_diff(base, run) AS TABLE
     WITH causes AS (
         SELECT
             i.cause,
-            CASE WHEN i.cause IN ('annotation', 'transfer') THEN i.name END AS name,
+            CASE WHEN i.cause NOT IN ('dispatch', 'compile') THEN i.name END AS name,
+            i.name AS any_name,
+            i.user_source,
             i.run_id = h.base_run_id AS is_base,
             i.run_id = h.new_run_id AS is_new,
             CASE h.basis WHEN 'capture' THEN i.idle_us ELSE i.per_step_us END AS idle_us
@@ -27,10 +31,20 @@ CREATE MACRO idle_diff(base, run) AS TABLE
             cause,
             name,
             sum(CASE WHEN is_base THEN idle_us ELSE 0 END) AS base_us,
-            sum(CASE WHEN is_new THEN idle_us ELSE 0 END) AS new_us
+            sum(CASE WHEN is_new THEN idle_us ELSE 0 END) AS new_us,
+            max({ 'us': idle_us, 'name': any_name, 'user_source': user_source }) AS longest
         FROM causes
         WHERE idle_us > 0
         GROUP BY cause, name
     )
 
-    SELECT *, new_us - base_us AS delta_us FROM sums;
+    SELECT
+        s.cause,
+        s.name,
+        s.base_us,
+        s.new_us,
+        s.new_us - s.base_us AS delta_us,
+        'the host ' || coalesce(p.before_name || s.longest.name, p.phrase) AS detail,
+        s.longest.user_source
+    FROM sums AS s
+    INNER JOIN _idle_phrases AS p ON s.cause = p.cause;

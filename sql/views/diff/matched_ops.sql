@@ -10,7 +10,7 @@ CREATE MACRO _matched_ops(base, run) AS TABLE
             is_new,
             program,
             program_number,
-            CASE WHEN matched_by IS NOT NULL THEN inputs END AS inputs,
+            CASE WHEN matched_by <> 'name' THEN inputs END AS inputs,
             -- Namesakes without a partner are taken together, as is all if a run has no programs.
             CASE
                 WHEN min(is_new) OVER () = max(is_new) OVER () THEN NULL

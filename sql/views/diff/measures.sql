@@ -1,5 +1,5 @@
 -- One row per run, basis and time that a verdict can rest on. For a program, the measure is
--- one of its identities. The samples' spread and the time's error are relative. host_share is the
+-- its identity. The samples' spread and the time's error are relative. host_share is the
 -- part of the time that passes at the speed of a host's CPU.
 --
 -- reads: _own_steps, _program_times, _summaries
@@ -13,7 +13,7 @@ programs AS (
         p.*,
         s.platform,
         ceil(p.executions / p.device_count) AS samples,
-        unnest([p.identity, p.identity_by_time]) AS measure
+        p.identity AS measure
     FROM _program_times AS p
     INNER JOIN _summaries AS s ON p.run_id = s.run_id
 ),

@@ -1,5 +1,6 @@
 -- One row per program of each of two runs, with a pair_key that it shares with its partner in the
--- other. Two are partners if each is the other's one best fit.
+-- other. Two are partners if each is the other's one best fit. Twins go by their work. Those that
+-- this cannot tell apart all share one key.
 --
 -- reads: _program_times, _runs
 CREATE MACRO _program_pairs(base, run) AS TABLE
@@ -17,10 +18,14 @@ CREATE MACRO _program_pairs(base, run) AS TABLE
             CASE
                 WHEN min(s.is_new) OVER same_name = max(s.is_new) OVER same_name THEN ''
                 ELSE p.program
-            END AS family
+            END AS family,
+            coalesce(min(s.is_new) OVER same_work <> max(s.is_new) OVER same_work, FALSE)
+                AS work_recurs
         FROM _program_times AS p
         INNER JOIN sides AS s ON p.run_id = s.run_id
-        WINDOW same_name AS (PARTITION BY p.program)
+        WINDOW
+            same_name AS (PARTITION BY p.program),
+            same_work AS (PARTITION BY p.program, p.input_shapes, p.work_key)
     ),
 
     -- A TPU's program id is a fingerprint of the program, and elsewhere a small counter.
@@ -35,13 +40,16 @@ CREATE MACRO _program_pairs(base, run) AS TABLE
                             WHEN b.rank = 1 AND n.rank = 1 THEN 1
                         END
                 WHEN b.program_id = n.program_id AND b.program_id > 4294967296 THEN 2000000
-                -- Without all their shapes, namesakes can only be lined up by time.
-                WHEN
-                    b.namesakes = n.namesakes AND b.namesakes > 1
-                    AND least(b.known_namesakes, n.known_namesakes) < b.namesakes
-                    THEN CASE WHEN b.namesake_place = n.namesake_place THEN 1500000 END
                 WHEN coalesce(b.input_shapes, '?') = coalesce(n.input_shapes, '?')
-                    THEN CASE WHEN b.twins = n.twins AND b.place = n.place THEN 1000000 END
+                    THEN CASE
+                            WHEN b.work_key = n.work_key THEN 1500000
+                            WHEN b.twins <> n.twins THEN NULL
+                            WHEN b.twins = 1 AND (b.input_shapes IS NOT NULL OR b.namesakes = 1)
+                                THEN 1000000
+                            -- If only one twin of each run changed, they are partners.
+                            WHEN b.work_key <> n.work_key AND NOT (b.work_recurs OR n.work_recurs)
+                                THEN 1000000
+                        END
                 WHEN b.namesakes = 1 AND n.namesakes = 1 THEN 3
                 WHEN array_length(list_intersect(b.own_shapes, n.own_shapes)) > 0
                     THEN 3 + array_length(list_intersect(b.own_shapes, n.own_shapes))
@@ -68,16 +76,33 @@ CREATE MACRO _program_pairs(base, run) AS TABLE
         SELECT FALSE AS is_new, base_rank AS rank, base_rank AS pair_key, fit FROM partners
         UNION ALL
         SELECT TRUE, new_rank, base_rank, fit FROM partners
+    ),
+
+    -- Without a partner, a program that has a twin or no known shapes may be any of its namesakes.
+    paired AS (
+        SELECT
+            p.*,
+            e.pair_key AS partner_key,
+            e.fit,
+            e.fit IS NULL AND min(p.is_new) OVER alone <> max(p.is_new) OVER alone
+            AND bool_or(p.twins > 1 OR p.input_shapes IS NULL) OVER alone AS is_pooled
+        FROM programs AS p
+        LEFT JOIN each_side AS e ON p.is_new = e.is_new AND p.rank = e.rank
+        WINDOW alone AS (PARTITION BY p.program, e.fit IS NULL)
     )
 
     SELECT
-        p.*,
-        coalesce(e.pair_key, CASE WHEN p.is_new THEN -p.rank ELSE p.rank END) AS pair_key,
-        CASE WHEN e.fit = 1500000 THEN p.identity_by_time ELSE p.identity END AS measure,
+        *,
         CASE
-            WHEN e.fit > 2 THEN 'program'
-            WHEN e.fit = 2 THEN 'inputs'
-            WHEN e.fit = 1 THEN 'size'
+            WHEN is_pooled THEN min(CASE WHEN NOT is_new THEN rank END) OVER alone
+            ELSE coalesce(partner_key, CASE WHEN is_new THEN -rank ELSE rank END)
+        END AS pair_key,
+        CASE WHEN is_pooled THEN program ELSE concat_ws(' ', program, inputs) END AS label,
+        CASE
+            WHEN fit > 2 THEN 'program'
+            WHEN fit = 2 THEN 'inputs'
+            WHEN fit = 1 THEN 'size'
+            WHEN is_pooled THEN 'name'
         END AS matched_by
-    FROM programs AS p
-    LEFT JOIN each_side AS e ON p.is_new = e.is_new AND p.rank = e.rank;
+    FROM paired
+    WINDOW alone AS (PARTITION BY program, is_pooled);

@@ -16,7 +16,7 @@ CREATE MACRO work_diff(base, run) AS TABLE
         SELECT * FROM _diff_sides(base, run)
     ),
 
-    -- Namesakes that only their times could pair are taken together.
+    -- Twins, and programs without a partner, are taken together by name.
     units AS (
         SELECT
             is_new,

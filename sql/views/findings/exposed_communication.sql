@@ -1,23 +1,24 @@
--- Collectives run while nothing is computed.
+-- Collectives transfer while nothing is computed. Where only one of their devices was captured,
+-- they may as well be waiting, and there is no cause.
 --
--- reads: _exposed_shares, _op_stakes
+-- reads: _collective_stakes
 CREATE VIEW _finding_exposed_communication AS
 WITH ops AS (
-    SELECT run_id, sum(time_us) AS own_us, max(example) AS main
-    FROM _op_stakes
-    WHERE op_class = 'communication'
+    SELECT
+        run_id,
+        sum(transfer_us) AS time_us,
+        max({
+            'us': transfer_us, 'op_name': op_name, 'user_source': user_source, 'is_split': is_split
+        }) AS main
+    FROM _collective_stakes
     GROUP BY run_id
 )
 
 SELECT
-    e.run_id,
-    e.share * o.own_us AS time_us,
+    o.run_id,
+    o.time_us,
     10 AS least_pct,
     o.main.op_name,
     o.main.user_source,
-    'The devices are in collectives, and compute nothing. The longest is ' || o.main.op_name || '.'
-        AS evidence,
-    'See in collective_stats whether they wait or transfer, then even out the work or send less.'
-        AS advice
-FROM _exposed_shares AS e
-INNER JOIN ops AS o ON e.run_id = o.run_id;
+    CASE WHEN o.main.is_split THEN 'collective' END AS cause
+FROM ops AS o;

@@ -1,4 +1,5 @@
--- One row per run and thing worth a look. A healthy run has none.
+-- One row per run and thing worth a look. A healthy run has none. The columns after `advice` are
+-- the evidence that `message` is made from, and are NULL where a finding has no use for them.
 --
 -- rank: Position by time_us, most first. Those without a time come last.
 -- code: The rule that found it. docs/findings.md lists them.
@@ -7,81 +8,152 @@
 --   overlap.
 -- time_pct: That as a share of a step with its idle time, or of the capture, 0-100.
 -- op_name: If the finding is about ops, the one with most of its time.
--- user_source: The line of your own code that made that op.
--- advice: What usually helps.
+-- user_source: The line of your own code that made that op, or at which the devices wait.
+-- advice: What usually helps. NULL if nothing follows from the capture.
+-- cause: A cause of idle time or of lateness. For a slow op: small, unaligned or scatter.
+-- name: The call, annotation, function, op, direction, type or memory that it is about.
+-- host: The host that it is about, where that matters.
+-- device: The straggler's device, unless its whole process is late.
+-- late_rank: The straggler's rank.
+-- part: The part of step_breakdown that makes slow steps slow, unless that is idle time.
+-- occurrences: The number of slow steps, compilations, late devices or copies.
+-- out_of: The number of steps that count.
+-- spacing: The number of steps from one slow step to the next, if that is always the same.
+-- steps: The slow steps.
+-- is_as_next_begins: As in slow_steps.
+-- each_us: The extra time of each, in µs.
+-- each_bytes: The mean size of a copy.
+-- shape: The shapes that op_name works on.
+-- reached_pct: The share of a roofline or a memory that is reached. For idle time, the share of
+--   it that `name` has, 0-100.
 --
--- reads: _finding_below_roofline, _finding_dispatch_bound, _finding_exposed_communication,
---   _finding_host_transfer, _finding_input_stall, _finding_layout_copies,
---   _finding_memory_near_capacity, _finding_mostly_idle, _finding_recompilation, _finding_stall,
---   _finding_straggler, _finding_transfer_stall, _finding_wide_matmuls, _paces
+-- reads: _advised, _idle_phrases
 CREATE VIEW findings AS
-WITH found AS (
-    SELECT 'input_stall' AS code, * FROM _finding_input_stall
-    UNION ALL
-    SELECT 'recompilation', * FROM _finding_recompilation
-    UNION ALL
-    SELECT 'dispatch_bound', * FROM _finding_dispatch_bound
-    UNION ALL
-    SELECT 'exposed_communication', * FROM _finding_exposed_communication
-    UNION ALL
-    SELECT 'straggler', * FROM _finding_straggler
-    UNION ALL
-    SELECT 'transfer_stall', * FROM _finding_transfer_stall
-    UNION ALL
-    SELECT 'host_transfer', * FROM _finding_host_transfer
-    UNION ALL
-    SELECT 'layout_copies', * FROM _finding_layout_copies
-    UNION ALL
-    SELECT 'below_roofline', * FROM _finding_below_roofline
-    UNION ALL
-    SELECT 'wide_matmuls', * FROM _finding_wide_matmuls
-    UNION ALL
-    SELECT 'memory_near_capacity', * FROM _finding_memory_near_capacity
-    UNION ALL
-    SELECT 'stall', * FROM _finding_stall
-    UNION ALL
-    SELECT 'mostly_idle', * FROM _finding_mostly_idle
-),
-
--- Compilations and a stall may fall outside the steady steps, which then lack their time.
-weighed AS (
+WITH worded AS (
     SELECT
         f.*,
-        100 * f.time_us / CASE f.code
-            WHEN 'recompilation' THEN greatest(p.period_us, p.busy_us + f.time_us)
-            WHEN 'stall' THEN p.period_us + f.time_us
-            ELSE p.period_us
-        END AS time_pct
-    FROM found AS f
-    INNER JOIN _paces AS p ON f.run_id = p.run_id
-    WHERE f.time_us IS NULL OR 100 * f.time_us >= f.least_pct * p.period_us
-),
-
--- No finding can take more than all the time, so the figure of one that does is not known.
-lawful AS (
-    SELECT
-        run_id, code, evidence, op_name, user_source, advice,
-        CASE WHEN time_pct <= 100.1 THEN time_us END AS time_us,
-        CASE WHEN time_pct <= 100.1 THEN time_pct END AS time_pct
-    FROM weighed
-    QUALIFY
-        code <> 'mostly_idle' OR coalesce(sum(CASE
-            WHEN code IN ('input_stall', 'dispatch_bound', 'transfer_stall', 'recompilation')
-                THEN time_pct
-        END) OVER (PARTITION BY run_id), 0) < time_pct / 2
+        concat_ws(' ', 'the host', f.host, CASE
+            WHEN f.name IS NULL OR p.before_name IS NULL THEN p.phrase
+            WHEN f.reached_pct <= 50 AND f.cause = 'dispatch' THEN p.phrase
+            WHEN f.reached_pct <= 50 THEN p.phrase || ', above all in ' || f.name
+            ELSE p.before_name || f.name
+        END) AS host_text,
+        p.phrase,
+        p.cause <> 'device' AS is_idle,
+        cast(f.occurrences AS VARCHAR) AS count_text,
+        CASE
+            WHEN f.each_us >= 1e6
+                THEN cast(cast(f.each_us / 1e6 AS DECIMAL(24, 1)) AS VARCHAR) || ' s'
+            WHEN f.each_us >= 1e5 THEN cast(cast(f.each_us / 1e3 AS BIGINT) AS VARCHAR) || ' ms'
+            WHEN f.each_us >= 1e3
+                THEN cast(cast(f.each_us / 1e3 AS DECIMAL(24, 1)) AS VARCHAR) || ' ms'
+            ELSE cast(cast(f.each_us AS BIGINT) AS VARCHAR) || ' µs'
+        END AS time_text,
+        CASE
+            WHEN f.each_bytes >= 1e9
+                THEN cast(cast(f.each_bytes / 1e9 AS DECIMAL(24, 2)) AS VARCHAR) || ' GB'
+            WHEN f.each_bytes >= 1e4
+                THEN cast(cast(f.each_bytes / 1e6 AS DECIMAL(24, 2)) AS VARCHAR) || ' MB'
+            ELSE cast(cast(f.each_bytes AS BIGINT) AS VARCHAR) || ' B'
+        END AS size_text,
+        CASE WHEN array_length(f.steps) > 1 THEN 'steps ' ELSE 'step ' END
+        || array_to_string(list_slice(f.steps, 1, 5), ', ')
+        || CASE WHEN array_length(f.steps) > 5 THEN ' and more' ELSE '' END
+        || CASE WHEN f.is_as_next_begins THEN ', as the next one begins' ELSE '' END AS steps_text
+    FROM _advised AS f
+    LEFT JOIN _idle_phrases AS p ON f.cause = p.cause
 )
 
 SELECT
-    f.run_id,
+    run_id,
     row_number() OVER (
-        PARTITION BY f.run_id
-        ORDER BY round(f.time_us, 3) DESC NULLS LAST, f.code ASC, f.evidence ASC
+        PARTITION BY run_id
+        ORDER BY round(time_us, 3) DESC NULLS LAST, code ASC, op_name ASC, cause ASC, part ASC
     ) AS rank,
-    f.code,
-    f.evidence AS message,
-    f.time_us,
-    f.time_pct,
-    f.op_name,
-    f.user_source,
-    f.advice
-FROM lawful AS f;
+    code,
+    CASE code
+        WHEN 'mostly_idle'
+            THEN 'The devices mostly idle, '
+                || CASE WHEN is_idle THEN 'above all while ' ELSE 'though ' END || host_text
+        WHEN 'slow_steps'
+            THEN concat(
+                    count_text, ' of ', cast(out_of AS VARCHAR),
+                    CASE WHEN occurrences > 1 THEN ' steps take ' ELSE ' steps takes ' END,
+                    time_text, ' longer',
+                    ', one in every ' || cast(spacing AS VARCHAR),
+                    CASE
+                        WHEN is_idle THEN ', while ' || host_text
+                        WHEN name IS NOT NULL THEN ', in ' || name
+                        WHEN part = 'busy' THEN ', as the devices work longer'
+                        ELSE ', in ' || part
+                    END,
+                    ': ', steps_text
+                )
+        WHEN 'stall'
+            THEN concat(
+                    'The devices pause once, for ', time_text, ' in ', steps_text,
+                    CASE WHEN is_idle THEN ', while ' || host_text END,
+                    '. The step time leaves that step out'
+                )
+        WHEN 'cold_start'
+            THEN 'The devices wait for ' || time_text || ' in all while ' || host_text
+                || '. It is done once, and the step time leaves it out'
+        WHEN 'recompilation'
+            THEN concat(
+                    coalesce(name, 'A function'), ' was compiled again: ', count_text,
+                    CASE WHEN occurrences > 1 THEN ' compilations' ELSE ' compilation' END,
+                    ' during the capture'
+                )
+        WHEN 'exposed_communication'
+            THEN CASE
+                    WHEN cause IS NULL THEN 'The devices transfer or wait in collectives'
+                    ELSE 'The devices transfer data in collectives'
+                END || ', and compute nothing. The longest is ' || op_name
+        WHEN 'pipeline_bubble'
+            THEN concat(
+                    'The devices wait for the other side of a send or a receive, above all in ',
+                    op_name,
+                    CASE WHEN is_idle THEN '. That side is late while ' || host_text END
+                )
+        WHEN 'late_in_turn'
+            THEN concat(
+                    CASE
+                        WHEN occurrences > 1
+                            THEN count_text || ' devices are late in turn, and the others wait'
+                        ELSE 'The devices wait for a late one'
+                    END,
+                    ', above all in ', op_name,
+                    CASE
+                        WHEN is_idle THEN '. A device is late while ' || host_text
+                        WHEN cause = 'compute' THEN '. The late one computes longer'
+                    END
+                )
+        WHEN 'straggler'
+            THEN concat(
+                    'The others wait for ', device || ' of ',
+                    'rank ' || cast(late_rank AS VARCHAR) || ' on ', host, ', which ',
+                    CASE WHEN cause = 'compute' THEN 'computes longer' ELSE 'starts late' END,
+                    coalesce(' because of ' || name, ', as it ' || phrase)
+                )
+        WHEN 'host_transfer'
+            THEN concat(
+                    'The devices wait for copies: ', count_text, ' of ' || size_text, ' ',
+                    coalesce(name, 'between host and device')
+                )
+        WHEN 'layout_copies'
+            THEN 'Arrays are copied or transposed. The longest is '
+                || concat(op_name, ', of ' || shape)
+        WHEN 'below_roofline'
+            THEN op_name || ' runs at ' || cast(cast(reached_pct AS DECIMAL(6, 2)) AS VARCHAR)
+                || '% of its roofline'
+        WHEN 'wide_matmuls'
+            THEN 'Some matmuls are in ' || name || ', though others of the model are narrower. '
+                || 'The longest is ' || op_name
+        WHEN 'memory_near_capacity'
+            THEN name || ' of ' || host || ' peaks at '
+                || cast(cast(floor(reached_pct) AS BIGINT) AS VARCHAR) || '% of its memory'
+        ELSE 'The devices wait while ' || host_text
+    END || '.' AS message,
+    time_us, time_pct, op_name, user_source, advice, cause, name, host, device, late_rank, part,
+    occurrences, out_of, spacing, steps, is_as_next_begins, each_us, each_bytes, shape, reached_pct
+FROM worded;

@@ -1,8 +1,7 @@
--- One row per run, host, cause of idle time and name, with the time on one of that host's devices
--- in the terms of _paces. Untraced time of under a millisecond a step is what a Python loop costs,
--- so it counts as dispatch.
+-- One row per run and cause of idle time, for the host whose devices wait longest for it, in the
+-- terms of _paces. `name` is the one with most of that time, and `name_pct` its share.
 --
--- reads: _devices, _ops, _paces, idle_causes
+-- reads: _devices, _paces, idle_causes
 CREATE VIEW _idle_stakes AS
 WITH hosts AS (
     SELECT run_id, host, count(*) AS devices, count(*) OVER (PARTITION BY run_id) AS hosts
@@ -10,29 +9,32 @@ WITH hosts AS (
     GROUP BY run_id, host
 ),
 
-causes AS (
+names AS (
     SELECT
         i.run_id, i.host, i.cause, i.name, h.hosts,
-        sum(coalesce(i.per_step_us * p.devices, i.idle_us)) / h.devices AS time_us,
-        p.step_basis <> 'capture' AS has_steps
+        min(i.user_source) AS user_source,
+        sum(coalesce(i.per_step_us * p.devices, i.idle_us)) / h.devices AS name_us
     FROM idle_causes AS i
     INNER JOIN hosts AS h ON i.run_id = h.run_id AND i.host = h.host
     INNER JOIN _paces AS p ON i.run_id = p.run_id
-    GROUP BY i.run_id, i.host, i.cause, i.name, h.hosts, h.devices, p.step_basis
+    WHERE i.cause IS NOT NULL
+    GROUP BY i.run_id, i.host, i.cause, i.name, h.hosts, h.devices
+),
+
+causes AS (
+    SELECT *, sum(name_us) OVER (PARTITION BY run_id, host, cause) AS time_us FROM names
 )
 
 SELECT
     run_id,
-    CASE WHEN hosts > 1 THEN 'the host ' || host ELSE 'the host' END AS who,
-    CASE
-        WHEN
-            cause = 'host' AND has_steps AND time_us < 1000
-            AND run_id IN (SELECT o.run_id FROM _ops AS o WHERE o.op_type = 'dispatch')
-            THEN 'dispatch'
-        ELSE cause
-    END AS cause,
+    CASE WHEN hosts > 1 THEN host END AS host,
+    cause,
     name,
+    user_source,
     time_us,
-    has_steps
+    100 * name_us / time_us AS name_pct
 FROM causes
-WHERE time_us > 0;
+WHERE time_us > 0
+QUALIFY row_number() OVER (
+        PARTITION BY run_id, cause ORDER BY time_us DESC, name_us DESC, host ASC, name ASC
+    ) = 1;

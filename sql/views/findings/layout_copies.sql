@@ -17,8 +17,5 @@ SELECT
     10 AS least_pct,
     c.main.op_name,
     c.main.user_source,
-    'Arrays are copied or transposed. The longest is ' || c.main.op_name
-    || coalesce(', of ' || c.main.shape, '') || '.' AS evidence,
-    'Store arrays with their axes in the order in which they are used, and donate updated ones.'
-        AS advice
+    c.main.shape
 FROM copies AS c;

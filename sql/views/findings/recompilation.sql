@@ -33,12 +33,8 @@ SELECT
     h.run_id,
     coalesce(nullif(w.wait_us, 0), h.compile_us / greatest(c.steps, p.steps)) AS time_us,
     5 AS least_pct,
-    cast(NULL AS VARCHAR) AS op_name,
-    cast(NULL AS VARCHAR) AS user_source,
-    coalesce(h.main.name, 'A function') || ' was compiled again: '
-    || cast(h.main.times AS VARCHAR) || ' compilation(s) during the capture.' AS evidence,
-    'Keep shapes, dtypes and static arguments the same from call to call, and jit a function once.'
-        AS advice
+    h.main.name,
+    h.main.times AS occurrences
 FROM hosts AS h
 INNER JOIN _paces AS p ON h.run_id = p.run_id
 LEFT JOIN counts AS c ON h.run_id = c.run_id AND p.step_basis <> 'capture'

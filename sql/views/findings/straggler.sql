@@ -6,15 +6,9 @@ SELECT
     run_id,
     late_us AS time_us,
     5 AS least_pct,
-    cast(NULL AS VARCHAR) AS op_name,
-    cast(NULL AS VARCHAR) AS user_source,
-    'The others wait for ' || coalesce(device || ' of ', '')
-    || coalesce('rank ' || cast(rank AS VARCHAR) || ' on ', '') || host || ', which '
-    || CASE WHEN cause = 'compute' THEN 'computes longer' ELSE 'starts late' END
-    || coalesce(' because of ' || host_op, '') || '.' AS evidence,
-    CASE
-        WHEN cause = 'compute'
-            THEN 'Shard the work evenly, and check whether that device is throttled.'
-        ELSE 'Give that process no more to load, log or save than the others.'
-    END AS advice
+    host,
+    device,
+    rank AS late_rank,
+    CASE WHEN cause = 'compute' THEN cause ELSE idle_cause END AS cause,
+    host_op AS name
 FROM stragglers;

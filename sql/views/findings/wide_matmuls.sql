@@ -32,9 +32,7 @@ SELECT
     2 AS least_pct,
     c.main.op_name,
     c.main.user_source,
-    'Some matmuls are in ' || c.dtype || ', though others of the model have '
-    || cast(c.usual_bits AS VARCHAR) || ' bits. The longest is ' || c.main.op_name || '.'
-        AS evidence,
-    'Cast both operands down, as one wide operand or constant widens the whole product.' AS advice
+    c.dtype AS name,
+    c.main.shape
 FROM compared AS c
 WHERE c.bits > c.usual_bits;

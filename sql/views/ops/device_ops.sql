@@ -15,6 +15,7 @@ SELECT
     coalesce(layer, scope) AS layer,
     category,
     op_class,
+    training_phase,
     CASE
         WHEN layer IS NOT NULL THEN collective
         WHEN regexp_matches(category, '^(all-|reduce-scatter|collective-)') THEN category

@@ -1,5 +1,5 @@
 -- One row per run and program, with its compilations taken together. Namesakes with the same
--- inputs, or with unknown ones, are twins, and each has its place among them by time.
+-- inputs, or with unknown ones, are twins.
 --
 -- reads: _programs
 CREATE VIEW _program_times AS
@@ -11,6 +11,7 @@ WITH programs AS (
         min(program_id) AS program_id,
         min(input_shapes) AS input_shapes,
         min(own_shapes) AS own_shapes,
+        min(work_key) AS work_key,
         coalesce(bool_or(is_main), FALSE) AS is_main,
         cast(sum(executions) AS BIGINT) AS executions,
         max(device_count) AS device_count,
@@ -34,7 +35,6 @@ placed AS (
             PARTITION BY run_id ORDER BY wall_time_us DESC, program ASC, program_number ASC
         ) AS rank,
         count(*) OVER (PARTITION BY run_id, program) AS namesakes,
-        count(input_shapes) OVER (PARTITION BY run_id, program) AS known_namesakes,
         row_number() OVER (PARTITION BY run_id, program ORDER BY median_us, program_number)
             AS namesake_place,
         count(*) OVER (PARTITION BY run_id, program, input_shapes) AS twins,
@@ -46,8 +46,7 @@ placed AS (
 
 SELECT
     *,
-    concat_ws('|', program, input_shapes, twins, place) AS identity,
-    concat_ws('#', program, namesakes, namesake_place) AS identity_by_time,
+    concat_ws('|', program, input_shapes, CASE WHEN twins > 1 THEN work_key END) AS identity,
     nullif(
         concat_ws(
             ' ',

@@ -7,7 +7,8 @@
 -- is_per_step: Whether that is per step or, as the run has no steps, in all.
 -- cause: compute, if longer work explains at least half of the wait. Otherwise late start.
 -- excess_pct: How much longer than the others it computes, in percent.
--- host_op: For a late start, the annotation or other host op that explains at least half of it.
+-- host_op: For a late start, the annotation, call or operator that explains at least half of it.
+-- idle_cause: For a late start, the cause of idle time that does, as in idle_causes.
 --
 -- reads: _stragglers, _summaries, imbalance
 CREATE VIEW stragglers AS
@@ -20,7 +21,8 @@ SELECT
     r.step_basis <> 'capture' AS is_per_step,
     s.cause,
     i.excess_pct,
-    s.host_op
+    s.host_op,
+    s.idle_cause
 FROM _stragglers AS s
 INNER JOIN _summaries AS r ON s.run_id = r.run_id
 LEFT JOIN imbalance AS i

@@ -43,7 +43,7 @@ SELECT
     ) AS is_earlier,
     hash(concat_ws(
         ' ', a.kind_id, a.call_kind, 'o', p.operator_kind, 'c', p.collective_kind, 's',
-        p.source_kind, p.scope_id, p.phase, is_earlier
+        p.source_kind, p.scope_id, p.phase, p.is_in_model, is_earlier
     )) AS use_id
 FROM asked AS a
 LEFT JOIN firsts AS f USING (device_id)

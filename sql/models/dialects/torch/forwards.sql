@@ -2,35 +2,18 @@
 -- its sequence number. Each thread counts for itself, and the trace names the forward thread by an
 -- id of its own, which goes to the thread that has most of the numbers.
 --
--- reads: _event_stats, _stat_names, torch.events, torch.kinds
+-- reads: torch.numbered
 CREATE TABLE torch.forwards AS
-WITH numbered AS MATERIALIZED (
-    SELECT
-        event_id,
-        e.host_id,
-        e.line_id,
-        e.start_ps,
-        k.is_backward,
-        s.int_value AS number,
-        hash(k.stats['Fwd thread id']) AS thread
-    FROM _event_stats AS s
-    INNER JOIN torch.events AS e USING (event_id)
-    INNER JOIN torch.kinds AS k USING (kind_id)
-    WHERE
-        k.role = 'operator'
-        AND s.stat_id IN (SELECT n.stat_id FROM _stat_names AS n WHERE n.name = 'Sequence number')
-),
-
-makers AS (
+WITH makers AS (
     SELECT host_id, line_id, number, arg_max(event_id, (start_ps, event_id)) AS forward_id
-    FROM numbered
+    FROM torch.numbered
     WHERE NOT is_backward
     GROUP BY host_id, line_id, number
 ),
 
 pairs AS MATERIALIZED (
     SELECT b.event_id AS backward_id, host_id, b.thread, f.line_id, f.forward_id
-    FROM numbered AS b
+    FROM torch.numbered AS b
     INNER JOIN makers AS f USING (host_id, number)
     WHERE b.is_backward
 ),

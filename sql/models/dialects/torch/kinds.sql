@@ -61,6 +61,7 @@ SELECT
         WHEN category IN ('kernel', 'gpu_memset', 'memset') THEN 'kernel'
         WHEN category IN ('gpu_memcpy', 'memcpy') THEN 'copy'
         WHEN name = '[memory]' THEN 'memory'
+        WHEN category = 'overhead' THEN 'overhead'
     END AS role,
     -- Without what changes from one step, or one compilation, to the next.
     CASE

@@ -6,7 +6,7 @@ INSERT INTO contract.ops BY NAME
 WITH grouped AS (
     SELECT
         op_id, run_id, scope, layer, phase, op_type, user_source, collective, direction, group_size,
-        operand_shapes, message_shape, bare_call, is_wrapper, is_earlier, op_class,
+        operand_shapes, message_shape, bare_call, is_wrapper, is_earlier, op_class, training_phase,
         min(work) AS work,
         coalesce(unit_of_kernel(arg_max(kernel_name, (total_ps, kernel_name))), 'unknown')
             AS f32_unit,
@@ -65,10 +65,13 @@ on_hosts AS (
         CASE
             WHEN k.role = 'step' THEN NULL
             WHEN k.compiles THEN 'compile'
-            WHEN regexp_matches(k.label, '^(Optimizer\.|FSDP::|CompiledFxGraph)') THEN 'dispatch'
+            WHEN regexp_matches(k.label, '^(Optimizer\.|FSDP::|CompiledFxGraph)')
+                THEN 'framework annotation'
             WHEN k.role = 'annotation' THEN 'annotation'
-            WHEN k.role = 'call' AND regexp_matches(k.label, 'Memcpy|Synchronize') THEN 'transfer'
-            WHEN k.role <> 'operator' OR l.op_type IS NOT NULL THEN 'dispatch'
+            WHEN k.role = 'operator'
+                THEN if(regexp_matches(k.label, '^\w+::[^:]+$'), 'operator', 'function')
+            WHEN k.role <> 'call' THEN 'framework annotation'
+            ELSE activity_of_call(k.label)
         END AS activity,
         starts_with(k.label, 'Optimizer.step') AS is_update
     FROM (
@@ -77,8 +80,6 @@ on_hosts AS (
     INNER JOIN torch.kinds AS k USING (kind_id)
     LEFT JOIN torch.operands AS o USING (kind_id)
     LEFT JOIN torch.scopes AS s USING (scope_id)
-    LEFT JOIN (SELECT DISTINCT run_id, op_type FROM grouped WHERE direction IS NULL) AS l
-        ON k.run_id = l.run_id AND k.label = l.op_type
 ),
 
 named AS (

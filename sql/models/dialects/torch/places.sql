@@ -2,7 +2,8 @@
 -- work of the operator that replays it. Backward work has the scope
 -- and the source line of its forward operator. A module that is called from it is being recomputed.
 --
--- reads: torch.events, torch.forwards, torch.kinds, torch.scope_events, torch.surroundings
+-- reads: torch.events, torch.forwards, torch.kinds, torch.scope_events, torch.surroundings,
+--   torch.taped
 CREATE TABLE torch.places AS
 WITH own AS MATERIALIZED (
     SELECT
@@ -14,11 +15,14 @@ WITH own AS MATERIALIZED (
         coalesce(p.kind_id, operator_kind) AS source_kind,
         CASE
             WHEN m.is_module AND m.start_ps > b.start_ps THEN 'remat'
+            WHEN t.recomputes AND s.at_ps < t.end_ps AND t.start_ps > b.start_ps THEN 'remat'
             WHEN b.event_id IS NOT NULL THEN 'backward'
             ELSE 'forward'
         END::ENUM('forward', 'backward', 'remat') AS phase,
+        coalesce(m.is_module OR t.is_forward AND s.at_ps < t.end_ps, FALSE) AS is_in_model,
         if(phase = 'remat', m.first_scope_id, m.scope_id) AS scope_id
     FROM torch.surroundings AS s
+    ASOF LEFT JOIN torch.taped AS t ON s.line_id = t.line_id AND s.at_ps >= t.start_ps
     INNER JOIN torch.events AS e ON s.event_id = e.event_id
     INNER JOIN torch.kinds AS k ON e.kind_id = k.kind_id
     LEFT JOIN torch.events AS o ON if(k.replays, NULL, s.operator_id) = o.event_id
@@ -40,6 +44,7 @@ SELECT
     o.operator_kind,
     o.collective_kind,
     o.phase,
+    o.is_in_model,
     o.phase = 'backward' AND f.backward_id IS NOT NULL AS follows,
     coalesce(if(follows, f.scope_id, o.scope_id), 0) AS scope_id,
     if(follows, f.source_kind, o.source_kind) AS source_kind

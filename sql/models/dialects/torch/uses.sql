@@ -2,8 +2,8 @@
 -- Its collectives and transfers are ops of their own, as is a kernel that no operator launched. An
 -- operator that has no class is one op for each class of its kernels, and these share a `call_id`.
 --
--- reads: _event_stats, _stat_names, torch.device_events, torch.kinds, torch.scopes, torch.work,
---   torch.wrappers
+-- reads: _event_stats, _stat_names, torch.device_events, torch.kinds, torch.numbered, torch.scopes,
+--   torch.work, torch.wrappers
 CREATE TABLE torch.uses AS
 WITH copied AS (
     SELECT s.event_id, s.int_value AS bytes
@@ -15,6 +15,7 @@ WITH copied AS (
 used AS (
     SELECT
         use_id, kind_id, call_kind, operator_kind, source_kind, scope_id, is_earlier,
+        is_in_model,
         if(role = 'collective', kind_id, collective_kind) AS collective_kind,
         coalesce(phase::VARCHAR, 'forward') AS phase,
         sum(end_ps - start_ps) AS total_ps,
@@ -23,6 +24,12 @@ used AS (
     FROM torch.device_events
     LEFT JOIN copied AS c USING (event_id)
     GROUP BY ALL
+),
+
+training AS (
+    SELECT k.run_id
+    FROM torch.kinds AS k
+    WHERE k.is_backward AND k.host_id IN (SELECT n.host_id FROM torch.numbered AS n)
 ),
 
 kernels AS (
@@ -68,6 +75,16 @@ joined AS (
             WHEN direction IS NOT NULL THEN 'transfer'
             ELSE coalesce(w.op_class, nullif(k.kernel_class, 'communication'), 'other')
         END AS op_class,
+        CASE
+            WHEN u.phase = 'remat' THEN 'recompute'
+            WHEN regexp_matches(s.scope, '(^|/)Optimizer\.') THEN 'optimizer'
+            WHEN u.phase = 'backward' THEN 'backward'
+            WHEN direction IS NOT NULL THEN 'other'
+            WHEN u.is_in_model THEN 'forward'
+            -- Without gradients, all that an operator computes is a forward pass.
+            WHEN o.name IS NOT NULL AND k.run_id NOT IN (FROM training) THEN 'forward'
+            ELSE 'other'
+        END AS training_phase,
         if(k.stats['dtype'] IS NULL, o.stats, k.stats) AS message,
         message[if(collective IN ('all-gather', 'recv'), 'Out', 'In') || ' msg nelems'] AS elements,
         CASE
@@ -97,7 +114,7 @@ called AS (
             ORDER BY
                 run_id, scope, phase, op_type, direction, operand_shapes, work['flops'],
                 work['shape'], work['size_key'], group_size, user_source, bare_call, is_wrapper,
-                is_earlier, if(bare_call IS NULL, NULL, op_class)
+                is_earlier, training_phase, if(bare_call IS NULL, NULL, op_class)
         ) AS call_id
     FROM joined
 )

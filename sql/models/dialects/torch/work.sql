@@ -20,7 +20,9 @@ SELECT
         ELSE coalesce(f.shape, o.operands[1])
     END AS work_shape,
     CASE
-        WHEN NOT has_formula THEN o.all_dims
+        WHEN NOT has_formula THEN sorted_sizes(numbers_in(o.all_dims))
+        WHEN f.rhs IS NOT NULL AND o.op_class = 'matmul'
+            THEN product_sizes(sizes_of(f.lhs), sizes_of(f.rhs))
         WHEN f.rhs IS NOT NULL THEN sorted_sizes(sizes_of(f.lhs) || sizes_of(f.rhs))
         ELSE product_of(sizes_of(coalesce(f.shape, o.operands[1])))::VARCHAR
     END AS size_key

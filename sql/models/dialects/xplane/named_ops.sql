@@ -13,7 +13,11 @@ WITH member_paths AS MATERIALIZED (
 ),
 
 members AS (
-    SELECT op_id, list_sort(list_distinct(list(layer_key))) AS member_keys
+    SELECT
+        op_id,
+        list_sort(list_distinct(list(layer_key))) AS member_keys,
+        min(string_split(layer, '/')) FILTER (layer <> '(top level)') AS first_layer,
+        max(string_split(layer, '/')) FILTER (layer <> '(top level)') AS last_layer
     FROM member_paths
     GROUP BY op_id
 ),
@@ -25,7 +29,8 @@ sums AS (
         max(string_split(layer, '/')) AS last_layer,
         min(path_list[:-2]) AS first_scope,
         max(path_list[:-2]) AS last_scope,
-        if(min(phase) = max(phase), min(phase), 'forward') AS members_phase,
+        min(phase) = max(phase) AS has_one_phase,
+        if(has_one_phase, min(phase), 'forward') AS members_phase,
         if(min(path_list[-1]) = max(path_list[-1]), min(path_list[-1]), NULL) AS members_type
     FROM member_paths
     WHERE is_sum
@@ -36,7 +41,13 @@ SELECT
     o.*,
     p.* EXCLUDE (op_name, collective, is_path),
     m.member_keys,
+    if(
+        m.first_layer <> m.last_layer,
+        scope_of(list_append(common_start(m.first_layer, m.last_layer), '')),
+        NULL
+    ) AS fused_layer,
     s.members_phase,
+    s.has_one_phase,
     s.members_type,
     common_start(s.first_scope, s.last_scope) AS shared,
     common_start(s.first_layer, s.last_layer) AS shared_layer,

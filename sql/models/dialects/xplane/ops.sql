@@ -1,11 +1,12 @@
 -- One row per op, with its names and its work.
 --
--- reads: xplane.named_ops, xplane.work
+-- reads: xplane.named_ops, xplane.training_phases, xplane.work
 INSERT INTO contract.ops BY NAME
 SELECT
     * EXCLUDE (
         is_nameless, is_path, member_op_names, better_name, better_type, path_list,
-        members_phase, members_type, is_sum, shared, shared_layer, bare_key, is_disputed
+        members_phase, members_type, is_sum, shared, shared_layer, bare_key, is_disputed,
+        has_one_phase
     ) REPLACE (
         coalesce(
             category,
@@ -51,4 +52,5 @@ SELECT
     better_name AS display_name,
     if(is_sum, coalesce(members_type, 'Unknown'), better_type) AS display_type
 FROM xplane.named_ops
-LEFT JOIN xplane.work USING (op_id);
+LEFT JOIN xplane.work USING (op_id)
+LEFT JOIN xplane.training_phases USING (op_id);

@@ -153,7 +153,7 @@ SELECT
             h['size_key']
         ),
         CASE
-            WHEN multiplies THEN sorted_sizes(sizes_of(subject) || sizes_of(t['operands'][2]))
+            WHEN multiplies THEN product_sizes(sizes_of(subject), sizes_of(t['operands'][2]))
             WHEN subject IS NOT NULL THEN product_of(sizes_of(subject))::VARCHAR
         END
     ) AS size_key,

@@ -113,7 +113,7 @@ SELECT
     if(multiplies, if(rhs['bits'] > lhs['bits'], rhs, lhs), subject)['dtype'] AS dtype,
     if(multiplies, greatest(lhs['bits'], rhs['bits']), subject['bits']) AS dtype_bits,
     if(multiplies, lhs['shape'] || ' × ' || rhs['shape'], subject['first_shape']) AS work_shape,
-    if(multiplies, sorted_sizes(lhs['sizes'] || rhs['sizes']), subject['elements']::VARCHAR)
+    if(multiplies, product_sizes(lhs['sizes'], rhs['sizes']), subject['elements']::VARCHAR)
         AS size_key,
     -- What it does not write of its result: a library's workspace, or what an update leaves alone.
     CASE

@@ -34,7 +34,7 @@ firsts AS (
     FROM raw.events AS e
     INNER JOIN jax.kinds AS k USING (kind_id)
     WHERE
-        k.op_type IN ('dispatch', 'compile', 'transfer')
+        k.op_type IN ('dispatch', 'compile', 'transfer', 'sync')
         AND e.start_ps <= (SELECT max(c.start_ps) FROM candidates AS c)
 )
 

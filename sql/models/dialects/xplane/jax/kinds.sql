@@ -16,6 +16,7 @@ SELECT
                 'DevicePut\w*|(batched_)?device_put|shard_args|np\.asarray\(jax\.Array\)'
                 || '|(H2D|D2H|PCIe/Memcpy) Dispatch|\w+::(ToLiteral|BufferFromHostBuffer)'
             ) THEN 'transfer'
+        WHEN regexp_matches(name, '(PjRt\w*Buffer::Await|[ .]block_until_ready)$') THEN 'sync'
         WHEN regexp_full_match(name, '\$(callback|debugging)\.py:\d+ (pure|io|debug)_callback_impl')
             THEN 'callback'
         WHEN
@@ -30,6 +31,7 @@ SELECT
                 || '|(cu|cuda|hip)[A-Z]|Batched?CopyTo|batched_copy_)'
             )
             THEN 'maybe annotation'
-    END AS op_type
+    END AS op_type,
+    op_type = 'sync' OR regexp_matches(name, '^np\.asarray|::ToLiteral$') AS waits
 FROM xplane.kinds
 WHERE platform = 'host' AND host_id IN (FROM jax.hosts) AND op_type IS NOT NULL;

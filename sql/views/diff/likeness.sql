@@ -1,0 +1,55 @@
+-- The rows of _compared_work, each with how alike the two runs are. `shared_pct` is the larger of
+-- their shares of busy time in work that the other has too: at the same sizes, or under the same
+-- name and as often, allowing for a factor that three rows have in common. What a graph hides is
+-- left out. Ops whose names come about in different ways cannot be compared at all.
+--
+-- reads: _compared_work, _namings, _runs
+CREATE MACRO _likeness(base, run) AS TABLE
+    WITH diff_rows AS (
+        SELECT * FROM _compared_work(base, run)
+    ),
+
+    compared AS (
+        SELECT
+            CASE WHEN matched_by = 'class' THEN base_known_us ELSE coalesce(base_us, 0) END
+                AS base_us,
+            CASE WHEN matched_by = 'class' THEN new_known_us ELSE coalesce(new_us, 0) END AS new_us,
+            base_same_us,
+            new_same_us,
+            round(5 * ln(
+                nullif(coalesce(new_heavy_calls, new_calls), 0)
+                / nullif(coalesce(base_heavy_calls, base_calls), 0)
+            )) AS factor
+        FROM diff_rows
+        WHERE is_op AND collective IS NULL
+    ),
+
+    factors AS (
+        SELECT
+            (sum(sum(base_same_us)) OVER () + CASE
+                WHEN factor = 0 OR count(factor) >= 3 THEN sum(base_us - base_same_us) ELSE 0
+            END) / nullif(sum(sum(base_us)) OVER (), 0) AS base_share,
+            (sum(sum(new_same_us)) OVER () + CASE
+                WHEN factor = 0 OR count(factor) >= 3 THEN sum(new_us - new_same_us) ELSE 0
+            END) / nullif(sum(sum(new_us)) OVER (), 0) AS new_share
+        FROM compared
+        GROUP BY factor
+    ),
+
+    shares AS (
+        SELECT 100 * max(CASE WHEN base_share < new_share THEN new_share ELSE base_share END) AS pct
+        FROM factors
+        WHERE base_share + new_share IS NOT NULL
+    ),
+
+    namings AS (
+        SELECT count(DISTINCT n.naming) > 1 AS names_differ
+        FROM _namings AS n
+        INNER JOIN _runs AS r ON n.run_id = r.run_id
+        WHERE r.run_id IN (base, run) OR r.name IN (base, run)
+    )
+
+    SELECT r.*, n.names_differ, CASE WHEN NOT n.names_differ THEN round(s.pct, 6) END AS shared_pct
+    FROM diff_rows AS r
+    CROSS JOIN shares AS s
+    CROSS JOIN namings AS n;

@@ -1,0 +1,101 @@
+-- The rows of _like_work, each with its change in time split in two, and a cause for each part. The
+-- calls that came or went are set against others of the row, like with like. The time of those that
+-- stayed is a matter of speed. A cause is NULL where there is no counterpart to show it.
+--
+-- reads: _like_work
+CREATE MACRO _work_changes(base, run) AS TABLE
+    WITH moved AS (
+        SELECT
+            *,
+            CASE
+                WHEN abs(new_calls - base_calls) > 0.05 * least(base_calls, new_calls)
+                    THEN new_calls - base_calls
+                ELSE 0
+            END AS more_calls
+        FROM _like_work(base, run)
+    ),
+
+    sided AS (
+        SELECT
+            *,
+            greatest(more_calls, 0) AS gained,
+            greatest(-more_calls, 0) AS lost,
+            CASE WHEN more_calls > 0 THEN types END AS gained_types,
+            CASE WHEN more_calls < 0 THEN types END AS lost_types,
+            CASE
+                WHEN more_calls > 0 THEN more_calls * new_us / new_calls
+                WHEN more_calls < 0 THEN more_calls * base_us / base_calls
+                ELSE 0
+            END AS moved_us,
+            is_heavy OR regexp_matches(types, '^(bf|f|c)\d') AS is_arithmetic
+        FROM moved
+    ),
+
+    -- Most rows have nothing to set against each other.
+    exchanged AS (
+        SELECT
+            row_id, first_item, op_class, size_key, is_heavy, is_arithmetic, is_compiled,
+            keeps_instructions,
+            sum(gained) OVER same_size / nullif(sum(lost) OVER same_size, 0) AS retyped,
+            max(gained_types) OVER same_size <> max(lost_types) OVER same_size AS types_differ,
+            sum(gained) OVER same_types / nullif(sum(lost) OVER same_types, 0) AS resized,
+            min(size_key) OVER same_types <> max(size_key) OVER same_types AS sizes_differ,
+            sum(gained) OVER same_sort AS sort_gained,
+            sum(lost) OVER same_sort AS sort_lost,
+            max(gained_types) OVER same_sort <> max(lost_types) OVER same_sort AS sort_types_differ,
+            min(sign(more_calls)) OVER in_row <> max(sign(more_calls)) OVER in_row AS is_exchange
+        FROM sided
+        WHERE more_calls <> 0
+        WINDOW
+            same_size AS (PARTITION BY row_id, op_class, is_arithmetic, size_key),
+            same_types AS (PARTITION BY row_id, op_class, sort, types),
+            same_sort AS (PARTITION BY row_id, op_class, sort),
+            in_row AS (PARTITION BY row_id)
+    ),
+
+    in_rows AS (
+        SELECT
+            row_id,
+            max(base_members) + max(new_members) > 2 AS has_fusions,
+            bool_or(has_members) AS has_members,
+            sum(base_calls) * sum(new_calls) = 0 AS is_unmatched
+        FROM sided
+        GROUP BY row_id
+    ),
+
+    causes AS (
+        SELECT
+            e.row_id,
+            e.first_item,
+            CASE
+                WHEN e.op_class IS NULL THEN NULL
+                WHEN
+                    e.is_arithmetic AND e.size_key IS NOT NULL AND e.types_differ
+                    AND e.retyped BETWEEN 0.5 AND 2 THEN 'dtype'
+                WHEN e.sizes_differ AND e.resized BETWEEN 0.5 AND 2 THEN 'shape'
+                WHEN
+                    e.is_heavy AND e.sort_types_differ
+                    AND e.sort_gained BETWEEN e.sort_lost / 2 AND e.sort_lost * 2 THEN 'dtype'
+                WHEN e.is_heavy AND e.sort_gained * e.sort_lost = 0 THEN 'calls'
+                WHEN e.is_exchange
+                    THEN CASE WHEN f.has_fusions AND NOT e.is_heavy THEN 'fusion' END
+                -- A compiled program may have done this inside another row's fusion.
+                WHEN NOT e.is_compiled OR e.keeps_instructions THEN 'calls'
+                WHEN f.has_fusions OR (f.is_unmatched AND f.has_members) THEN 'calls'
+            END AS cause
+        FROM exchanged AS e
+        INNER JOIN in_rows AS f ON e.row_id = f.row_id
+    )
+
+    SELECT
+        s.*,
+        c.cause AS moved_cause,
+        s.new_us - s.base_us - s.moved_us AS stayed_us,
+        CASE
+            WHEN s.size_key IS NULL OR s.op_class IS NULL OR s.base_calls * s.new_calls = 0
+                THEN NULL
+            WHEN s.base_members <> s.new_members THEN 'fusion'
+            ELSE 'speed'
+        END AS stayed_cause
+    FROM sided AS s
+    LEFT JOIN causes AS c ON s.first_item = c.first_item;

@@ -1,0 +1,52 @@
+-- Devices wait in collectives, though for no one straggler: ranks are late in turn, or the stages
+-- of a pipeline wait for each other. `occurrences` counts the devices that cause a fair share of
+-- it.
+--
+-- reads: _collective_stakes, _late_arrivals, _stragglers
+CREATE VIEW _finding_collective_wait AS
+WITH ops AS (
+    SELECT
+        run_id,
+        sum(wait_us) AS time_us,
+        max({
+            'us': wait_us, 'op_name': op_name, 'user_source': user_source, 'collective': collective
+        }) AS main
+    FROM _collective_stakes
+    GROUP BY run_id
+),
+
+devices AS (
+    SELECT run_id, count(*) AS devices
+    FROM (
+        SELECT run_id
+        FROM _late_arrivals
+        GROUP BY run_id, device_id
+        QUALIFY sum(wait_ps) >= max(sum(wait_ps)) OVER (PARTITION BY run_id) / 4
+    ) AS d
+    GROUP BY run_id
+),
+
+reasons AS (
+    SELECT run_id, cause, name
+    FROM _late_arrivals
+    GROUP BY run_id, cause, name
+    QUALIFY sum(wait_ps) > sum(sum(wait_ps)) OVER (PARTITION BY run_id) / 2
+)
+
+SELECT
+    o.run_id,
+    CASE WHEN o.main.collective IN ('send', 'recv') THEN 'pipeline_bubble' ELSE 'late_in_turn' END
+        AS code,
+    o.time_us,
+    5 AS least_pct,
+    o.main.op_name,
+    o.main.user_source,
+    d.devices AS occurrences,
+    r.cause,
+    r.name
+FROM ops AS o
+LEFT JOIN devices AS d ON o.run_id = d.run_id
+LEFT JOIN reasons AS r ON o.run_id = r.run_id
+WHERE
+    o.main.collective IN ('send', 'recv')
+    OR NOT EXISTS (SELECT 1 FROM _stragglers AS s WHERE s.run_id = o.run_id);
