@@ -67,6 +67,12 @@ def compiled(db, capture):
             "speed",
             "the same work",
         ),
+        (  # the same products in another form, and one fewer
+            [("mm", 100, [64, 32], [32, 16])] * 3,
+            [("mm", 100, [32, 32], [32, 32])] * 2,
+            "calls",
+            "3 → 2 executions",
+        ),
         (  # a gradient is no longer needed
             [("mm", 100, [64, 32], [32, 16]), ("mm", 100, [32, 64], [64, 16])],
             [("mm", 100, [32, 64], [64, 16])],
@@ -90,6 +96,16 @@ def test_quantizing_one_operand_is_a_change_of_type(compiled):
     declared, *rest = matmul(time=50)
     declared = inputs(mlp_x="bf16[1024,1024]", mlp_w="s8[1024,1024]")
     assert compiled([matmul()], [(declared, *rest)]).rows["cause"].to_list() == ["dtype"]
+
+
+def test_a_wider_type_that_takes_another_operator_is_a_change_of_type(compiled):
+    fast, slow = ({"op_name": f"jit(f)/mlp/{name}"} for name in ("fast", "slow"))
+    small, head = layer("mlp", "tanh", 5, **fast), matmul("head", 400)
+    diff = compiled(
+        [matmul("a", 100, dtype="f32", **fast), small, head],
+        [matmul("a", 900, dtype="f64", **slow), small, head],
+    )
+    assert diff.causes.select("cause", "layer").rows() == [("dtype", "mlp")]
 
 
 def test_different_programs_get_no_cause(eager):

@@ -40,12 +40,12 @@ CREATE MACRO _compared_work(base, run) AS TABLE
 
     parts AS (
         SELECT
-            row_id, op_class, example, heavy_flops, gained, lost, moved_cause AS cause,
-            moved_us AS delta_us, more_calls * weight AS delta_work
+            row_id, op_class, example, counterpart, heavy_flops, gained, lost,
+            moved_cause AS cause, moved_us AS delta_us, more_calls * weight AS delta_work
         FROM work
         WHERE more_calls <> 0
         UNION ALL
-        SELECT row_id, op_class, example, NULL, 0, 0, stayed_cause, stayed_us, 0
+        SELECT row_id, op_class, example, NULL, NULL, 0, 0, stayed_cause, stayed_us, 0
         FROM work
         WHERE base_calls * new_calls > 0 OR more_calls = 0
     ),
@@ -60,8 +60,8 @@ CREATE MACRO _compared_work(base, run) AS TABLE
             / nullif(sum(lost * heavy_flops) / nullif(sum(sign(heavy_flops) * lost), 0), 0)
                 AS flops_ratio,
             max({ 'us': abs(delta_us), 'op_class': op_class, 'of': example }) AS main,
-            max(CASE WHEN lost > 0 THEN example END) AS lost,
-            max(CASE WHEN gained > 0 THEN example END) AS gained
+            max(CASE WHEN lost > 0 THEN example ELSE counterpart END) AS lost,
+            max(CASE WHEN gained > 0 THEN example ELSE counterpart END) AS gained
         FROM parts
         GROUP BY row_id, cause
     ),

@@ -46,12 +46,9 @@ CREATE MACRO _like_work(base, run) AS TABLE
             CASE WHEN is_heavy OR op_class = 'communication' THEN op_class ELSE members END AS sort,
             CASE
                 WHEN is_heavy
-                    THEN concat_ws(
-                            ' ', dtype,
-                            array_to_string(
-                                list_sort(regexp_extract_all(work_shape, '(\w+)\[', 1)), ' '
-                            )
-                        )
+                    THEN array_to_string(list_sort(list_distinct(
+                            regexp_extract_all(concat(work_shape, ' ', dtype, '['), '(\w+)\[', 1)
+                        )), ' ')
                 ELSE dtype
             END AS types,
             CASE WHEN is_heavy THEN work_flops END AS heavy_flops,
@@ -99,6 +96,8 @@ CREATE MACRO _like_work(base, run) AS TABLE
 
     SELECT
         r.row_id,
+        concat_ws(' ', r.program, r.inputs, nullif(r.layer, '(top level)')) AS place,
+        r.layer <> '(top level)' AS is_in_layer,
         w.* EXCLUDE (row_id),
         CASE
             WHEN coalesce(w.first_item = r.row_id, TRUE) THEN {

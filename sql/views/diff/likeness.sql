@@ -1,7 +1,7 @@
 -- The rows of _compared_work, each with how alike the two runs are. `shared_pct` is the larger of
--- their shares of busy time in work that the other has too: at the same sizes, or under the same
--- name and as often, allowing for a factor that three rows have in common. What a graph hides is
--- left out. Ops whose names come about in different ways cannot be compared at all.
+-- their shares of busy time in work that the other has too: at the same sizes, in another fusion,
+-- or under the same name and as often, allowing for a factor that three rows have in common. What a
+-- graph hides is left out. Ops whose names come about in different ways cannot be compared at all.
 --
 -- reads: _compared_work, _namings, _runs
 CREATE MACRO _likeness(base, run) AS TABLE
@@ -14,8 +14,8 @@ CREATE MACRO _likeness(base, run) AS TABLE
             CASE WHEN matched_by = 'class' THEN base_known_us ELSE coalesce(base_us, 0) END
                 AS base_us,
             CASE WHEN matched_by = 'class' THEN new_known_us ELSE coalesce(new_us, 0) END AS new_us,
-            base_same_us,
-            new_same_us,
+            CASE WHEN matched_by = 'fusion' THEN base_us ELSE base_same_us END AS base_same_us,
+            CASE WHEN matched_by = 'fusion' THEN new_us ELSE new_same_us END AS new_same_us,
             round(5 * ln(
                 nullif(coalesce(new_heavy_calls, new_calls), 0)
                 / nullif(coalesce(base_heavy_calls, base_calls), 0)

@@ -35,11 +35,22 @@ CREATE MACRO _work_changes(base, run) AS TABLE
     exchanged AS (
         SELECT
             row_id, first_item, op_class, size_key, is_heavy, is_arithmetic, is_compiled,
-            keeps_instructions,
+            keeps_instructions, is_in_layer, types,
             sum(gained) OVER same_size / nullif(sum(lost) OVER same_size, 0) AS retyped,
             max(gained_types) OVER same_size <> max(lost_types) OVER same_size AS types_differ,
             sum(gained) OVER same_types / nullif(sum(lost) OVER same_types, 0) AS resized,
             min(size_key) OVER same_types <> max(size_key) OVER same_types AS sizes_differ,
+            op_class = 'matmul'
+            AND min(heavy_flops) OVER same_types = max(heavy_flops) OVER same_types
+            AND sum(more_calls) OVER same_types <> 0 AS is_recounted,
+            -- Another type may take a product to an operator of another name.
+            CASE
+                WHEN more_calls > 0
+                    THEN max(CASE WHEN lost > 0 THEN { 'types': types, 'of': example } END)
+                            OVER same_product
+                ELSE max(CASE WHEN gained > 0 THEN { 'types': types, 'of': example } END)
+                        OVER same_product
+            END AS elsewhere,
             sum(gained) OVER same_sort AS sort_gained,
             sum(lost) OVER same_sort AS sort_lost,
             max(gained_types) OVER same_sort <> max(lost_types) OVER same_sort AS sort_types_differ,
@@ -50,6 +61,7 @@ CREATE MACRO _work_changes(base, run) AS TABLE
             same_size AS (PARTITION BY row_id, op_class, is_arithmetic, size_key),
             same_types AS (PARTITION BY row_id, op_class, sort, types),
             same_sort AS (PARTITION BY row_id, op_class, sort),
+            same_product AS (PARTITION BY place, op_class, size_key),
             in_row AS (PARTITION BY row_id)
     ),
 
@@ -68,14 +80,20 @@ CREATE MACRO _work_changes(base, run) AS TABLE
             e.row_id,
             e.first_item,
             CASE
+                WHEN e.is_heavy AND e.is_in_layer AND e.elsewhere.types <> e.types
+                    THEN e.elsewhere.of
+            END AS counterpart,
+            CASE
                 WHEN e.op_class IS NULL THEN NULL
                 WHEN
                     e.is_arithmetic AND e.size_key IS NOT NULL AND e.types_differ
                     AND e.retyped BETWEEN 0.5 AND 2 THEN 'dtype'
+                WHEN e.is_recounted AND e.resized > 0 THEN 'calls'
                 WHEN e.sizes_differ AND e.resized BETWEEN 0.5 AND 2 THEN 'shape'
                 WHEN
                     e.is_heavy AND e.sort_types_differ
                     AND e.sort_gained BETWEEN e.sort_lost / 2 AND e.sort_lost * 2 THEN 'dtype'
+                WHEN e.is_heavy AND e.is_in_layer AND e.elsewhere.types <> e.types THEN 'dtype'
                 WHEN e.is_heavy AND e.sort_gained * e.sort_lost = 0 THEN 'calls'
                 WHEN e.is_exchange
                     THEN CASE WHEN f.has_fusions AND NOT e.is_heavy THEN 'fusion' END
@@ -90,6 +108,7 @@ CREATE MACRO _work_changes(base, run) AS TABLE
     SELECT
         s.*,
         c.cause AS moved_cause,
+        c.counterpart,
         s.new_us - s.base_us - s.moved_us AS stayed_us,
         CASE
             WHEN s.size_key IS NULL OR s.op_class IS NULL OR s.base_calls * s.new_calls = 0
