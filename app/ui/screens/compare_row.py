@@ -18,6 +18,7 @@ _MEANINGS = {
     "shape": "Its arrays have other shapes.",
     "calls": "It runs another number of times.",
     "fusion": "The same ops are grouped into other kernels.",
+    "wait": "The collective waits longer, or less long, for a late device.",
     "speed": "The same work takes another time.",
     "compile": "The devices wait for a compilation.",
     "transfer": "The devices wait for a transfer.",

@@ -84,7 +84,7 @@ def _verdict(result: Diff) -> None:
 def _to_cause(result: Diff, row: dict[str, Any]) -> Link:
     if row["layer"] is None:  # a cause of idle time
         return links.to_run(result.run, tab="Devices")
-    if (row["layer"], row["cause"]) == ("(top level)", "collective"):  # which no layer holds
+    if row["layer"] == "(top level)" and row["cause"] in ("collective", "wait"):  # in no layer
         return Link(None, {"by": "class", "only": None, "row": "communication"})
     return Link(None, {"by": "scope", "only": None, "row": row["layer"]})
 

@@ -1,8 +1,9 @@
 -- One row per step that stalls, or that counts and is slow: longer than the median by a quarter,
 -- and by five times the steps' spread. A part or an op is named if it holds half of the extra time.
+-- On a CPU, the usual work taking longer is the machine's noise.
 --
--- reads: _step_breakdown, breakdown.ops, breakdown.steps, breakdown.timed, contract.ops, idle.gaps,
---   steps.annotated
+-- reads: _step_breakdown, breakdown.ops, breakdown.steps, breakdown.timed, contract.lanes,
+--   contract.ops, idle.gaps, steps.annotated
 -- when: FROM breakdown.steps
 INSERT INTO _slow_steps BY NAME
 WITH series AS (
@@ -12,8 +13,12 @@ WITH series AS (
         avg(duration_ps) AS step_ps,
         avg(busy_ps) AS busy_ps,
         count(*) AS devices,
-        bool_or(status = 'stall') AS stalls
+        bool_or(status = 'stall') AS stalls,
+        bool_and(l.platform = 'cpu') AS is_on_cpu,
+        min(t.work) AS work
     FROM breakdown.steps
+    INNER JOIN (SELECT step_id, work FROM breakdown.timed) AS t USING (step_id)
+    INNER JOIN (SELECT lane_id AS device_id, platform FROM contract.lanes) AS l USING (device_id)
     WHERE status IN ('steady', 'stall')
     GROUP BY run_id, step
 ),
@@ -33,6 +38,7 @@ steps AS MATERIALIZED (
     SELECT
         *,
         count(*) FILTER (NOT is_slow) OVER in_run AS usual_steps,
+        is_on_cpu AND NOT bool_and(is_slow) OVER (PARTITION BY run_id, work) AS may_be_noise,
         step_ps - avg(step_ps) FILTER (NOT is_slow) OVER in_run AS extra_ps,
         busy_ps - avg(busy_ps) FILTER (NOT is_slow) OVER in_run AS extra_busy_ps
     FROM judged
@@ -101,4 +107,4 @@ SELECT
 FROM steps AS s
 INNER JOIN largest USING (run_id, step)
 LEFT JOIN beginnings AS b USING (run_id, step)
-WHERE s.extra_ps > 0;
+WHERE s.extra_ps > 0 AND NOT (s.may_be_noise AND 2 * s.extra_busy_ps > s.extra_ps);
