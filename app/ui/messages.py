@@ -24,7 +24,6 @@ IN_THE_APP = {
     "See opledger peaks.": "Give them on the Overview tab.",
     " `opledger sql` can.": "",
     "Add --program NAME for one program's per execution.": "Turn Per step off.",
-    "See in collective_stats": "See under Collectives, on the Devices tab,",
 }
 
 

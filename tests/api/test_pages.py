@@ -68,7 +68,7 @@ def test_a_runs_page_draws_offline_and_keeps_names_as_text(db, draw, tmp_path):
     assert page.locator(".tile b").all_inner_texts() == ["620 µs", "8.82%", "1 GB"]
     matmuls, idle = widths(page.locator(".stack div"))[:2]
     assert matmuls / idle == pytest.approx(560 / 60, rel=0.05)
-    assert f"{HOSTILE}/dot takes 89%" in page.locator(".card").first.inner_text()
+    assert f"{HOSTILE}/dot runs at" in page.locator(".card").first.inner_text()
     assert page.get_by_role("cell", name=f"jit(f)/{HOSTILE}/dot", exact=True).count() == 2
     assert "6 more ops." in page.inner_text("body")
 

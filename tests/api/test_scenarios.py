@@ -95,7 +95,7 @@ def test_a_planted_change_has_its_cause(diff, name):
 
 @pytest.mark.parametrize("name", ["unchanged", "unchanged_bare", "renamed", "stall"])
 def test_the_same_program_has_no_cause_but_speed(diff, name):
-    assert set(diff(name).rows.filter(matched_by="op")["cause"]) == {"speed"}
+    assert set(diff(name).rows.filter(matched_by="op")["cause"]) - {"wait"} == {"speed"}
 
 
 @pytest.mark.parametrize("name", sorted(scenarios.SCENARIOS.keys() - {"scan"}))

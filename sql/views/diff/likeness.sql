@@ -16,10 +16,14 @@ CREATE MACRO _likeness(base, run) AS TABLE
             CASE WHEN matched_by = 'class' THEN new_known_us ELSE coalesce(new_us, 0) END AS new_us,
             CASE WHEN matched_by = 'fusion' THEN base_us ELSE base_same_us END AS base_same_us,
             CASE WHEN matched_by = 'fusion' THEN new_us ELSE new_same_us END AS new_same_us,
-            round(5 * ln(
-                nullif(coalesce(new_heavy_calls, new_calls), 0)
-                / nullif(coalesce(base_heavy_calls, base_calls), 0)
-            )) AS factor
+            CASE
+                -- Where calls were not counted, the name must do.
+                WHEN base_us + new_us > 0 AND coalesce(base_calls * new_calls, 0) = 0 THEN 0
+                ELSE round(5 * ln(
+                        nullif(coalesce(new_heavy_calls, new_calls), 0)
+                        / nullif(coalesce(base_heavy_calls, base_calls), 0)
+                    ))
+            END AS factor
         FROM diff_rows
         WHERE is_op AND collective IS NULL
     ),

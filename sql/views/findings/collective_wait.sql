@@ -15,22 +15,27 @@ WITH ops AS (
     GROUP BY run_id
 ),
 
+by_device AS (
+    SELECT run_id, sum(wait_ps) AS total_ps FROM _late_arrivals GROUP BY run_id, device_id
+),
+
 devices AS (
     SELECT run_id, count(*) AS devices
     FROM (
-        SELECT run_id
-        FROM _late_arrivals
-        GROUP BY run_id, device_id
-        QUALIFY sum(wait_ps) >= max(sum(wait_ps)) OVER (PARTITION BY run_id) / 4
+        SELECT run_id, total_ps FROM by_device
+        QUALIFY total_ps >= max(total_ps) OVER (PARTITION BY run_id) / 4
     ) AS d
     GROUP BY run_id
 ),
 
 reasons AS (
-    SELECT run_id, cause, name
-    FROM _late_arrivals
-    GROUP BY run_id, cause, name
-    QUALIFY sum(wait_ps) > sum(sum(wait_ps)) OVER (PARTITION BY run_id) / 2
+    SELECT *
+    FROM (
+        SELECT run_id, cause, name, sum(wait_ps) AS total_ps
+        FROM _late_arrivals
+        GROUP BY run_id, cause, name
+    ) AS r
+    QUALIFY total_ps > sum(total_ps) OVER (PARTITION BY run_id) / 2
 )
 
 SELECT
