@@ -1,6 +1,6 @@
 -- One row per device and cause of its idle time. What the host is not to blame for is the device's.
 --
--- reads: _devices, breakdown.idle_means, idle.parts
+-- reads: _devices, _step_times, breakdown.idle_means, idle.parts, steps.predictions
 INSERT INTO _idle BY NAME
 WITH blamed AS MATERIALIZED (
     SELECT
@@ -15,6 +15,15 @@ WITH blamed AS MATERIALIZED (
         GROUP BY ALL
     )
     GROUP BY device_id, cause, name
+),
+
+-- A report's step is timed without the profiler, which lengthens the gaps.
+scales AS (
+    SELECT d.run_id, least(t.idle_ps / nullif(sum(m.step_ps), 0), 1) AS scale
+    FROM breakdown.idle_means AS m
+    INNER JOIN _devices AS d USING (device_id)
+    INNER JOIN (FROM _step_times SEMI JOIN steps.predictions USING (run_id)) AS t USING (run_id)
+    GROUP BY d.run_id, t.idle_ps
 ),
 
 causes AS (
@@ -42,9 +51,10 @@ SELECT
     c.name,
     min(c.user_source) AS user_source,
     coalesce(sum(c.idle_ps), 0) AS idle_ps,
-    sum(c.step_ps) AS step_ps
+    sum(c.step_ps * coalesce(s.scale, 1)) AS step_ps
 FROM causes AS c
 INNER JOIN _devices AS d USING (device_id)
+LEFT JOIN scales AS s USING (run_id)
 WHERE d.span_ps IS NOT NULL
 GROUP BY ALL
 HAVING sum(c.idle_ps) > 0 OR sum(c.step_ps) >= 1;

@@ -16,7 +16,9 @@ WITH flagged AS MATERIALIZED (
             0
         ) AS fewest_beats,
         c.skips IS NOT TRUE AND c.has_whole_launches IS NOT FALSE
-        AND NOT (is_last AND c.beats < fewest_beats) AS is_whole
+        AND NOT (is_last AND c.beats < fewest_beats)
+        -- What sets a loop up may begin as its turns do.
+        AND NOT (c.is_first AND c.basis = 'repeat' AND 2 * c.beats < fewest_beats) AS is_whole
     FROM steps.contents AS c
     LEFT JOIN (SELECT step_id, list(what) AS found FROM steps.disturbances GROUP BY ALL) AS d
         USING (step_id)

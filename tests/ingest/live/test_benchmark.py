@@ -30,6 +30,12 @@ def stored(tmp_path_factory):
     return db, [opledger.benchmark(layer, *inputs(), db=db, model="m", **QUICK) for _ in range(2)]
 
 
+def test_the_profilers_overhead_is_no_part_of_a_prediction(stored):
+    db, (report, _) = stored
+    parts = db.sql("FROM step_parts WHERE run_id = ?", [report.run.run_id])
+    assert 0 < parts["time_us"].sum() <= 1.001e3 * report.time_ms("predict")
+
+
 def test_every_sample_is_kept_and_each_statistic_is_offered(stored):
     db, (report, _) = stored
     assert report.timings["phase"].to_list() == ["compile", "load_uncached", "load", "predict"]
