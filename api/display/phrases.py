@@ -216,9 +216,8 @@ def step_parts(parts: list[dict[str, Any]], basis: str) -> list[str]:
 
 def phases(rows: list[dict[str, Any]]) -> list[str]:
     """From the rows of `phase_stats`, for a run that trains."""
-    shares = {row["phase"]: row["wall_pct"] for row in rows}
-    if any(row["step_pct"] is not None for row in rows):
-        shares = {row["phase"]: row["step_pct"] for row in rows}
+    column = "step_pct" if any(row["step_pct"] is not None for row in rows) else "wall_pct"
+    shares = {row["phase"]: row[column] for row in rows}
     if not shares.get("backward"):
         return []
     order = ("forward", "backward", "recompute", "optimizer", "other")

@@ -41,7 +41,7 @@ CREATE MACRO _likeness(base, run) AS TABLE
     ),
 
     shares AS (
-        SELECT 100 * max(CASE WHEN base_share < new_share THEN new_share ELSE base_share END) AS pct
+        SELECT 100 * max(greatest(base_share, new_share)) AS pct
         FROM factors
         WHERE base_share + new_share IS NOT NULL
     ),

@@ -18,7 +18,7 @@ CREATE MACRO _row_causes(base, run) AS TABLE
             i.name AS idle_name,
             CASE
                 WHEN r.name = '(compilation)' AND NOT r.is_op THEN 'compile'
-                WHEN r.shared_pct < 50 THEN NULL
+                WHEN r.are_different THEN NULL
                 WHEN NOT r.is_op THEN CASE WHEN r.name = 'IDLE' THEN i.cause END
                 WHEN r.names_differ OR r.matched_by = 'class' OR r.op_class IS NULL THEN NULL
                 WHEN r.collective IS NULL THEN r.work_cause
@@ -35,7 +35,7 @@ CREATE MACRO _row_causes(base, run) AS TABLE
                 WHEN r.base_wait_us + r.new_wait_us + r.base_bytes + r.new_bytes IS NOT NULL
                     THEN 'speed'
             END AS cause
-        FROM _likeness(base, run) AS r
+        FROM (SELECT *, shared_pct < 50 AS are_different FROM _likeness(base, run)) AS r
         LEFT JOIN idle AS i ON TRUE
     )
 
@@ -45,6 +45,7 @@ CREATE MACRO _row_causes(base, run) AS TABLE
         j.names_differ, j.shared_pct, j.base_members, j.new_members, j.base_bytes, j.new_bytes,
         j.base_group_size, j.new_group_size, j.base_wait_us, j.new_wait_us, j.flops_ratio,
         j.base_known_us * j.new_known_us > 0 AS is_known,
+        j.are_different,
         j.example.user_source,
         coalesce(j.example.fused_layer, j.layer) AS cause_layer,
         j.longest_wait.cause AS wait_cause,

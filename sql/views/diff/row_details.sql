@@ -49,7 +49,7 @@ CREATE MACRO _row_details(base, run) AS TABLE
         j.* EXCLUDE (counts, first_operands, sizes, times),
         CASE
             WHEN j.cause = 'compile' THEN 'the host compiles or loads kernels in these steps'
-            WHEN j.shared_pct < 50 THEN 'the runs are different programs'
+            WHEN j.are_different THEN 'the runs are different programs'
             WHEN NOT j.is_op AND j.cause IS NOT NULL
                 THEN 'the host ' || coalesce(p.before_name || j.idle_name, p.phrase)
             WHEN NOT j.is_op AND j.name = 'IDLE' THEN 'no one cause is known to hold most of it'

@@ -79,10 +79,7 @@ CREATE MACRO _work_changes(base, run) AS TABLE
         SELECT
             e.row_id,
             e.first_item,
-            CASE
-                WHEN e.is_heavy AND e.is_in_layer AND e.elsewhere.types <> e.types
-                    THEN e.elsewhere.of
-            END AS counterpart,
+            CASE WHEN e.is_retyped_elsewhere THEN e.elsewhere.of END AS counterpart,
             CASE
                 WHEN e.op_class IS NULL THEN NULL
                 WHEN
@@ -93,7 +90,7 @@ CREATE MACRO _work_changes(base, run) AS TABLE
                 WHEN
                     e.is_heavy AND e.sort_types_differ
                     AND e.sort_gained BETWEEN e.sort_lost / 2 AND e.sort_lost * 2 THEN 'dtype'
-                WHEN e.is_heavy AND e.is_in_layer AND e.elsewhere.types <> e.types THEN 'dtype'
+                WHEN e.is_retyped_elsewhere THEN 'dtype'
                 WHEN e.is_heavy AND e.sort_gained * e.sort_lost = 0 THEN 'calls'
                 WHEN e.is_exchange
                     THEN CASE WHEN f.has_fusions AND NOT e.is_heavy THEN 'fusion' END
@@ -101,7 +98,13 @@ CREATE MACRO _work_changes(base, run) AS TABLE
                 WHEN NOT e.is_compiled OR e.keeps_instructions THEN 'calls'
                 WHEN f.has_fusions OR (f.is_unmatched AND f.has_members) THEN 'calls'
             END AS cause
-        FROM exchanged AS e
+        FROM (
+            SELECT
+                x.*,
+                x.is_heavy AND x.is_in_layer AND x.elsewhere.types <> x.types
+                    AS is_retyped_elsewhere
+            FROM exchanged AS x
+        ) AS e
         INNER JOIN in_rows AS f ON e.row_id = f.row_id
     )
 

@@ -7,8 +7,8 @@ FROM torch.events AS e
 INNER JOIN torch.kinds AS k USING (kind_id)
 WHERE
     k.role = 'call' AND (
-        regexp_matches(k.name, 'Synchronize|^(cuda|hip)Free$')
-        OR contains(k.name, 'Memcpy') AND NOT contains(k.name, 'Async')
+        activity_of_call(k.name) = 'sync' OR k.name IN ('cudaFree', 'hipFree')
+        OR activity_of_call(k.name) = 'transfer' AND NOT contains(k.name, 'Async')
     )
 UNION ALL
 SELECT c.line_id, c.start_ps, c.end_ps
