@@ -19,9 +19,11 @@ from ..sql.lake.manifests import Lake
 from ..sql.store import peaks, runs
 from ..sql.store.runs import Description, Run, RunRef
 from . import pruning, schema
+from .analysis import baselines
 from .analysis.check import Check, check
 from .analysis.compare import Comparison, compare
 from .analysis.diff import Diff, diff
+from .analysis.followed import Wanted
 from .analysis.history import History, history
 from .analysis.matrix import Layout, matrix
 from .analysis.overview import Overview, overview
@@ -93,7 +95,7 @@ class Ledger:
         return self._frame(Query(query, params or ()))
 
     def run(self, run: RunRef = "latest") -> Run:
-        """The run with this name, id or id prefix, a commit's newest, or `latest`, or `latest~N`."""
+        """The run with this name, id or id prefix, a git revision's newest, or `latest~N`."""
         with self._reading(about=[]) as connection:
             return runs.resolve(connection, run)
 
@@ -157,8 +159,10 @@ class Ledger:
 
         `busy_only` leaves out the time in which the devices waited.
         """
-        with self._reading(about=[base, run]) as connection:
-            pair = runs.resolve(connection, base), runs.resolve(connection, run)
+        with self._reading(about=[]) as connection:
+            new = runs.resolve(connection, run)
+            pair = baselines.base_of_diff(connection, base, new), new
+        with self._reading(about=pair) as connection:
             return diff(connection, *pair, by=by, busy_only=busy_only)
 
     def compare(self, *run: RunRef) -> Comparison:
@@ -200,20 +204,15 @@ class Ledger:
         labels: Mapping[str, object] | None = None,
         series: int | None = None,
         busy_only: bool = False,
+        value: str = "time",
+        program: str | None = None,
+        branch: str | None = None,
     ) -> History:
-        """A model's step time, or one op, scope or category, over one series of comparable runs."""
+        """A model's step time, or another value or a part of it, over one series of comparable runs."""
         with self._reading() as connection:
-            return history(
-                connection,
-                model,
-                op=op,
-                scope=scope,
-                category=category,
-                device_kind=device_kind,
-                labels=labels,
-                number=series,
-                busy_only=busy_only,
-            )
+            parts = {"op": op, "scope": scope, "category": category, "program": program}
+            wanted = Wanted(value, parts, busy_only)
+            return history(connection, model, wanted, device_kind, labels, series, branch)
 
     def check(
         self,
@@ -225,8 +224,9 @@ class Ledger:
         busy_only: bool = False,
         work: bool = False,
         tolerance_pct: float | None = None,
+        allow_no_baseline: bool = False,
     ) -> Check:
-        """Whether a run is slower than a named run or its recent history, or over a budget.
+        """Whether a run is slower than a named run, a branch or its ancestors, or over a budget.
 
         With `work`, whether it does more work than one earlier run, beyond `tolerance_pct`.
         """
@@ -235,17 +235,24 @@ class Ledger:
         if tolerance_pct is not None and not work:
             raise OpledgerError("A tolerance is for --work. Times are held against their noise.")
         with self._reading() as connection:
-            base = None if against is None else runs.resolve(connection, against)
             found = runs.resolve(connection, run)
             if work:
-                return check_work(connection, found, base, labels, tolerance_pct)
+                return check_work(
+                    connection,
+                    found,
+                    against,
+                    labels,
+                    tolerance_pct,
+                    allow_no_baseline=allow_no_baseline,
+                )
             return check(
                 connection,
                 found,
-                against=base,
+                against=against,
                 budget_ms=budget_ms,
                 labels=labels,
                 busy_only=busy_only,
+                allow_no_baseline=allow_no_baseline,
             )
 
     def schema(self, view: str | None = None) -> "polars.DataFrame":

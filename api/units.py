@@ -25,6 +25,10 @@ def amount(value: float | None, unit: str) -> str:
     return f"{value / 1000**power:.3g} {' kMGTPE'[power].strip()}{unit}"
 
 
+def quantity(value: float | None, unit: str) -> str:
+    return duration(value) if unit == "us" else amount(value, unit)
+
+
 def rate(value: float | None) -> str:
     """A count per second: 0.125, 38.2, 14,203."""
     if value is None:

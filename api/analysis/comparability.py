@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from ...sql.engine.connections import Connection
 from ...sql.engine.queries import Query, Table, fetch
 from ...sql.store.runs import Run
+from ..units import amount
 from . import series, versions
 
 Facts = dict[str, list[str | None]]
@@ -56,6 +58,25 @@ def comparability_warnings(records: Sequence[series.Record], basis: str) -> list
     return warnings
 
 
+def shape_warnings(records: Sequence[series.Record]) -> list[str]:
+    """For runs that are taken as one series, oldest first."""
+    for before, after in reversed(list(pairwise(records))):
+        shapes = [each["input_shapes"] for each in (before, after)]
+        if all(shapes) and shapes[0] != shapes[1]:
+            was, now = split({"input_shapes": shapes})[1]["input_shapes"]
+            change = f"input shapes: {was or 'none':.80} in {before['name']}, {now or 'none':.80}"
+        elif not any(shapes) and not series.have_like_flops(before, after):
+            was, now = (amount(each["flops_per_step"] or 0, "FLOP") for each in (before, after))
+            change = f"the work of a step: {was} in {before['name']}, {now}"
+        else:
+            continue
+        return [
+            f"The runs differ in {change} in {after['name']}. If they are variants, such as two "
+            "batch sizes, keep them apart with --label."
+        ]
+    return []
+
+
 def what_varies(connection: Connection, runs: Sequence[Run]) -> list[str]:
     """The facts that split the runs into groups, each with its commonest values."""
     _, differing = split(side_by_side(connection, runs))
@@ -63,7 +84,7 @@ def what_varies(connection: Connection, runs: Sequence[Run]) -> list[str]:
     for key, values in differing.items():
         counts = Counter(values)
         # What is new in each run, such as a job's number, sorts them into nothing.
-        if key != "git_commit" and (len(counts) < len(runs) or key == "input_shapes"):
+        if not key.startswith("git_") and (len(counts) < len(runs) or key == "input_shapes"):
             named = [f"{value or 'none':.60}" for value, _ in counts.most_common(_VALUES_NAMED)]
             found.append(f"{key} ({', '.join(named + ['...'] * (len(counts) > len(named)))})")
         elif key.startswith("label."):

@@ -1,6 +1,5 @@
 """Two runs compared: the headline and rows from SQL, with the verdict on them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -11,10 +10,10 @@ from ...sql.engine.errors import OpledgerError
 from ...sql.engine.queries import Query, Table, fetch, fetch_long
 from ...sql.store.runs import Run
 from ..selects import changes
-from . import comparability, judgement, series, versions
+from . import baselines, comparability, evidence, series, versions
 from .causes import Change, Explanation, explain
-from .judgement import Judgement
 from .series import Record
+from .verdict import Measures, Verdict, decide
 
 if TYPE_CHECKING:
     import polars
@@ -114,27 +113,35 @@ class Diff(Displayed):
 
 
 def diff(
-    connection: Connection, base: Run, run: Run, *, by: str = "op", busy_only: bool = False
+    connection: Connection,
+    base: Run,
+    run: Run,
+    *,
+    by: str = "op",
+    busy_only: bool = False,
+    is_known_slower: bool = False,
 ) -> Diff:
+    """`is_known_slower` says that other runs have shown it, so the causes need no verdict."""
     ids = base.run_id, run.run_id
     query = changes.diff_rows(*ids, by, busy_only=busy_only)
     figures = headline(connection, base, run, busy_only=busy_only)
     records = before, after = series.records_of(connection, [base, run])
-    found = judgement.against_run(connection, before, after, figures["basis"], busy_only=busy_only)
-    warnings = [*comparability.comparability_warnings(records, found.basis), *found.warnings]
-    if not found.headline:
-        warnings.append(why_no_headline(found))
-    verdict, reasons = found.verdict, [*_pooled(found), *found.reasons]
+    baseline = baselines.named(connection, before, after)
+    measures = evidence.gather(connection, after, baseline, busy_only=busy_only)
+    found = decide(measures)
+    warnings = [*comparability.comparability_warnings(records, measures.basis), *found.warnings]
+    if not found.time:
+        warnings.append(why_no_headline(measures))
+    reasons = [*_pooled(found), *found.reasons, *filter(None, [found.remedy])]
     if mixed := versions.mixed(connection, [base, run]):
-        verdict, reasons = "inconclusive", []
-        warnings.insert(0, mixed)
+        reasons, warnings = [], [mixed, *warnings]
     warnings += comparability.run_warnings(connection, [base, run], said_mixed=bool(mixed))
-    table = _rows(connection, ids, by, busy_only=busy_only)
+    table = rows_of(connection, base, run, by, busy_only=busy_only)
     programs = Table([], [])
     if by == "program":
-        table = programs = found.with_verdicts(table)
-    elif found.has_programs_to_judge:
-        programs = judgement.program_rows(connection, found, base, run)
+        table = programs = evidence.with_verdicts(table, found)
+    elif found.programs and measures.basis != "step":
+        programs = program_rows(connection, found, base, run)
     if before["memory_source"] and before["memory_source"] == after["memory_source"]:
         figures["memory_source"] = after["memory_source"]
         figures["base_peak_memory_bytes"] = before["peak_memory_bytes"]
@@ -144,13 +151,13 @@ def diff(
     idle = fetch(connection, changes.idle_rows(*ids))
     explanation = Explanation()
     # The totals of captures that cannot be compared differ for that reason alone.
-    if found.headline and not mixed and base != run:
-        moved = table if by == "op" else _rows(connection, ids, "op", busy_only=busy_only)
-        noise_us = figures["base_us"] * found.headline.noise_pct / 100
+    if found.time and not mixed and base != run:
+        moved = table if by == "op" else rows_of(connection, base, run, "op", busy_only=busy_only)
+        noise_us = figures["base_us"] * found.time.noise_pct / 100
         explanation = explain(
             moved,
             Table([], []) if busy_only else idle,
-            verdict,
+            "slower" if is_known_slower else found.verdict,
             Change(figures["base_us"], figures["new_us"] - figures["base_us"], noise_us),
         )
         figures["faster_classes"] = _faster_classes(connection, before, after)
@@ -168,22 +175,27 @@ def diff(
         idle_table=idle,
         base=base,
         run=run,
-        uncertainty_pct=found.headline.noise_pct if found.headline else None,
-        verdict="no change" if base == run else verdict,
+        uncertainty_pct=found.time.noise_pct if found.time else None,
+        verdict="no change" if base == run else found.verdict,
         warnings=warnings,
         differences_table=differences,
         table=table,
         query=query,
         busy_only=busy_only,
-        judged=found.judged,
+        judged=found.rule.judged,
         reasons=reasons,
         programs_table=programs,
         **{key: figures[key] for key in figures.keys() & Diff.__annotations__.keys()},
     )
 
 
-def _rows(connection: Connection, ids: Sequence[str], by: str, *, busy_only: bool) -> Table:
-    query = changes.diff_rows(ids[0], ids[1], by, busy_only=busy_only)
+def program_rows(connection: Connection, found: Verdict, base: Run, run: Run) -> Table:
+    return evidence.with_verdicts(rows_of(connection, base, run, "program", busy_only=False), found)
+
+
+def rows_of(connection: Connection, base: Run, run: Run, by: str, *, busy_only: bool) -> Table:
+    ids = base.run_id, run.run_id
+    query = changes.diff_rows(*ids, by, busy_only=busy_only)
     is_long = by == "op" and fetch(connection, Query(_OP_COUNT, ids)).rows[0][0] >= _MANY_OPS
     return (fetch_long if is_long else fetch)(connection, query)
 
@@ -199,14 +211,14 @@ def headline(connection: Connection, base: Run, run: Run, *, busy_only: bool) ->
     return figures
 
 
-def why_no_headline(found: Judgement) -> str:
-    if found.basis != "capture":
+def why_no_headline(measures: Measures) -> str:
+    if measures.basis != "capture":
         return (
             "The runs' steps hold different programs, so each program is judged by itself. "
             "Annotate the steps, or choose them with `opledger rebuild RUN --program NAME`."
         )
     advice = "Annotate steps, or ingest with --program."
-    if found.has_programs_to_judge:
+    if measures.programs:
         advice = "Each program is judged per execution."
     return (
         "These runs have no steps in common, and ran their programs different numbers of "
@@ -214,20 +226,11 @@ def why_no_headline(found: Judgement) -> str:
     )
 
 
-def movers(
-    connection: Connection,
-    base: Run,
-    run: Run,
-    *,
-    slower: bool,
-    top: int,
-    busy_only: bool = False,
-) -> Table:
+def movers(rows: Table, *, slower: bool, top: int) -> Table:
     """The rows that moved most in one direction."""
-    ids, sign = (base.run_id, run.run_id), 1 if slower else -1
-    table = _rows(connection, ids, "op", busy_only=busy_only)
-    moved = (at for at, delta in enumerate(table.column("delta_us")) if sign * (delta or 0) > 0)
-    return table.take(islice(moved, top))
+    sign = 1 if slower else -1
+    moved = (at for at, delta in enumerate(rows.column("delta_us")) if sign * (delta or 0) > 0)
+    return rows.take(islice(moved, top))
 
 
 def rest_us(result: Diff, shown: int) -> float:
@@ -248,11 +251,11 @@ def _faster_classes(
     return found
 
 
-def _pooled(found: Judgement) -> list[str]:
-    time = found.headline
-    if time is None or len(time.base_runs) + len(time.new_runs) == 2:
+def _pooled(found: Verdict) -> list[str]:
+    time = found.time
+    if time is None or len(time.base) + len(time.new) == 2:
         return []
     return [
-        f"The verdict is on the means of {len(time.base_runs)} and {len(time.new_runs)} runs of "
+        f"The verdict is on the means of {len(time.base)} and {len(time.new)} runs of "
         f"the two commits: {time.change_pct:+.1f}%."
     ]

@@ -1,58 +1,96 @@
-"""A model's step time, or one part of it, from run to run, and where it shifted."""
+"""A model's step time, or another value, from run to run, and where it shifted."""
 
-from collections import Counter
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from ...sql.engine import git
 from ...sql.engine.connections import Connection
 from ...sql.engine.displayed import Displayed
 from ...sql.engine.errors import OpledgerError
 from ...sql.engine.queries import Query, Table, fetch
-from ...sql.engine.suggestions import suggestion
 from ...sql.store.runs import Run
 from ..selects.conditions import Conditions
-from . import noise, parts, series, versions
-from .diff import movers
+from . import (
+    comparability,
+    diff,
+    followed,
+    levels,
+    series,
+    series_choice,
+    shifts,
+    signals,
+    versions,
+)
+from .ancestry import Ancestry
+from .followed import Followed, Wanted
 from .series import Record
+from .shifts import Boundary, Shape
 
 if TYPE_CHECKING:
     import polars
 
-_RECENT_RUNS = 10
 _OPS_PER_SHIFT = 3
 _EXPLAINED_SHIFTS = 10  # each costs a diff
 
 
 @dataclass(frozen=True)
 class Shift:
-    """A lasting change of level. `ops` are the diff's rows that moved most in its direction.
+    """A lasting change of level, from `before` to `after` in the history's unit.
 
-    `judged` is always time.
+    `run` is most likely the first of the new level. `between` are the last run that is surely of
+    the old level and the first that is surely of the new; `ops` and `causes` are from their diff.
+    `candidates` are the commits that may have caused it, and `commit` is None unless that is one.
+    `placed_by` is what narrowed them, if the values did not suffice.
     """
 
     run: Run
     previous_run: Run
-    before_us: float
-    after_us: float
-    change_pct: float | None
+    before: float
+    after: float
+    unit: str
+    between: tuple[Run, Run]
+    candidates: list[str]
+    previous_commit: str | None
+    commit: str | None
+    last_commit: str | None
+    placed_by: str | None
+    program: str | None
     ops_table: Table = field(repr=False)
-    previous_commit: str | None = None
-    commit: str | None = None
-    judged: str = "time"
+    causes_table: Table = field(repr=False)
+
+    @property
+    def before_us(self) -> float | None:
+        return self.before if self.unit == "us" else None
+
+    @property
+    def after_us(self) -> float | None:
+        return self.after if self.unit == "us" else None
+
+    @property
+    def change_pct(self) -> float | None:
+        return 100 * (self.after / self.before - 1) if self.before else None
+
+    @property
+    def judged(self) -> str:
+        return "programs" if self.program else "time" if self.unit == "us" else "work"
 
     @property
     def ops(self) -> "polars.DataFrame":
         return self.ops_table.frame()
+
+    @property
+    def causes(self) -> "polars.DataFrame":
+        return self.causes_table.frame()
 
 
 @dataclass(frozen=True)
 class History(Displayed):
     """`rows` has one per run, oldest first. `noise_pct` is None if they are too few to judge.
 
-    `series` lists the model's groups of comparable runs, of which this is one. `memory_shifts`
-    has a row for each lasting change of peak memory.
+    `unit` is us, FLOP or B. `series` lists the model's groups of comparable runs, of which this is
+    one. `memory_shifts` has a row for each lasting change of peak memory.
     """
 
     subject: str
@@ -63,6 +101,7 @@ class History(Displayed):
     query: Query = field(repr=False)
     series_table: Table = field(default_factory=lambda: Table([], []), repr=False)
     memory_shifts_table: Table = field(default_factory=lambda: Table([], []), repr=False)
+    unit: str = "us"
 
     @property
     def memory_shifts(self) -> "polars.DataFrame":
@@ -77,218 +116,190 @@ class History(Displayed):
         return self.series_table.frame()
 
 
-class _Step(NamedTuple):
-    """A shift, by the positions of the runs on either side."""
-
-    first: int
-    previous: int
-    before_us: float
-    after_us: float
-
-    @property
-    def change_us(self) -> float:
-        return self.after_us - self.before_us
-
-
 def history(
     connection: Connection,
     model: str,
-    *,
-    op: str | None = None,
-    scope: str | None = None,
-    category: str | None = None,
+    wanted: Wanted,
     device_kind: str | None = None,
     labels: Mapping[str, object] | None = None,
     number: int | None = None,
-    busy_only: bool = False,
+    branch: str | None = None,
 ) -> History:
-    asked = {"op": op, "scope": scope, "category": category}
-    followed = [(kind, text) for kind, text in asked.items() if text is not None]
-    if len(followed) > 1:
-        raise OpledgerError("Follow one thing at a time: an op, a scope or a category.")
+    part = wanted.part()
     where = Conditions()
     where.add_run_filters(model, device_kind, labels)
-    listed, warnings = _choose_series(connection, model, where, number)
-    part = parts.find(connection, where, *followed[0]) if followed else None
-    query = _series_query(where, part, busy_only)
-    table = fetch(connection, query)
-    records = table.records()
-    values = [record["value_us"] for record in records]
-    runs = [series.run_of(record) for record in records]
-    if mixed := versions.mixed(connection, runs):
-        warnings.append(f"{mixed} Until then, no shift is looked for between the two groups.")
+    listed, first, warnings = series_choice.choose(connection, model, where, number)
+    is_step = wanted.value == "time" and not part
+    series.require(where, first, any_basis=True)
+    subjects = []
+    if is_step and first["step_basis"] == "capture":
+        subjects = followed.main_programs(connection, where)
+    if subjects or (part and part[0] == "program"):  # which are the same on every basis
+        warnings, is_step = [], False
+    else:
+        series.require(where, first)
+    subjects = subjects or [followed.choose(connection, where, wanted)]
 
-    levels: dict[int, float] = {}
-    starts, outliers, shifts, noise_pct = set(), [], [], None
-    if None in values:
+    text = f"FROM ({series.RECORDS}) WHERE {where} ORDER BY {series.BY_COMMIT}"
+    every = fetch(connection, Query(text, where.parameters)).records()
+    ancestry, records = _on_branch(connection, every, branch)
+    if left_out := len(every) - len(records):
         warnings.append(
-            "These runs have no steps, so there is no step time to follow. Annotate the steps, "
+            f"Left out {left_out} run(s) of commits that are not on "
+            f"{branch or ancestry.default_branch}. Follow another branch with --branch NAME."
+        )
+    run_ids = None if records == every else [each["run_id"] for each in records]
+    if mixed := versions.mixed(connection, [series.run_of(each) for each in records]):
+        warnings.append(f"{mixed} Until then, no shift is looked for between the two groups.")
+    warnings += comparability.shape_warnings(records)
+
+    def figures_of(places: Sequence[int]) -> list[signals.Figures]:
+        return signals.read(connection, [records[i] for i in places])
+
+    tables = [fetch(connection, each.query(where, run_ids)) for each in subjects]
+    column = "memory_source" if wanted.value == "memory" else "statistics_version"
+    commits, groups = [series.commit_of(each) for each in records], [e[column] for e in records]
+    by_parts = figures_of if is_step and not wanted.busy_only else None
+    shapes = [shifts.shape_of(each.column("value"), commits, groups, by_parts) for each in tables]
+    boundaries = sorted(
+        (
+            (each, subject)
+            for shape, subject in zip(shapes, subjects, strict=True)
+            for each in shape.boundaries
+        ),
+        key=lambda pair: pair[0].first,
+    )
+    explained = {(each.span[0], each.span[-1]) for each, _ in boundaries[-_EXPLAINED_SHIFTS:]}
+    explanations = {
+        ends: diff.diff(
+            connection, *(series.run_of(records[i]) for i in ends), busy_only=wanted.busy_only
+        )
+        for ends in explained
+        if all(records[i]["busy_time_us"] for i in ends)
+    }
+    found = [
+        _shift(ancestry, records, each, subject, explanations.get((each.span[0], each.span[-1])))
+        for each, subject in boundaries
+    ]
+
+    subject, table, shape = subjects[0], tables[0], shapes[0]
+    warnings += _warnings(records, table.column("value"), shape, subject)
+    starts = {each.run.run_id: each.candidates for each in found if each.program == subject.program}
+    rows = []
+    for i, (row, record) in enumerate(zip(table.rows, records, strict=True)):
+        level, candidates = shape.level_of.get(i), starts.get(record["run_id"])
+        level_us = level if subject.unit == "us" else None
+        rows.append(
+            (*row, level_us, candidates is not None, i in shape.outliers, level, candidates)
+        )
+    judged = ["level_us", "is_change_point", "is_outlier", "level", "candidates"]
+    return History(
+        subject.subject,
+        Table([*table.columns, *judged], rows),
+        found,
+        None if shape.noise is None else 100 * shape.noise,
+        warnings,
+        subject.query(where, run_ids),
+        listed,
+        _memory_shifts([] if wanted.value == "memory" else records),
+        subject.unit,
+    )
+
+
+def _on_branch(
+    connection: Connection, records: list[Record], branch: str | None
+) -> tuple[Ancestry, list[Record]]:
+    tip = branch and git.commit_of(branch)
+    ancestry = Ancestry(connection, records, [tip] if tip else [])
+    tips = ancestry.tips_of(branch, records) if branch else []
+    line = set(ancestry.line(*tips))
+    if branch and not any(ancestry.of(each) in line for each in records):
+        raise OpledgerError(f"None of these runs is known to be of a commit on {branch!r}.")
+    return ancestry, ancestry.on_line(records, tips)
+
+
+def _shift(
+    ancestry: Ancestry,
+    records: list[Record],
+    boundary: Boundary,
+    subject: Followed,
+    explanation: diff.Diff | None,
+) -> Shift:
+    span = [records[i] for i in boundary.span]
+    candidates = shifts.candidates(ancestry, span)
+    is_one_commit = len(candidates) == 1 and candidates[0] not in [each["name"] for each in span]
+    ops = causes = Table([], [])
+    if explanation:
+        is_up = boundary.after > boundary.before
+        ops = diff.movers(explanation.table, slower=is_up, top=_OPS_PER_SHIFT)
+        causes = explanation.causes_table
+    return Shift(
+        run=series.run_of(records[boundary.first]),
+        previous_run=series.run_of(records[boundary.previous]),
+        before=boundary.before,
+        after=boundary.after,
+        unit=subject.unit,
+        between=(series.run_of(span[0]), series.run_of(span[-1])),
+        candidates=candidates,
+        previous_commit=span[0]["git_commit"],
+        commit=candidates[0] if is_one_commit else None,
+        last_commit=span[-1]["git_commit"],
+        placed_by=boundary.placed_by,
+        program=subject.program,
+        ops_table=ops,
+        causes_table=causes,
+    )
+
+
+def _warnings(
+    records: list[Record], values: list[float | None], shape: Shape, subject: Followed
+) -> list[str]:
+    found, known = [], len(values) - values.count(None)
+    if not known and all(each["step_basis"] == "capture" for each in records):
+        found.append(
+            "These runs have no steps, so there is no step to follow. Annotate the steps, "
             "or name the main program with `opledger rebuild RUN --program NAME`."
         )
-    elif len(values) < noise.FEWEST_FOR_SHIFTS:
-        warnings.append(
-            f"The history is too short to judge: it has {len(values)} comparable run(s), and "
-            f"finding a lasting shift takes {noise.FEWEST_FOR_SHIFTS}."
+    elif not known:
+        found.append(f"These runs do not show their {subject.subject}.")
+    elif shape.noise is None:
+        found.append(
+            f"The history is too short to judge: it has {known} comparable run(s), and "
+            f"finding a lasting shift takes {levels.FEWEST_FOR_SHIFTS}."
         )
-    else:
-        groups = versions.of(connection, runs)
-        apart, steps = _steps(records, "value_us", groups)
-        levels = {i: level.value for each in apart for level in each.levels for i in level.members}
-        starts = {step.first for step in steps}
-        outliers = [i for each in apart for i in each.outliers]
-        noise_pct = 100 * max(apart, key=lambda each: each.degrees).noise
-        shifts = [
-            _shift(
-                connection, records, step, explain=left <= _EXPLAINED_SHIFTS, busy_only=busy_only
-            )
-            for left, step in zip(range(len(steps), 0, -1), sorted(steps), strict=True)
-        ]
-        if len(values) - 1 in outliers:
-            warnings.append(
-                f"The newest run, {records[-1]['name']}, stands apart. It takes "
-                f"{noise.LASTING_RUNS} runs at a new level to tell a shift from an outlier."
-            )
+    if shape.unsettled:
+        found.append(
+            f"The newest run, {records[max(shape.unsettled)]['name']}, stands apart. It takes "
+            f"{levels.LASTING_RUNS} runs at a new level to tell a shift from an outlier."
+        )
+    found += [
+        f"From {records[first]['name']} to {records[last]['name']}, the values drift by "
+        f"{100 * math.expm1(change):+.0f}%, with no one shift."
+        for first, last, change in shape.drifts
+    ]
     if doubtful := [record["name"] for record in records if record["warning_count"]]:
-        warnings.append(
+        found.append(
             f"{len(doubtful)} of these runs have warnings, most recently {doubtful[-1]}. "
             "`opledger show RUN` prints them."
         )
-    marked = Table(
-        [*table.columns, "level_us", "is_change_point", "is_outlier"],
-        [(*row, levels.get(i), i in starts, i in outliers) for i, row in enumerate(table.rows)],
-    )
-    subject = f"{followed[0][0]} {part.name}" if part else "busy time" if busy_only else "step time"
-    memory = _memory_shifts(records)
-    return History(subject, marked, shifts, noise_pct, warnings, query, listed, memory)
+    return found
 
 
 def _memory_shifts(records: list[Record]) -> Table:
     """An allocator's peak and a program's size are different things, so each is followed apart."""
-    groups = [record["memory_source"] == "allocator" for record in records]
-    steps = sorted(_steps(records, "peak_memory_bytes", list(map(int, groups)))[1])
+    shape = shifts.shape_of(
+        [each["peak_memory_bytes"] for each in records],
+        [series.commit_of(each) for each in records],
+        [each["memory_source"] for each in records],
+    )
     return Table(
         ["run_id", "name", "git_commit", "before_bytes", "after_bytes", "change_pct"],
         [
             (
-                *(records[first][key] for key in ("run_id", "name", "git_commit")),
-                *(before, after, 100 * (after / before - 1)),
+                *(records[each.first][key] for key in ("run_id", "name", "git_commit")),
+                *(each.before, each.after, 100 * (each.after / each.before - 1)),
             )
-            for first, _, before, after in steps
-            if before
+            for each in shape.boundaries
+            if each.before
         ],
     )
-
-
-def _choose_series(
-    connection: Connection, model: str, where: Conditions, number: int | None
-) -> tuple[Table, list[str]]:
-    """Narrows `where` to one series. They are numbered by their first run, whatever the filters."""
-    text = (
-        f"SELECT {', '.join(series.SHARED)}, started_at, coalesce({where}, false) AS is_wanted "
-        f"FROM runs WHERE model = ? ORDER BY {series.BY_TIME}"
-    )
-    every = fetch(connection, Query(text, [*where.parameters, model])).records()
-    numbers = series.numbers(every)
-    runs = [run | {"series": numbers[series.describe(run)]} for run in every if run["is_wanted"]]
-    if not runs:
-        raise _no_runs(connection, model)
-    members: dict[int, list[Record]] = {}
-    for run in sorted(runs, key=lambda run: run["series"]):
-        members.setdefault(run["series"], []).append(run)
-    listed = {n: f"{len(own)} run(s) on {series.describe(own[0])}" for n, own in members.items()}
-    if number is None:
-        # Neither one odd run, nor captures without steps, should hide a history.
-        recent = ([run for run in runs if run["step_basis"] != "capture"] or runs)[::-1]
-        [(shown, _)] = Counter(run["series"] for run in recent[:_RECENT_RUNS]).most_common(1)
-    elif (shown := number) not in members:
-        choices = "; ".join(f"{n}: {text}" for n, text in listed.items())
-        raise OpledgerError(
-            f"These runs of {model!r} have no series {number}. They have {choices}."
-        )
-    series.require(where, members[shown][0])
-    table = Table(
-        ["series", "setup", "runs", "first_at", "last_at", "is_shown"],
-        [
-            (
-                n,
-                series.describe(own[0]),
-                len(own),
-                own[0]["started_at"],
-                own[-1]["started_at"],
-                n == shown,
-            )
-            for n, own in members.items()
-        ],
-    )
-    others = {n: text for n, text in listed.items() if n != shown and number is None}
-    return table, [f"Left out {text}. Follow them with --series {n}." for n, text in others.items()]
-
-
-def _no_runs(connection: Connection, model: str) -> OpledgerError:
-    rows = connection.execute("SELECT DISTINCT model FROM _runs WHERE model NOT NULL").fetchall()
-    models = [name for (name,) in rows]
-    if model in models:
-        return OpledgerError(
-            f"No run of {model!r} has that device kind and those labels. "
-            "`opledger runs --model MODEL` lists its runs."
-        )
-    hint = suggestion(model, models) or " File runs under one with `opledger ingest --model`."
-    return OpledgerError(f"There are no runs of a model {model!r}.{hint}")
-
-
-def _series_query(where: Conditions, part: parts.Part | None, busy_only: bool) -> Query:
-    value, join, parameters = "step_time_us", "", []
-    if part:
-        value, parameters = "if(step_time_us IS NULL, NULL, coalesce(part_us, 0))", [part.name]
-        join = (
-            "LEFT JOIN (\n  SELECT run_id, sum(wall_time_per_step_us) AS part_us\n"
-            f"  FROM {part.view}\n  WHERE {part.condition}\n  GROUP BY run_id\n) USING (run_id)\n"
-        )
-    elif busy_only:
-        value = "step_busy_us"
-    return Query(
-        "SELECT run_id, name, started_at, device_kind, device_count, labels, warning_count,\n"
-        f"  step_basis, step_time_us, {value} AS value_us,\n  period_us, git_commit, git_dirty,\n"
-        "  peak_memory_bytes, memory_source\n"
-        f"FROM runs\n{join}WHERE {where}\nORDER BY {series.BY_COMMIT}",
-        [*parameters, *where.parameters],
-    )
-
-
-def _steps(
-    records: list[Record], column: str, groups: list[int]
-) -> tuple[list[noise.Series], list[_Step]]:
-    """One column's levels, and each step from one to the next. Runs that lack it are passed over."""
-    places = [i for i, record in enumerate(records) if record[column] is not None]
-    if len(places) < noise.FEWEST_FOR_SHIFTS:
-        return [], []
-    apart = noise.analyse_apart(
-        [records[i][column] for i in places],
-        [groups[i] for i in places],
-        [series.commit_of(records[i]) for i in places],
-    )
-    return apart, [
-        _Step(places[after.members[0]], places[before.members[-1]], before.value, after.value)
-        for each in apart
-        for before, after in pairwise(each.levels)
-    ]
-
-
-def _shift(
-    connection: Connection, records: list[Record], step: _Step, *, explain: bool, busy_only: bool
-) -> Shift:
-    before, after = records[step.previous], records[step.first]
-    previous, first = series.run_of(before), series.run_of(after)
-    ops = Table([], [])
-    if explain:
-        ops = movers(
-            connection,
-            previous,
-            first,
-            slower=step.change_us > 0,
-            top=_OPS_PER_SHIFT,
-            busy_only=busy_only,
-        )
-    change_pct = 100 * step.change_us / step.before_us if step.before_us else None
-    commits = before["git_commit"], after["git_commit"]
-    return Shift(first, previous, step.before_us, step.after_us, change_pct, ops, *commits)

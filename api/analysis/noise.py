@@ -1,221 +1,232 @@
-"""Noise between runs, outliers and change points: the statistics that SQL cannot express.
+"""Whether one time differs from its baseline by more than chance. It reads nothing.
 
-Everything works on logarithms, since timing noise is proportional. docs/history.md has the methods.
+Everything works on logarithms, since timing noise is proportional. docs/verdicts.md has the method.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
-from statistics import NormalDist, fmean, median, pstdev
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist, fmean
+from typing import NamedTuple
 
-LASTING_RUNS = 3
-FEWEST_FOR_SHIFTS = 2 * LASTING_RUNS
-FEWEST_FOR_NOISE = 5
-RECENT_RUNS = 50
+from . import levels
+from .levels import BASELINE_RUNS, BEYOND_NOISE, LASTING_RUNS, LEAST_NOISE, MUCH
+
+RISK = 0.015  # of calling a time slower that is not
 ASSUMED_NOISE = 0.02
-RISK = 0.04  # of calling a run slower that is not
-# On a shared CPU, captures of one program seconds apart have differed by up to a third.
-CPU_DRIFT = 0.10
-DRIFT_WARNING = (
-    "A CPU's speed drifts between captures, which can explain a change of a third, or more if "
-    f"all ops share it. With {FEWEST_FOR_NOISE} other runs of the same model, the real noise is "
-    "measured instead."
-)
+HOST_DRIFT = 0.10
+ENOUGH_DEGREES = 9  # of freedom, from which on nothing is assumed
 
-_BASELINE_RUNS = 20
-_LEAST_NOISE = 0.005  # so that identical runs do not make the next hair's breadth significant
-_FEWEST_DEGREES = 9
-_BEYOND_NOISE = 0.25
-_CLEARLY_BETTER = 7.35  # the 95% bound on the likelihood ratio of two places for a shift
-_MAD_OF_DIFFERENCES = NormalDist().inv_cdf(0.75) * math.sqrt(2)
+_TWICE = math.log(1.9)
+_MOST_REPEATS = 20
 
 
-@dataclass(frozen=True)
-class Level:
-    """Runs between two shifts. `members` are their positions, outliers left out."""
+class Sample(NamedTuple):
+    """One run's time, as in the view _measures. A time alone is a sample with no scatter."""
 
-    members: list[int]
-    value: float
+    time_us: float
+    steps: int = 1
+    spread: float = 0.0
+    error: float = 0.0
+    host_share: float = 0.0
+    run_id: str = ""
 
 
 @dataclass(frozen=True)
-class Series:
-    levels: list[Level]
-    outliers: list[int]
-    noise: float
+class Times:
+    """One time on both sides. `new` is the run, and then the other runs of its commit.
+
+    `base` is the same for a named baseline, or else a history, oldest first. `others` are series
+    of like runs, from which the noise is learnt. `shared_change` is the log ratio by which nearly
+    all ops changed alike, as they do when the machine is busy.
+    """
+
+    new: Sequence[Sample]
+    base: Sequence[Sample]
+    is_history: bool = False
+    others: Sequence[Sequence[float]] = ()
+    shared_change: float = 0.0
+
+
+@dataclass(frozen=True)
+class Change:
+    """`noise_pct` is the slowdown that chance could explain. `runs_to_settle` is how many runs of
+    each side would tell an inconclusive change from it, or None if no sensible number would."""
+
+    verdict: str
+    base: list[Sample]
+    new: list[Sample]
+    noise_pct: float
+    is_noise_assumed: bool
+    runs_to_settle: int | None
+
+    @property
+    def base_us(self) -> float:
+        return _mean(self.base)
+
+    @property
+    def new_us(self) -> float:
+        return _mean(self.new)
+
+    @property
+    def log_ratio(self) -> float:
+        return math.log(self.new_us / self.base_us)
+
+    @property
+    def change_pct(self) -> float:
+        return 100 * math.expm1(self.log_ratio)
+
+    @property
+    def is_clear(self) -> bool:
+        return self.verdict in ("slower", "faster")
+
+
+class _Scatter(NamedTuple):
+    """How runs of the same work differ. `usual` leaves out the outliers, and `tail` is how
+    much slower than their level the slowest few were."""
+
+    usual: float
+    whole: float
+    tail: float
     degrees: int
 
-
-@dataclass(frozen=True)
-class Baseline:
-    """What a new run is held against. `degrees` of freedom is None when the noise is assumed."""
-
-    value: float
-    members: list[int]
-    noise: float
-    degrees: int | None
-
-    def margin(
-        self, run_error: float = 0.0, base_error: float = 0.0, *, runs: int = 1, risk: float = RISK
-    ) -> float:
-        """The one-sided prediction bound for the mean of further `runs`, as a log ratio."""
-        run, base = max(self.noise, run_error), max(self.noise, base_error)
-        return student(self.degrees, risk) * math.sqrt(run**2 / runs + base**2 / len(self.members))
-
-    def verdict(self, value: float, margin: float) -> str:
-        change = math.log(value / self.value)
-        return "slower" if change > margin else "faster" if change < -margin else "no change"
+    @property
+    def assumed_share(self) -> float:
+        return max(1 - self.degrees / ENOUGH_DEGREES, 0)
 
 
-def analyse(values: Sequence[float], commits: Sequence[str] | None = None) -> Series:
-    """Splits a series, oldest first, into lasting levels. A zero is an op that did not run.
+def weigh(times: Times, risk: float = RISK) -> Change:
+    series = [levels.analyse(each) for each in times.others if len(each) >= LASTING_RUNS]
+    if times.is_history:
+        history = levels.analyse([each.time_us for each in times.base])
+        base = [times.base[i] for i in history.levels[-1].members[-BASELINE_RUNS:]]
+        series = series or [history]
+    else:  # runs that differ by more than noise does are variants of the model
+        base = list(times.base)
+        series = [each for each in series if each.noise <= BEYOND_NOISE]
 
-    A shift falls among the samples of one commit only if it clearly is not between two.
-    """
-    present = [math.log(value) for value in values if value > 0]
-    absent = min(present, default=0.0) - 1
-    logs = [math.log(value) if value > 0 else absent for value in values]
-    outliers = _outliers(logs, _scale(present))
-    kept = [i for i in range(len(logs)) if i not in outliers]
-    scale = _scale([logs[i] for i in kept if values[i] > 0])
-    neighbours = enumerate(pairwise(commits[i] for i in kept), 1) if commits else ()
-    inside = {at for at, (before, after) in neighbours if before == after}
-    cuts = [0, *_change_points([logs[i] for i in kept], scale, inside), len(kept)]
-    levels, squares = [], 0.0
-    for start, end in pairwise(cuts):
-        members = kept[start:end]
-        centre = fmean(logs[i] for i in members)
-        squares += sum((logs[i] - centre) ** 2 for i in members)
-        levels.append(Level(members, fmean(values[i] for i in members)))
-    degrees = max(len(kept) - len(levels), 1)
-    return Series(levels, sorted(outliers), math.sqrt(squares / degrees), degrees)
+    between_runs = _scatter(series, [], risk)
+    new = _repeats(times.new, between_runs, risk)
+    base = base if times.is_history else _repeats(base, between_runs, risk)
+    scatter = _scatter(series, [new] if times.is_history else [new, base], risk)
+
+    # Twice the time is a change, unless the baseline's own runs differ by as much.
+    measured = _measured_margin(len(new), len(base), scatter, risk) if times.is_history else 0
+    return _change(new, base, scatter, risk, times.shared_change, most=max(_TWICE, measured))
 
 
-def analyse_apart(
-    values: Sequence[float], groups: Sequence[int], commits: Sequence[str]
-) -> list[Series]:
-    """Each group's values as a series of their own, with their positions among all."""
-    found = []
-    for group in set(groups):
-        places = [i for i, each in enumerate(groups) if each == group]
-        series = analyse([values[i] for i in places], [commits[i] for i in places])
-        levels = [Level([places[i] for i in each.members], each.value) for each in series.levels]
-        found.append(replace(series, levels=levels, outliers=[places[i] for i in series.outliers]))
-    return found
+def weigh_repeats(
+    new: list[Sample], base: list[Sample], others: Sequence[Sequence[float]], risk: float
+) -> Change:
+    """For runs of one script on one machine. Nothing but noise sets apart the times on one side, or
+    in one of `others`, so none is left out however far it stands from the rest."""
+    groups = [*others, *([each.time_us for each in side] for side in (new, base))]
+    errors = [e for each in groups for e in levels.prediction_errors(levels.logarithms(each))]
+    size = levels.root_mean_square(errors)
+    return _change(new, base, _Scatter(size, size, 0, len(errors)), risk)
 
 
-def recent_baseline(values: Sequence[float]) -> Baseline:
-    """The newest runs since the last shift."""
-    members = analyse(values).levels[-1].members[-_BASELINE_RUNS:]
-    return Baseline(fmean(values[i] for i in members), members, *_noise(values))
+def _change(
+    new: list[Sample],
+    base: list[Sample],
+    scatter: _Scatter,
+    risk: float,
+    shared_change: float = 0,
+    most: float = math.inf,
+) -> Change:
+    change = math.log(_mean(new) / _mean(base))
+    usual, widest = _margins(new, base, scatter, risk)
+    if shared_change * change > 0:
+        widest += scatter.assumed_share * abs(shared_change)
+    widest = min(max(widest, _measured_margin(len(new), len(base), scatter, risk)), most)
+
+    if abs(change) > widest:
+        verdict = "slower" if change > 0 else "faster"
+    elif abs(change) <= min(usual, MUCH) and usual <= BEYOND_NOISE:
+        verdict, widest = "no change", usual
+    else:
+        verdict = "inconclusive"
+    settled_by = _runs_to_settle(new, base, scatter, risk) if verdict == "inconclusive" else None
+    is_assumed = scatter.assumed_share * ASSUMED_NOISE > scatter.usual
+    return Change(verdict, base, new, 100 * math.expm1(widest), is_assumed, settled_by)
 
 
-def named_baseline(value: float, others: Sequence[float], samples: int = 1) -> Baseline:
-    """One run, or the mean of a commit's samples, with the noise that `others` show.
+def _mean(samples: Sequence[Sample]) -> float:
+    return fmean(each.time_us for each in samples)
 
-    Others that vary more than any noise does are variants of the model, and show nothing.
-    """
-    seen = _noise(others)
-    return Baseline(
-        value, list(range(samples)), *(seen if seen[0] <= _BEYOND_NOISE else _noise([]))
+
+def _repeats(samples: Sequence[Sample], scatter: _Scatter, risk: float) -> list[Sample]:
+    """A run that stands far apart from the first is left out, as more than the commit differs."""
+    own = samples[0]
+    limit = 2 * max(*_margins([own], [own], scatter, risk), _measured_margin(1, 1, scatter, risk))
+    return [each for each in samples if abs(math.log(each.time_us / own.time_us)) <= limit]
+
+
+def _scatter(
+    series: Sequence[levels.Series], repeats: Sequence[Sequence[Sample]], risk: float
+) -> _Scatter:
+    usual = [each for one in series for each in one.errors]
+    odd = [each for one in series for each in one.outlier_errors if abs(each) <= BEYOND_NOISE]
+    for samples in repeats:
+        usual += levels.prediction_errors([math.log(each.time_us) for each in samples])
+    every = sorted(usual + odd, reverse=True)
+    return _Scatter(
+        usual=levels.root_mean_square(usual),
+        whole=levels.root_mean_square(every),
+        tail=every[int(risk * len(every))] if odd else 0,
+        degrees=len(every),
     )
 
 
-def _noise(values: Sequence[float]) -> tuple[float, int | None]:
-    if len(values) < FEWEST_FOR_NOISE:
-        usual = analyse(values).levels[0].members if len(values) >= LASTING_RUNS else []
-        seen = pstdev(math.log(values[i]) for i in usual) if usual else 0.0
-        return max(seen, ASSUMED_NOISE), None
-    series = analyse(values)
-    # Smyth's moderated variance: the assumed noise stands in for the runs that a short series lacks.
-    lacking = max(_FEWEST_DEGREES - series.degrees, 0)
-    squares = series.degrees * series.noise**2 + lacking * ASSUMED_NOISE**2
-    degrees = series.degrees + lacking
-    return max(math.sqrt(squares / degrees), _LEAST_NOISE), degrees
+def _margins(
+    new: Sequence[Sample], base: Sequence[Sample], scatter: _Scatter, risk: float
+) -> tuple[float, float]:
+    """By the usual noise, and by that with an allowance for a host whose speed drifts."""
+    least = max(scatter.usual, scatter.assumed_share * ASSUMED_NOISE, LEAST_NOISE)
+    usual = widest = 0.0
+    for side in (new, base):
+        error = max(least, fmean(_error(each, risk) for each in side))
+        # A host whose speed swings within a capture swings between captures too.
+        drift = fmean(each.host_share * max(HOST_DRIFT, each.spread / 2) for each in side)
+        usual += error**2 / len(side)
+        widest += max(error, scatter.assumed_share * drift) ** 2 / len(side)
+    return student(None, risk) * math.sqrt(usual), student(None, risk) * math.sqrt(widest)
 
 
-def _scale(logs: Sequence[float]) -> float:
-    """The noise, from successive differences: a shift spoils only one, and an outlier two."""
-    gaps = [abs(b - a) for a, b in pairwise(logs)]
-    if not gaps:
-        return _LEAST_NOISE
-    rough = max(median(gaps) / _MAD_OF_DIFFERENCES, _LEAST_NOISE)
-    usual = [gap for gap in gaps if gap <= 5 * rough]
-    return max(math.sqrt(fmean(gap**2 for gap in usual) / 2), _LEAST_NOISE)
+def _measured_margin(new_runs: int, base_runs: int, scatter: _Scatter, risk: float) -> float:
+    """Student's prediction bound, which holds whatever the size of the noise."""
+    deviations = student(max(scatter.degrees, 3), risk) * math.sqrt(1 / new_runs + 1 / base_runs)
+    return max(deviations * scatter.whole, scatter.tail / math.sqrt(new_runs))
 
 
-def _outliers(logs: Sequence[float], scale: float) -> set[int]:
-    """Hampel's identifier. Its window's median follows a level only if that lasts."""
-    if len(logs) < LASTING_RUNS:
-        return set()
-    width = min(2 * LASTING_RUNS - 1, len(logs))
-    # A short series' scale is uncertain, and one outlier can spoil it, but not a window's own.
-    limit = scale * (3.5 + 15 / len(logs)) if len(logs) >= FEWEST_FOR_NOISE else math.inf
-    found = set()
-    for i, value in enumerate(logs):
-        start = min(max(i - width // 2, 0), len(logs) - width)
-        window = logs[start : start + width]
-        centre = median(window)
-        gross = max(_BEYOND_NOISE, 10 * median(abs(each - centre) for each in window))
-        if abs(value - centre) > min(limit, gross):
-            found.add(i)
-    return found
+def _error(sample: Sample, risk: float) -> float:
+    """The fewer the steps, the less their own scatter can be trusted."""
+    return sample.error * student(sample.steps - 1 or None, risk) / student(None, risk)
 
 
-def _change_points(logs: Sequence[float], scale: float, unlikely: set[int]) -> list[int]:
-    """Seeded binary segmentation (Kovács, Li, Bühlmann and Munk) on the CUSUM statistic."""
-    count = len(logs)
-    if count < FEWEST_FOR_SHIFTS:
-        return []
-    sums = [0.0, *accumulate(logs)]
-    limit = scale * (math.sqrt(2 * math.log(count)) + 1.4 + 8 / count)
-
-    def best_split(start: int, end: int) -> tuple[float, int]:
-        def cusum(at: int) -> float:
-            left, right = at - start, end - at
-            gap = (sums[at] - sums[start]) / left - (sums[end] - sums[at]) / right
-            return abs(gap) * math.sqrt(left * right / (left + right))
-
-        def merit(at: int) -> float:
-            return cusum(at) ** 2 - _CLEARLY_BETTER * scale**2 * (at in unlikely)
-
-        splits = range(start + LASTING_RUNS, end - LASTING_RUNS + 1)
-        best = max(splits, key=merit, default=None)
-        return (0.0, start) if best is None else (cusum(best), best)
-
-    cuts = [0, count]
-    candidates = [(*best_split(*span), *span) for span in _seeded_intervals(count)]
-    for strength, at, start, end in sorted(candidates, reverse=True):
-        if strength > limit and not any(start < cut < end for cut in cuts):
-            cuts.append(at)
-    cuts.sort()
-    # Each cut is placed again between its neighbours, and must hold there too.
-    i = 1
-    while i < len(cuts) - 1:
-        strength, cuts[i] = best_split(cuts[i - 1], cuts[i + 1])
-        if strength > limit:
-            i += 1
-        else:
-            del cuts[i]
-    return cuts[1:-1]
-
-
-def _seeded_intervals(count: int) -> Iterator[tuple[int, int]]:
-    length = float(count)
-    while length >= FEWEST_FOR_SHIFTS - 1:
-        moves = 2 * math.ceil(count / length) - 2
-        for move in range(moves + 1):
-            start = move * (count - length) / max(moves, 1)
-            yield int(start), min(math.ceil(start + length), count)
-        length /= math.sqrt(2)
+def _runs_to_settle(
+    new: Sequence[Sample], base: Sequence[Sample], scatter: _Scatter, risk: float
+) -> int | None:
+    change = abs(math.log(_mean(new) / _mean(base)))
+    for runs in range(len(new) + 1, _MOST_REPEATS + 1):
+        sides = [[*side, *[side[0]] * (runs - len(side))] for side in (new, base)]
+        added = sum(map(len, sides)) - len(new) - len(base)
+        learnt = scatter._replace(degrees=scatter.degrees + added)
+        margins = _margins(sides[0], sides[1], learnt, risk)
+        if change > max(*margins, _measured_margin(runs, len(sides[1]), learnt, risk)):
+            return runs
+    return None
 
 
 def student(degrees: int | None, risk: float) -> float:
-    """Student's t quantile, by its Cornish-Fisher expansion."""
+    """Student's t quantile: exact for 1 and 2 degrees, and then by its Cornish-Fisher expansion."""
     z = NormalDist().inv_cdf(1 - risk)
     if degrees is None:
         return z
+    if degrees == 1:
+        return 1 / math.tan(math.pi * risk)
+    if degrees == 2:
+        return (1 - 2 * risk) / math.sqrt(2 * risk * (1 - risk))
     return (
         z
         + (z**3 + z) / (4 * degrees)

@@ -1,17 +1,10 @@
 """Two runs' programs, pair by pair."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-
 from ...sql.engine.connections import Connection
 from ...sql.engine.queries import Query, fetch
-from ..units import duration
-from . import weighing
 from .series import Record
-from .weighing import CHANGES, AllMeasures, Finding, Sides
 
 _LEAST_PCT = 1
-_ENOUGH_PCT = 90
 _FEW = 0.5
 
 _PAIRS = """WITH pairs AS MATERIALIZED (FROM _program_pairs(?, ?))
@@ -48,11 +41,6 @@ def pairs(connection: Connection, run_ids: list[str]) -> list[Record]:
     return fetch(connection, Query(_PAIRS, run_ids)).records()
 
 
-def lone_main(pairs: list[Record]) -> Record | None:
-    mains = [pair for pair in pairs if pair["is_main"] and pair["was_main"]]
-    return mains[0] if len(mains) == 1 else None
-
-
 def main_has_changed(pairs: list[Record]) -> bool:
     """Whether the runs have different main programs, as they may with another mix of requests."""
     was, now = ({pair["name"] for pair in pairs if pair[key]} for key in ("was_main", "is_main"))
@@ -67,55 +55,25 @@ def steps_differ(pairs: list[Record]) -> bool:
     return is_nested and counts[0][0] <= _FEW * counts[0][1]
 
 
-def is_worth_judging(pair: Record) -> bool:
-    """A capture's many tiny programs would only add false alarms."""
-    compiles = pair["base_compile_us"] or pair["new_compile_us"]
-    return pair["matched_by"] != "size" and bool(compiles or (pair["most_pct"] or 0) >= _LEAST_PCT)
+def worth_judging(pairs: list[Record], *, beside_step: bool) -> list[Record]:
+    """A capture's many tiny programs would only add false alarms, and so would the one program of
+    a loop whose step is judged."""
+    found = [
+        pair
+        for pair in pairs
+        if pair["matched_by"] != "size"
+        if pair["base_compile_us"]
+        or pair["new_compile_us"]
+        or (pair["most_pct"] or 0) >= _LEAST_PCT
+    ]
+    is_lone = len(found) == 1 and found[0]["is_main"] and found[0]["was_main"]
+    return [] if is_lone and beside_step else found
 
 
-def weigh(
-    sides: Sides, measures: AllMeasures, pairs: list[Record], risk: float, *, busy_only: bool
-) -> dict[str, Finding]:
-    """By their medians, or by their means where only those show a tail that came or went."""
-
-    def by(statistic: str, pair: Record) -> Finding | None:
-        of_base = measures.get((f"program {statistic}", pair["base_identity"]), {})
-        of_new = measures.get((f"program {statistic}", pair["new_identity"]), {})
-        return weighing.weigh(sides, of_base, of_new, risk)
-
-    findings = {}
-    for pair in pairs:
-        if not (median := by("median", pair)):
-            continue
-        findings[pair["name"]] = replace(median, subject="its median execution")
-        compiles = pair["base_compile_us"] or pair["new_compile_us"]
-        if median.verdict in CHANGES or not pair["has_other_tail"] or (compiles and busy_only):
-            continue
-        if (mean := by("mean", pair)) and mean.verdict in CHANGES:
-            subject = "its mean execution" + ", with the compilation before it," * bool(compiles)
-            findings[pair["name"]] = replace(mean, subject=subject)
-    return findings
-
-
-def compiling_alone(connection: Connection, run_ids: list[str]) -> dict[str, tuple[str, str]]:
-    """A verdict and its reason for each program that only one run has, and that keeps compiling."""
+def compiling_alone(connection: Connection, run_ids: list[str]) -> dict[str, float]:
+    """The compilation for each execution of the programs that only one run has, and that keep
+    compiling. It is negative for the first run's."""
     rows = fetch(connection, Query(_COMPILING_ALONE, run_ids)).rows
     if len({is_new for _, is_new, _ in rows}) > 1:
         return {}  # it may be one program under two names
-    return {
-        name: (
-            "slower" if is_new else "faster",
-            f"{name} is {'new' if is_new else 'gone'}, and with it {duration(wait_us)} of "
-            "compilation for each execution.",
-        )
-        for name, is_new, wait_us in rows
-    }
-
-
-def cover(pairs: list[Record], findings: Mapping[str, Finding]) -> bool:
-    """Whether the programs that got a clear verdict are nearly all of both runs."""
-    clear = {name for name, found in findings.items() if found.verdict != "inconclusive"}
-    return all(
-        sum(pair[share] or 0 for pair in pairs if pair["name"] in clear) >= _ENOUGH_PCT
-        for share in ("base_pct", "new_pct")
-    )
+    return {name: time_us if is_new else -time_us for name, is_new, time_us in rows}

@@ -1,6 +1,8 @@
 """Which runs are comparable: those of one model and one setup. They make a series."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from ...sql.engine.connections import Connection
@@ -25,13 +27,18 @@ BY_TIME = "started_at NULLS FIRST, ingested_at, run_id DESC"
 _COMMIT = "coalesce(if(git_dirty, NULL, git_commit), run_id)"
 # A commit that is measured again later keeps its place.
 BY_COMMIT = f"min(started_at) OVER (PARTITION BY {_COMMIT}) NULLS FIRST, {BY_TIME}"
-_RECORDS = "SELECT * FROM runs JOIN (SELECT run_id, input_shapes FROM _summaries) USING (run_id)"
+RECORDS = """SELECT * FROM runs
+JOIN (SELECT run_id, input_shapes FROM _summaries) USING (run_id)
+LEFT JOIN (
+    SELECT run_id, min(value) AS git_branch FROM _properties WHERE key = 'git_branch' GROUP BY ALL
+) USING (run_id)"""
+_LIKE_FLOPS = 0.02
 
 
 def records_of(connection: Connection, runs: Sequence[Run]) -> list[Record]:
-    """Their rows of `runs`, with their main program's input shapes."""
+    """Their rows of `runs`, with their branch and their main program's input shapes."""
     ids = [run.run_id for run in runs]
-    query = Query(f"{_RECORDS} WHERE run_id IN ({', '.join('?' * len(ids))})", ids)
+    query = Query(f"{RECORDS} WHERE run_id IN ({', '.join('?' * len(ids))})", ids)
     found = {record["run_id"]: record for record in fetch(connection, query).records()}
     return [found[run_id] for run_id in ids]
 
@@ -43,6 +50,41 @@ def run_of(record: Record) -> Run:
 def commit_of(record: Record) -> str:
     """What its samples share. With uncommitted changes, a run is a sample of nothing else."""
     return str((not record["git_dirty"] and record["git_commit"]) or record["run_id"])
+
+
+def statistics_of(record: Record) -> object:
+    return record["statistics_version"]
+
+
+def basis_of(record: Record) -> object:
+    return _bases_like(record)
+
+
+def shapes_of(record: Record) -> object:
+    """PyTorch has no programs whose inputs could be known, so its FLOPs stand in."""
+    return record["input_shapes"] or record["flops_per_step"]
+
+
+def do_the_same(first: Record, second: Record) -> bool:
+    """Whether nothing but the code is known to set the times of two runs of a series apart."""
+    traits = statistics_of, basis_of, itemgetter("input_shapes")
+    return all(each(first) == each(second) for each in traits) and have_like_flops(first, second)
+
+
+def variants(records: Sequence[Record]) -> list[list[Record]]:
+    """Groups of runs that do the same, each in the order given."""
+    groups: list[list[Record]] = []
+    for record in records:
+        if group := next((each for each in groups if do_the_same(each[-1], record)), None):
+            group.append(record)
+        else:
+            groups.append([record])
+    return groups
+
+
+def have_like_flops(first: Record, second: Record) -> bool:
+    flops = first["flops_per_step"] or 0, second["flops_per_step"] or 0
+    return math.isclose(*flops, rel_tol=_LIKE_FLOPS)
 
 
 def describe(record: Record) -> str:
@@ -68,39 +110,35 @@ def numbers(oldest_first: Iterable[Record]) -> dict[str, int]:
     return {setup: number for number, setup in enumerate(setups, 1)}
 
 
-def require(where: Conditions, record: Record) -> None:
+def require(where: Conditions, record: Record, *, any_basis: bool = False) -> None:
     """Narrows `where` to the record's series."""
     for column in SHARED:
         if column == "step_basis":
-            where.add("list_contains(?, step_basis)", list(_bases_like(record)))
+            bases = None if any_basis else list(_bases_like(record))
+            where.add("list_contains(?, step_basis)", bases)
         elif record[column] is None:
             where.add(f"{column} IS NULL")
         else:
             where.add(f"{column} = ?", record[column])
 
 
-def others(
-    connection: Connection,
-    record: Record,
-    labels: Mapping[str, object] | None = None,
-    *,
-    only_earlier: bool = False,
-) -> list[Record]:
-    """The other runs of its series, oldest commit first. A run without a model has none."""
-    if record["model"] is None:
+def others(connection: Connection, record: Record, *, unfiled: bool = False) -> list[Record]:
+    """The model's other runs on the same setup, by their commits' first capture. They are on any
+    basis, as a regression can make a loop irregular. `is_earlier` is by the time of capture.
+
+    A run without a model has none, unless the other `unfiled` runs are to count.
+    """
+    if record["model"] is None and not unfiled:
         return []
     where = Conditions()
-    where.add_run_filters(None, None, labels)
-    require(where, record)
+    require(where, record, any_basis=True)
     text = (
-        f"SELECT *, row_number() OVER (ORDER BY {BY_TIME}) AS age FROM ({_RECORDS}) "
-        f"WHERE ({where}) OR run_id = ? ORDER BY {BY_COMMIT}"
+        f"SELECT *, row_number() OVER (ORDER BY {BY_TIME}) AS age FROM ({RECORDS}) "
+        f"WHERE {where} ORDER BY {BY_COMMIT}"
     )
-    found = fetch(connection, Query(text, [*where.parameters, record["run_id"]])).records()
+    found = fetch(connection, Query(text, where.parameters)).records()
     (own,) = (each for each in found if each["run_id"] == record["run_id"])
-    if only_earlier:
-        return [each for each in found if each["age"] < own["age"]]
-    return [each for each in found if each is not own]
+    return [each | {"is_earlier": each["age"] < own["age"]} for each in found if each is not own]
 
 
 def repeats(record: Record, among: Sequence[Record]) -> list[Record]:
@@ -109,7 +147,6 @@ def repeats(record: Record, among: Sequence[Record]) -> list[Record]:
         each
         for each in among
         if commit_of(each) == commit_of(record)
-        and all(
-            each[key] == record[key] for key in ("labels", "input_shapes", "statistics_version")
-        )
+        and each["labels"] == record["labels"]
+        and do_the_same(each, record)
     ]

@@ -32,16 +32,6 @@ def hints(
     return found
 
 
-def of(connection: Connection, runs: Sequence[Run]) -> list[int]:
-    """The version of each run's statistics."""
-    query = Query(
-        "SELECT run_id, model_version FROM _runs WHERE run_id IN (SELECT unnest(?))",
-        [[run.run_id for run in runs]],
-    )
-    found = dict(fetch(connection, query).rows)
-    return [found[run.run_id] for run in runs]
-
-
 def mixed(connection: Connection, runs: Sequence[Run]) -> str | None:
     """A warning, if the runs' statistics follow different rules."""
     query = Query(

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ...sql.engine.connections import Connection
 from ...sql.engine.errors import OpledgerError
 from ...sql.engine.queries import Query, Table, fetch
-from ...sql.store.runs import Run
+from ...sql.store.runs import Run, RunRef
 from ..selects import changes
 from ..units import amount
-from . import comparability, diff, series
+from . import baselines, comparability, diff, series
 from .causes import WORK_CAUSES
-from .check import Check, require_sound_baseline
+from .check import Check, without_baseline
 from .series import Record
 
 TOLERANCE_PCT = 2.0
@@ -47,16 +48,24 @@ ORDER BY name"""
 def check_work(
     connection: Connection,
     run: Run,
-    against: Run | None,
+    against: RunRef | None,
     labels: Mapping[str, object] | None,
     tolerance_pct: float | None,
+    *,
+    allow_no_baseline: bool = False,
 ) -> Check:
     tolerance = TOLERANCE_PCT if tolerance_pct is None else tolerance_pct
     if not 0 <= tolerance < math.inf:
         raise OpledgerError(f"A tolerance is a percentage from 0 up, not {tolerance}.")
-    require_sound_baseline(run, against, labels)
-    base = against or _previous(connection, run, labels)
-    records = before, after = series.records_of(connection, [base, run])
+    (record,) = series.records_of(connection, [run])
+    try:
+        baseline = baselines.choose(connection, record, against, labels, fewest=1)
+    except baselines.NoBaselineError as error:
+        if allow_no_baseline:
+            return replace(without_baseline(record), reasons=[str(error)], judged="work")
+        raise OpledgerError(f"{error} Name a baseline with --against.") from None
+    records = before, after = baseline.nearest, record
+    base = series.run_of(before)
     basis = diff.headline(connection, base, run, busy_only=False)["basis"]
     for record in records:
         _require_work(connection, record)
@@ -77,7 +86,7 @@ def check_work(
     if grown and not others and before["flops_coverage_pct"] < after["flops_coverage_pct"] - 10:
         verdict = "inconclusive"
         reasons.append(f"Less of the work of {base} is known, which may be all that differs.")
-    warnings = [
+    warnings = baseline.warnings + [
         f"The work of {each['name']} is known for only {each['flops_coverage_pct']:.0f}% of its "
         "busy time, and the rest was not checked."
         for each in records
@@ -99,25 +108,6 @@ def check_work(
         judged="work",
         work_table=work,
     )
-
-
-def _previous(connection: Connection, run: Run, labels: Mapping[str, object] | None) -> Run:
-    """The newest earlier run of its model and setup, from another commit if there is one."""
-    (record,) = series.records_of(connection, [run])
-    bases = ("step",) if record["step_basis"] == "step" else ("execution", "capture")
-    earlier = [
-        each
-        for basis in bases
-        for each in series.others(
-            connection, record | {"step_basis": basis}, labels, only_earlier=True
-        )
-    ]
-    apart = [each for each in earlier if series.commit_of(each) != series.commit_of(record)]
-    if not earlier:
-        raise OpledgerError(
-            f"{run} has no earlier run of the same model and setup. Name one with --against."
-        )
-    return series.run_of(max(apart or earlier, key=lambda each: each["age"]))
 
 
 def _require_work(connection: Connection, record: Record) -> None:

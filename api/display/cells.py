@@ -13,6 +13,7 @@ from ...sql.engine.url_secrets import without_secrets
 from ..tables import Table
 from ..units import amount as amount
 from ..units import duration as duration
+from ..units import quantity as quantity
 from ..units import rate as rate
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -54,7 +55,7 @@ def readable(column: str, value: Any) -> str:
 
 
 def amount_unit(column: str) -> str | None:
-    if column in ("flops", "flops_per_step"):
+    if column in ("flops", "flops_per_step", "level_flops"):
         return "FLOP"
     return "B" if column.endswith(("bytes", "bytes_accessed")) else None
 

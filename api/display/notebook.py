@@ -54,9 +54,9 @@ def _check(result: Check) -> str:
 @as_html.register(History)
 def _history(result: History) -> str:
     runs, *rest = of_changes.history(result)
-    known = [run for run in result.table.records() if run["value_us"] is not None]
+    known = [run for run in result.table.records() if run["value"] is not None]
     caption = "Each dot is a run, and an orange one an outlier. A red line is a shift."
-    charts = [plots.history(known), parts.quiet(caption)] if known else []
+    charts = [plots.history(known, result.unit), parts.quiet(caption)] if known else []
     return fragment(
         tag("h1", f"History of {result.subject}"),
         parts.warnings(result.warnings),

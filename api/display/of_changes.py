@@ -11,6 +11,12 @@ from .blocks import Block, Grid, Prose, first, more
 
 TOP_ROWS = 15
 _TOP_RUNS = 30
+# Named so that each cell gets its unit.
+_HISTORY_COLUMNS = {
+    "us": ("value_us", "level_us"),
+    "FLOP": ("flops", "level_flops"),
+    "B": ("bytes", "level_bytes"),
+}
 _SPARE_OF_ROWS = ["change_pct", "detail", "user_source", "program", "status"]
 _SPARE_OF_WORK = ["user_source", "delta_us", "program", "status", "base_us new_us", "change_pct"]
 _SPARE_OF_TREES = ["subtree_change_pct", "delta_us", "detail", "status"]
@@ -84,7 +90,7 @@ def _movers(ops: Table, base: str) -> list[Grid]:
 def history(found: History) -> list[Block]:
     blocks: list[Block] = [_runs(found)]
     for shift in found.shifts:
-        blocks += [_shift(shift), *_movers(shift.ops_table, shift.previous_run.name)]
+        blocks += [_shift(shift), *_movers(shift.ops_table, shift.between[0].name)]
     lines = [*map(phrases.memory_shift, found.memory_shifts_table.records())]
     if found.noise_pct is not None:
         lines.append(
@@ -103,9 +109,11 @@ def _runs(found: History) -> Grid:
         record | {"commit": phrases.commit(record["git_commit"], record["git_dirty"])}
         for record in found.table.records()
     ]
+    value, level = _HISTORY_COLUMNS[found.unit]
+    records = [each | {value: each["value"], level: each["level"]} for each in records]
     shown = ["name", "commit", "started_at", "step_time_us"]
-    shown += ["value_us"] * (found.subject != "step time") + ["level_us"]
-    shown += ["peak_memory_bytes", "labels"]
+    shown += [level] if found.subject == "step time" else [value, level]
+    shown += ["labels"] if found.subject == "peak memory" else ["peak_memory_bytes", "labels"]
     rows = [
         (*(record[column] for column in shown), _note(record)) for record in records[-_TOP_RUNS:]
     ]
@@ -124,18 +132,17 @@ def _note(record: dict[str, Any]) -> str | None:
 
 
 def _shift(shift: Shift) -> Prose:
-    change = "" if shift.change_pct is None else f" ({shift.change_pct:+.1f}%)"
-    commits = phrases.shift_commits(shift)
+    of = f" of {shift.program}" if shift.program else ""
+    near = "at" if shift.between == (shift.previous_run, shift.run) else "near"
     return Prose(
-        [commits] if commits else [],
-        f"Shift at {shift.run}: "
-        f"{cells.duration(shift.before_us)} to {cells.duration(shift.after_us)}{change}",
+        [*phrases.shift_candidates(shift), *map(phrases.cause, shift.causes_table.records())],
+        f"Shift{of} {near} {shift.run}: {phrases.shift(shift)}",
     )
 
 
 def outcome(result: Check) -> str:
     if result.verdict == "inconclusive":
-        return f"Inconclusive: {result.run}{' (not judged)' * (not result.passed)}"
+        return f"Inconclusive: {result.run}{'' if result.passed else ' (not judged)'}"
     return f"{'Passed' if result.passed else 'Failed'}: {result.run} ({result.verdict})"
 
 

@@ -7,7 +7,9 @@ from typing import Any
 from ..analysis.causes import LEAST_SHARED_PCT
 from ..analysis.diff import Diff
 from ..analysis.history import Shift
-from .cells import amount, duration, rate, rounded
+from .cells import amount, duration, quantity, rate, rounded
+
+_LISTED = 6
 
 
 def pair(diff: Diff) -> str:
@@ -105,15 +107,28 @@ def commit(text: str | None, is_dirty: bool | None = False) -> str | None:
     return text and re.sub(r"^([0-9a-f]{7})[0-9a-f]+$", r"\1", text) + "+" * bool(is_dirty)
 
 
-def shift_commits(shift: Shift) -> str | None:
-    before, after = commit(shift.previous_commit), commit(shift.commit)
-    if not (before and after):
-        return None
-    if shift.previous_commit == shift.commit:
-        return f"Both sides are at commit {after}, so no commit caused it."
-    if shift.after_us > shift.before_us:
-        return f"Last good commit: {before}. First bad commit: {after}."
-    return f"Last slow commit: {before}. First fast commit: {after}."
+def shift(found: Shift) -> str:
+    change = "" if found.change_pct is None else f" ({found.change_pct:+.1f}%)"
+    return f"{quantity(found.before, found.unit)} to {quantity(found.after, found.unit)}{change}"
+
+
+def shift_candidates(found: Shift) -> list[str]:
+    before, candidates = commit(found.previous_commit), [commit(each) for each in found.candidates]
+    old, new = ("good", "bad") if found.after > found.before else ("slow", "fast")
+    lines = []
+    if not candidates:
+        lines.append(f"Both sides are at commit {before}, so no commit caused it.")
+    elif found.commit:
+        last = f"Last {old} commit: {before}. " if before else ""
+        lines.append(f"{last}First {new} commit: {candidates[0]}.")
+    elif len(candidates) > 1:
+        listed = candidates if len(candidates) <= _LISTED else [candidates[0], "…", candidates[-1]]
+        lines.append(f"It began at one of {len(candidates)}: {', '.join(map(str, listed))}.")
+        if new == "bad" and before and found.last_commit not in (None, found.previous_commit):
+            lines.append(f"To find it: opledger bisect {before} {commit(found.last_commit)} SCRIPT")
+    if found.placed_by:
+        lines.append(f"Its place comes from a steadier sign than the step time: {found.placed_by}.")
+    return lines
 
 
 def identity(run: dict[str, Any]) -> str:

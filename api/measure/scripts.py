@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...ingest.live.targets import load_target
+from ...ingest.live.trace.frameworks import TRACERS
 from ...ingest.live.trace.recording import record_script
+from ...ingest.live.trace.window import Settings
 from ...sql.store.runs import Description
 from ..ledger import Ledger
 
-__all__ = ["load_target", "record"]
+__all__ = ["FRAMEWORKS", "load_target", "record"]
+
+FRAMEWORKS = list(TRACERS)
 
 
 def record(
@@ -18,11 +22,14 @@ def record(
     *,
     after: float,
     duration: float | None,
+    framework: str | None,
+    python_tracer: bool,
     log_dir: str | None,
     **described: Any,
 ) -> int:
     """Runs a script as this process's main module, and returns its exit status."""
-    description = Description(**described)
-    return record_script(
-        script, arguments, ledger.path, description, after=after, duration=duration, log_dir=log_dir
+    settings, description = (
+        Settings(after, duration, framework, python_tracer),
+        Description(**described),
     )
+    return record_script(script, arguments, ledger.path, description, settings, log_dir=log_dir)

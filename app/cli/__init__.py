@@ -28,6 +28,7 @@ COMMANDS = {
     "matrix": "side_by_side",
     "history": "over_time",
     "check": "over_time",
+    "bisect": "bisect",
     "sql": "inspect",
     "schema": "inspect",
     "ui": "ui",
@@ -43,7 +44,7 @@ COMMANDS = {
     "rebuild": "manage",
     "lake": "lake",
 }
-_RUN_USERS_CODE = ("record", "bench", "plan", "optimize")
+_RUN_USERS_CODE = ("record", "bisect", "bench", "plan", "optimize")
 _INTERRUPTED = 130
 _LEAST_INGEST_MIB = 410  # of address space, for NumPy and the threads of two DuckDBs
 
@@ -71,7 +72,7 @@ def cli(db: str | None) -> None:
 
     Start with: opledger ingest logs/ --model gpt && opledger ops latest
 
-    RUN is a run's name, its id or the start of it, latest, or latest~N.
+    RUN is a run's name, its id or the start of it, latest, latest~N, or a git revision.
     """
     context = click.get_current_context()
     if context.invoked_subcommand != "record":  # whose script has the streams as it expects them

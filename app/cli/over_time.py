@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from ...api.analysis.followed import VALUES
+from ...api.analysis.verdict import exit_status
 from ...api.analysis.work_gate import TOLERANCE_PCT
 from ...api.display import of_changes
 from ...api.display.blocks import Prose
@@ -18,6 +20,11 @@ from .output import Format, Printer
 @click.option("--op", help="Follow this op instead of the step time.")
 @click.option("--scope", help="Follow this scope, with those below it.")
 @click.option("--category", help="Follow this category.")
+@click.option("--program", help="Follow this program's median execution.")
+@click.option(
+    "--value", type=click.Choice(list(VALUES)), default="time", help="What to follow, per step."
+)
+@click.option("--branch", metavar="REVISION", help="Follow this branch. Default: the default one.")
 @click.option("--series", type=int, metavar="N", help="Which of the model's series to follow.")
 @options.busy_only
 @options.device_filter
@@ -27,7 +34,7 @@ from .output import Format, Printer
 def history(ledger: Workbench, printer: Printer, model: str, **filters: Any) -> None:
     """Follow a model from run to run, and find lasting shifts.
 
-    Example: opledger history --model gpt --scope attention --label branch=main
+    Example: opledger history --model gpt --scope attention --value flops
     """
     found = ledger.history(model, **filters)
     if printer.is_for_people:
@@ -39,7 +46,12 @@ def history(ledger: Workbench, printer: Printer, model: str, **filters: Any) -> 
 
 @click.command()
 @options.run
-@click.option("--against", metavar="RUN", help="The baseline. Default: the model's recent runs.")
+@click.option(
+    "--against",
+    metavar="RUN|REVISION",
+    help="The baseline. Default: the model's runs of earlier commits on the default branch.",
+)
+@click.option("--allow-no-baseline", is_flag=True, help="Pass a run that has no baseline yet.")
 @click.option("--budget-ms", type=float, metavar="MS", help="Fail if a step takes longer.")
 @options.busy_only
 @click.option("--work", is_flag=True, help="Ignore time, and fail if the run does more work.")
@@ -57,7 +69,9 @@ def check(
 ) -> None:
     """Exit with 1 if a run is slower than its baseline, over budget, or does more work.
 
-    Example: opledger check latest --label branch=main --format markdown
+    Exit with 2 if it looks over 10% slower and the noise is too large to tell.
+
+    Example: opledger check latest --against main --format markdown
     """
     result = ledger.check(run, against=against, **limits)
     if printer.format == Format.JSON:
@@ -69,4 +83,4 @@ def check(
         printer.table(of_changes.check_row(result))
     printer.warnings(result.warnings)
     if not result.passed:
-        sys.exit(2 if result.verdict == "inconclusive" else 1)
+        sys.exit(exit_status(result.verdict, result.passed))

@@ -12,8 +12,8 @@ _KINDS = {"run": colours.BLUE, "change point": colours.RED, "outlier": colours.O
 
 
 def draw(history: History, diff_of: Callable[[Shift], url.Parameters]) -> None:
-    rows = history.table.records()
-    if any(row["value_us"] is None for row in rows):
+    rows = [row for row in history.table.records() if row["value_us"] is not None]
+    if not rows:
         return  # the history's warning says why
     unit, size = widgets.time_unit(row["value_us"] for row in rows)
     diffs = {shift.run.name: links.address("compare", diff_of(shift)) for shift in history.shifts}
@@ -35,7 +35,7 @@ def draw(history: History, diff_of: Callable[[Shift], url.Parameters]) -> None:
         }
         for row in rows
     ]
-    title = ("Step time" if history.subject == "step time" else "Time per step") + f" ({unit})"
+    title = f"{'Step time' if history.subject == 'step time' else 'Time'} ({unit})"
     names = alt.Axis(labelAngle=0, labelOverlap="greedy", labelSeparation=24, labelLimit=200)
     base = alt.Chart().encode(
         x=alt.X(

@@ -14,7 +14,7 @@ from ...sql.store.runs import Description, Run
 from ..load import storing
 from ..load.identity import Identity
 from ..stage import Stage
-from .environment import describe_environment
+from .environment import describe_checkout, describe_jax
 
 
 class _HasPath(Protocol):
@@ -53,7 +53,7 @@ def store_measured(
         stage.source = source
         stage.begin_run(identity.run_id)
         fill(stage)
-        stage.add_properties({**describe_environment(), **(properties or {})})
+        stage.add_properties({**describe_jax(), **describe_checkout(), **(properties or {})})
         name = f"{description.model or subject}-{source}-{now:%Y_%m_%d_%H_%M_%S}"
         stage.end_run(name, description.program, now)
         stage.compute()

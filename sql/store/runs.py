@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from ..engine import catalog
+from ..engine import catalog, git
 from ..engine.connections import Connection
 from ..engine.displayed import Displayed
 from ..engine.errors import OpledgerError, UnknownRunError, require_utf8
 from ..engine.suggestions import suggestion
 from ..engine.tables import STORED_TABLES, key_column, key_value
-from . import peaks
+from . import commits, peaks
 
 _LATEST = re.compile(r"latest(?:~(\d{1,9}))?")
 
@@ -54,6 +54,20 @@ class Description:
 
 
 def resolve(connection: Connection, reference: RunRef) -> Run:
+    """Names and ids come before git's revisions."""
+    if run := by_name(connection, reference):
+        return run
+    wanted = str(reference)
+    if found := of_commit(connection, wanted):
+        return found[0]
+    if commit := git.commit_of(wanted):
+        raise UnknownRunError(f"There is no run of {wanted!r}, which is the commit {commit[:7]}.")
+    if found := _of_branch(connection, wanted):
+        return found[0]
+    raise _unknown(connection, wanted)
+
+
+def by_name(connection: Connection, reference: RunRef) -> Run | None:
     if not isinstance(reference, Run | str):
         raise UnknownRunError(f"A run is a name, an id or a Run, not {reference!r:.80}.")
     wanted = reference.run_id if isinstance(reference, Run) else reference
@@ -81,31 +95,45 @@ def resolve(connection: Connection, reference: RunRef) -> Run:
     if matches:
         listed = ", ".join(f"{run.run_id} ({run.name})" for run in matches[:5])
         raise UnknownRunError(f"{wanted!r} starts several run ids: {listed}.")
-    if newest := _newest_of_commit(connection, wanted):
-        return newest
-    hint = suggestion(wanted, [run.name for run in runs]) or " `opledger runs` lists them."
-    raise UnknownRunError(f"There is no run {wanted!r}.{hint}")
+    if isinstance(reference, Run):
+        raise _unknown(connection, wanted)
+    return None
 
 
-def _newest_of_commit(connection: Connection, wanted: str) -> Run | None:
-    """Either the stored commit or the wanted one may be cut short."""
+def _unknown(connection: Connection, wanted: str) -> UnknownRunError:
+    names = [run.name for run in every(connection, "started_at")]
+    hint = suggestion(wanted, names) or " `opledger runs` lists them."
+    return UnknownRunError(f"There is no run {wanted!r}.{hint}")
+
+
+def of_commit(connection: Connection, revision: str) -> list[Run]:
+    """Newest first, and those with uncommitted changes last. A stored commit may be cut short, and
+    so may the wanted one if the repository is not at hand."""
+    wanted = revision.encode(errors="replace").decode()
     rows = connection.execute(
         """
         SELECT run_id, name, git_commit FROM runs
         WHERE git_commit = $1 OR (
-            regexp_full_match($1, '[0-9a-fA-F]{4,}') AND length(git_commit) >= 4
-            AND (starts_with(git_commit, lower($1)) OR starts_with(lower($1), git_commit))
+            regexp_full_match($2, '[0-9a-fA-F]{4,}') AND length(git_commit) >= 4
+            AND (starts_with(git_commit, lower($2)) OR starts_with(lower($2), git_commit))
         )
-        ORDER BY started_at DESC, ingested_at DESC, run_id
+        ORDER BY git_dirty, started_at DESC, ingested_at DESC, run_id
         """,
-        [wanted.encode(errors="replace").decode()],
+        [wanted, git.commit_of(revision) or wanted],
     ).fetchall()
-    commits = {commit for *_, commit in rows}
-    if not all(max(commits, key=len).startswith(commit) for commit in commits):
-        raise UnknownRunError(
-            f"{wanted!r} starts several commits: {', '.join(sorted(commits)[:5])}."
-        )
-    return Run(*rows[0][:2]) if rows else None
+    found = {commit for *_, commit in rows if commit != wanted}
+    if not all(max(found, key=len).startswith(commit) for commit in found):
+        raise UnknownRunError(f"{wanted!r} starts several commits: {', '.join(sorted(found)[:5])}.")
+    return [Run(*row[:2]) for row in rows]
+
+
+def _of_branch(connection: Connection, name: str) -> list[Run]:
+    rows = connection.execute(
+        "SELECT run_id, name FROM _runs JOIN _properties USING (run_id) "
+        "WHERE key = 'git_branch' AND value = ? ORDER BY started_at DESC, ingested_at DESC, run_id",
+        [name.encode(errors="replace").decode()],
+    ).fetchall()
+    return [Run(*row) for row in rows]
 
 
 def resolve_all(connection: Connection, references: Iterable[RunRef]) -> list[Run]:
@@ -181,6 +209,8 @@ def describe(connection: Connection, chosen: list[Run], description: Description
             *(list(labels), list(labels.values()), run_ids),
         ],
     )
+    if commit := labels.get("git_commit") or labels.get("commit"):
+        commits.keep(connection, run_ids, commit)
     peaks.pass_on(connection, run_ids)
     return [replace(run, name=description.name or run.name) for run in chosen]
 

@@ -9,7 +9,7 @@ from datetime import datetime
 import pytest
 
 from opledger import OpledgerError, UnknownRunError
-from opledger.api.analysis import noise
+from opledger.api.analysis import levels
 from opledger.sql import warehouse
 from support.histories import add_runs
 
@@ -60,8 +60,8 @@ def test_commits_make_a_shifts_place_surer():
     for _ in range(300):
         values = [rng.gauss(1, 0.02) * (1.06 if n >= 15 else 1) for n in range(30)]
         for known in right:
-            levels = noise.analyse(values, commits if known else None).levels
-            right[known] += [level.members[0] for level in levels[1:]] == [15]
+            found = levels.analyse(values, commits if known else None).levels
+            right[known] += [level.members[0] for level in found[1:]] == [15]
     assert right[True] > right[False] + 20
 
 

@@ -240,7 +240,7 @@ def test_profile_records_versions_but_not_the_environment(real):
     keys = set(real.sql("SELECT key FROM run_properties")["key"])
     assert {"jax_version", "python_version", "numpy_version"} <= keys
     others = {key for key in keys if not key.endswith("_version")}
-    assert others <= {"device_kind", "git_commit", "git_dirty", "xla_flags"}
+    assert others <= {"device_kind", "git_branch", "git_commit", "git_dirty", "xla_flags"}
 
 
 @pytest.mark.parametrize("few_rows", [0, 1000])

@@ -7,7 +7,7 @@ import pytest
 import sqlglot
 
 from opledger import OpledgerError
-from opledger.api.analysis import noise
+from opledger.api.analysis import levels
 from opledger.sql.engine import catalog
 from support.economy import rounds
 from support.histories import add_runs
@@ -27,7 +27,7 @@ def noisy(rng, count, level=1.0):
 
 
 def starts(values):
-    return [level.members[0] for level in noise.analyse(values).levels[1:]]
+    return [level.members[0] for level in levels.analyse(values).levels[1:]]
 
 
 def test_an_8_percent_shift_in_30_runs_is_found_to_within_one_run():

@@ -13,7 +13,7 @@ import pytest
 from opledger.app.cli import main
 
 # These run JAX or a user's code, which leave their mark on a process.
-_NEED_A_PROCESS = {"bench", "demo", "optimize", "plan", "record", "ui"}
+_NEED_A_PROCESS = {"bench", "bisect", "demo", "optimize", "plan", "record", "ui"}
 # Python and the libraries read most other variables only as they start.
 _READ_AT_EACH_CALL = {"COLUMNS", "OPLEDGER_DB", "OPLEDGER_LOCK_TIMEOUT"}
 

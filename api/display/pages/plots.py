@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import colours
-from ..cells import amount, duration
+from ..cells import amount, duration, quantity
 from ..names import told_apart
 from .markup import Content, Html, tag
 
@@ -54,11 +54,11 @@ def roofline(points: Sequence[Record], peaks: Record, numbered: int) -> Html:
     return _svg("Roofline", bottom + 44, drawn)
 
 
-def history(runs: Sequence[Record]) -> Html:
+def history(runs: Sequence[Record], unit: str) -> Html:
     """From a history's rows that have a value. The axis starts at 0."""
     bottom = 200
-    step = _round_step(max(run["value_us"] for run in runs) / 4)
-    steps = math.floor(max(run["value_us"] for run in runs) / step) + 1
+    step = _round_step(max(run["value"] for run in runs) / 4)
+    steps = math.floor(max(run["value"] for run in runs) / step) + 1
 
     def x(place: float) -> float:
         return _between(place, -0.5, len(runs) - 0.5, _LEFT, _RIGHT)
@@ -66,19 +66,19 @@ def history(runs: Sequence[Record]) -> Html:
     def y(value: float) -> float:
         return _between(value, 0, steps * step, bottom, _TOP)
 
-    drawn: list[Content] = [_level(y(n * step), duration(n * step)) for n in range(steps + 1)]
+    drawn: list[Content] = [_level(y(n * step), quantity(n * step, unit)) for n in range(steps + 1)]
     names = told_apart([run["name"] for run in runs], 20)
     every = math.ceil(len(runs) / _MOST_RUN_LABELS)
     for n, run in enumerate(runs):
-        if run["level_us"] is not None:
-            level = y(run["level_us"])
+        if run["level"] is not None:
+            level = y(run["level"])
             drawn.append(tag("line.roof", x1=x(n - 0.5), x2=x(n + 0.5), y1=level, y2=level))
         if run["is_change_point"]:
             at = x(n - 0.5)
             drawn.append(tag("line", x1=at, x2=at, y1=_TOP, y2=bottom, stroke=colours.RED))
-        about = tag("title", f"{run['name']}: {duration(run['value_us'])}")
+        about = tag("title", f"{run['name']}: {quantity(run['value'], unit)}")
         fill = colours.ORANGE if run["is_outlier"] else colours.BLUE
-        drawn.append(tag("circle", about, cx=x(n), cy=y(run["value_us"]), r=4, fill=fill))
+        drawn.append(tag("circle", about, cx=x(n), cy=y(run["value"]), r=4, fill=fill))
         if n % every == 0:
             drawn.append(_text(names[n], min(x(n), _WIDTH - 4 * len(names[n])), bottom + 18))
     return _svg("History", bottom + 28, drawn)

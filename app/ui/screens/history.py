@@ -149,7 +149,7 @@ def _pick_part(kind: str, model: str, device: str | None, labels: dict[str, str]
 
 
 def _pair(shift: Shift) -> dict[str, str]:
-    return {"base": links.reference(shift.previous_run), "run": links.reference(shift.run)}
+    return {"base": links.reference(shift.between[0]), "run": links.reference(shift.between[1])}
 
 
 def _shifts(result: History, followed: dict[str, str]) -> None:
@@ -169,18 +169,20 @@ def _shifts(result: History, followed: dict[str, str]) -> None:
 
 def _shift(key: str, shift: Shift, followed: dict[str, str]) -> None:
     change = "" if shift.change_pct is None else f" ({shift.change_pct:+.1f}%)"
+    of = f"{cells.printable(shift.program)}: " if shift.program else ""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.text(
-            f"{'Slower' if shift.after_us > shift.before_us else 'Faster'} from "
+            f"{of}{'Slower' if shift.after > shift.before else 'Faster'} from "
             f"{cells.printable(shift.run.name)}: "
             f"{cells.duration(shift.before_us)} → {cells.duration(shift.after_us)}{change}"
         )
         links.link("compare", "Open the diff", _pair(shift) | followed)
-    if commits := phrases.shift_commits(shift):
-        st.text(cells.printable(commits))
+    for line in phrases.shift_candidates(shift):
+        st.text(cells.printable(line))
+    if shift.previous_commit and shift.last_commit:
         _commits(key, shift)
-        if shift.previous_commit != shift.commit:
-            between = shlex.quote(f"{shift.previous_commit}..{shift.commit}")
+        if shift.previous_commit != shift.last_commit:
+            between = shlex.quote(f"{shift.previous_commit}..{shift.last_commit}")
             st.code(f"git log --oneline --end-of-options {between}", language=None)
     if shift.ops_table.rows:
         diff_rows.table(
@@ -193,8 +195,8 @@ def _shift(key: str, shift: Shift, followed: dict[str, str]) -> None:
 
 def _commits(key: str, shift: Shift) -> None:
     sides = (
-        ("before", shift.previous_commit, shift.previous_run),
-        ("after", shift.commit, shift.run),
+        ("before", shift.previous_commit, shift.between[0]),
+        ("after", shift.last_commit, shift.between[1]),
     )
     rows = [(side, commit, run.name, run.run_id) for side, commit, run in sides]
     look = tables.Look(
@@ -224,7 +226,7 @@ def _runs(result: History, model: str) -> None:
         ],
         leads={"name": links.to_run},
         texts={"git_commit": lambda row: phrases.commit(row["git_commit"], row["git_dirty"]) or ""},
-        headings={"value_us": "time per step", "warning_count": "warnings"},
+        headings={"value_us": "time", "warning_count": "warnings"},
     )
     newest_first = Table(result.table.columns, result.table.rows[::-1])
     query = paging.reversed_rows(result.query)

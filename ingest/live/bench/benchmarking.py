@@ -17,7 +17,8 @@ from ...stage import Stage
 from ..devices import find_device
 from ..jaxprs import refuse_dropped_options
 from ..measured import check_storable, store_measured
-from ..trace.tracing import capture_in, tracing
+from ..trace.jax_tracing import JaxTracer
+from ..trace.keeping import capture_in
 
 _CACHE_HIT = "/jax/compilation_cache/cache_hits"
 _CACHE_EVERYTHING = {
@@ -142,7 +143,7 @@ class _Session:
             if self._donated:  # copied beforehand, or the copies would be among the ops
                 with self._blaming("has no room for copies of its arguments"):
                     calls = [self._own_inputs() for _ in range(_TRACED_CALLS[1])]
-            with tracing(self._scratch / "trace"):
+            with JaxTracer(self._scratch / "trace").tracing():
                 for step, inputs in enumerate(calls):
                     with jax.profiler.StepTraceAnnotation("predict", step_num=step):
                         self._call(compiled, inputs)

@@ -1,5 +1,6 @@
 """Where a live capture is written, and how it gets from there into the warehouse."""
 
+import math
 import os
 import shlex
 import shutil
@@ -10,14 +11,17 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from ....sql.engine.errors import OpledgerError
+from ....sql.engine.errors import CaptureError, OpledgerError
 from ....sql.engine.url_secrets import without_secrets
 from ....sql.store.runs import Description, Run
+from ...find import discovery, sources
+from ...find.captures import Capture
+from ...find.joining import Joining
 from ...load import loading
 from ...readers import notes as notes_file
 from ...readers.notes import Notes, add_notes
 from .meetings import Meeting, meet
-from .tracing import capture_in, log
+from .tracers import Job, log
 
 
 class Keeper:
@@ -44,9 +48,10 @@ class Keeper:
         self.folder = Path(made).absolute()
         """Where the capture is, or was."""
 
-    def meet_others(self, occasion: str) -> None:
-        """Before tracing, and once JAX is set up."""
-        self._meeting = meet(occasion, self._stamp, self._warehouse, self._log_dir)
+    def meet_others(self, job: Job | None, occasion: str) -> None:
+        """Before tracing, and once the framework is set up."""
+        if job:
+            self._meeting = meet(job, occasion, self._stamp, self._warehouse, self._log_dir)
 
     def discard(self) -> None:
         if self._meeting:
@@ -93,3 +98,17 @@ class Keeper:
             what,
             shlex.join(map(without_secrets, words)),
         )
+
+
+def capture_in(folder: Path) -> Capture:
+    """Its files are known to be one job's, however far apart their times are."""
+    files = sources.wanted_among(sources.walk(folder))
+    found = discovery.find_captures(files, Joining(math.inf, any_folder=True))
+    if not found:
+        raise CaptureError(f"{folder} holds no capture.")
+    first, *others = found
+    if isinstance(first, CaptureError):
+        raise first
+    if any(isinstance(other, Capture) for other in others):
+        raise CaptureError(f"{folder} holds several captures, where one was expected.")
+    return first

@@ -1,4 +1,4 @@
-"""Brings together the captures of a `jax.distributed` job's processes, in a folder that they share.
+"""Brings together the captures of a distributed job's processes, in a folder that they share.
 
 That is in the log folder or beside the warehouse. In its `.ranks`, a process has the file
 RANK.tracing until it hands in its capture with RANK.json, and then RANK.storing until it is done.
@@ -20,7 +20,7 @@ from pathlib import Path
 from ....sql.engine.locations import is_lake
 from ...find import sources
 from ...readers.notes import Notes
-from . import patches
+from .tracers import Job
 
 _TO_START_S, _TO_HAND_IN_S, _TO_STORE_S = 3.0, 30.0, 120.0
 _POLL_S = 0.05
@@ -28,18 +28,14 @@ _POLL_S = 0.05
 _occasions: Counter[str] = Counter()
 
 
-def meet(occasion: str, stamp: str, warehouse: Path, log_dir: Path | None) -> "Meeting | None":
-    """Processes meet when they come to the same `occasion` for the same time. None in a job of one."""
-    import jax
-
-    if jax.process_count() == 1:
-        return None
+def meet(job: Job, occasion: str, stamp: str, warehouse: Path, log_dir: Path | None) -> "Meeting":
+    """Processes meet when they come to the same `occasion` for the same time."""
     _occasions[occasion] += 1
     name = f"opledger-{stamp}-{secrets.token_hex(4)}"
     with suppress(RuntimeError):  # the coordinator is gone
-        name = patches.agree(f"opledger/{occasion}/{_occasions[occasion]}", name)
+        name = job.agree(f"opledger/{occasion}/{_occasions[occasion]}", name)
     spool = None if is_lake(warehouse) else Path(f"{warehouse}.ranks", name)
-    return Meeting(jax.process_index(), jax.process_count(), log_dir and log_dir / name, spool)
+    return Meeting(job.rank, job.size, log_dir and log_dir / name, spool)
 
 
 class Meeting:

@@ -1,13 +1,13 @@
 """Takes down what a process knows beside its capture."""
 
+from collections.abc import Mapping
+
 from ...readers.notes import Notes
 from ...stage import storable
-from ..environment import describe_environment
 from .timers import Timer
 
 
-def take_notes(regions: list[Timer], **properties: object) -> Notes:
-    facts = describe_environment() | properties
+def take_notes(regions: list[Timer], facts: Mapping[str, object]) -> Notes:
     notes = Notes({key: storable(str(value)) for key, value in facts.items() if value is not None})
     for timer in regions:
         try:

@@ -45,22 +45,39 @@ def when_imported(name: str, action: Callable[[ModuleType], None]) -> None:
     sys.meta_path.insert(0, Finder())
 
 
-def wrap_profiler(profiler: ModuleType, wrap: Callable[[Function], Function]) -> None:
+def wrap_profiler(
+    profiler: ModuleType, wrap: Callable[[Function], Function], saved: Callable[[Path], None]
+) -> None:
     """Wraps every call by which a script can start or stop `jax.profiler`."""
-    trace = profiler.trace
+    trace, start, stop = profiler.trace, wrap(profiler.start_trace), wrap(profiler.stop_trace)
+    folders: list[Path] = []
 
     @contextmanager
-    def wrapped_trace(*args: Any, **kwargs: Any) -> Iterator[Any]:
+    def wrapped_trace(log_dir: str, *args: Any, **kwargs: Any) -> Iterator[Any]:
+        folder = Path(log_dir).absolute()
         with ExitStack() as stack:
-            yield wrap(stack.enter_context)(trace(*args, **kwargs))
+            yield wrap(stack.enter_context)(trace(log_dir, *args, **kwargs))
+        saved(folder)
 
-    vars(profiler).update(
-        trace=wrapped_trace,
-        start_trace=wrap(profiler.start_trace),
-        stop_trace=wrap(profiler.stop_trace),
-    )
+    def start_trace(log_dir: str, *args: Any, **kwargs: Any) -> Any:
+        result = start(log_dir, *args, **kwargs)
+        folders[:] = [Path(log_dir).absolute()]
+        return result
+
+    def stop_trace() -> Any:
+        result = stop()
+        while folders:
+            saved(folders.pop())
+        return result
+
+    vars(profiler).update(trace=wrapped_trace, start_trace=start_trace, stop_trace=stop_trace)
     if session := getattr(profiler, "ProfileSession", None):
         session.start = wrap(session.start)
+
+
+def has_jax_started() -> bool:
+    bridge = sys.modules.get("jax._src.xla_bridge")
+    return bool(bridge and bridge.backends_are_initialized())
 
 
 def start_trace_without_options(folder: Path, *, python_tracer: bool) -> None:

@@ -55,7 +55,12 @@ SELECT
     time_us,
     cast(samples AS BIGINT) AS samples,
     coalesce(spread_us / time_us, 0) AS spread,
-    coalesce(error_us / time_us, 0) AS error,
+    -- One sample shows no scatter. On a CPU, one execution may take several times the next one's.
+    CASE
+        WHEN samples > 1 THEN coalesce(error_us / time_us, 0)
+        WHEN platform = 'cpu' AND starts_with(basis, 'program') THEN 0.5
+        ELSE 0.05
+    END AS error,
     CASE WHEN platform = 'cpu' THEN 1 ELSE greatest(gap_us / time_us, 0) END AS host_share
 FROM measures
 WHERE time_us > 0;

@@ -27,6 +27,8 @@ SELECT
     executions,
     per_step_calls,
     per_step_ps,
+    work_flops * per_step_calls AS per_step_flops,
+    CASE WHEN async_part = 'start' THEN 0 ELSE work_bytes END * per_step_calls AS per_step_bytes,
     step_basis
 FROM _stepped_ops
 WHERE side = 'device' AND kind <> 'idle';

@@ -7,4 +7,5 @@
 CREATE VIEW run_properties AS
 SELECT run_id, key, array_to_string(list_sort(array_agg(value)), ', ') AS value
 FROM _properties
+WHERE NOT starts_with(key, '_')
 GROUP BY run_id, key;

@@ -37,7 +37,7 @@ def test_every_way_to_start_jaxs_profiler_is_wrapped():
     copy = SimpleNamespace(**vars(jax.profiler))
     if hasattr(copy, "ProfileSession"):
         copy.ProfileSession = type("Session", (copy.ProfileSession,), {})
-    patches.wrap_profiler(copy, lambda function: lambda *_, **__: "wrapped")
+    patches.wrap_profiler(copy, lambda function: lambda *_, **__: "wrapped", print)
 
     assert (copy.start_trace("logs"), copy.stop_trace()) == ("wrapped", "wrapped")
     with copy.trace("logs") as entered:

@@ -1,0 +1,1 @@
+"""Records a script at other commits than the one that is checked out."""
