@@ -51,6 +51,7 @@ NEWEST_TESTS = (
     "tests/ingest/live",
     "--ignore=tests/ingest/live/test_processes.py",
     "--ignore=tests/ingest/live/test_record.py",
+    "--ignore=tests/ingest/live/test_torch.py",
 )
 
 

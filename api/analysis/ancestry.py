@@ -1,6 +1,7 @@
 """Where runs stand in git's history, from the repository and from what the runs have kept."""
 
 import heapq
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
@@ -24,6 +25,7 @@ class Ancestry:
     ) -> None:
         self._parents: dict[str, list[str]] = {}
         self._names: dict[str, str] = {}
+        self._keys: list[str] = []
         self.default_branch: str | None = None
         self.trunk: set[str] = set()
         named = {each["git_commit"] for each in records if each["git_commit"]}
@@ -40,6 +42,7 @@ class Ancestry:
         for commit, parents in git.parents(wanted, commits.SEARCHED_COMMITS).items():
             self._parents[commit[:KEY_LENGTH]] = [each[:KEY_LENGTH] for each in parents]
             self._names[commit[:KEY_LENGTH]] = commit
+        self._keys = sorted(self._parents)
         if default and any(self.key(commit) in self._names for commit in named):
             self.default_branch = default.name
             here = {tip[:KEY_LENGTH] for tip in default.tips}
@@ -56,7 +59,8 @@ class Ancestry:
         start = commit[:KEY_LENGTH].lower()
         if len(start) == KEY_LENGTH:
             return start if start in self._parents else None
-        fitting = [key for key in self._parents if key.startswith(start)]
+        at = bisect_left(self._keys, start)
+        fitting = [key for key in self._keys[at : at + 2] if key.startswith(start)]
         return fitting[0] if len(fitting) == 1 else None
 
     def of(self, record: Record) -> str | None:

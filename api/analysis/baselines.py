@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from ...sql.engine import git
 from ...sql.engine.connections import Connection
@@ -12,7 +13,8 @@ from . import levels, series
 from .ancestry import Ancestry
 from .series import Record
 
-RECENT_RUNS = 50
+_RECENT_RUNS = 50
+_TURNS = 4  # three are a change that was reverted
 
 
 class NoBaselineError(OpledgerError):
@@ -95,7 +97,7 @@ def named(connection: Connection, base: Record, new: Record) -> Baseline:
     of_base, of_new = series.repeats(base, pool), series.repeats(new, pool)
     others = [each for each in alike if each not in of_base and each not in of_new]
     others = Ancestry(connection, others).on_line(others)
-    return Baseline([base, *of_base], False, of_new, others[-RECENT_RUNS:])
+    return Baseline([base, *of_base], False, of_new, others[-_RECENT_RUNS:])
 
 
 def _from_history(
@@ -139,9 +141,8 @@ def _from_history(
     alike = chosen
     for trait in (series.statistics_of, series.basis_of, series.shapes_of):
         alike = _like(record, alike, trait, fewest)
-    earlier = [each for each in every if each["is_earlier"] and each not in chosen]
-    repeats = series.repeats(record, earlier)
-    return Baseline(alike[-RECENT_RUNS:], True, repeats, chosen[-RECENT_RUNS:], warnings)
+    repeats = [e for e in series.repeats(record, every) if e["is_earlier"] and e not in chosen]
+    return Baseline(alike[-_RECENT_RUNS:], True, repeats, chosen[-_RECENT_RUNS:], warnings)
 
 
 def _by_ancestry(
@@ -208,19 +209,19 @@ def _by_capture(
 def _like(
     record: Record, history: list[Record], trait: Callable[[Record], object], fewest: int
 ) -> list[Record]:
-    """The runs that share a trait with the record, unless another has taken its place for good.
+    """The runs that share a trait with the record, if that trait is still being measured.
 
-    So variants that are measured side by side stay apart, while a change that undoes an earlier
-    one is still held against that.
+    So variants that are measured side by side stay apart, while a change that brings back an
+    earlier state is held against the present one.
     """
-    same = [each for each in history if trait(each) == trait(record)]
+    own, newest = trait(record), trait(history[-1])
+    same = [each for each in history if trait(each) == own]
     if len(same) < fewest:
         return history
-    successor = next(each for each in history if trait(each) == trait(history[-1]))
-    is_current = history.index(same[-1]) >= history.index(successor)
-    return (
-        same if is_current or series.commit_of(same[-1]) == series.commit_of(successor) else history
-    )
+    stretches = [value for value, _ in groupby(map(trait, history)) if value in (own, newest)]
+    takes_turns = len(list(groupby(stretches))) >= _TURNS
+    shares_commit = series.commit_of(same[-1]) == series.commit_of(history[-1])
+    return same if own == newest or takes_turns or shares_commit else history
 
 
 def _why_none(

@@ -63,6 +63,18 @@ def explain(rows: Table, idle: Table, verdict: str, change: Change) -> Explanati
     return Explanation(table, rest_us, next(holders, None), shared_pct)
 
 
+def of_work(rows: Table, idle: Table) -> list[Cause]:
+    """The changes in the work and in compiling, however small beside the rest of the time."""
+    by_cause = {k: v for k, v in _changes_by_cause(rows).items() if k in WORK_CAUSES}
+    compiling = idle.take(at for at, cause in enumerate(idle.column("cause")) if cause == "compile")
+    sizes = [*map(_total, by_cause.values()), sum(compiling.column("delta_us"))]
+    least_us = max(_LEAST_SHARE * max(map(abs, sizes)), 1e-6)
+    found = _of_idle(compiling, 1, least_us)
+    for changes in by_cause.values():
+        found += _by_layer(changes, 1 if _total(changes) > 0 else -1, least_us)
+    return sorted(found, key=lambda each: -abs(each.delta_us))[:_MOST]
+
+
 def _main_causes(rows: Table, idle: Table, sign: int | None, change: Change) -> list[Cause]:
     """Largest first. Time that changed with no change in the work counts only if the verdict
     finds a change, and only beyond the noise."""

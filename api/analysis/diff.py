@@ -11,7 +11,7 @@ from ...sql.engine.queries import Query, Table, fetch, fetch_long
 from ...sql.store.runs import Run
 from ..selects import changes
 from . import baselines, comparability, evidence, series, versions
-from .causes import Change, Explanation, explain
+from .causes import Cause, Change, Explanation, explain, of_work
 from .series import Record
 from .verdict import Measures, Verdict, decide
 
@@ -119,9 +119,7 @@ def diff(
     *,
     by: str = "op",
     busy_only: bool = False,
-    is_known_slower: bool = False,
 ) -> Diff:
-    """`is_known_slower` says that other runs have shown it, so the causes need no verdict."""
     ids = base.run_id, run.run_id
     query = changes.diff_rows(*ids, by, busy_only=busy_only)
     figures = headline(connection, base, run, busy_only=busy_only)
@@ -157,7 +155,7 @@ def diff(
         explanation = explain(
             moved,
             Table([], []) if busy_only else idle,
-            "slower" if is_known_slower else found.verdict,
+            found.verdict,
             Change(figures["base_us"], figures["new_us"] - figures["base_us"], noise_us),
         )
         figures["faster_classes"] = _faster_classes(connection, before, after)
@@ -187,6 +185,20 @@ def diff(
         programs_table=programs,
         **{key: figures[key] for key in figures.keys() & Diff.__annotations__.keys()},
     )
+
+
+def known_change(
+    connection: Connection, base: Run, run: Run, verdict: str | None, *, busy_only: bool = False
+) -> tuple[Table, Table]:
+    """The rows and the causes of a change that other runs have shown: `slower`, `faster`, or None
+    for a change in the work. The same work in another time is a cause only if it holds most of it."""
+    rows = rows_of(connection, base, run, "op", busy_only=busy_only)
+    idle = fetch(connection, changes.idle_rows(base.run_id, run.run_id))
+    idle = idle.take([]) if busy_only else idle
+    if verdict is None:
+        return rows, Table(list(Cause._fields), list(map(tuple, of_work(rows, idle))))
+    base_us, delta_us = sum(rows.column("base_us")), sum(rows.column("delta_us"))
+    return rows, explain(rows, idle, verdict, Change(base_us, delta_us, abs(delta_us) / 2)).causes
 
 
 def program_rows(connection: Connection, found: Verdict, base: Run, run: Run) -> Table:

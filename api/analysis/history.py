@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from ...sql.engine import git
@@ -57,8 +57,8 @@ class Shift:
     last_commit: str | None
     placed_by: str | None
     program: str | None
-    ops_table: Table = field(repr=False)
-    causes_table: Table = field(repr=False)
+    ops_table: Table = field(default_factory=lambda: Table([], []), repr=False)
+    causes_table: Table = field(default_factory=lambda: Table([], []), repr=False)
 
     @property
     def before_us(self) -> float | None:
@@ -169,18 +169,11 @@ def history(
         ),
         key=lambda pair: pair[0].first,
     )
-    explained = {(each.span[0], each.span[-1]) for each, _ in boundaries[-_EXPLAINED_SHIFTS:]}
-    explanations = {
-        ends: diff.diff(
-            connection, *(series.run_of(records[i]) for i in ends), busy_only=wanted.busy_only
-        )
-        for ends in explained
-        if all(records[i]["busy_time_us"] for i in ends)
-    }
-    found = [
-        _shift(ancestry, records, each, subject, explanations.get((each.span[0], each.span[-1])))
-        for each, subject in boundaries
-    ]
+    found = []
+    for left, (boundary, subject) in zip(range(len(boundaries), 0, -1), boundaries, strict=True):
+        shift = _shift(ancestry, records, boundary, subject)
+        is_explained = left <= _EXPLAINED_SHIFTS
+        found.append(_explained(connection, shift, wanted.busy_only) if is_explained else shift)
 
     subject, table, shape = subjects[0], tables[0], shapes[0]
     warnings += _warnings(records, table.column("value"), shape, subject)
@@ -223,16 +216,10 @@ def _shift(
     records: list[Record],
     boundary: Boundary,
     subject: Followed,
-    explanation: diff.Diff | None,
 ) -> Shift:
     span = [records[i] for i in boundary.span]
     candidates = shifts.candidates(ancestry, span)
     is_one_commit = len(candidates) == 1 and candidates[0] not in [each["name"] for each in span]
-    ops = causes = Table([], [])
-    if explanation:
-        is_up = boundary.after > boundary.before
-        ops = diff.movers(explanation.table, slower=is_up, top=_OPS_PER_SHIFT)
-        causes = explanation.causes_table
     return Shift(
         run=series.run_of(records[boundary.first]),
         previous_run=series.run_of(records[boundary.previous]),
@@ -246,9 +233,19 @@ def _shift(
         last_commit=span[-1]["git_commit"],
         placed_by=boundary.placed_by,
         program=subject.program,
-        ops_table=ops,
-        causes_table=causes,
     )
+
+
+def _explained(connection: Connection, shift: Shift, busy_only: bool) -> Shift:
+    is_up = shift.after > shift.before
+    if shift.program:  # the ops' totals would only show that the requests differed
+        rows = diff.rows_of(connection, *shift.between, "program", busy_only=False)
+        own = (at for at, name in enumerate(rows.column("name")) if name == shift.program)
+        return replace(shift, ops_table=rows.take(own))
+    verdict = None if shift.unit != "us" else "slower" if is_up else "faster"
+    rows, causes = diff.known_change(connection, *shift.between, verdict, busy_only=busy_only)
+    ops = diff.movers(rows, slower=is_up, top=_OPS_PER_SHIFT)
+    return replace(shift, ops_table=ops, causes_table=causes)
 
 
 def _warnings(

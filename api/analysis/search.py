@@ -88,6 +88,18 @@ def by_time(trials: Sequence[Trial], last: int, skipped: Collection[int]) -> Mov
     return _next_turn(trials, good, bad)
 
 
+def slows_elsewhere(trials: Sequence[Trial], found: Found) -> bool:
+    """Whether the commits before or after those found are beyond doubt slower too."""
+    places = sorted({each.place for each in trials})
+    samples = {place: [each.sample for each in _at(trials, place)] for place in places}
+
+    def is_slower(low: int, high: int) -> bool:
+        others = [[e.time_us for e in samples[at]] for at in places if at not in (low, high)]
+        return noise.weigh_repeats(samples[high], samples[low], others, _RISK).verdict == "slower"
+
+    return is_slower(places[0], found.good) or is_slower(found.bad, places[-1])
+
+
 def _overall(trials: Sequence[Trial], last: int) -> Change:
     ends = _at(trials, 0), _at(trials, last)
     signal = signals.steadiest(*([each.figures for each in side] for side in ends))

@@ -1,4 +1,4 @@
-"""The verdict of `diff`, `check` and `bisect`: measures in, verdict and reasons out.
+"""The verdict of `diff` and `check`: measures in, verdict and reasons out.
 
 It reads nothing, so simulations run it as it is. docs/verdicts.md has the same table of rules.
 """

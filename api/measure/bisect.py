@@ -182,7 +182,7 @@ def _result(runs: Runs, found: _Search, whole: _Search) -> Bisection:
         reasons = [f"{duration(was)} → {duration(now)} {per} ({100 * (now / was - 1):+.0f}%)."]
     is_one = len(candidates) == 1
     if is_one:
-        reasons += _remainder(found, end, whole)
+        reasons += _remainder(runs, found, end, whole)
     if not is_one and not runs.by_work and not set(candidates[:-1]) <= set(runs.failures):
         reasons.append(
             "No one commit stands out from the noise. Use more steps or a quieter machine, or "
@@ -211,16 +211,16 @@ def _not_slower(end: NotSlower) -> str:
     return f"The bad commit is not slower than the good one ({figures})."
 
 
-def _remainder(found: _Search, end: Found, whole: _Search) -> list[str]:
+def _remainder(runs: Runs, found: _Search, end: Found, whole: _Search) -> list[str]:
     overall = math.log(_time_at(whole, len(whole.line) - 1) / _time_at(whole, 0))
     own = math.log(_time_at(found, end.bad) / _time_at(found, end.good))
-    noise = math.log1p(end.change.noise_pct / 100) if end.change else 0
-    if overall - own > noise and own < search.NEARLY_ALL * overall:
-        return [
-            f"That is {100 * own / overall:.0f}% of the change between the two ends. Bisect each "
-            "side of this commit for the rest."
-        ]
-    return []
+    is_sure = runs.by_work or search.slows_elsewhere(found.trials, end)
+    if not is_sure or not 0 < own < search.NEARLY_ALL * overall:
+        return []
+    return [
+        f"That is about {100 * own / overall:.0f}% of the change between the two ends. Bisect each "
+        "side of this commit for the rest."
+    ]
 
 
 def _typical_run(runs: Runs, found: _Search, place: int) -> Record:

@@ -6,10 +6,13 @@ from ...sql import warehouse
 from ...sql.engine import git
 from ...sql.engine.queries import Table
 from ..analysis import comparability, series
-from ..analysis.causes import WORK_CAUSES, Cause
-from ..analysis.diff import diff
+from ..analysis.causes import Cause
+from ..analysis.diff import known_change
 from ..analysis.series import Record
 from .trials import Runs
+
+_MOST_COMPILED = """SELECT name FROM idle_causes WHERE run_id = ? AND cause = 'compile'
+GROUP BY name ORDER BY sum(per_step_us) DESC, sum(idle_us) DESC LIMIT 1"""
 
 
 def causes(runs: Runs, pair: Sequence[Record]) -> Table:
@@ -18,7 +21,7 @@ def causes(runs: Runs, pair: Sequence[Record]) -> Table:
         found = _with_stacks(runs, pair, found)
     rows = []
     for each in found:
-        source = each.user_source or _definition(each, pair[1]["git_commit"])
+        source = each.user_source or _definition(runs, each, pair[1])
         rows.append(tuple(each._replace(user_source=source and runs.recorder.shorten(source))))
     return Table(list(Cause._fields), rows)
 
@@ -26,9 +29,8 @@ def causes(runs: Runs, pair: Sequence[Record]) -> Table:
 def _between(runs: Runs, pair: Sequence[Record]) -> list[Cause]:
     with warehouse.reading(runs.recorder.warehouse) as connection:
         base, new = map(series.run_of, pair)
-        rows = diff(connection, base, new, is_known_slower=True).causes_table.rows
-    found = [Cause(*row) for row in rows]
-    return [each for each in found if not runs.by_work or each.cause in (*WORK_CAUSES, "compile")]
+        _, found = known_change(connection, base, new, None if runs.by_work else "slower")
+    return [Cause(*row) for row in found.rows]
 
 
 def _lacks_stacks(runs: Runs, pair: Sequence[Record]) -> bool:
@@ -54,13 +56,15 @@ def _with_stacks(runs: Runs, pair: Sequence[Record], found: list[Cause]) -> list
     return result
 
 
-def _definition(cause: Cause, commit: str) -> str | None:
+def _definition(runs: Runs, cause: Cause, record: Record) -> str | None:
     """The one line of the commit that opens the annotation, or defines the compiled function."""
-    name = cause.name or ""
-    texts = {
-        "annotation": [f'"{name}"', f"'{name}'"],
-        "compile": [f"def {name.removeprefix('jit_')}("],
-    }.get(cause.cause)
+    commit, texts = record["git_commit"], []
+    if cause.cause == "annotation":
+        texts = [f'"{cause.name}"', f"'{cause.name}'"]
+    elif cause.cause == "compile":
+        with warehouse.reading(runs.recorder.warehouse) as connection:
+            names = connection.execute(_MOST_COMPILED, [record["run_id"]]).fetchall()
+        texts = [f"def {name.removeprefix('jit_')}(" for (name,) in names if name]
     if not texts:
         return None
     patterns = [word for text in texts for word in ("-e", text)]

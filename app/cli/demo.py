@@ -1,5 +1,6 @@
 """The `demo` command: a first warehouse, from models profiled on this machine."""
 
+import logging
 import shlex
 from pathlib import PurePath
 from typing import TYPE_CHECKING
@@ -9,9 +10,12 @@ import click
 from ... import api
 from ...api import OpledgerError, Run
 from ...api.display import of_changes, phrases
+from ...api.measure import demo_commits
+from ...api.measure.bisect import bisect
 from ...api.selects import ops
 from ...api.workbench import Workbench
 from . import options
+from .bisect import told
 from .output import Format, Printer, say
 
 if TYPE_CHECKING:
@@ -24,7 +28,7 @@ _TOP_LAYERS = 3
 @click.command()
 @options.with_ledger
 def demo(ledger: Workbench) -> None:
-    """Profile three small models here, then find a regression and its cause.
+    """Profile three small models here, then find a regression, its commit and its line.
 
     Example: opledger demo
     """
@@ -50,6 +54,16 @@ def demo(ledger: Workbench) -> None:
     section("3. Would CI catch it?", ["check", wide.name, "--against", base.name, "--work"])
     checked = ledger.check(wide, against=base, work=True)
     printer.texts([of_changes.outcome(checked), checked.reasons[0]])
+    say("Recording a script at the commits of a small repository...")
+    words = [
+        "bisect",
+        f"HEAD~{len(demo_commits.SUBJECTS) - 1}",
+        "HEAD",
+        "--work",
+        demo_commits.SCRIPT,
+    ]
+    section("4. Which commit did it? In a temporary repository:", words)
+    _print_commit(words[1], printer)
     section(
         "Try next",
         ["ui"],
@@ -71,6 +85,17 @@ def _print_change(ledger: Workbench, base: Run, run: Run, printer: Printer) -> N
     printer.text(phrases.headline(diff))
     for row in diff.causes_table.records():
         printer.text(phrases.cause(row | {"user_source": PurePath(row["user_source"] or "").name}))
+
+
+def _print_commit(good: str, printer: Printer) -> None:
+    logging.getLogger("opledger").setLevel(logging.WARNING)  # its progress would bury the story
+    try:
+        with demo_commits.inside_repository() as ledger:
+            found = bisect(ledger, good, "HEAD", demo_commits.SCRIPT, [], work=True)
+    except OpledgerError as error:
+        printer.text(str(error))
+    else:
+        printer.texts([told(found).title, *map(phrases.cause, found.causes.head(1).records())])
 
 
 def _labels(widths: tuple[int, ...]) -> dict[str, str]:

@@ -13,7 +13,7 @@ _TIMEOUT_S = 20
 class DefaultBranch(NamedTuple):
     name: str
     tips: list[str]
-    """Here and in each remote."""
+    """Here, in `origin` and in `upstream`. Other remotes may be anyone's forks."""
 
 
 def ask(*arguments: str, lines: Iterable[str] = (), folder: Path | None = None) -> str | None:
@@ -57,7 +57,9 @@ def default_branch() -> DefaultBranch | None:
     tips: dict[str, list[str]] = {}
     for line in (listed or "").splitlines():
         tip, _, reference = line.partition(" ")
-        tips.setdefault(re.sub("^refs/(heads|remotes/[^/]+)/", "", reference), []).append(tip)
+        tips.setdefault(
+            re.sub("^refs/(heads|remotes/origin|remotes/upstream)/", "", reference), []
+        ).append(tip)
     names = (ask("config", "opledger.defaultBranch"), _origins_default(), *_USUAL_DEFAULTS)
     return next((DefaultBranch(name, tips[name]) for name in names if name and name in tips), None)
 

@@ -5,7 +5,10 @@ import json
 import pytest
 
 from opledger import OpledgerError
+from opledger.sql import warehouse
+from support import jobs
 from support.histories import add_runs
+from support.workloads import tpu_executions
 from support.xspace import event, host
 
 STEADY = [100, 101, 99, 100.5, 99.5, 100]
@@ -139,3 +142,48 @@ def test_a_models_variants_are_not_taken_for_noise(db):
     add_runs(db, [10, 400, 35, 900, 70, 200, 20, 100, 150])
     assert db.check("latest", against="latest~1").verdict == "slower"
     assert db.diff("latest~1", "latest").verdict == "slower"
+
+
+def test_a_slowdown_that_noise_may_explain_does_not_pass_and_says_what_would_settle_it(db, cli):
+    add_runs(db, [100, 125], platform="cpu")
+    said = cli("check", "r1", "--against", "r0", status=2).stdout
+    assert said.startswith("Inconclusive: r1 (not judged)\n+25.0% against r0, within the noise")
+    assert "About 2 runs of each commit would settle it" in said
+    assert "mlp/dot" in said
+
+
+@pytest.mark.parametrize(("cycles", "status"), [(1, 2), (3, 1)])
+def test_a_slower_update_under_gradient_accumulation_fails(db, cli, cycles, status):
+    """One cycle cannot be told from steps that scatter."""
+    grad = ("dot.1", "jit(f)/mlp/dot_general", 90)
+    for name, update_us in (("base", 400), ("slow", 824)):
+        bodies = [[grad]] * 3 + [[grad, ("add.2", "jit(f)/update/add", update_us)]]
+        jobs.store(db, tpu_executions(bodies * cycles, annotated=True), name)
+    assert "+53.0% against base" in cli("check", "slow", "--against", "base", status=status).stdout
+
+
+def shaped(db, shapes_and_times):
+    for shapes, time in shapes_and_times:
+        add_runs(db, [time])
+        with warehouse.writing(db.path) as connection:
+            connection.execute(
+                "UPDATE _summaries SET input_shapes = ? WHERE input_shapes IS NULL", [shapes]
+            )
+
+
+def test_variants_that_take_turns_are_kept_apart(db):
+    shaped(db, [("f32[8]", 100), ("f32[64]", 700)] * 3 + [("f32[8]", 130)])
+    assert (db.check().verdict, db.check().baseline_us) == ("slower", 100)
+    assert "differ in input shapes: f32[64] in r5, f32[8] in r6" in db.history("gpt").warnings[0]
+
+
+def test_going_back_to_older_shapes_is_held_against_the_newer_ones_with_a_word(db):
+    shaped(db, [("f32[64]", 700)] * 3 + [("f32[8]", 100)] * 3 + [("f32[64]", 700)])
+    assert (db.check().verdict, db.check().baseline_us) == ("slower", 100)
+    assert "differ in input shapes: f32[8] in r5, f32[64] in r6" in db.check().warnings[0]
+
+
+def test_a_change_that_was_reverted_fails_when_it_comes_back(db):
+    shaped(db, [*[("f32[8]", 100)] * 3, *[("f32[64]", 700)] * 3, *[("f32[8]", 100)] * 3])
+    shaped(db, [("f32[64]", 700)])
+    assert (db.check().verdict, db.check().baseline_us) == ("slower", 100)

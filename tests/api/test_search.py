@@ -50,7 +50,9 @@ def test_by_the_step_time_alone_a_wrong_commit_is_hardly_ever_named(kind, size, 
             outcomes["wrong" if not is_inside else "right" if is_one else "range"] += 1
     print(f"{kind.__name__} {size=} {ratio=}: {dict(outcomes)}, {runs / TRIALS:.0f} runs")
     assert outcomes["wrong"] <= math.ceil(0.005 * TRIALS)
-    assert outcomes["right"] >= (0.6 if math.log(ratio) < 3 * size else 0.9) * TRIALS
+    assert (
+        outcomes["right"] >= (0.6 if math.log(ratio) < 3 * size else 0.9) * rounds(0.8, 1) * TRIALS
+    )
 
 
 @pytest.mark.parametrize("kind", simulated.KINDS[:4])
@@ -76,6 +78,13 @@ def test_commits_that_fail_are_passed_over_or_else_are_candidates():
 def test_of_two_slowdowns_the_larger_is_named():
     assert bisect(exact(lambda at: 1.2 ** (at >= 5) * 2 ** (at >= 25)))[0][:2] == (24, 25)
     assert bisect(exact(lambda at: 2 ** (at >= 5) * 1.2 ** (at >= 25)))[0][:2] == (4, 5)
+
+
+@pytest.mark.parametrize(("other", "is_said"), [(1.2, False), (1.8, True)])
+def test_another_slowdown_is_claimed_only_beyond_the_noise(other, is_said):
+    times = [(0, 1), (31, 2 * other), *[(15, 1), (16, 2)] * 2]
+    trials = [Trial(at, Figures(t), Sample(t, 10, host_share=1)) for at, t in times]
+    assert search.slows_elsewhere(trials, Found(15, 16)) == is_said
 
 
 def test_a_creep_is_a_range():

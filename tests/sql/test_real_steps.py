@@ -57,11 +57,13 @@ def test_more_updates_are_slower_because_of_calls(ledger):
     diff = ledger.diff("rl-one-update", "rl-four-updates")
     assert (diff.verdict, diff.causes["cause"][0]) == ("slower", "calls")
     assert ledger.diff("rl-four-updates", "rl-one-update").verdict == "faster"
+    assert not ledger.check("rl-four-updates", against="rl-one-update").passed
 
 
 def test_an_optimizer_that_runs_in_one_step_counts(ledger):
     diff = ledger.diff("torch-accumulate-base", "torch-accumulate-slow")
     assert (diff.verdict, diff.rows["name"][0][:14]) == ("slower", "Optimizer.step")
+    assert not ledger.check("torch-accumulate-slow", against="torch-accumulate-base").passed
 
 
 def test_kernels_without_a_launch_are_in_the_step_in_which_they_ran(ledger):
