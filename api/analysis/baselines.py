@@ -138,8 +138,9 @@ def _from_history(
     if len(chosen) < fewest:
         raise NoBaselineError(_why_none(ancestry, record, revision, len(chosen), fewest))
 
-    alike = chosen
-    for trait in (series.statistics_of, series.basis_of, series.shapes_of):
+    alike = [each for each in chosen if series.method_of(each) == series.method_of(record)]
+    alike = alike if len(alike) >= fewest else chosen
+    for trait in (series.basis_of, series.shapes_of):
         alike = _like(record, alike, trait, fewest)
     repeats = [e for e in series.repeats(record, every) if e["is_earlier"] and e not in chosen]
     return Baseline(alike[-_RECENT_RUNS:], True, repeats, chosen[-_RECENT_RUNS:], warnings)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from ...sql.engine import git
@@ -157,8 +158,8 @@ def history(
         return signals.read(connection, [records[i] for i in places])
 
     tables = [fetch(connection, each.query(where, run_ids)) for each in subjects]
-    column = "memory_source" if wanted.value == "memory" else "statistics_version"
-    commits, groups = [series.commit_of(each) for each in records], [e[column] for e in records]
+    group_of = itemgetter("memory_source") if wanted.value == "memory" else series.method_of
+    commits, groups = list(map(series.commit_of, records)), list(map(group_of, records))
     by_parts = figures_of if is_step and not wanted.busy_only else None
     shapes = [shifts.shape_of(each.column("value"), commits, groups, by_parts) for each in tables]
     boundaries = sorted(

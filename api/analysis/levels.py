@@ -18,7 +18,7 @@ BEYOND_NOISE = 0.25
 
 _CLEARLY_BETTER = 7.35  # the 95% bound on the likelihood ratio of two places for a shift
 _MAD_OF_DIFFERENCES = NormalDist().inv_cdf(0.75) * math.sqrt(2)
-_TAIL_DEGREES = 4  # of the Student distribution that stands for noise with a heavy tail
+TAIL_DEGREES = 4  # of the Student distribution that stands for noise with a heavy tail
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def plausible_starts(logs: Sequence[float], start: int, doubt: float) -> range:
     scale = max(min(root_mean_square(usual), 2 * median(usual)), LEAST_NOISE)
 
     def misfit(distance: float) -> float:
-        return (_TAIL_DEGREES + 1) / 2 * math.log1p((distance / scale) ** 2 / _TAIL_DEGREES)
+        return (TAIL_DEGREES + 1) / 2 * math.log1p((distance / scale) ** 2 / TAIL_DEGREES)
 
     costs = list(accumulate(misfit(each - low) - misfit(each - high) for each in logs[:-1]))
     least = min(costs)

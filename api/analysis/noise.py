@@ -10,7 +10,7 @@ from statistics import NormalDist, fmean
 from typing import NamedTuple
 
 from . import levels
-from .levels import BASELINE_RUNS, BEYOND_NOISE, LASTING_RUNS, LEAST_NOISE, MUCH
+from .levels import BASELINE_RUNS, BEYOND_NOISE, LASTING_RUNS, LEAST_NOISE, MUCH, TAIL_DEGREES
 
 RISK = 0.015  # of calling a time slower that is not
 ASSUMED_NOISE = 0.02
@@ -89,6 +89,7 @@ class _Scatter(NamedTuple):
     whole: float
     tail: float
     degrees: int
+    has_heavy_tail: bool = False
 
     @property
     def assumed_share(self) -> float:
@@ -175,6 +176,8 @@ def _scatter(
         whole=levels.root_mean_square(every),
         tail=every[int(risk * len(every))] if odd else 0,
         degrees=len(every),
+        # Far out in the tail, no history is long enough to show that the noise is Gaussian.
+        has_heavy_tail=risk < RISK,
     )
 
 
@@ -195,7 +198,8 @@ def _margins(
 
 def _measured_margin(new_runs: int, base_runs: int, scatter: _Scatter, risk: float) -> float:
     """Student's prediction bound, which holds whatever the size of the noise."""
-    deviations = student(max(scatter.degrees, 3), risk) * math.sqrt(1 / new_runs + 1 / base_runs)
+    degrees = min(scatter.degrees, TAIL_DEGREES) if scatter.has_heavy_tail else scatter.degrees
+    deviations = student(max(degrees, 3), risk) * math.sqrt(1 / new_runs + 1 / base_runs)
     return max(deviations * scatter.whole, scatter.tail / math.sqrt(new_runs))
 
 

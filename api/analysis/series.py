@@ -30,7 +30,9 @@ BY_COMMIT = f"min(started_at) OVER (PARTITION BY {_COMMIT}) NULLS FIRST, {BY_TIM
 RECORDS = """SELECT * FROM runs
 JOIN (SELECT run_id, input_shapes FROM _summaries) USING (run_id)
 LEFT JOIN (
-    SELECT run_id, min(value) AS git_branch FROM _properties WHERE key = 'git_branch' GROUP BY ALL
+    SELECT run_id, min(value) FILTER (key = 'git_branch') AS git_branch,
+        min(value) FILTER (key = 'with_stack') AS with_stack
+    FROM _properties GROUP BY run_id
 ) USING (run_id)"""
 _LIKE_FLOPS = 0.02
 
@@ -52,8 +54,9 @@ def commit_of(record: Record) -> str:
     return str((not record["git_dirty"] and record["git_commit"]) or record["run_id"])
 
 
-def statistics_of(record: Record) -> object:
-    return record["statistics_version"]
+def method_of(record: Record) -> object:
+    """What changes a run's times with no change to its program: our rules, and Python's tracer."""
+    return record["statistics_version"], record["with_stack"]
 
 
 def basis_of(record: Record) -> object:
@@ -67,7 +70,7 @@ def shapes_of(record: Record) -> object:
 
 def do_the_same(first: Record, second: Record) -> bool:
     """Whether nothing but the code is known to set the times of two runs of a series apart."""
-    traits = statistics_of, basis_of, itemgetter("input_shapes")
+    traits = method_of, basis_of, itemgetter("input_shapes")
     return all(each(first) == each(second) for each in traits) and have_like_flops(first, second)
 
 

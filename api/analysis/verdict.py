@@ -190,7 +190,7 @@ def _overall_change(programs: Sequence[Program], changes: Mapping[str, Change]) 
 def _remedy(measures: Measures, doubtful: Change | None) -> str | None:
     if measures.releases_differ or measures.steps_differ or not doubtful:
         return None  # a warning says what to do
-    by_work = "`check --work` does not depend on time."
+    by_work = "A check with --work does not depend on time."
     if runs := doubtful.runs_to_settle:
         return f"About {runs} runs of each commit would settle it. {by_work}"
     return f"It takes more steps or a quieter machine to settle it. {by_work}"

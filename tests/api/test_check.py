@@ -187,3 +187,14 @@ def test_a_change_that_was_reverted_fails_when_it_comes_back(db):
     shaped(db, [*[("f32[8]", 100)] * 3, *[("f32[64]", 700)] * 3, *[("f32[8]", 100)] * 3])
     shaped(db, [("f32[64]", 700)])
     assert (db.check().verdict, db.check().baseline_us) == ("slower", 100)
+
+
+def test_runs_that_pythons_tracer_slowed_are_no_baseline_and_no_shift(db):
+    add_runs(db, [*STEADY, 300, 300, 300, 150])
+    with warehouse.writing(db.path) as connection:
+        connection.execute(
+            "INSERT INTO _properties SELECT run_id, 'with_stack', 'true' FROM _runs "
+            "WHERE name IN ('r6', 'r7', 'r8')"
+        )
+    assert (db.check().verdict, db.check().baseline_us) == ("slower", 100)
+    assert db.history("gpt").shifts == []

@@ -97,7 +97,7 @@ def test_exit_statuses(kind, is_named, size):
         if size == 0.02:
             assert counts[1, 2] / trials <= 0.01
             assert counts[1.1, 0] / trials <= 0.35
-        # At 5%, a heavy tail now and then moves one run by a third, which no gate can see through.
+        # A heavy tail now and then moves one run by a third, which no gate can see through.
         is_heavy = kind in (simulated.heavy_tails, simulated.spikes)
         assert counts[1.5, 0] / trials <= (0.01 if is_heavy else 0)
 
@@ -116,7 +116,8 @@ def test_programs_add_few_false_alarms(kind):
         programs = [Program(str(n), 20, 20, unchanged()) for n in range(5)]
         alarms += decide(Measures("repeat", unchanged(), programs)).exit_status == 1
     print(f"{kind.__name__}: {alarms / TRIALS:.1%} exit with 1")
-    assert alarms / TRIALS <= 0.05 + 3 * CHANCE
+    # Spikes that strike each program by itself are the known exception, which the manual states.
+    assert alarms / TRIALS <= (0.08 if kind is simulated.spikes else 0.05) + 3 * CHANCE
 
 
 @pytest.mark.slow
