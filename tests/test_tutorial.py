@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from support import repositories
+
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -17,6 +19,7 @@ WORK = (
     r"Cause: (shape in \S+) .*, at (?:\S*/)?(\w+\.py:\d+)",
     r"((?:Passed|Failed): \S+ \((?:no )?more work\))",
     r"(FLOPs per step):",
+    r"(First bad commit): \w+ (.*)",
     r"(mlp|embed|head) +\d",
     r"(\d+)$",
 )
@@ -36,6 +39,7 @@ def story(output, patterns):
 def shell(command, folder, last_status=0):
     environment = {k: v for k, v in os.environ.items() if k not in ("OPLEDGER_DB", "COLUMNS")}
     environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment |= repositories.ENVIRONMENT
     return subprocess.run(
         ["sh", "-c", f"(exit {last_status}); {command}"],
         cwd=folder,
@@ -69,22 +73,24 @@ def test_the_tutorial(tmp_path):
 
     assert statuses == [1, 1, 0]
     assert told >= {
-        *("Slower", "shape in mlp train.py:13", "Failed: wide (slower)"),
+        *("Slower", "shape in mlp train.py:14", "Failed: wide (slower)"),
         *("Failed: wide (more work)", "Passed: fixed (no more work)"),
+        "First bad commit Widen the MLP",
     }
-    assert "train.py:13" in (tmp_path / "diff.html").read_text("utf-8")
+    assert "shape in mlp train.py:14" in story(done.stdout, WORK)  # which is how it ends
+    assert "train.py:14" in (tmp_path / "diff.html").read_text("utf-8")
 
 
 def test_the_demo_in_the_readme(tmp_path):
     (shown,) = code_blocks(ROOT / "README.md", "text")
     done = shell("opledger demo", tmp_path)
     assert done.returncode == 0, done.stdout
-    assert len(done.stdout.splitlines()) <= 30
-    assert len(story(shown, WORK)) == 3
+    assert len(done.stdout.splitlines()) <= 36
+    assert len(story(shown, WORK)) == 4
     assert story(shown, WORK) <= story(done.stdout, WORK)
 
     offered = re.findall(r"^\$ (.*)", done.stdout, re.M)
-    assert offered[:3] == re.findall(r"^\$ (.*)", shown, re.M)
+    assert offered[:4] == re.findall(r"^\$ (.*)", shown, re.M)
     for command in offered:
-        if not re.match("opledger (ui|ingest)", command):
+        if not re.match("opledger (ui|ingest|bisect)", command):
             assert shell(command, tmp_path).returncode == ("check" in command), command
