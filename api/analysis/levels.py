@@ -4,6 +4,7 @@ Everything works on logarithms, since timing noise is proportional. docs/history
 """
 
 import math
+from bisect import insort
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -197,10 +198,13 @@ def _change_points(logs: Sequence[float], scale: float, unlikely: set[int]) -> l
 
     cuts = [0, count]
     candidates = [(*best_split(*span), *span) for span in _seeded_intervals(count)]
-    for strength, at, start, end in sorted(candidates, reverse=True):
-        if strength > limit and not any(start < cut < end for cut in cuts):
-            cuts.append(at)
-    cuts.sort()
+    while candidates and (strongest := max(candidates))[0] > limit:
+        insort(cuts, at := strongest[1])
+        place = cuts.index(at)
+        # In a short series no seeded interval may fit beside a cut, so the two sides are tried too.
+        sides = pairwise(cuts[place - 1 : place + 2])
+        candidates = [each for each in candidates if not each[2] < at < each[3]]
+        candidates += [(*best_split(*side), *side) for side in sides]
     # Each cut is placed again between its neighbours, and must hold there too.
     i = 1
     while i < len(cuts) - 1:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from opledger import OpledgerError
+from opledger.api.analysis import levels
 from opledger.sql import warehouse
 from support import jobs
 from support.histories import add_runs
@@ -147,3 +148,9 @@ def test_a_servers_programs_have_histories(db, cli):
     assert [row["value_us"] for row in json.loads(cli(*words).stdout)] == [24] * 4 + [34] * 3
     with pytest.raises(OpledgerError, match="fits 2 programs"):
         db.history("m", program="decode")
+
+
+@pytest.mark.parametrize("runs", [3, 4, 5])
+def test_a_level_that_was_left_again_is_one_of_three(runs):
+    series = levels.analyse([100] * runs + [700] * runs + [100] * runs)
+    assert [level.value for level in series.levels] == [100, 700, 100]
