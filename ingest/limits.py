@@ -5,6 +5,9 @@ from ..sql.engine.errors import CaptureError
 MAX_FILE_BYTES = 64 << 30
 MAX_REPORT_BYTES = 256 << 20
 MAX_JSON_VALUE = 256 << 20
+MAX_SQLITE_VALUE = 256 << 20
+MAX_SQLITE_STEPS_PER_BYTE = 100
+MAX_CONVERSION_S = 3600
 MAX_ARCHIVE_MEMBERS = 200_000
 # Real captures shrink 5 to 40 times. Small files may shrink as much as they like.
 MAX_EXPANSION, ALWAYS_ALLOWED_BYTES = 200, 256 << 20

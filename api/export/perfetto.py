@@ -23,7 +23,7 @@ INNER JOIN _planes AS p USING (run_id, plane_id)
 INNER JOIN _hosts AS h USING (run_id, host_id)
 WHERE run_id = ?
 """
-_TORCH_PLANES = "SELECT name, stats FROM _planes WHERE run_id = ? AND stats['profiler'] = 'kineto'"
+_TORCH_PLANES = "SELECT name, stats FROM _planes WHERE run_id = ? AND stats['profiler'] IS NOT NULL"
 # Each kind's JSON is made once, and left open for its events' own numbers.
 _KINDS = """
 CREATE TEMP TABLE kinds AS
@@ -32,7 +32,7 @@ WITH merged AS (
         kind_id, n.name, nullif(n.display_name, '') AS short, is_torch,
         map_concat(n.stats, k.stats) AS stats
     FROM _event_kinds AS k JOIN _event_names AS n USING (run_id, name_id)
-    JOIN (SELECT plane_id, stats['profiler'] = 'kineto' AS is_torch FROM _planes WHERE run_id = $1)
+    JOIN (SELECT plane_id, stats['profiler'] IS NOT NULL AS is_torch FROM _planes WHERE run_id = $1)
         USING (plane_id)
     WHERE run_id = $1
 )

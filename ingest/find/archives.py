@@ -13,10 +13,9 @@ from typing import IO, cast
 from ...sql.engine.errors import CaptureError
 from .. import limits
 from ..readers import unpacking
+from ..readers.containers import ZIP
 from ..readers.formats import HEAD_BYTES
 from .sources import Source, is_worth_copying, scratch_file
-
-_ZIP_MAGIC = b"PK\x03\x04"
 
 # A member's name, modification time and content.
 _Member = tuple[str, float, IO[bytes]]
@@ -27,11 +26,11 @@ def is_archive(source: Source) -> bool:
     if not source.is_named or source.format:
         return False
     start = source.start()
-    return start.startswith(_ZIP_MAGIC) or start[257:262] == b"ustar"
+    return start.startswith(ZIP) or start[257:262] == b"ustar"
 
 
 def unpack(archive: Source, scratch: Path) -> list[Source]:
-    members = _zip_members if archive.start().startswith(_ZIP_MAGIC) else _tar_members
+    members = _zip_members if archive.start().startswith(ZIP) else _tar_members
     packed, unpacked, found = archive.path.stat().st_size, 0, {}
     try:
         limits.check_size(packed)

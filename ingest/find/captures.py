@@ -7,7 +7,7 @@ from datetime import datetime
 
 from ..readers.files import CaptureFile, Role
 
-TIMELINES = (Role.CAPTURE, Role.TRACE)
+TIMELINES = (Role.CAPTURE, Role.TRACE, Role.GPU_TRACE)
 
 
 @dataclass(frozen=True)

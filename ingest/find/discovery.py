@@ -195,7 +195,7 @@ def _identify(source: Source) -> CaptureFile:
                 next(unpacking.chunks_of(source.path), None)  # which says how it is damaged
             if source.breaks_off():
                 raise CaptureError("is truncated: its JSON breaks off before any event")
-            raise CaptureError("is not a profile that opledger reads")
+            raise CaptureError(source.refusal() or "is not a profile that opledger reads")
         most = limits.MAX_REPORT_BYTES if found.role == Role.REPORT else limits.MAX_FILE_BYTES
         limits.check_size(source.path.stat().st_size, most)
     except CaptureError as error:

@@ -64,6 +64,7 @@ def into_jobs(
     timed, untimed = list[_Job](), list[_Job]()
     for file in files:
         is_a_host = file.format.role == Role.CAPTURE or file.path in hosts
+        is_a_host |= file.outline.communicates and file.outline.start_s is not None
         is_a_process = is_a_host or rank_of(file) is not None or _is_in_layout(folder, file)
         if file.outline.is_merged or not is_a_process:
             jobs.append((file,))

@@ -14,7 +14,7 @@ from ..readers.formats import HEAD_BYTES, claimed_by
 from .sources import Source, is_worth_copying, scratch_file
 
 # Looking inside a remote file costs a request, so in a tree only these are looked into.
-_WORTH_A_LOOK = (".pb", ".json", ".csv", ".txt", ".riegeli", *unpacking.SUFFIXES)
+_WORTH_A_LOOK = (".pb", ".json", ".csv", ".txt", ".riegeli", ".sqlite", ".db", *unpacking.SUFFIXES)
 
 
 def download(url: str, scratch: Path) -> list[Source]:

@@ -12,13 +12,14 @@ from pathlib import Path
 
 from ...sql.engine import open_files
 from ...sql.engine.errors import CaptureError
-from ..readers import unpacking
+from ..readers import containers, formats, unpacking
 from ..readers.files import Format
 from ..readers.formats import HEAD_BYTES, claimed_by, is_open_json, recognise, recognise_json
 
 _URL = re.compile(r"[a-zA-Z][\w+.-]+://")
 # With no content to go by, such a name is reason enough to report a file.
 _MAYBE_A_TRACE = re.compile(r"(?i)(trace|prof|rank)[^/]*\.json(\.\w+)?$")
+_MAYBE_A_DATABASE = re.compile(r"(\.sqlite|_results\.db)(\.\w+)?$")
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,20 @@ class Source:
         if (found := recognise(start)) is None and is_open_json(start):
             with suppress(CaptureError, OSError):
                 return recognise_json(unpacking.chunks_of(self.path))
-        return found
+        with suppress(CaptureError, OSError):
+            return found or formats.recognise_holder(self._names)
+        return None
+
+    def refusal(self) -> str | None:
+        """For another tool's file that opledger knows. A damaged database is a CaptureError."""
+        foreign = formats.recognise_foreign(self.start(), self.shown_as, self._names)
+        if not foreign and self.start().startswith(containers.SQLITE):
+            return "is a SQLite database, but neither an Nsight Systems export nor rocprofv3's"
+        return foreign and foreign.refusal
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return containers.names_in(self.path, self.start())
 
     @property
     def is_wanted(self) -> bool:
@@ -64,9 +78,18 @@ class Source:
         try:
             if self.is_named or claimed_by(self.shown_as) or self.format:
                 return True
+            if _MAYBE_A_DATABASE.search(self.name):
+                return self._is_damaged_database()
             return bool(_MAYBE_A_TRACE.search(self.name)) and self.breaks_off()
         except CaptureError:
             return False
+
+    def _is_damaged_database(self) -> bool:
+        try:
+            self.refusal()
+        except CaptureError:
+            return True
+        return False
 
     def breaks_off(self) -> bool:
         """Whether it ends before it says what it is."""
@@ -89,7 +112,8 @@ def is_worth_copying(shown_as: str, head: bytes) -> bool:
     start = unpacking.start_of(io.BytesIO(head), HEAD_BYTES)
     if not start:  # bzip2's first block may be longer than the head
         return bool(head or claimed_by(shown_as) or _MAYBE_A_TRACE.search(shown_as))
-    return bool(claimed_by(shown_as) or recognise(start)) or is_open_json(start)
+    is_known = claimed_by(shown_as) or recognise(start) or start.startswith(containers.SQLITE)
+    return bool(is_known) or is_open_json(start)
 
 
 def wanted_among(paths: Iterable[Path]) -> Iterator[Source]:

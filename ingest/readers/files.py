@@ -25,6 +25,7 @@ Progress = Callable[[float], None]
 class Role(Enum):
     CAPTURE = auto()  # one host's timeline, whole
     TRACE = auto()  # one host's timeline, read only if there is no CAPTURE of it
+    GPU_TRACE = auto()  # the timeline of any processes on one machine
     REPORT = auto()  # a run by itself
     EXPORT = auto()  # a run by itself, which brings its identity
     NOTES = auto()  # what was measured beside a capture
@@ -37,10 +38,12 @@ class Format:
     module: str
     """Under opledger.ingest.readers, with a function `read(file, stage, progress)`. A timeline's
     also has `outline(file)`."""
-    signature: bytes | str
+    signature: bytes | str = b"(?!)"
     """A pattern for the start of the unpacked file: of its bytes, or of its text."""
     suffixes: tuple[str, ...] = ()
     """A file so named is reported if it cannot be read. Other unknown files are passed over."""
+    holds: str | None = None
+    """One of its tables or members, if its start does not tell."""
 
     def load(self) -> ModuleType:
         return importlib.import_module(f"{__package__}.{self.module}")
@@ -108,5 +111,8 @@ class CaptureFile:
 
 def stem(name: str) -> str:
     """`host0` for host0.xplane.pb, host0.trace.json.gz or host0.csv."""
-    suffix = r"(\.(xplane|xspace|pt\.trace|trace))?\.(pb|riegeli|json|csv|txt|opledger|mlperf|zip|tar|tgz)"
+    suffix = (
+        r"(\.(xplane|xspace|pt\.trace|trace))?"
+        r"\.(pb|riegeli|json|csv|txt|opledger|mlperf|zip|tar|tgz|sqlite|db|nsys-rep|qdrep)"
+    )
     return re.sub(rf"{suffix}$", "", plain_name(name), count=1) or name

@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from .. import limits
 from . import text
 from .files import Format, Role
+from .foreign import FOREIGN, Foreign
 from .unpacking import plain_name
 
 HEAD_BYTES = 1 << 16
@@ -31,6 +32,13 @@ FORMATS = (
     Format(
         "export", Role.EXPORT, "exported", rb"PK\x03\x04.{26}opledger-run\.json", (".opledger",)
     ),
+    Format("nsight", Role.GPU_TRACE, "gpu.nsight", holds="StringIds"),
+    Format(
+        "nsys_rep", Role.GPU_TRACE, "gpu.nsys_rep", rb"NVIDIA Tegra Profiler Report", (".nsys-rep",)
+    ),
+    Format("nsys_jax", Role.GPU_TRACE, "gpu.nsys_jax", holds="nvtx_gpu_proj_trace"),
+    Format("rocpd", Role.GPU_TRACE, "gpu.rocpd", holds="rocpd_kernel_dispatch"),
+    Format("rocprof_json", Role.GPU_TRACE, "gpu.rocprof_json", r'\s*\{\s*"rocprofiler-sdk-tool"'),
     Format("notes", Role.NOTES, "notes", r'\s*\{\s*"opledger_notes_on"'),
     Format(
         "chrome",
@@ -72,7 +80,23 @@ FORMATS = (
 
 def recognise(head: bytes) -> Format | None:
     """The format of a file that starts so."""
-    return _first_fitting(head) or _first_fitting(_as_typed(head))
+    if found := _first_fitting(head):
+        return found
+    return None if recognise_foreign(head) else _first_fitting(_as_typed(head))
+
+
+def recognise_holder(names: set[str]) -> Format | None:
+    """The format of a database or archive with these names in it."""
+    return next((each for each in FORMATS if each.holds in names), None)
+
+
+def recognise_foreign(head: bytes, path: str = "", names: Collection[str] = ()) -> Foreign | None:
+    starts = head, _as_typed(head)
+    for each in FOREIGN:
+        is_named_so = re.search(each.name, plain_name(path))
+        if is_named_so or each.holds in names or any(_fits(each.signature, s) for s in starts):
+            return each
+    return None
 
 
 def is_open_json(head: bytes) -> bool:
@@ -111,7 +135,8 @@ def _as_typed(head: bytes) -> str:
 
 
 def _first_fitting(start: bytes | str) -> Format | None:
-    for each in FORMATS:
-        if type(each.signature) is type(start) and re.match(each.signature, start, re.DOTALL):  # type: ignore[arg-type]
-            return each
-    return None
+    return next((each for each in FORMATS if _fits(each.signature, start)), None)
+
+
+def _fits(signature: bytes | str, start: bytes | str) -> bool:
+    return type(signature) is type(start) and bool(re.match(signature, start, re.DOTALL))  # type: ignore[arg-type]

@@ -24,3 +24,5 @@ class Outline:
     """A digest of each thread's slices, which merging traces leaves alone."""
     is_merged: bool = False
     """Whether it holds several processes."""
+    communicates: bool = False
+    """Whether it ran collectives, and so may be one part of a job."""

@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from xopen import xopen
 
+from ...sql.engine import scratch
 from ...sql.engine.errors import CaptureError
 from .. import limits
 
@@ -27,6 +28,20 @@ def opened(path: Path) -> Iterator[tuple[BinaryIO, BinaryIO]]:
     """The content, and the file as it lies."""
     with nameless(path) as raw:
         yield xopen(raw, "rb", threads=0), raw
+
+
+@contextmanager
+def as_plain_file(path: Path) -> Iterator[Path]:
+    """For a library that takes only a path."""
+    with opened(path) as (content, raw):
+        is_plain = content is raw
+    if is_plain:
+        yield path
+        return
+    with scratch.folder() as folder:
+        with (folder / "unpacked").open("wb") as plain:
+            plain.writelines(chunks_of(path))
+        yield folder / "unpacked"
 
 
 def nameless(path: Path) -> BinaryIO:

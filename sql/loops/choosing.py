@@ -40,7 +40,17 @@ def loop_of(
     sequence = sequence.only(kept)
     begun = {name: sequence.places_at(times_ps) for name, times_ps in annotations.items()}
     loop = _by_cycle(sequence, cycles_in(sequence, begun)) or _by_main_program(sequence)
-    return loop and replace(loop, cuts=kept[loop.cuts])
+    return loop and replace(loop, name=_with_its_peers(loop, begun), cuts=kept[loop.cuts])
+
+
+def _with_its_peers(loop: Loop, begun: Mapping[str, Ints]) -> str:
+    """An annotation that begins after another of each turn marks only a part of the turn."""
+    own = begun.get(loop.name, ())
+    peers = {name: places[0] for name, places in begun.items() if len(places) == len(own) > 0}
+    if not peers or min(peers.values()) == peers[loop.name]:
+        return loop.name
+    names = sorted(peers, key=peers.__getitem__)
+    return " + ".join(names) if len(names) <= 3 else f"{names[0]} to {names[-1]}"
 
 
 def _by_updates(sequence: Sequence, updates: Mapping[str, Ints]) -> Loop | None:

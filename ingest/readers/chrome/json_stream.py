@@ -1,8 +1,9 @@
-"""Streams the records of a Chrome trace's JSON, holding only a little of the text at a time."""
+"""Streams the records of a trace's JSON, holding only a little of the text at a time."""
 
 import json
 import re
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import orjson
@@ -31,12 +32,7 @@ _DECODER = json.JSONDecoder(strict=False)
 def records(texts: Iterator[str], others: dict[str, Any] | None = None) -> Iterator[list[Any]]:
     """The items of the event list, in batches. Where `others` has a top-level key, it gets that
     key's value, which may come after the events."""
-    pieces = (
-        text[at : at + _PIECE_CHARACTERS]
-        for text in texts
-        for at in range(0, len(text), _PIECE_CHARACTERS)
-    )
-    scanner = _Scanner(pieces)
+    scanner = _Scanner(texts)
     if scanner.take("["):
         yield from scanner.items(may_stay_open=True)
     else:
@@ -61,9 +57,39 @@ def records(texts: Iterator[str], others: dict[str, Any] | None = None) -> Itera
         raise scanner.damaged("more text follows the trace")
 
 
+def lists_in(texts: Iterator[str], depth: int) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    """The values at this depth, each after the keys and places that lead to it. The outermost
+    lists are walked through, and any other comes in batches."""
+    scanner = _Scanner(texts)
+
+    def walk(path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
+        if len(path) > 1 and scanner.take("["):
+            yield from ((path, batch) for batch in scanner.items(may_stay_open=False))
+        elif len(path) < depth and (opening := scanner.peek()) in ("{", "["):
+            scanner.expect(opening)
+            closing, places = "}" if opening == "{" else "]", count()
+            while not scanner.take(closing):
+                key = scanner.value() if opening == "{" else next(places)
+                if opening == "{":
+                    scanner.expect(":")
+                yield from walk((*path, key))
+                if scanner.peek() != closing:
+                    scanner.expect(",")
+        else:
+            yield path, scanner.value()
+
+    yield from walk(())
+    if scanner.peek():
+        raise scanner.damaged("more text follows the trace")
+
+
 class _Scanner:
-    def __init__(self, pieces: Iterator[str]) -> None:
-        self._pieces = pieces
+    def __init__(self, texts: Iterator[str]) -> None:
+        self._pieces = (
+            text[at : at + _PIECE_CHARACTERS]
+            for text in texts
+            for at in range(0, len(text), _PIECE_CHARACTERS)
+        )
         self._text = ""
         self._at = 0
         self._dropped = 0

@@ -38,7 +38,7 @@ def of(instruction: Any, module: Any) -> Details:
         return _window(instruction) | (_dilation(instruction) if opcode == "convolution" else {})
     if opcode == "custom-call":
         window = _window(instruction) if instruction.HasField("convolution") else {}
-        return window | _configured(_config(instruction, module))
+        return window | configured(_config(instruction, module))
     return {"group_size": _group_size(instruction)}
 
 
@@ -75,7 +75,7 @@ def _config(instruction: Any, module: Any) -> bytes:
     return config
 
 
-def _configured(config: bytes) -> Details:
+def configured(config: bytes) -> Details:
     has_algorithm = re.search(rb'"algorithm"\s*:\s*"ALG_DOT', config) is not None
     details: Details = {
         "precision": _precision(b'"HIGHEST"' in config, has_algorithm=has_algorithm)

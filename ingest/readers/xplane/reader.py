@@ -15,7 +15,7 @@ from ...stage import Stage
 from ..event_columns import MAX_TIME_PS
 from ..files import CaptureFile, Progress
 from ..outline import Outline
-from . import hlo, kernels, outlining
+from . import hlo, kernels, outlining, programs
 from .events import EventDecoder, Lines
 from .names import Names
 from .native import runner
@@ -208,17 +208,15 @@ class HostReader:
         program_id %= 1 << 64
         if not self._stage.shared_id("program", (self._host_id, program_id, name))[1]:
             return
-        module_id, is_new = self._stage.shared_id("module_id", hashlib.sha256(proto).digest())
-        self._modules[program_id] = module_id
-        try:
-            if is_new:
-                for table, columns in hlo.read_module(proto):
-                    self._stage.add_lists(table, columns, module_id=module_id)
-        except hlo.HloError:
-            self._stage.take_back("_hlo_instructions", "module_id", module_id)
-            self._stage.warn("damaged_hlo", f"{self._file.name}: the HLO of {label} is damaged.")
-        row = {"program_id": program_id, "name": name, "module_id": module_id}
-        self._stage.add_rows("_hlo_programs", [{"host_id": self._host_id, **row}])
+        self._modules[program_id] = programs.add(
+            self._stage,
+            self._host_id,
+            name,
+            program_id,
+            hashlib.sha256(proto).digest(),
+            hlo.read_module(proto),
+            f"{self._file.name}: the HLO of {label}",
+        )
 
 
 def _open_plane(data: Bytes, span: Ints) -> _Plane:

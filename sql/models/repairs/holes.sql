@@ -57,7 +57,8 @@ placed AS (
         asked_ps,
         is_dropped,
         max(end_ps) OVER (PARTITION BY lane_id ORDER BY asked_ps ASC) AS since_ps,
-        min(start_ps) OVER (PARTITION BY lane_id ORDER BY asked_ps DESC) AS until_ps
+        min(start_ps) OVER (PARTITION BY lane_id ORDER BY asked_ps DESC) AS until_ps,
+        max(end_ps - start_ps) OVER (PARTITION BY lane_id) AS longest_ps
     FROM in_order
     QUALIFY is_dropped IS NOT NULL
 )
@@ -66,7 +67,8 @@ SELECT
     lane_id,
     asked_ps,
     is_dropped,
-    asked_ps > since_ps AS found_it_free,
+    -- A kernel that was still running when the capture ended has no record either.
+    asked_ps > since_ps + longest_ps AS found_it_free,
     least(greatest(since_ps, asked_ps), until_ps) AS start_ps,
     until_ps AS end_ps
 FROM placed;

@@ -74,6 +74,7 @@ devices AS (
             FALSE
         ) AS runs_programs
     FROM beats
+    ANTI JOIN (FROM steps.symbols WHERE prepares) USING (symbol_id)
     WHERE device_id NOT IN (SELECT u.lane_id FROM contract.blind_spots AS u WHERE u.end_ps IS NULL)
     GROUP BY device_id
 )

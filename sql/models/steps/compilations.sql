@@ -12,7 +12,8 @@ CREATE TABLE steps.compilations (
     is_recompile BOOLEAN,
     is_routine BOOLEAN,
     step BIGINT,
-    recurs BOOLEAN
+    recurs BOOLEAN,
+    is_before_loop BOOLEAN
 );
 
 INSERT INTO steps.compilations BY NAME
@@ -39,7 +40,9 @@ halfway AS (
 SELECT
     p.* EXCLUDE (position),
     count(DISTINCT coalesce(p.step, p.position, -p.start_ps)) OVER same_function >= 3
-    AND coalesce(max(p.start_ps) OVER same_function > h.at_ps, FALSE) AS recurs
+    AND coalesce(max(p.start_ps) OVER same_function > h.at_ps, FALSE) AS recurs,
+    coalesce(p.step, p.position) IS NULL
+    AND host_id IN (SELECT t.host_id FROM steps.cuts AS t WHERE t.position > 1) AS is_before_loop
 FROM placed AS p
 LEFT JOIN halfway AS h USING (host_id)
 WINDOW same_function AS (PARTITION BY host_id, p.function_name);

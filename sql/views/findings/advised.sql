@@ -7,6 +7,11 @@ WITH frameworks AS (
     SELECT run_id, TRUE AS is_torch FROM _properties WHERE key = 'framework' AND value = 'pytorch'
 ),
 
+-- A profiler that is not the framework's own sees none of its annotations.
+outsiders AS (
+    SELECT DISTINCT run_id, TRUE AS needs_ranges FROM _properties WHERE key = 'profiler'
+),
+
 training AS (
     SELECT DISTINCT run_id, TRUE AS trains FROM _ops WHERE phase = 'backward'
 )
@@ -47,6 +52,7 @@ SELECT
         -- The rest goes by the cause of idle time.
         WHEN e.cause = 'host'
             THEN 'To see what that is, wrap the parts of the loop in ' || CASE
+                    WHEN o.needs_ranges THEN 'NVTX or roctx ranges, and trace those and the calls.'
                     WHEN f.is_torch THEN 'torch.profiler.record_function.'
                     ELSE 'jax.profiler.TraceAnnotation.'
                 END
@@ -73,4 +79,5 @@ SELECT
 FROM _evidence AS e
 INNER JOIN _summaries AS p ON e.run_id = p.run_id
 LEFT JOIN frameworks AS f ON e.run_id = f.run_id
+LEFT JOIN outsiders AS o ON e.run_id = o.run_id
 LEFT JOIN training AS t ON e.run_id = t.run_id;

@@ -17,7 +17,9 @@ SELECT DISTINCT
         WHEN 'graph_replay'
             THEN 'is in replayed graphs, whose kernels are known only by name. Capture once with '
                 || 'graphs off to see their operators.'
-        ELSE 'is in kernels that were launched outside any operator, and are known only by name.'
+        ELSE 'is in kernels that were launched outside any operator, and are known only by name. '
+            || 'Under Nsight Systems or rocprofv3, torch.autograd.profiler.emit_nvtx() marks '
+            || 'PyTorch''s operators.'
     END AS message
 FROM torch.uses
 WHERE is_earlier OR bare_call IS NOT NULL AND collective IS NULL;

@@ -1,7 +1,7 @@
 -- One row per host's autograd thread, with the thread that calls it. A process of several GPUs has
 -- one for each, which run side by side and so are left apart.
 --
--- reads: torch.events, torch.kinds
+-- reads: torch.events, torch.kinds, torch.turn_takers
 INSERT INTO contract.helper_threads BY NAME
 WITH threads AS (
     SELECT
@@ -20,4 +20,6 @@ SELECT
     arg_max(line_id, operators) FILTER (NOT is_autograd) AS main_line_id
 FROM threads
 GROUP BY host_id
-HAVING count(*) FILTER (is_autograd) = 1 AND count(*) > 1;
+HAVING count(*) FILTER (is_autograd) = 1 AND count(*) > 1
+UNION ALL
+FROM torch.turn_takers;

@@ -3,7 +3,7 @@
 -- iteration, whose name holds the sizes of its batch.
 --
 -- reads: _event_kinds, _event_names, _planes
--- when: FROM _planes WHERE stats['profiler'] = 'kineto'
+-- when: FROM _planes WHERE stats['profiler'] IS NOT NULL
 CREATE TABLE torch.kinds AS
 WITH named AS (
     SELECT
@@ -24,7 +24,7 @@ WITH named AS (
     FROM _event_kinds AS k
     INNER JOIN _event_names AS n USING (name_id)
     INNER JOIN _planes AS p USING (plane_id)
-    WHERE p.stats['profiler'] = 'kineto'
+    WHERE p.stats['profiler'] IS NOT NULL
 ),
 
 counted AS (
@@ -58,7 +58,7 @@ SELECT
         WHEN category = 'python_function'
             THEN if(starts_with(name, 'nn.Module: '), 'module', 'python')
         WHEN regexp_matches(category, '(runtime|driver)$') THEN 'call'
-        WHEN category IN ('kernel', 'gpu_memset', 'memset') THEN 'kernel'
+        WHEN category IN ('kernel', 'gpu_memset', 'memset', 'gpu_graph') THEN 'kernel'
         WHEN category IN ('gpu_memcpy', 'memcpy') THEN 'copy'
         WHEN name = '[memory]' THEN 'memory'
         WHEN category = 'overhead' THEN 'overhead'

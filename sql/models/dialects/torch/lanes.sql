@@ -20,7 +20,7 @@ SELECT
     coalesce(
         if(platform = 'cpu', 'cpu', nullif(stats['name'], '')),
         concat(
-            v.vendor,
+            coalesce(stats['vendor'] || ' ', v.vendor),
             'GPU',
             ' ' || stats['computeMajor'] || '.' || stats['computeMinor'],
             ' (' || stats['numSms'] || ' cores)'

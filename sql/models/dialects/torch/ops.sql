@@ -1,9 +1,13 @@
 -- One row per op. Its key leaves out which library runs it, so that it is the same op on another
 -- device.
 --
--- reads: torch.host_events, torch.kinds, torch.operands, torch.scopes, torch.uses
+-- reads: _planes, torch.host_events, torch.kinds, torch.operands, torch.scopes, torch.uses
 INSERT INTO contract.ops BY NAME
-WITH grouped AS (
+WITH typeless AS (
+    SELECT DISTINCT run_id FROM _planes WHERE stats['profiler'] <> 'kineto'
+),
+
+grouped AS (
     SELECT
         op_id, run_id, scope, layer, phase, op_type, user_source, collective, direction, group_size,
         operand_shapes, message_shape, bare_call, is_wrapper, is_earlier, op_class, training_phase,
@@ -42,11 +46,13 @@ on_devices AS (
             WHEN is_wrapper THEN 'It leaves its work to an operator inside it.'
             WHEN work_flops + work_bytes IS NOT NULL OR activity <> 'compute' THEN NULL
             WHEN bare_call IS NOT NULL THEN 'No operator was recorded around this kernel.'
+            WHEN t.run_id IS NOT NULL THEN 'emit_nvtx does not say what types its inputs have.'
             WHEN work['operands'] IS NULL THEN 'The trace has no shapes. Set record_shapes=True.'
             WHEN NOT work['has_formula'] THEN 'There is no formula for its work.'
             ELSE coalesce(work['why_unknown'], 'The trace lacks what its work depends on.')
         END AS why_unknown
     FROM grouped
+    LEFT JOIN typeless AS t USING (run_id)
 ),
 
 on_hosts AS (

@@ -2,10 +2,17 @@
 -- work of the operator that replays it. Backward work has the scope
 -- and the source line of its forward operator. A module that is called from it is being recomputed.
 --
--- reads: torch.events, torch.forwards, torch.kinds, torch.scope_events, torch.surroundings,
---   torch.taped
+-- reads: _lines, _properties, torch.events, torch.forwards, torch.kinds, torch.scope_events,
+--   torch.surroundings, torch.taped, torch.turn_takers
 CREATE TABLE torch.places AS
-WITH own AS MATERIALIZED (
+WITH autograd_threads AS (
+    SELECT line_id
+    FROM _lines
+    SEMI JOIN (FROM _properties WHERE key = 'framework' AND value = 'pytorch') USING (run_id)
+    SEMI JOIN torch.turn_takers USING (line_id)
+),
+
+own AS MATERIALIZED (
     SELECT
         s.event_id,
         s.backward_id,
@@ -16,7 +23,7 @@ WITH own AS MATERIALIZED (
         CASE
             WHEN m.is_module AND m.start_ps > b.start_ps THEN 'remat'
             WHEN t.recomputes AND s.at_ps < t.end_ps AND t.start_ps > b.start_ps THEN 'remat'
-            WHEN b.event_id IS NOT NULL THEN 'backward'
+            WHEN b.event_id IS NOT NULL OR a.line_id IS NOT NULL THEN 'backward'
             ELSE 'forward'
         END::ENUM('forward', 'backward', 'remat') AS phase,
         coalesce(m.is_module OR t.is_forward AND s.at_ps < t.end_ps, FALSE) AS is_in_model,
@@ -25,6 +32,7 @@ WITH own AS MATERIALIZED (
     ASOF LEFT JOIN torch.taped AS t ON s.line_id = t.line_id AND s.at_ps >= t.start_ps
     INNER JOIN torch.events AS e ON s.event_id = e.event_id
     INNER JOIN torch.kinds AS k ON e.kind_id = k.kind_id
+    LEFT JOIN autograd_threads AS a ON e.line_id = a.line_id
     LEFT JOIN torch.events AS o ON if(k.replays, NULL, s.operator_id) = o.event_id
     LEFT JOIN torch.events AS b ON s.backward_id = b.event_id
     LEFT JOIN torch.events AS c ON s.collective_id = c.event_id

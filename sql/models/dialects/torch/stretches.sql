@@ -2,7 +2,7 @@
 -- changes. Families are kept apart because a Python frame may straddle an annotation. Where an
 -- event begins, parent_id is the one that it is inside of.
 --
--- reads: torch.events, torch.kinds
+-- reads: torch.events, torch.kinds, torch.turn_takers
 CREATE TABLE torch.stretches AS
 WITH families AS (
     SELECT
@@ -19,17 +19,18 @@ WITH families AS (
 edges AS (
     SELECT
         f.family,
-        e.line_id,
+        coalesce(t.main_line_id, e.line_id) AS line_id,
         if(side.opens, e.start_ps, e.end_ps) AS at_ps,
         if(side.opens, e.event_id, NULL) AS opened_id,
         row_number() OVER in_time AS place,
         sum(if(side.opens, 1, -1)) OVER in_time AS depth
     FROM torch.events AS e
     INNER JOIN families AS f USING (kind_id)
+    LEFT JOIN torch.turn_takers AS t ON e.line_id = t.line_id
     CROSS JOIN (VALUES (TRUE), (FALSE)) AS side (opens)
     WHERE e.end_ps > e.start_ps
     WINDOW in_time AS (
-        PARTITION BY f.family, e.line_id
+        PARTITION BY f.family, coalesce(t.main_line_id, e.line_id)
         ORDER BY
             if(side.opens, e.start_ps, e.end_ps) ASC, side.opens ASC, e.end_ps DESC, e.event_id ASC
         ROWS UNBOUNDED PRECEDING

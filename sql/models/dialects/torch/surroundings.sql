@@ -1,12 +1,14 @@
 -- One row per operator and launch call, with the innermost event of each family around it. A call
 -- is placed by its middle, as old traces round times to microseconds.
 --
--- reads: torch.events, torch.launch_calls, torch.stretches
+-- reads: torch.events, torch.launch_calls, torch.stretches, torch.turn_takers
 CREATE TABLE torch.surroundings AS
 WITH moments AS (
     SELECT line_id, start_ps AS at_ps, event_id AS own_id FROM torch.events WHERE role = 'operator'
     UNION ALL
-    SELECT line_id, start_ps // 2 + end_ps // 2, event_id FROM torch.launch_calls
+    SELECT coalesce(t.main_line_id, line_id), c.start_ps // 2 + c.end_ps // 2, c.event_id
+    FROM torch.launch_calls AS c
+    LEFT JOIN torch.turn_takers AS t USING (line_id)
     UNION ALL BY NAME
     SELECT line_id, at_ps, family, coalesce(event_id, -1) AS inner_id
     FROM torch.stretches

@@ -12,4 +12,4 @@ SELECT
     l.line_id
 FROM _lines AS l
 INNER JOIN _planes AS p USING (plane_id)
-WHERE p.stats['profiler'] = 'kineto' AND p.name = '/host:CPU';
+WHERE p.stats['profiler'] IS NOT NULL AND p.name = '/host:CPU';

@@ -81,6 +81,13 @@ joined AS (
             WHEN u.phase = 'backward' THEN 'backward'
             WHEN direction IS NOT NULL THEN 'other'
             WHEN u.is_in_model THEN 'forward'
+            -- Without operators, the user's own names are all that tells.
+            WHEN o.name IS NULL AND regexp_matches(s.scope, '(?i)(^|/)(optim|forward|backward)')
+                THEN replace(
+                        lower(regexp_extract(s.scope, '(?i)^(?:.*/)?(optim|forward|backward)', 1)),
+                        'optim',
+                        'optimizer'
+                    )
             -- Without gradients, all that an operator computes is a forward pass.
             WHEN o.name IS NOT NULL AND k.run_id NOT IN (FROM training) THEN 'forward'
             ELSE 'other'

@@ -95,6 +95,7 @@ stated AS (
     SELECT
         *,
         model_flops / coalesce(h['flops'], if(op_class = 'matmul', shapes_flops, NULL)) AS share,
+        h['blindness'] = 'operands' AND op_class = 'matmul' AS has_unknown_type,
         median(share) FILTER (op_class = 'matmul' AND model_flops > 0 AND NOT is_kernel)
             OVER (PARTITION BY run_id) AS usual_share,
         CASE
@@ -142,8 +143,8 @@ SELECT
         'matrix'
     ) AS f32_unit,
     coalesce(h['operand_shapes'], array_to_string(t['operands'], ', ')) AS operand_shapes,
-    coalesce(h['dtype'], dtype_of(subject)) AS dtype,
-    coalesce(h['dtype_bits'], bits_of(dtype_of(subject))) AS dtype_bits,
+    if(has_unknown_type, NULL, coalesce(h['dtype'], dtype_of(subject))) AS dtype,
+    if(has_unknown_type, NULL, coalesce(h['dtype_bits'], bits_of(dtype_of(subject)))) AS dtype_bits,
     coalesce(h['work_shape'], subject || if(multiplies, ' × ' || t['operands'][2], ''))
         AS work_shape,
     coalesce(
@@ -191,6 +192,7 @@ SELECT
             THEN format('It states {:,.0f} FLOPs, ', known_flops)
                 || format('but a product of its operands takes {:,.0f}.', shapes_flops)
         WHEN work_flops IS NOT NULL AND work_bytes IS NOT NULL THEN NULL
+        WHEN h['blindness'] = 'operands' THEN 'The capture does not give its operands'' shapes.'
         WHEN is_kernel OR h['blindness'] = 'opaque' THEN 'It is a kernel that states no cost.'
         WHEN h['name'] IS NOT NULL THEN 'There is no formula for its FLOPs.'
         WHEN hlo_op IS NULL THEN 'It is not tied to one HLO instruction.'

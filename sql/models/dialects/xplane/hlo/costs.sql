@@ -130,5 +130,6 @@ SELECT
         WHEN opcode IN ('while', 'call', 'conditional') THEN 'control flow'
         WHEN opcode = 'custom-call' AND NOT is_library AND stated_bytes_accessed IS NULL
             THEN 'opaque'
+        WHEN operands[1] = '?' THEN 'operands'
     END AS blindness
 FROM flagged;

@@ -25,7 +25,8 @@ SELECT
     'missing_hlo' AS code,
     0 AS least_pct,
     'has no HLO, so its op names, categories and source lines are incomplete. Ingest the '
-    || '.xplane.pb, captured with enable_hlo_proto on.' AS message
+    || '.xplane.pb, captured with enable_hlo_proto on, or an nsys-jax archive that has the '
+    || 'program''s dump.' AS message
 FROM troubles
 WHERE lacks_hlo AND NOT has_namesakes
 UNION ALL

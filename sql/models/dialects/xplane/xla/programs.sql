@@ -27,8 +27,10 @@ SELECT
     program,
     program_id,
     if(starts_with(program, 'jit_'), program[5:], NULL) AS alias,
-    if(module_id IS NULL, NULL, coalesce(string_agg(shapes, ', ' ORDER BY shapes), ''))
-        AS input_shapes
+    CASE
+        WHEN module_id IN (SELECT i.module_id FROM _hlo_instructions AS i WHERE i.is_entry)
+            THEN coalesce(string_agg(shapes, ', ' ORDER BY shapes), '')
+    END AS input_shapes
 FROM launched
 LEFT JOIN inputs USING (module_id)
 GROUP BY run_id, program, program_id, module_id;

@@ -1,0 +1,97 @@
+"""Queries a SQLite file that may hold anything, views that never end included."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from ....sql.engine.errors import CaptureError
+from ... import limits
+from ..unpacking import as_plain_file
+
+_STEPS_PER_CHECK = 100_000
+_HEADER_BYTES = 100
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        size = path.stat().st_size
+        _check_length(path, size)
+        # Immutable, so that SQLite takes no lock and writes no file beside it.
+        self._connection = sqlite3.connect(
+            f"{path.resolve().as_uri()}?mode=ro&immutable=1", uri=True
+        )
+        self._connection.text_factory = lambda text: text.decode(errors="replace")
+        self._connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.MAX_SQLITE_VALUE)
+        self._connection.execute("PRAGMA trusted_schema = OFF")
+        self._steps_left = limits.MAX_SQLITE_STEPS_PER_BYTE * max(size, 1 << 20)
+        self._cells_left = max(size, 1 << 20)
+        self._connection.set_progress_handler(self._is_spent, _STEPS_PER_CHECK)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def names(self) -> set[str]:
+        """Of its tables and views."""
+        return {name for (name,) in self.rows("SELECT name FROM sqlite_master")}
+
+    def columns(self, table: str) -> set[str]:
+        """None if there is no such table."""
+        return {name for (name,) in self.rows("SELECT name FROM pragma_table_info(?)", table)}
+
+    def rows(self, query: str, *values: object) -> Iterator[tuple[Any, ...]]:
+        cursor = self._connection.execute(query, values)
+        while batch := cursor.fetchmany(1000):
+            self._cells_left -= len(batch)
+            if self._cells_left < 0:
+                raise _endless()
+            yield from batch
+
+    def rows_of(self, table: str, *columns: str, rest: str = "") -> Iterator[tuple[Any, ...]]:
+        """A table that is missing has no rows, and a plain column that is missing is NULL."""
+        if not (known := self.columns(table)):
+            return iter(())
+        listed = (each if each in known or not each.isidentifier() else "NULL" for each in columns)
+        return self.rows(f"SELECT {', '.join(listed)} FROM {table} {rest}")
+
+    def _is_spent(self) -> bool:
+        self._steps_left -= _STEPS_PER_CHECK
+        return self._steps_left < 0
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            if self._steps_left < 0:
+                raise _endless() from error
+            if error.sqlite_errorcode == sqlite3.SQLITE_INTERRUPT:  # SQLite swallowed it
+                raise KeyboardInterrupt from error
+            raise CaptureError(f"is damaged: SQLite says '{error}'") from error
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Database]:
+    log = path.with_name(f"{path.name}-wal")
+    if log.is_file() and log.stat().st_size:
+        raise CaptureError(f"is still being written: part of it is in {log.name}")
+    with as_plain_file(path) as plain, closing(Database(plain)) as database, database.explained():
+        yield database
+
+
+def _endless() -> CaptureError:
+    return CaptureError("has a view that takes far more work than a file of its size can need")
+
+
+def _check_length(path: Path, size: int) -> None:
+    with path.open("rb") as handle:
+        header = handle.read(_HEADER_BYTES)
+    page_bytes = int.from_bytes(header[16:18], "big")
+    stated = int.from_bytes(header[28:32], "big") * (1 << 16 if page_bytes == 1 else page_bytes)
+    if size < max(stated, _HEADER_BYTES):
+        raise CaptureError(
+            f"is truncated: the database ends at byte {size:,}. Copy it again, or wait until the "
+            "profiler has finished writing"
+        )

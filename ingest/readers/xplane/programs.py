@@ -1,0 +1,28 @@
+"""Adds a compiled program to a stage, with its HLO."""
+
+from collections.abc import Iterable
+
+from ...stage import Stage
+from .hlo import Columns, HloError
+
+
+def add(
+    stage: Stage,
+    host_id: int | None,
+    name: str,
+    program_id: int,
+    digest: bytes,
+    tables: Iterable[tuple[str, Columns]],
+    shown_as: str,
+) -> int:
+    """Gives its module's id. `tables` are read only if no module has had this digest."""
+    module_id, is_new = stage.shared_id("module_id", digest)
+    try:
+        for table, columns in tables if is_new else ():
+            stage.add_lists(table, columns, module_id=module_id)
+    except HloError:
+        stage.take_back("_hlo_instructions", "module_id", module_id)
+        stage.warn("damaged_hlo", f"{shown_as} is damaged.")
+    row = {"program_id": program_id, "name": name, "module_id": module_id}
+    stage.add_rows("_hlo_programs", [{"host_id": host_id, **row}])
+    return module_id
