@@ -34,7 +34,11 @@ FORMATS = (
     ),
     Format("nsight", Role.GPU_TRACE, "gpu.nsight", holds="StringIds"),
     Format(
-        "nsys_rep", Role.GPU_TRACE, "gpu.nsys_rep", rb"NVIDIA Tegra Profiler Report", (".nsys-rep",)
+        "nsys_rep",
+        Role.GPU_TRACE,
+        "gpu.nsys_rep",
+        rb"NVIDIA Tegra Profiler Report",
+        (".nsys-rep", ".qdrep"),
     ),
     Format("nsys_jax", Role.GPU_TRACE, "gpu.nsys_jax", holds="nvtx_gpu_proj_trace"),
     Format("rocpd", Role.GPU_TRACE, "gpu.rocpd", holds="rocpd_kernel_dispatch"),

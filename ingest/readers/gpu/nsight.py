@@ -65,6 +65,7 @@ class _Export:
         self._string = cache(self._look_up)
         numbered = opened.rows_of("TARGET_INFO_CUDA_DEVICE", "pid", "cudaId", "gpuId")
         self._gpu_numbers = {(pid, own): gpu for pid, own, gpu in numbered if gpu is not None}
+        self._usual_numbers = dict(opened.rows_of("TARGET_INFO_GPU", "cuDevice", "id"))
 
     def timeline(self, progress: Progress) -> Timeline:
         parts = (self._add_facts, self._add_kernels, self._add_other_work, self._add_calls)
@@ -100,7 +101,7 @@ class _Export:
 
     def _on_device(self, category: int, name: str, place: tuple[int, ...], **facts: Any) -> Kind:
         pid, device, stream = _pid(place[0]), *place[1:]
-        device = self._gpu_numbers.get((pid, device), device)
+        device = self._gpu_numbers.get((pid, device), self._usual_numbers.get(device, device))
         return Kind(pid, category, name, int(stream), int(device), **facts)
 
     def _add_kernels(self) -> None:

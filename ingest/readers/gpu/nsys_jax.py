@@ -4,6 +4,7 @@ import io
 import lzma
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -85,6 +86,10 @@ read, outline = partial(reading.read, _open), partial(reading.outline, _open)
 def _timeline(archive: _Archive, trace: pl.DataFrame, on_hosts: list[pl.DataFrame]) -> Timeline:
     timeline = Timeline(PROFILER, "NVIDIA", hlo=archive.hlo)
     trace = trace.rename(_NEWER_NAMES, strict=False).drop_nulls(["Name", "RangeId"])
+    if "Projected Start" in trace.columns:
+        trace = trace.with_columns(
+            Start=pl.col("Projected Start"), End=pl.sum_horizontal("^Projected .*$")
+        )
     pids = set(trace["PID"])
     devices = {}
     for threads in archive.tables(r"thread-metadata\.parquet"):
@@ -92,6 +97,7 @@ def _timeline(archive: _Archive, trace: pl.DataFrame, on_hosts: list[pl.DataFram
             if pid in pids and (launcher := _LAUNCHER.match(name or "")):
                 timeline.thread_names[pid, thread] = name
                 devices[pid, thread] = int(launcher[1])
+    devices = devices or _launchers(trace)
     for gpus in archive.tables(r"device-metadata\.parquet"):
         for row in gpus.head(1).iter_rows(named=True):  # a job's GPUs are alike
             gpu = Gpu(*(row.get(str(("TARGET_INFO_GPU", name))) for name in GPU_COLUMNS))
@@ -102,14 +108,28 @@ def _timeline(archive: _Archive, trace: pl.DataFrame, on_hosts: list[pl.DataFram
     return timeline
 
 
+def _launchers(trace: pl.DataFrame) -> dict[tuple[int, int], int]:
+    """Where threads have no names: those whose programs run at once each have a GPU of their own."""
+    programs = trace.filter(pl.col("Name").str.contains("XlaModule:#.*program_id")).sort("Start")
+    threads: dict[int, set[int]] = defaultdict(set)
+    latest: dict[tuple[int, str], tuple[int, int]] = {}
+    for name, pid, thread, start, end in programs["Name", "PID", "TID", "Start", "End"].iter_rows():
+        last_end, last_thread = latest.get((pid, name), (start, thread))
+        if start < last_end and thread != last_thread:
+            threads[pid] |= {thread, last_thread}
+        latest[pid, name] = max((last_end, last_thread), (end, thread))
+    return {(pid, t): n for pid, own in threads.items() for n, t in enumerate(sorted(own))}
+
+
 def _add_thunks(timeline: Timeline, trace: pl.DataFrame, devices: dict[Any, int]) -> None:
     """The innermost thunks stand for kernels."""
-    if "Projected Start" in trace.columns:
-        start, end = pl.col("Projected Start"), pl.sum_horizontal("^Projected .*$")
-    else:
-        start, end = pl.col("Start"), pl.col("End")
     asked = pl.col("Orig Start") if "Orig Start" in trace.columns else pl.lit(None)
-    numbers = (start, end, asked, *map(pl.col, ("PID", "TID", "RangeId", "ParentId")))
+    numbers = (
+        pl.col("Start"),
+        pl.col("End"),
+        asked,
+        *map(pl.col, ("PID", "TID", "RangeId", "ParentId")),
+    )
     table = trace.select(*(each.cast(pl.Int64).alias(str(n)) for n, each in enumerate(numbers)))
     rows = [(*row, _split(name)[1]) for row, name in zip(table.rows(), trace["Name"], strict=True)]
     by_id = {(pid, id_): (parent, title) for *_, pid, _, id_, parent, title in rows}

@@ -74,6 +74,8 @@ def _without_serial_numbers(rows: Iterable[tuple[Any, ...]]) -> Iterator[tuple[A
             is_numbered = number != NONE
             yield start, end, NONE, number, pid, thread, BY_PYTORCH, found[1], shapes, is_numbered
         else:
+            if text.startswith(("aten::", "autograd::engine")):  # older releases add nothing
+                domain = BY_PYTORCH
             yield start, end, NONE, NONE, pid, thread, domain, text, "", False, payload
 
 

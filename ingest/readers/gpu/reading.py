@@ -77,13 +77,6 @@ def _store(timeline: Timeline, file: CaptureFile, stage: Stage, *, is_alone: boo
         if lost := timeline.lost_events.get(process.pid):
             stage.warn(
                 "dropped_events",
-                f"{file.name}: the profiler dropped {lost:,} events of process {process.pid}, so "
-                "totals are too low. Capture fewer steps, and wait for their results before the "
-                "capture ends.",
+                f"{file.name}: {timeline.profiler} says that it dropped {lost:,} event(s) of process "
+                f"{process.pid}, so totals are too low.",
             )
-    if any(kind.category == GRAPH for kind in timeline.kinds):
-        stage.warn(
-            "whole_graphs",
-            "Each replay of a CUDA graph was traced as a whole. It counts as busy, and its kernels "
-            "are not known. Capture with --cuda-graph-trace=node to see them.",
-        )

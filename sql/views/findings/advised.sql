@@ -74,6 +74,8 @@ SELECT
                         THEN 'Launch fewer and larger kernels, with a larger batch, torch.compile '
                             || 'or CUDA graphs.'
                 END
+        WHEN e.cause = 'dispatch' AND o.needs_ranges
+            THEN 'Launch fewer and larger kernels, or replay them in graphs.'
         WHEN e.cause = 'dispatch' THEN 'Put more work into each compiled call.'
     END AS advice
 FROM _evidence AS e

@@ -1,8 +1,9 @@
 -- One row per kind of event, with its role. In 2021, annotations were written as operators. Without
 -- ProfilerStep, an annotation such as "step 3" is a step. So is a serving engine's range for one
--- iteration, whose name holds the sizes of its batch.
+-- iteration, whose name holds the sizes of its batch. A number that only counts the turns of some
+-- loop, as in "pass 3", is no part of a name: each occurs once, and what it counts is no layer.
 --
--- reads: _event_kinds, _event_names, _planes
+-- reads: _event_kinds, _event_names, _plain_events, _planes
 -- when: FROM _planes WHERE stats['profiler'] IS NOT NULL
 CREATE TABLE torch.kinds AS
 WITH named AS (
@@ -27,6 +28,18 @@ WITH named AS (
     WHERE p.stats['profiler'] IS NOT NULL
 ),
 
+serial AS MATERIALIZED (
+    SELECT kind_id, regexp_replace(min(n.name), '[ _#:=-]+\d+$', '') AS series
+    FROM _plain_events
+    INNER JOIN named AS n USING (kind_id)
+    WHERE
+        n.is_annotation AND regexp_matches(n.name, '[[:alpha:]][ _#:=-]+\d{1,18}$')
+        AND NOT regexp_matches(n.name, '(?i)layer|block|stage|expert|head|conv|[/.]')
+    GROUP BY kind_id, n.host_id
+    WINDOW alike AS (PARTITION BY n.host_id, series)
+    QUALIFY max(count(*)) OVER alike = 1 AND count(*) OVER alike > 2
+),
+
 counted AS (
     SELECT
         *,
@@ -36,8 +49,12 @@ counted AS (
             WHEN regexp_matches(name, '^step\[(DECODE|EXTEND|MIXED|(TARGET_)?VERIFY)\b')
                 THEN 'SGLang iteration'
             WHEN starts_with(name, '[Executor] _forward_step') THEN 'TensorRT-LLM iteration'
+            WHEN
+                regexp_full_match(name, 'ExecutionContext::(enqueue|execute)')
+                AND NOT bool_or(stem <> '') OVER (PARTITION BY run_id) THEN 'TensorRT inference'
         END AS iteration
     FROM named
+    LEFT JOIN serial USING (kind_id)
 )
 
 SELECT
@@ -70,7 +87,7 @@ SELECT
         WHEN iteration IS NOT NULL THEN iteration
         WHEN starts_with(name, '## Call CompiledFxGraph') THEN 'CompiledFxGraph'
         WHEN len(numbers_in(name)) > 3 THEN regexp_replace(name, '\d+', 'N', 'g')  -- sizes
-        ELSE coalesce(nullif(trim(stem, '# '), ''), nullif(trim(name, '# /'), ''), '#')
+        ELSE coalesce(nullif(trim(stem, '# '), ''), series, nullif(trim(name, '# /'), ''), '#')
     END AS label,
     if(iteration IS NULL, try_cast(regexp_extract(name, '\d{1,18}$') AS BIGINT), NULL) AS number,
     role IN ('annotation', 'operator')
