@@ -1,4 +1,6 @@
 -- One row per program, and per op outside any, by name alone: shapes may change from step to step.
+-- A kernel without an operator may say in its name that it computes gradients, and the kernels of
+-- one launch, as of a graph, stand for each other.
 --
 -- reads: contract.ops, contract.preparations, steps.calls, timing.launch_times
 CREATE TABLE steps.symbols AS
@@ -8,16 +10,38 @@ WITH named AS (
     SELECT run_id, op_name, FALSE FROM contract.ops SEMI JOIN steps.calls USING (op_id)
 ),
 
-traits AS (
+ops AS MATERIALIZED (
     SELECT
         run_id,
+        op_id,
         coalesce(program, op_name) AS name,
-        bool_or(phase = 'backward') AS is_backward,
-        bool_or(phase = 'forward' AND op_class IN ('matmul', 'convolution', 'attention'))
-            AS is_forward,
-        bool_and(op_id IN (FROM contract.preparations)) AS prepares
+        kind = 'unattributed' AND program IS NULL
+        AND regexp_matches(op_name, '_(backward|bwd|wgrad)(_[^/]*)?$') AS says_backward,
+        phase = 'backward' OR says_backward AS is_backward,
+        phase = 'forward' AND NOT says_backward
+        AND op_class IN ('matmul', 'convolution', 'attention') AS is_forward
     FROM contract.ops
     WHERE side = 'device'
+),
+
+launched_together AS (
+    SELECT unnest(list(op_id)) AS op_id, bool_or(o.is_forward) AS is_forward, TRUE AS is_backward
+    FROM steps.calls
+    SEMI JOIN (FROM steps.calls SEMI JOIN (FROM ops WHERE says_backward) USING (op_id)) AS b
+        USING (device_id, asked_ps)
+    INNER JOIN ops AS o USING (op_id)
+    GROUP BY device_id, asked_ps
+),
+
+traits AS (
+    SELECT
+        o.run_id,
+        o.name,
+        bool_or(coalesce(t.is_backward, o.is_backward)) AS is_backward,
+        bool_or(coalesce(t.is_forward, o.is_forward)) AS is_forward,
+        bool_and(op_id IN (FROM contract.preparations)) AS prepares
+    FROM ops AS o
+    LEFT JOIN (SELECT DISTINCT * FROM launched_together) AS t USING (op_id)
     GROUP BY ALL
 )
 
