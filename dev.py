@@ -51,7 +51,7 @@ NEWEST_TESTS = (
     "tests/ingest/live",
     "--ignore=tests/ingest/live/test_processes.py",
     "--ignore=tests/ingest/live/test_record.py",
-    "--ignore=tests/ingest/live/test_torch.py",
+    "--ignore=tests/ingest/live/test_torch_recording.py",
 )
 
 
