@@ -19,6 +19,13 @@ def is_named_after(xplane_stem: str, name: str) -> bool:
     return bool(re.fullmatch(rf"({re.escape(xplane_stem)}\.trace|{PERFETTO})\.json(\.\w+)?", name))
 
 
+def has_its_export(report: CaptureFile, files: Sequence[CaptureFile]) -> bool:
+    """Whether it is an .nsys-rep beside the file that nsys would convert it to."""
+    return report.format.name == "nsys_rep" and any(
+        file.format.name == "nsight" and file.host == report.host for file in files
+    )
+
+
 def less_json_of_xplanes(files: Sequence[CaptureFile]) -> _Split:
     """The files that are left, and the copies. This needs no outlines."""
     xplanes = [file for file in files if file.format.role == Role.CAPTURE]

@@ -141,7 +141,8 @@ class _Folder:
                 with file.blamed():
                     yield replace(file, outline=file.format.load().outline(file))
             except CaptureError as error:
-                self._refuse(Source(file.path, file.shown_as), error)
+                if not copies.has_its_export(file, files):
+                    self._refuse(Source(file.path, file.shown_as), error)
 
     def _refuse(self, source: Source, error: CaptureError) -> None:
         self._errors.append(error)

@@ -2,8 +2,8 @@
 
     python tests/benchmarks/nsight_export.py FOLDER [--tenfold]
 
-Both hold 2,000 kinds of kernel on 4 streams that overlap, each kernel with its launch. FOLDER keeps
-the generated captures. The exit status is 1 on a miss.
+Both hold 2,000 kinds of kernel on 4 streams that overlap, each kernel with its launch, and one range
+around each 2,000. FOLDER keeps the generated captures. The exit status is 1 on a miss.
 """
 
 import argparse
@@ -17,23 +17,33 @@ import shapes
 
 from support.nsight import LAUNCH, Export, global_id
 
-KERNELS, KINDS, STREAMS = 1_000_000, 2_000, 4
+KERNELS, KINDS, STREAMS, GAP_NS = 1_000_000, 2_000, 4, 15_000
 
 
 def write(path, count):
     export, process, thread = Export(), global_id(7), global_id(7, 7)
     names = [export.string(f"loop_fusion_{n}") for n in range(KINDS)]
+    lengths = [shapes.Fusion(n).duration_ps // 1000 for n in range(KINDS)]
     launch = export.string("cudaLaunchKernel_v7000")
 
     def kernel(n):
-        start = 20_000 + 3_000 * n
+        start = 20_000 + GAP_NS * n
         place = 0, n % STREAMS, n + 1, process
-        return (start, start + 4_000 + n * 7919 % 6_000, *place, None, names[n % KINDS], *LAUNCH)
+        return (
+            start,
+            start + lengths[n % KINDS] + n * 7919 % 100,
+            *place,
+            None,
+            names[n % KINDS],
+            *LAUNCH,
+        )
 
     export.rows["CUPTI_ACTIVITY_KIND_KERNEL"] = map(kernel, range(count))
     export.rows["CUPTI_ACTIVITY_KIND_RUNTIME"] = (
-        (10_000 + 3_000 * n, 12_000 + 3_000 * n, thread, n + 1, launch) for n in range(count)
+        (15_000 + GAP_NS * n, 18_000 + GAP_NS * n, thread, n + 1, launch) for n in range(count)
     )
+    for step in range(count // KINDS):
+        export.range(f"step {step}", 14 + step * KINDS * GAP_NS / 1000, KINDS * GAP_NS / 1000 - 1)
     unfinished = path.with_suffix(".unfinished")
     unfinished.unlink(missing_ok=True)
     export.write(unfinished).rename(path)

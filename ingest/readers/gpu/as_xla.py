@@ -17,7 +17,20 @@ from ..xplane import hlo, programs
 from . import hlo_text, ranges
 from .nesting import innermost
 from .rows import Rows, Stats, for_each
-from .timeline import CALL, COPY, FILL, GRAPH, NONE, RANGE, Events, Gpu, Kind, Process, Timeline
+from .timeline import (
+    CALL,
+    COPY,
+    FILL,
+    GRAPH,
+    NONE,
+    RANGE,
+    Events,
+    Gpu,
+    Kind,
+    Process,
+    Timeline,
+    distinct,
+)
 
 AUTOTUNING = "autotuning"
 
@@ -53,17 +66,17 @@ def store(timeline: Timeline, process: Process, stage: Stage, host_id: int) -> N
             np.where((timeline.categories() == COPY)[work.kind], work.number, NONE),
         ]
     )
-    distinct, places = np.unique(keys, axis=1, return_inverse=True)
+    found, places = distinct(keys)
     thunks_of: dict[str, set[Kind]] = defaultdict(set)
 
     def ids_of(place: int) -> tuple[int, int]:
-        own, *outer, size = distinct[:, place].tolist()
+        own, *outer, size = found[place]
         kind = kinds[own]
         marked = [kinds[each] for each in outer if each != NONE]
         marked = [kind._replace(name=title) for title in kind.ranges] or marked
         return rows.kind(kind, _device_name(kind), _device_stats(kind, marked, size, thunks_of))
 
-    rows.add(work, for_each(places.reshape(-1), ids_of))
+    rows.add(work, for_each(places, ids_of))
     rows.add(calls, for_each(calls.kind, lambda each: rows.kind(kinds[each], kinds[each].name, {})))
     _add_host_events(rows, list(_host_events(kinds, marks)))
     for title, thunks in thunks_of.items():

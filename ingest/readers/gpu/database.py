@@ -12,6 +12,7 @@ from ..unpacking import as_plain_file
 
 _STEPS_PER_CHECK = 100_000
 _HEADER_BYTES = 100
+_ROWS_AT_ONCE = 100_000
 
 
 class Database:
@@ -56,6 +57,26 @@ class Database:
         listed = (each if each in known or not each.isidentifier() else "NULL" for each in columns)
         return self.rows(f"SELECT {', '.join(listed)} FROM {table} {rest}")
 
+    def numbers_of(self, table: str, *columns: str) -> Iterator[Any]:
+        """Batches of a real table's whole numbers, with a row for each column and -1 for NULL.
+        Joined into text, they come three times as fast as row by row."""
+        import numpy as np
+
+        known = self.columns(table)
+        listed = [each if each in known or not each.isidentifier() else "NULL" for each in columns]
+        joined = ", ".join(f"group_concat(coalesce({each}, -1))" for each in listed)
+        ends = self.rows(f"SELECT min(rowid) FROM {table}") if known else iter([(None,)])
+        while (first := next(ends)[0]) is not None:
+            (texts,) = self.rows(
+                f"SELECT {joined} FROM {table} WHERE rowid BETWEEN ?1 AND ?1 + ?2",
+                first,
+                _ROWS_AT_ONCE - 1,
+            )
+            yield np.stack([_whole_numbers(text) for text in texts])
+            ends = self.rows(
+                f"SELECT min(rowid) FROM {table} WHERE rowid >= ? + ?", first, _ROWS_AT_ONCE
+            )
+
     def _is_spent(self) -> bool:
         self._steps_left -= _STEPS_PER_CHECK
         return self._steps_left < 0
@@ -64,10 +85,12 @@ class Database:
     def explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:  # its message may quote the damage
             if self._steps_left < 0:
                 raise _endless() from error
-            if error.sqlite_errorcode == sqlite3.SQLITE_INTERRUPT:  # SQLite swallowed it
+            if (
+                getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT
+            ):  # SQLite swallowed it
                 raise KeyboardInterrupt from error
             raise CaptureError(f"is damaged: SQLite says '{error}'") from error
 
@@ -79,6 +102,15 @@ def opened(path: Path) -> Iterator[Database]:
         raise CaptureError(f"is still being written: part of it is in {log.name}")
     with as_plain_file(path) as plain, closing(Database(plain)) as database, database.explained():
         yield database
+
+
+def _whole_numbers(text: str) -> Any:
+    import numpy as np
+
+    numbers = np.fromstring(text, np.int64, sep=",")
+    if len(numbers) != text.count(",") + 1:  # older releases of NumPy only stop there
+        raise ValueError("no whole number")
+    return numbers
 
 
 def _endless() -> CaptureError:

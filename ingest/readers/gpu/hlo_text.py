@@ -143,10 +143,32 @@ def _row(each: _Instruction) -> dict[str, Any]:
     if groups := each.attribute(r"replica_groups=(\{\{[\d,]+|\[\d+,\d+)"):
         sizes = _numbers(groups)
         row["group_size"] = len(sizes) if groups.startswith("{") else sizes[1]
+    if window := each.attribute(r"\bwindow=\{([^}]*)\}"):
+        row["window_dimensions"] = _window(dict(re.findall(r"(\w+)=(\S+)", window)))
+    if labels := re.search(r"dim_labels=(\w+)_\w+->(\w+)", each.rest):
+        source, result = labels.groups()
+        axes = sorted(filter(str.isdigit, source))
+        groups_of = (
+            each.attribute(rf"{part}_group_count=(\d{{1,9}})") for part in ("feature", "batch")
+        )
+        row.setdefault("window_dimensions", [])
+        row["input_dimensions"] = list(map(source.index, axes))
+        row["output_dimensions"] = list(map(result.index, ["b", *axes]))
+        row["group_size"] = math.prod(int(count or 1) for count in groups_of)
     if each.opcode == "custom-call":
         row |= configured(each.rest.encode())
         row.setdefault("stated_flops", _product_flops(each))
     return row
+
+
+def _window(parts: dict[str, str]) -> list[list[int]]:
+    """For each axis, what hlo_details gives. The text leaves out a part that has its usual value."""
+    axes = len(parts.get("size", "").split("x"))
+    usual = {"size": "1", "stride": "1", "pad": "0", "rhs_dilate": "1", "lhs_dilate": "1"}
+    columns = (
+        parts[name].split("x") if name in parts else [one] * axes for name, one in usual.items()
+    )
+    return [[int(each.partition("_")[0]) for each in axis] for axis in zip(*columns, strict=True)]
 
 
 def _product_flops(call: _Instruction) -> float | None:

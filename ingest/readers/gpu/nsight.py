@@ -13,7 +13,7 @@ from . import database, reading
 from .database import Database
 from .nsight_hlo import ThunkTexts, payload_reader
 from .ranges import add_ranges
-from .timeline import CALL, COPY, FILL, GRAPH, KERNEL, OVERHEAD, Gpu, Kind, Timeline
+from .timeline import CALL, COPY, FILL, GRAPH, KERNEL, NONE, OVERHEAD, Gpu, Kind, Timeline
 
 PROFILER = "Nsight Systems"
 GPU_COLUMNS = (
@@ -23,7 +23,7 @@ GPU_COLUMNS = (
 
 _TABLE = "CUPTI_ACTIVITY_KIND_"
 _ID_BITS, _ID_MASK = 24, (1 << 24) - 1
-_TIMES = ("start", "end", "coalesce(correlationId, -1)")
+_TIMES = ("start", "end", "correlationId")
 _PLACE = ("globalPid", "deviceId", "streamId")
 _COPIES = {
     1: "HtoD",
@@ -64,8 +64,12 @@ class _Export:
         self._timeline = Timeline(PROFILER, "NVIDIA")
         self._string = cache(self._look_up)
         numbered = opened.rows_of("TARGET_INFO_CUDA_DEVICE", "pid", "cudaId", "gpuId")
-        self._gpu_numbers = {(pid, own): gpu for pid, own, gpu in numbered if gpu is not None}
-        self._usual_numbers = dict(opened.rows_of("TARGET_INFO_GPU", "cuDevice", "id"))
+        self._gpu_numbers: dict[tuple[int, int], int] = {
+            (pid, own): gpu for pid, own, gpu in numbered if gpu is not None
+        }
+        self._usual_numbers: dict[int, int] = dict(
+            opened.rows_of("TARGET_INFO_GPU", "cuDevice", "id")
+        )
 
     def timeline(self, progress: Progress) -> Timeline:
         parts = (self._add_facts, self._add_kernels, self._add_other_work, self._add_calls)
@@ -101,30 +105,32 @@ class _Export:
 
     def _on_device(self, category: int, name: str, place: tuple[int, ...], **facts: Any) -> Kind:
         pid, device, stream = _pid(place[0]), *place[1:]
-        device = self._gpu_numbers.get((pid, device), self._usual_numbers.get(device, device))
-        return Kind(pid, category, name, int(stream), int(device), **facts)
+        usual = self._usual_numbers.get(device, device)
+        return Kind(
+            pid, category, name, stream, int(self._gpu_numbers.get((pid, device), usual)), **facts
+        )
 
     def _add_kernels(self) -> None:
-        def describe(name_id: int, graph: int | None, *facts: Any) -> Kind:
+        def describe(name_id: int, graph: int, *facts: Any) -> Kind:
             return self._on_device(
                 KERNEL,
                 self._string(name_id),
                 facts[:3],
                 grid=",".join(map(str, facts[3:6])),
                 block=",".join(map(str, facts[6:9])),
-                registers=facts[9],
-                static_shared=facts[10] or 0,
-                dynamic_shared=facts[11] or 0,
-                graph=graph or 0,
+                registers=None if facts[9] == NONE else facts[9],
+                static_shared=max(facts[10], 0),
+                dynamic_shared=max(facts[11], 0),
+                graph=max(graph, 0),
             )
 
-        rows = self._database.rows_of(
+        rows = self._database.numbers_of(
             f"{_TABLE}KERNEL",
             *(*_TIMES, "-1", "demangledName", self._graph_of("KERNEL"), *_PLACE),
             *("gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ", "registersPerThread"),
             *("staticSharedMemory", "dynamicSharedMemory"),
         )
-        self._timeline.add(rows, describe)
+        self._timeline.add_numbers(rows, describe)
 
     def _graph_of(self, table: str) -> str:
         """A node's id has its graph's in the upper half."""
@@ -132,37 +138,36 @@ class _Export:
         return "max(graphNodeId >> 32, graphNodeId > 0)" if has_nodes else "(NULL)"
 
     def _add_other_work(self) -> None:
-        def copy(way: int, source: int, target: int, graph: int | None, *place: int) -> Kind:
+        def copy(way: int, source: int, target: int, graph: int, *place: int) -> Kind:
             ends = " -> ".join(_MEMORIES.get(each, "Unknown") for each in (source, target))
             name = f"Memcpy {_COPIES.get(way, 'DtoD')} ({ends})"
-            return self._on_device(COPY, name, place, graph=graph or 0)
+            return self._on_device(COPY, name, place, graph=max(graph, 0))
 
-        def fill(graph: int | None, *place: int) -> Kind:
-            return self._on_device(FILL, "Memset (Device)", place, graph=graph or 0)
+        def fill(graph: int, *place: int) -> Kind:
+            return self._on_device(FILL, "Memset (Device)", place, graph=max(graph, 0))
 
         def replay(graph: int, *place: int) -> Kind:
             return self._on_device(GRAPH, f"CUDA graph {graph}", place, graph=graph)
 
-        size = "coalesce(bytes, -1)"
         for table, describe, columns in (
-            ("MEMCPY", copy, (size, "copyKind", "srcKind", "dstKind", self._graph_of("MEMCPY"))),
-            ("MEMSET", fill, (size, self._graph_of("MEMSET"))),
+            ("MEMCPY", copy, ("bytes", "copyKind", "srcKind", "dstKind", self._graph_of("MEMCPY"))),
+            ("MEMSET", fill, ("bytes", self._graph_of("MEMSET"))),
             ("GRAPH_TRACE", replay, ("-1", "graphId")),
         ):
-            rows = self._database.rows_of(_TABLE + table, *_TIMES, *columns, *_PLACE)
-            self._timeline.add(rows, describe)
+            rows = self._database.numbers_of(_TABLE + table, *_TIMES, *columns, *_PLACE)
+            self._timeline.add_numbers(rows, describe)
 
     def _add_calls(self) -> None:
-        def describe(category: int, thread: int | None, name_id: int) -> Kind | None:
+        def describe(category: int, thread: int, name_id: int) -> Kind | None:
             name = re.sub(r"(_v\d+|_pt[sd][sz])+$", "", self._string(name_id))
-            if thread is None or name == "cuGetProcAddress":
+            if thread == NONE or name == "cuGetProcAddress":
                 return None
             return Kind(_pid(thread), category, name, thread & _ID_MASK)
 
         for table, category, link in (("RUNTIME", CALL, _TIMES[2]), ("OVERHEAD", OVERHEAD, "-1")):
             columns = ("start", "end", link, "-1", "globalTid", "nameId")
-            rows = self._database.rows_of(_TABLE + table, *columns)
-            self._timeline.add(rows, partial(describe, category))
+            rows = self._database.numbers_of(_TABLE + table, *columns)
+            self._timeline.add_numbers(rows, partial(describe, category))
 
     def _add_ranges(self) -> None:
         rows_of = partial(self._database.rows_of, "NVTX_EVENTS")

@@ -2,7 +2,6 @@
 
 import json
 import struct
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -53,8 +52,7 @@ class ThunkTexts:
         _, name = ranges.thunk_of(thunk.name) or ("", "")
         if title not in titles:
             return []
-        firsts = list(titles.values())
-        end = (firsts[bisect_right(firsts, titles[title]) :] or [float("inf")])[0]
+        end = min((each for each in titles.values() if each > titles[title]), default=1 << 63)
 
         def only(candidates: list[int]) -> list[int]:
             earlier = [each for each in candidates if each < end]

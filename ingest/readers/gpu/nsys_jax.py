@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import count
 from operator import itemgetter
@@ -38,8 +38,9 @@ class _Archive:
         for member in self._archive.infolist():
             found = re.fullmatch(rf"(?:[^/]+/)?({pattern})(/\w+)?", member.filename)
             if found and not member.filename.startswith("__MACOSX/"):
-                with self._archive.open(member) as raw:
-                    yield self._read(lzma.LZMAFile(raw) if found[1].endswith(".xz") else raw)
+                unpacked: Any = lzma.open if found[1].endswith(".xz") else nullcontext
+                with self._archive.open(member) as raw, unpacked(raw) as content:
+                    yield self._read(content)
 
     def tables(self, pattern: str) -> Iterator[pl.DataFrame]:
         for content in self.contents(pattern):
@@ -133,7 +134,7 @@ def _add_thunks(timeline: Timeline, trace: pl.DataFrame, devices: dict[Any, int]
     table = trace.select(*(each.cast(pl.Int64).alias(str(n)) for n, each in enumerate(numbers)))
     rows = [(*row, _split(name)[1]) for row, name in zip(table.rows(), trace["Name"], strict=True)]
     by_id = {(pid, id_): (parent, title) for *_, pid, _, id_, parent, title in rows}
-    thunks, holders = [], set()
+    thunks, holders = list[tuple[Any, ...]](), set()
     for start_ns, end_ns, asked_ns, pid, thread, id_, parent, title in rows:
         if title.startswith("Thunk:"):
             titles = [title]
@@ -160,11 +161,15 @@ def _add_thunks(timeline: Timeline, trace: pl.DataFrame, devices: dict[Any, int]
             free_at[pid, device, stream] = end_ns
             yield start_ns, end_ns, id_, NONE, pid, name, stream, device, titles
 
-    timeline.add(placed(), lambda pid, *facts: Kind(pid, KERNEL, *facts[:3], ranges=facts[3]))
+    timeline.add(placed(), _kernel)
     timeline.add(
         ((at, at, id_, NONE, pid, thread) for _, _, id_, at, pid, thread, _ in thunks if at),
         lambda pid, thread: Kind(pid, CALL, "ThunkExecutor::Execute", thread),
     )
+
+
+def _kernel(pid: int, name: str, stream: int, device: int, titles: tuple[str, ...]) -> Kind:
+    return Kind(pid, KERNEL, name, stream, device, ranges=titles)
 
 
 def _add_host_ranges(timeline: Timeline, trace: pl.DataFrame, on_hosts: list[pl.DataFrame]) -> None:

@@ -15,7 +15,7 @@ def new_timeline() -> Timeline:
 def gpu(product: str | None, target: str | None, cores: int | None) -> Gpu:
     found = _TARGET.match(target or "")
     major, minor = map(int, found.groups()) if found else (None, None)
-    return Gpu(product or None, major, minor, cores)
+    return Gpu(product or None, major, minor, cores and int(cores))
 
 
 def kernel(

@@ -28,9 +28,10 @@ class _Records:
         self.values = array("q")
 
     def add(self, record: Any, number: int, *key: Any) -> None:
-        place = self.keys.setdefault(key, len(self.keys))
-        times = record["start_timestamp"], record["end_timestamp"]
-        self.values.extend((place, *times, record["correlation_id"]["internal"] or NONE, number))
+        place = self.keys.setdefault(tuple(map(int, key)), len(self.keys))
+        times = int(record["start_timestamp"]), int(record["end_timestamp"])
+        link = int(record["correlation_id"]["internal"]) or NONE
+        self.values.extend((place, *times, link, int(number)))
 
     def events(self) -> Events:
         return Events(*np.asarray(self.values).reshape(-1, len(Events._fields)).T)
@@ -53,19 +54,19 @@ class _Process:
             case ("metadata", "node"):
                 self._timeline.host = value.get("hostname")
             case ("agents",):
-                for agent in (each for each in value if each["type"] == _GPU):
-                    self._gpu_numbers[agent["id"]["handle"]] = number = agent["gpu_index"]
+                for agent in (each for each in value if int(each["type"]) == _GPU):
+                    self._gpu_numbers[_handle(agent, "id")] = number = int(agent["gpu_index"])
                     facts = map(agent.get, ("product_name", "name", "cu_count"))
                     self._timeline.gpus[number] = rocprof.gpu(*facts)
             case ("kernel_symbols",):
                 self._kernel_names |= {
-                    each["kernel_id"]: each.get("formatted_kernel_name") or each["kernel_name"]
+                    int(each["kernel_id"]): each.get("formatted_kernel_name") or each["kernel_name"]
                     for each in value
                 }
             case ("strings", "buffer_records"):
                 self._operations += [(each["kind"], each["operations"]) for each in value]
             case ("strings", "marker_api"):
-                self._range_texts |= {each["key"]: each["value"] for each in value}
+                self._range_texts |= {int(each["key"]): each["value"] for each in value}
             case ("buffer_records", name):
                 self._add_records(name, value)
 
@@ -115,7 +116,7 @@ class _Process:
             records = self._records[name]
             kinds = np.array(
                 [self._timeline.number_of(describe(*key)) for key in records.keys], int
-            )  # type: ignore[operator]
+            )
             events = records.events()
             self._timeline.add_events(events._replace(kind=kinds[events.kind]))
         add_ranges(self._timeline, self._ranges())

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ NONE = -1
 """In place of a link or a number."""
 
 _ROWS_AT_ONCE = 50_000
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _MAX_TIME_NS = MAX_TIME_PS // 1000
 
 
@@ -80,6 +82,16 @@ class Process(NamedTuple):
     """In picoseconds."""
 
 
+def distinct(columns: Any) -> tuple[list[list[int]], Any]:
+    """The different rows that columns of int64 make up, and which of them each row is."""
+    mixed = np.zeros(columns.shape[1], np.uint64)
+    for column in columns.view(np.uint64):
+        mixed = (mixed ^ column) * _MIXER
+        mixed ^= mixed >> np.uint64(29)
+    _, firsts, places = np.unique(mixed, return_index=True, return_inverse=True)
+    return columns[:, firsts].T.tolist(), places
+
+
 # Given a program's title and its thunks: an HloProto, or pieces of HLO text.
 HloSource = Callable[[str, Sequence[Kind]], bytes | tuple[str, ...]]
 
@@ -115,6 +127,14 @@ class Timeline:
                     numbers[key] = self.number_of(describe(*key))
             columns = np.array([row[:4] for row in batch], np.int64).T
             self.add_events(Events(np.array([numbers[key] for key in keys]), *columns))
+
+    def add_numbers(self, batches: Iterable[Any], describe: Callable[..., Kind | None]) -> None:
+        """The same, for arrays of whole numbers that have the columns as their rows."""
+        describe = cache(describe)
+        for batch in batches:
+            keys, places = distinct(batch[4:])
+            numbers = [self.number_of(describe(*key)) for key in keys]
+            self.add_events(Events(np.array(numbers)[places], *batch[:4]))
 
     def add_events(self, events: Events) -> None:
         self._parts.append(events.where(events.kind != NONE))

@@ -8,6 +8,14 @@ WITH threads AS MATERIALIZED (
     FROM idle.threads SEMI JOIN idle.gaps USING (thread_id)
 ),
 
+waited AS (
+    SELECT
+        thread_id,
+        least(from_ps, asked_ps) AS since_ps,
+        max(greatest(to_ps, asked_ps)) OVER (PARTITION BY thread_id ORDER BY since_ps) AS until_ps
+    FROM idle.gaps
+),
+
 spans AS (
     SELECT
         t.thread_id,
@@ -22,7 +30,9 @@ spans AS (
     FROM contract.spans AS s
     INNER JOIN threads AS t USING (lane_id)
     INNER JOIN contract.ops AS o USING (op_id)
-    WHERE o.activity IS NOT NULL AND s.end_ps > s.start_ps
+    ASOF LEFT JOIN waited AS w ON t.thread_id = w.thread_id AND s.end_ps >= w.since_ps
+    -- Launches are many, and most are made while the device has work.
+    WHERE s.end_ps > s.start_ps AND (o.activity <> 'dispatch' OR s.start_ps <= w.until_ps)
 ),
 
 layered AS (

@@ -42,16 +42,16 @@ moments AS (
     SELECT DISTINCT thread_id, (-2 ** 61)::BIGINT AS at_ps FROM idle.gaps
 )
 
+-- The last value that is not NULL would take quadratic time where a layer is rare.
 SELECT
     thread_id,
     at_ps AS start_ps,
     coalesce(lead(at_ps) OVER so_far, (2 ** 61)::BIGINT) AS end_ps,
-    last_value(if(layer = 'range', span_id, NULL) IGNORE NULLS) OVER so_far AS range_id,
-    last_value(if(layer = 'operator', span_id, NULL) IGNORE NULLS) OVER so_far AS operator_id,
-    last_value(if(layer = 'call', span_id, NULL) IGNORE NULLS) OVER so_far AS call_id,
-    last_value(if(layer = 'interruption', span_id, NULL) IGNORE NULLS) OVER so_far
-        AS interruption_id,
-    nullif(last_value(user_source IGNORE NULLS) OVER so_far, '') AS user_source
+    arg_max(if(layer = 'range', span_id, NULL), place) OVER so_far AS range_id,
+    arg_max(if(layer = 'operator', span_id, NULL), place) OVER so_far AS operator_id,
+    arg_max(if(layer = 'call', span_id, NULL), place) OVER so_far AS call_id,
+    arg_max(if(layer = 'interruption', span_id, NULL), place) OVER so_far AS interruption_id,
+    nullif(arg_max(user_source, at_ps) OVER so_far, '') AS user_source
 FROM moments
 WINDOW so_far AS (PARTITION BY thread_id ORDER BY at_ps, place ROWS UNBOUNDED PRECEDING)
 QUALIFY end_ps > start_ps;

@@ -37,7 +37,7 @@ summed AS (
         * EXCLUDE (wait),
         row_number() OVER so_far AS place,
         sum(change_ps) OVER so_far::BIGINT - change_ps AS before_ps,
-        last_value(wait IGNORE NULLS) OVER so_far AS last_wait
+        arg_max(wait, at_ps) OVER so_far AS last_wait
     FROM (
         SELECT *, -idle_ps AS change_ps FROM idle.pieces
         UNION ALL BY NAME

@@ -29,8 +29,17 @@ paused AS (
 )
 
 SELECT
-    *,
-    last_value(if(begins, event_id, NULL) IGNORE NULLS) OVER (
-        PARTITION BY device_id, from_line_id ORDER BY from_ps, event_id ROWS UNBOUNDED PRECEDING
-    )::BIGINT AS launch_id
+    event_id,
+    device_id,
+    begins,
+    from_line_id,
+    from_ps,
+    is_earlier,
+    launch_key(
+        device_id,
+        from_line_id,
+        sum(begins::INTEGER) OVER (
+            PARTITION BY device_id, from_line_id ORDER BY from_ps, event_id ROWS UNBOUNDED PRECEDING
+        )
+    ) AS launch_id
 FROM paused;

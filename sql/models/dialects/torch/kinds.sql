@@ -51,7 +51,8 @@ counted AS (
             WHEN starts_with(name, '[Executor] _forward_step') THEN 'TensorRT-LLM iteration'
             WHEN
                 regexp_full_match(name, 'ExecutionContext::(enqueue|execute)')
-                AND NOT bool_or(stem <> '') OVER (PARTITION BY run_id) THEN 'TensorRT inference'
+                AND NOT bool_or(stem <> '') OVER (PARTITION BY run_id)
+                THEN 'TensorRT inference'
         END AS iteration
     FROM named
     LEFT JOIN serial USING (kind_id)

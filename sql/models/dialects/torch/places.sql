@@ -16,8 +16,8 @@ own AS MATERIALIZED (
     SELECT
         s.event_id,
         s.backward_id,
-        if(e.role = 'operator', e.event_id, o.event_id) AS operator_id,
-        if(e.role = 'operator', e.kind_id, o.kind_id) AS operator_kind,
+        if(s.role = 'operator', s.event_id, o.event_id) AS operator_id,
+        if(s.role = 'operator', s.kind_id, o.kind_id) AS operator_kind,
         c.kind_id AS collective_kind,
         coalesce(p.kind_id, operator_kind) AS source_kind,
         CASE
@@ -30,9 +30,8 @@ own AS MATERIALIZED (
         if(phase = 'remat', m.first_scope_id, m.scope_id) AS scope_id
     FROM torch.surroundings AS s
     ASOF LEFT JOIN torch.taped AS t ON s.line_id = t.line_id AND s.at_ps >= t.start_ps
-    INNER JOIN torch.events AS e ON s.event_id = e.event_id
-    INNER JOIN torch.kinds AS k ON e.kind_id = k.kind_id
-    LEFT JOIN autograd_threads AS a ON e.line_id = a.line_id
+    INNER JOIN torch.kinds AS k ON s.kind_id = k.kind_id
+    LEFT JOIN autograd_threads AS a ON s.own_line_id = a.line_id
     LEFT JOIN torch.events AS o ON if(k.replays, NULL, s.operator_id) = o.event_id
     LEFT JOIN torch.events AS b ON s.backward_id = b.event_id
     LEFT JOIN torch.events AS c ON s.collective_id = c.event_id

@@ -1,29 +1,48 @@
--- One row per operator and launch call, with the innermost event of each family around it. A call
--- is placed by its middle, as old traces round times to microseconds.
+-- One row per operator and launch call on a thread with ranges, with the innermost event of each
+-- family around it. A call is placed by its middle, as old traces round times to microseconds.
 --
 -- reads: torch.events, torch.launch_calls, torch.stretches, torch.turn_takers
 CREATE TABLE torch.surroundings AS
 WITH moments AS (
-    SELECT line_id, start_ps AS at_ps, event_id AS own_id FROM torch.events WHERE role = 'operator'
+    SELECT line_id, start_ps AS at_ps, event_id, kind_id, role, line_id AS own_line_id
+    FROM torch.events
+    WHERE role = 'operator'
     UNION ALL
-    SELECT coalesce(t.main_line_id, line_id), c.start_ps // 2 + c.end_ps // 2, c.event_id
+    SELECT
+        coalesce(t.main_line_id, line_id), c.start_ps // 2 + c.end_ps // 2, c.event_id, c.kind_id,
+        'call', line_id
     FROM torch.launch_calls AS c
     LEFT JOIN torch.turn_takers AS t USING (line_id)
-    UNION ALL BY NAME
-    SELECT line_id, at_ps, family, coalesce(event_id, -1) AS inner_id
+    WHERE coalesce(t.main_line_id, line_id) IN (SELECT s.line_id FROM torch.stretches AS s)
+        OR t.line_id IS NOT NULL
+),
+
+-- A later change has a greater number, with the event in its low half. The last value that is not
+-- NULL would be simpler, but takes quadratic time where a family is rare.
+changes AS (
+    SELECT
+        line_id,
+        at_ps,
+        family,
+        (row_number() OVER (PARTITION BY line_id ORDER BY at_ps) << 32) + coalesce(event_id + 1, 0)
+            AS change
     FROM torch.stretches
     WHERE lasts
+),
+
+states AS (
+    SELECT
+        line_id,
+        at_ps,
+        event_in(max(if(family = 'operator', change, NULL)) OVER so_far) AS operator_id,
+        event_in(max(if(family = 'backward', change, NULL)) OVER so_far) AS backward_id,
+        event_in(max(if(family = 'collective', change, NULL)) OVER so_far) AS collective_id,
+        event_in(max(if(family = 'scope', change, NULL)) OVER so_far) AS scope_event_id,
+        event_in(max(if(family = 'source', change, NULL)) OVER so_far) AS source_id
+    FROM changes
+    WINDOW so_far AS (PARTITION BY line_id ORDER BY at_ps)
 )
 
-SELECT
-    own_id AS event_id,
-    line_id,
-    at_ps,
-    last_value(if(family = 'operator', inner_id, NULL) IGNORE NULLS) OVER so_far AS operator_id,
-    last_value(if(family = 'backward', inner_id, NULL) IGNORE NULLS) OVER so_far AS backward_id,
-    last_value(if(family = 'collective', inner_id, NULL) IGNORE NULLS) OVER so_far AS collective_id,
-    last_value(if(family = 'scope', inner_id, NULL) IGNORE NULLS) OVER so_far AS scope_event_id,
-    last_value(if(family = 'source', inner_id, NULL) IGNORE NULLS) OVER so_far AS source_id
-FROM moments
-WINDOW so_far AS (PARTITION BY line_id ORDER BY at_ps, own_id NULLS FIRST ROWS UNBOUNDED PRECEDING)
-QUALIFY own_id IS NOT NULL;
+SELECT m.*, s.* EXCLUDE (line_id, at_ps)
+FROM moments AS m
+ASOF LEFT JOIN states AS s ON m.line_id = s.line_id AND m.at_ps >= s.at_ps;

@@ -9,7 +9,7 @@ WITH differentiated AS (
     FROM torch.forwards AS f
     INNER JOIN torch.surroundings AS s ON f.forward_id = s.event_id
     INNER JOIN torch.events AS e ON s.backward_id = e.event_id
-    INNER JOIN torch.kinds AS k USING (kind_id)
+    INNER JOIN torch.kinds AS k ON e.kind_id = k.kind_id
     WHERE NOT contains(k.name, 'Checkpoint')
 ),
 

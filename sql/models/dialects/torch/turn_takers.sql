@@ -23,7 +23,8 @@ WITH users AS MATERIALIZED (
 ),
 
 pairs AS MATERIALIZED (
-    SELECT host_id, arg_min(line_id, first_ps) AS main_line_id, arg_max(line_id, first_ps) AS line_id
+    SELECT
+        host_id, arg_min(line_id, first_ps) AS main_line_id, arg_max(line_id, first_ps) AS line_id
     FROM users
     GROUP BY host_id, stream_id
     QUALIFY

@@ -1,35 +1,23 @@
 -- One row per launch without a kernel. One that only records a graph has none, and nor has a
--- runtime's call that leaves the launch to a driver's call inside it.
+-- runtime's call that leaves the launch to a driver's call inside it, or the other way round.
 --
--- reads: torch.devices, torch.events, torch.kinds, torch.launch_calls
--- when: FROM torch.devices WHERE platform = 'gpu'
+-- reads: torch.events, torch.kinds, torch.launch_calls, torch.lone_calls
+-- when: FROM torch.lone_calls
 INSERT INTO contract.unanswered BY NAME
-WITH calls AS (
-    SELECT
-        e.host_id,
-        e.line_id,
-        e.start_ps,
-        e.end_ps,
-        k.begins_graph,
-        c.host_id IS NOT NULL AS is_answered
+WITH recordings AS (
+    SELECT e.host_id, e.start_ps, contains(k.name, 'Begin') AS begins
     FROM torch.events AS e
-    INNER JOIN (
-        SELECT kind_id, if(contains(name, 'Capture'), contains(name, 'Begin'), NULL) AS begins_graph
-        FROM torch.kinds
-        WHERE
-            role = 'call'
-            AND regexp_matches(name, 'Launch\w*Kernel|GraphLaunch|Stream(Begin|End)Capture')
-    ) AS k USING (kind_id)
-    LEFT JOIN torch.launch_calls AS c
-        ON e.host_id = c.host_id AND e.correlation_id = c.correlation_id
+    INNER JOIN torch.kinds AS k USING (kind_id)
+    WHERE k.role = 'call' AND regexp_matches(k.name, 'Stream(Begin|End)Capture')
 )
 
-SELECT host_id, start_ps AS asked_ps
-FROM calls
-WINDOW on_thread AS (PARTITION BY line_id ORDER BY start_ps ASC, end_ps DESC)
-QUALIFY
-    NOT is_answered AND begins_graph IS NULL
-    AND last_value(begins_graph IGNORE NULLS) OVER (PARTITION BY host_id ORDER BY start_ps)
-    IS NOT TRUE
-    AND (lead(is_answered) OVER on_thread AND lead(end_ps) OVER on_thread <= end_ps) IS NOT TRUE
-    AND (lag(is_answered) OVER on_thread AND lag(end_ps) OVER on_thread >= end_ps) IS NOT TRUE;
+SELECT c.host_id, c.start_ps AS asked_ps
+FROM torch.lone_calls AS c
+ASOF LEFT JOIN recordings AS r ON c.host_id = r.host_id AND c.start_ps >= r.start_ps
+ASOF LEFT JOIN torch.launch_calls AS later
+    ON c.line_id = later.line_id AND c.start_ps <= later.start_ps
+ASOF LEFT JOIN torch.launch_calls AS earlier
+    ON c.line_id = earlier.line_id AND c.start_ps >= earlier.start_ps
+WHERE
+    r.begins IS NOT TRUE AND (later.end_ps <= c.end_ps) IS NOT TRUE
+    AND (earlier.end_ps >= c.end_ps) IS NOT TRUE;
