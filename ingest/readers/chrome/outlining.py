@@ -1,6 +1,7 @@
 """Outlines a Chrome trace. That takes a pass over all of it, so the result is kept."""
 
 import hashlib
+import inspect
 import json
 import marshal
 import math
@@ -23,7 +24,8 @@ _FIRST_SLICES, _SAMPLE_SIZE = 200, 16
 
 
 def outline(file: CaptureFile) -> Outline:
-    sources = (Path(each).read_text("utf-8") for each in (__file__, opening.__file__))
+    modules = __file__, opening.__file__, inspect.getfile(Outline)
+    sources = (Path(each).read_text("utf-8") for each in modules)
     kept = user_cache.place_for("outline", file.packed_digest(), sys.version, *sources)
     if (text := user_cache.read(kept)) is None:
         text = json.dumps(asdict(_scan(file))).encode()
