@@ -8,11 +8,13 @@ WITH threads AS MATERIALIZED (
     FROM idle.threads SEMI JOIN idle.gaps USING (thread_id)
 ),
 
+-- With a pause's length to spare, which is enough to tell how long the stretches at its ends are.
 waited AS (
     SELECT
         thread_id,
-        least(from_ps, asked_ps) AS since_ps,
-        max(greatest(to_ps, asked_ps)) OVER (PARTITION BY thread_id ORDER BY since_ps) AS until_ps
+        least(from_ps, asked_ps) - pause_ps() AS since_ps,
+        max(greatest(to_ps, asked_ps)) OVER (PARTITION BY thread_id ORDER BY since_ps) + pause_ps()
+            AS until_ps
     FROM idle.gaps
 ),
 
@@ -32,7 +34,9 @@ spans AS (
     INNER JOIN contract.ops AS o USING (op_id)
     ASOF LEFT JOIN waited AS w ON t.thread_id = w.thread_id AND s.end_ps >= w.since_ps
     -- Launches are many, and most are made while the device has work.
-    WHERE s.end_ps > s.start_ps AND (o.activity <> 'dispatch' OR s.start_ps <= w.until_ps)
+    WHERE
+        o.activity IS NOT NULL AND s.end_ps > s.start_ps
+        AND (o.activity <> 'dispatch' OR s.start_ps <= w.until_ps)
 ),
 
 layered AS (
