@@ -201,10 +201,11 @@ def _change_points(logs: Sequence[float], scale: float, unlikely: set[int]) -> l
     while candidates and (strongest := max(candidates))[0] > limit:
         insort(cuts, at := strongest[1])
         place = cuts.index(at)
-        # In a short series no seeded interval may fit beside a cut, so the two sides are tried too.
-        sides = pairwise(cuts[place - 1 : place + 2])
         candidates = [each for each in candidates if not each[2] < at < each[3]]
-        candidates += [(*best_split(*side), *side) for side in sides]
+        for start, end in pairwise(cuts[place - 1 : place + 2]):
+            # A short side may hold no seeded interval, and is then tried itself.
+            if not any(start <= each[2] < end for each in candidates):
+                candidates.append((*best_split(start, end), start, end))
     # Each cut is placed again between its neighbours, and must hold there too.
     i = 1
     while i < len(cuts) - 1:

@@ -1,6 +1,7 @@
 """What a history knows of a shift's place, and the values that it follows."""
 
 import json
+from itertools import product
 
 import pytest
 
@@ -150,7 +151,7 @@ def test_a_servers_programs_have_histories(db, cli):
         db.history("m", program="decode")
 
 
-@pytest.mark.parametrize("runs", [3, 4, 5])
-def test_a_level_that_was_left_again_is_one_of_three(runs):
-    series = levels.analyse([100] * runs + [700] * runs + [100] * runs)
-    assert [level.value for level in series.levels] == [100, 700, 100]
+def test_a_level_that_was_left_again_is_one_of_three():
+    for before, during, after in product(range(3, 13), repeat=3):
+        series = levels.analyse([100] * before + [700] * during + [100] * after)
+        assert [len(level.members) for level in series.levels] == [before, during, after]

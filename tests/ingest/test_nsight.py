@@ -191,6 +191,15 @@ def test_no_environment_is_stored_and_nothing_is_written_beside_the_file(db, db_
     assert GEMM in stored and "hunter2" not in stored
 
 
+@pytest.mark.parametrize("shift_s", [0, 1_760_000_000])
+def test_a_shift_of_all_times_leaves_the_date(db, tmp_path, shift_s):
+    export = loop(Export(), start=100 + shift_s * 10**6)
+    export.rows["META_DATA_EXPORT"].append(("EXPORT_CONFIG_TIME_SHIFT", str(shift_s * 10**9)))
+    db.ingest(export.write(tmp_path / "report.sqlite"))
+    assert db.sql("SELECT round(epoch(started_at)) FROM runs").item() == 1_760_000_000
+    assert steps(db) == [("step", 1000, 600)]
+
+
 def test_packing_changes_nothing(db, tmp_path):
     path = loop(Export()).write(tmp_path / "report.sqlite")
     (tmp_path / "download").write_bytes(gzip.compress(path.read_bytes()))
@@ -288,3 +297,22 @@ def test_without_nsys_the_command_is_given(db, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(CaptureError, match="Run `nsys export --type sqlite FILE`"):
         db.ingest(write_report(tmp_path)[0])
+
+
+@pytest.mark.parametrize("by_node", [False, True])
+def test_xlas_graphs_are_in_their_program(db, tmp_path, by_node):
+    export = Export()
+    for at in range(100, 5000, 1000):
+        export.range("XlaModule:#hlo_module=jit_f,program_id=3#", at - 9, 20)
+        export.range("Thunk:#hlo_op=command_buffer_1#", at - 8, 10)
+        if by_node:
+            link = export.call(at - 5, "cuGraphLaunch")
+            export.kernel(GEMM, at, 500, link=link, node=2 << 32)
+            export.kernel("loop_add_fusion", at + 500, 300, link=link, node=2 << 32 | 1)
+        else:
+            export.graph(at, 800)
+    db.ingest(export.write(tmp_path / "report.sqlite"))
+    assert steps(db) == [("jit_f", 1000, 800)]
+    assert "cuda_graphs" in warnings(db)
+    classes = set(db.sql("SELECT op_class FROM op_work")["op_class"])
+    assert classes == ({"matmul", "elementwise"} if by_node else {"other"})

@@ -89,9 +89,9 @@ class _Export:
             timeline.host = timeline.host or host
         for (epoch_ns,) in rows_of("TARGET_INFO_SESSION_START_TIME", "utcEpochNs"):
             timeline.epoch_ns = epoch_ns
-        normalized = "WHERE name LIKE '%TS_NORMALIZE' AND value = 'true'"
-        if list(rows_of("META_DATA_EXPORT", "name", rest=normalized)):
-            timeline.epoch_ns = 0
+        shifts = "WHERE name = 'EXPORT_CONFIG_TIME_SHIFT'"  # as --ts-normalize adds to every time
+        for (shift_ns,) in rows_of("META_DATA_EXPORT", "value", rest=shifts):
+            timeline.epoch_ns = timeline.epoch_ns and timeline.epoch_ns - int(shift_ns)
         for number, *facts in rows_of("TARGET_INFO_GPU", "id", *GPU_COLUMNS):
             timeline.gpus[number] = Gpu(*facts)
         for thread, name_id in rows_of("ThreadNames", "globalTid", "nameId"):
