@@ -12,6 +12,7 @@ import duckdb
 from ..engine import catalog, open_files
 from ..engine.connections import Connection
 from ..engine.errors import WarehouseError
+from ..engine.exhaustion import shortage
 from .locking import lock_file, wait_limit_s
 
 log = logging.getLogger("opledger")
@@ -52,7 +53,8 @@ def _attach(connection: Connection, path: Path, options: str) -> None:
                 raise _not_duckdb(path) from error
             holder = _holder(str(error))
             if holder is None:
-                raise WarehouseError(f"{path} could not be opened: {error}") from error
+                cause = shortage(error) or error
+                raise WarehouseError(f"{path} could not be opened: {cause}") from error
             if time.monotonic() >= deadline:
                 raise WarehouseError(
                     f"{path} is still held by {holder} after {limit:g} s. Close it there, or "

@@ -4,10 +4,14 @@ import os
 import subprocess
 import sys
 
+import duckdb
 import pytest
 
 from opledger import CaptureError
 from opledger.ingest.readers.xplane import native
+from opledger.sql.engine import exhaustion
+from opledger.sql.engine.errors import WarehouseError
+from opledger.sql.store import attaching
 from support.xspace import event, host, op, tpu
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
@@ -45,3 +49,13 @@ def test_a_library_is_called_missing_only_if_it_is(db, capture, monkeypatch, cau
     monkeypatch.setattr(native.runner, "prepare", fail_as_llvmlite_does)
     with pytest.raises(CaptureError, match=said):
         db.ingest(capture(tpu(op("dot", 0, 1))))
+
+
+def test_memory_that_runs_out_on_opening_the_warehouse_is_called_so(db_path, monkeypatch):
+    class Exhausted:
+        def execute(self, _):
+            raise duckdb.OutOfMemoryException("Out of Memory Error: Allocation failure")
+
+    monkeypatch.setattr(exhaustion, "address_space_limit", lambda: 1 << 50)
+    with pytest.raises(WarehouseError, match="could not be opened: Memory ran out: this process"):
+        attaching._attach(Exhausted(), db_path, "READ_WRITE")
