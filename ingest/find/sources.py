@@ -58,19 +58,17 @@ class Source:
             with suppress(CaptureError, OSError):
                 return recognise_json(unpacking.chunks_of(self.path))
         with suppress(CaptureError, OSError):
-            return found or formats.recognise_holder(self._names)
+            return found or formats.recognise_holder(containers.names_in(self.path, start))
         return None
 
     def refusal(self) -> str | None:
         """For another tool's file that opledger knows. A damaged database is a CaptureError."""
-        foreign = formats.recognise_foreign(self.start(), self.shown_as, self._names)
-        if not foreign and self.start().startswith(containers.SQLITE):
+        start = self.start()
+        names = containers.names_in(self.path, start)
+        foreign = formats.recognise_foreign(start, self.shown_as, names)
+        if not foreign and start.startswith(containers.SQLITE):
             return "is a SQLite database, but neither an Nsight Systems export nor rocprofv3's"
         return foreign and foreign.refusal
-
-    @cached_property
-    def _names(self) -> set[str]:
-        return containers.names_in(self.path, self.start())
 
     @property
     def is_wanted(self) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from .. import limits
 from . import text
@@ -86,7 +86,9 @@ def recognise(head: bytes) -> Format | None:
     """The format of a file that starts so."""
     if found := _first_fitting(head):
         return found
-    return None if recognise_foreign(head) else _first_fitting(_as_typed(head))
+    typed = _as_typed(head)
+    is_foreign = any(_fits(each.signature, start) for each in FOREIGN for start in (head, typed))
+    return None if is_foreign else _first_fitting(typed)
 
 
 def recognise_holder(names: set[str]) -> Format | None:
@@ -94,7 +96,7 @@ def recognise_holder(names: set[str]) -> Format | None:
     return next((each for each in FORMATS if each.holds in names), None)
 
 
-def recognise_foreign(head: bytes, path: str = "", names: Collection[str] = ()) -> Foreign | None:
+def recognise_foreign(head: bytes, path: str, names: set[str]) -> Foreign | None:
     starts = head, _as_typed(head)
     for each in FOREIGN:
         is_named_so = re.search(each.name, plain_name(path))

@@ -1,5 +1,6 @@
-"""Turns a Chrome trace's times and numeric args into a stage's columns."""
+"""Turns a trace's times, kinds and numeric args into a stage's rows and columns."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,25 @@ def warn_of_bad_times(stage: Stage, name: str, count: int) -> None:
             "bad_timestamps",
             f"{name}: {count} times were negative or beyond 13 days, and were read as 0.",
         )
+
+
+def add_kind(
+    stage: Stage,
+    plane_id: int,
+    name: str,
+    stats: Mapping[str, str],
+    display_name: str = "",
+    name_stats: Mapping[str, str] = {},
+) -> int:
+    """Gives its id, which equal kinds share."""
+    named = {"plane_id": plane_id, "name": name, "display_name": display_name}
+    name_id, is_new = stage.shared_id("name_id", (*named.values(), *name_stats.items()))
+    if is_new:
+        stage.add_rows("_event_names", [{"name_id": name_id, "stats": name_stats, **named}])
+    kind_id, is_new = stage.shared_id("kind_id", (name_id, *stats.items()))
+    if is_new:
+        stage.add_rows("_event_kinds", [{"kind_id": kind_id, "name_id": name_id, "stats": stats}])
+    return kind_id
 
 
 def add_stat(stage: Stage, name: str, code: str, event_ids: Any, values: Any) -> None:

@@ -10,7 +10,7 @@ import orjson
 
 from ...stage import Stage
 from ..files import CaptureFile
-from .columns import EPOCH_US, MAX_TIME_US, add_stat, picoseconds, warn_of_bad_times
+from .columns import EPOCH_US, MAX_TIME_US, add_kind, add_stat, picoseconds, warn_of_bad_times
 from .kineto_slices import KinetoSlices
 from .opening import HOST_CATEGORIES, VERSIONS, Trace, as_record, as_whole, own_thread
 from .slices import as_text
@@ -154,14 +154,7 @@ def _add_kind(
         if value is not None
     }
     plane_id, line_id = line_of(_device(slices, kind), as_text(pid), as_text(tid))
-    name_id, is_new = stage.shared_id("name_id", (plane_id, name))
-    if is_new:
-        row = {"name_id": name_id, "plane_id": plane_id, "name": as_text(name)}
-        stage.add_rows("_event_names", [{**row, "display_name": "", "stats": {}}])
-    kind_id, is_new = stage.shared_id("kind_id", (name_id, category, values))
-    if is_new:
-        stage.add_rows("_event_kinds", [{"kind_id": kind_id, "name_id": name_id, "stats": stats}])
-    return line_id, kind_id
+    return line_id, add_kind(stage, plane_id, as_text(name), stats)
 
 
 def _add_events(stage: Stage, slices: KinetoSlices, columns: dict[str, Any]) -> None:

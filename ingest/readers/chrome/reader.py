@@ -11,7 +11,7 @@ from ...stage import Stage
 from ..event_columns import KIND_STATS, MAX_TIME_PS, STAT_COLUMNS
 from ..files import CaptureFile, Progress
 from . import kineto, links
-from .columns import EPOCH_US, MAX_TIME_US, add_stat, picoseconds, warn_of_bad_times
+from .columns import EPOCH_US, MAX_TIME_US, add_kind, add_stat, picoseconds, warn_of_bad_times
 from .links import Kind, Line, Timeline
 from .opening import open_trace, own_thread
 from .outlining import outline as outline
@@ -98,18 +98,8 @@ def _add_kind(stage: Stage, kind: Kind) -> int:
     if kind.line.plane.startswith("/device:TPU"):
         of_event = KIND_STATS - {"program_id"}
         name_stats = {key: stats.pop(key) for key in list(stats) if key not in of_event}
-    name = {
-        "plane_id": kind.line.plane_id,
-        "name": long_name or kind.name,
-        "display_name": kind.name if long_name else "",
-    }
-    name_id, is_new = stage.shared_id("name_id", (*name.values(), *name_stats.items()))
-    if is_new:
-        stage.add_rows("_event_names", [{"name_id": name_id, "stats": name_stats, **name}])
-    kind_id, is_new = stage.shared_id("kind_id", (name_id, *stats.items()))
-    if is_new:
-        stage.add_rows("_event_kinds", [{"kind_id": kind_id, "name_id": name_id, "stats": stats}])
-    return kind_id
+    name, display_name = (long_name, kind.name) if long_name else (kind.name, "")
+    return add_kind(stage, kind.line.plane_id, name, stats, display_name, name_stats)
 
 
 def _add_events(stage: Stage, slices: Slices, timeline: Timeline) -> None:

@@ -3,8 +3,6 @@ and ranges."""
 
 import re
 
-import numpy as np
-
 from ...stage import Stage
 from . import ranges
 from .rows import Rows, Stats, for_each
@@ -49,16 +47,16 @@ def store(timeline: Timeline, process: Process, stage: Stage, host_id: int) -> N
             "totalGlobalMem": gpu.memory_bytes,
         }
 
-    rows, events, kinds = Rows(stage, host_id, timeline, process, plane_stats), process.events, []
+    rows, events = Rows(stage, host_id, timeline, process, plane_stats), process.events
 
     def ids_of(number: int) -> tuple[int, int]:
-        kinds.append(kind := timeline.kinds[number])
+        kind = timeline.kinds[number]
         return rows.kind(kind, *_described(kind))
 
     is_range = (timeline.categories() == RANGE)[events.kind]
-    numbers = {"Sequence number": is_range, "bytes": np.logical_not(is_range)}
+    numbers = {"Sequence number": is_range, "bytes": ~is_range}
     rows.add(events, for_each(events.kind, ids_of), numbers)
-    if any(map(_is_pytorchs, kinds)):
+    if any(_is_pytorchs(kind) for kind in timeline.kinds if kind.pid == process.pid):
         stage.add_properties({"framework": "pytorch"})
 
 

@@ -7,6 +7,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -40,6 +41,14 @@ _STEP = re.compile(r"(?i)(.*(?:step|iter|iteration|batch))[ _#:=-]*(\d{1,18})")
 _HostEvent = tuple[Kind, int, int, str, Stats, int]
 
 
+@dataclass
+class _Compilation:
+    kind: Kind
+    start: int
+    end: int
+    program: str
+
+
 def applies(timeline: Timeline, process: Process) -> bool:
     return any(
         ranges.module_of(title)
@@ -56,7 +65,7 @@ def store(timeline: Timeline, process: Process, stage: Stage, host_id: int) -> N
     work, calls = events.where(category <= GRAPH), events.where(category == CALL)
     marks = events.where(category == RANGE)
 
-    around = partial(_around_launches, kinds, marks, calls, work)
+    around = _around_launches(kinds, marks, calls, work)
     keys = np.stack(
         [
             work.kind,
@@ -98,18 +107,23 @@ def _plane_stats(timeline: Timeline, device: int) -> Stats:
 
 
 def _around_launches(
-    kinds: list[Kind], marks: Events, calls: Events, work: Events, fits: Callable[[str], object]
-) -> Any:
-    """For each kernel, the kind of the innermost fitting range around its launch, or NONE."""
-    lanes = np.array([kind.lane for kind in kinds])
-    is_fit = np.array([kind.category == RANGE and bool(fits(kind.name)) for kind in kinds])
-    marks, calls = marks.where(is_fit[marks.kind]), calls.where(np.argsort(calls.link))
+    kinds: list[Kind], marks: Events, calls: Events, work: Events
+) -> Callable[[Callable[[str], object]], Any]:
+    """Gives, for each kernel, the kind of the innermost fitting range around its launch, or NONE."""
     if not len(calls.kind):
-        return np.full(len(work.kind), NONE)
-    calls = calls.where(np.minimum(np.searchsorted(calls.link, work.link), len(calls.link) - 1))
-    found = innermost(lanes[marks.kind], marks.start, marks.end, lanes[calls.kind], calls.start)
-    is_launched = (calls.link == work.link) & (work.link != NONE)
-    return np.where(is_launched, np.append(marks.kind, NONE)[found], NONE)
+        return lambda _: np.full(len(work.kind), NONE)
+    lanes, order = np.array([kind.lane for kind in kinds]), np.argsort(calls.link)
+    places = np.minimum(np.searchsorted(calls.link[order], work.link), len(order) - 1)
+    launches = calls.where(order[places])
+    threads, is_launched = lanes[launches.kind], (launches.link == work.link) & (work.link != NONE)
+
+    def around(fits: Callable[[str], object]) -> Any:
+        is_fit = np.array([kind.category == RANGE and bool(fits(kind.name)) for kind in kinds])
+        fit = marks.where(is_fit[marks.kind])
+        found = innermost(lanes[fit.kind], fit.start, fit.end, threads, launches.start)
+        return np.where(is_launched, np.append(fit.kind, NONE)[found], NONE)
+
+    return around
 
 
 def _device_name(kind: Kind) -> str:
@@ -154,20 +168,20 @@ def _host_events(kinds: list[Kind], marks: Events) -> Iterator[_HostEvent]:
     marks = marks.where(np.argsort(marks.start, kind="stable"))
     is_thunk = np.array([bool(ranges.thunk_of(kind.name)) for kind in kinds])
     marks = marks.where(~is_thunk[marks.kind])
-    compilations: list[list[Any]] = []
-    latest: dict[int, list[Any]] = {}
+    compilations: list[_Compilation] = []
+    latest: dict[int, _Compilation] = {}
     for number, start, end in zip(*(column.tolist() for column in marks[:3]), strict=True):
         kind = kinds[number]
         last = latest.get(kind.lane)
-        if last and start < last[2] and ranges.is_xlas(kind.name):
+        if last and start < last.end and ranges.is_xlas(kind.name):
             continue  # a part of that compilation
         if compiled := ranges.compilation_of(kind.name):
             program, is_second_part = compiled
             if not is_second_part:
-                latest[kind.lane] = [kind, start, end, program]
+                latest[kind.lane] = _Compilation(kind, start, end, program)
                 compilations.append(latest[kind.lane])
-            elif last and last[3] == program:
-                last[2] = end
+            elif last and last.program == program:
+                last.end = end
         elif module := ranges.module_of(kind.name):
             if module.program_id is not None:
                 yield kind, start, end, _call_of(module.name), {}, NONE
@@ -176,10 +190,11 @@ def _host_events(kinds: list[Kind], marks: Events) -> Iterator[_HostEvent]:
             yield kind, start, end, step[1], {"_r": 1}, int(step[2])
         elif kind.domain != "NCCL" and not ranges.is_xlas(kind.name):
             yield kind, start, end, kind.name, {}, NONE
-    for kind, start, end, program in compilations:
-        yield kind, start, end, _call_of(program), {}, NONE
-        yield kind, start, end, "backend_compile", {}, NONE
-        yield kind, start, end, f"{AUTOTUNING}:XLA GPU module", {"_src": 1}, NONE
+    for each in compilations:
+        stretch = each.kind, each.start, each.end
+        yield *stretch, _call_of(each.program), {}, NONE
+        yield *stretch, "backend_compile", {}, NONE
+        yield *stretch, f"{AUTOTUNING}:XLA GPU module", {"_src": 1}, NONE
 
 
 def _call_of(program: str) -> str:

@@ -17,7 +17,6 @@ _ROWS_AT_ONCE = 100_000
 
 class Database:
     def __init__(self, path: Path) -> None:
-        self.path = path
         size = path.stat().st_size
         _check_length(path, size)
         # Immutable, so that SQLite takes no lock and writes no file beside it.
@@ -28,7 +27,7 @@ class Database:
         self._connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.MAX_SQLITE_VALUE)
         self._connection.execute("PRAGMA trusted_schema = OFF")
         self._steps_left = limits.MAX_SQLITE_STEPS_PER_BYTE * max(size, 1 << 20)
-        self._cells_left = max(size, 1 << 20)
+        self._rows_left = max(size, 1 << 20)
         self._connection.set_progress_handler(self._is_spent, _STEPS_PER_CHECK)
 
     def close(self) -> None:
@@ -39,14 +38,14 @@ class Database:
         return {name for (name,) in self.rows("SELECT name FROM sqlite_master")}
 
     def columns(self, table: str) -> set[str]:
-        """None if there is no such table."""
+        """Empty if there is no such table."""
         return {name for (name,) in self.rows("SELECT name FROM pragma_table_info(?)", table)}
 
     def rows(self, query: str, *values: object) -> Iterator[tuple[Any, ...]]:
         cursor = self._connection.execute(query, values)
         while batch := cursor.fetchmany(1000):
-            self._cells_left -= len(batch)
-            if self._cells_left < 0:
+            self._rows_left -= len(batch)
+            if self._rows_left < 0:
                 raise _endless()
             yield from batch
 
@@ -54,8 +53,7 @@ class Database:
         """A table that is missing has no rows, and a plain column that is missing is NULL."""
         if not (known := self.columns(table)):
             return iter(())
-        listed = (each if each in known or not each.isidentifier() else "NULL" for each in columns)
-        return self.rows(f"SELECT {', '.join(listed)} FROM {table} {rest}")
+        return self.rows(f"SELECT {', '.join(_or_null(columns, known))} FROM {table} {rest}")
 
     def numbers_of(self, table: str, *columns: str) -> Iterator[Any]:
         """Batches of a real table's whole numbers, with a row for each column and -1 for NULL.
@@ -63,8 +61,9 @@ class Database:
         import numpy as np
 
         known = self.columns(table)
-        listed = [each if each in known or not each.isidentifier() else "NULL" for each in columns]
-        joined = ", ".join(f"group_concat(coalesce({each}, -1))" for each in listed)
+        joined = ", ".join(
+            f"group_concat(coalesce({each}, -1))" for each in _or_null(columns, known)
+        )
         ends = self.rows(f"SELECT min(rowid) FROM {table}") if known else iter([(None,)])
         while (first := next(ends)[0]) is not None:
             (texts,) = self.rows(
@@ -88,9 +87,8 @@ class Database:
         except (sqlite3.Error, UnicodeDecodeError) as error:  # its message may quote the damage
             if self._steps_left < 0:
                 raise _endless() from error
-            if (
-                getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT
-            ):  # SQLite swallowed it
+            # SQLite swallows a Ctrl-C that arrives in its progress handler.
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT:
                 raise KeyboardInterrupt from error
             raise CaptureError(f"is damaged: SQLite says '{error}'") from error
 
@@ -102,6 +100,10 @@ def opened(path: Path) -> Iterator[Database]:
         raise CaptureError(f"is still being written: part of it is in {log.name}")
     with as_plain_file(path) as plain, closing(Database(plain)) as database, database.explained():
         yield database
+
+
+def _or_null(columns: tuple[str, ...], known: set[str]) -> list[str]:
+    return [each if each in known or not each.isidentifier() else "NULL" for each in columns]
 
 
 def _whole_numbers(text: str) -> Any:

@@ -90,7 +90,7 @@ def _describe(
 ) -> Kind | None:
     if layer := _LAYER.match(text):
         text = layer[1]
-    is_told = module_of(text) or thunk_of(text) or compilation_of(text) or is_autotuning(text)
+    is_told = module_of(text) or thunk_of(text) or is_autotuning(text)
     if not text or (is_xlas(text) and not is_told):  # a pass of the compiler
         return None
     if domain in ("NCCL", "RCCL") or re.match("nccl[A-Z]", text):

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 from ....sql.engine.errors import CaptureError
 from ...stage import Stage
-from ..chrome.columns import warn_of_bad_times
+from ..chrome.columns import EPOCH_US, warn_of_bad_times
 from ..files import CaptureFile, Progress
 from ..outline import Outline
 from . import as_launches, as_xla
@@ -15,7 +15,6 @@ from .timeline import GRAPH, KERNEL, Timeline
 Opener = Callable[[CaptureFile, Progress], AbstractContextManager[list[Timeline]]]
 
 _COLLECTIVES = ("nccl", "rccl", "all-", "reduce-scatter", "collective-")
-_EPOCHS_NS = range(10**18, 9 * 10**18)
 
 
 def read(opener: Opener, file: CaptureFile, stage: Stage, progress: Progress) -> None:
@@ -62,7 +61,7 @@ def _checked() -> Iterator[None]:
 def _store(timeline: Timeline, file: CaptureFile, stage: Stage, *, is_alone: bool) -> None:
     processes = list(timeline.processes())
     is_alone &= len(processes) == 1
-    epoch_ns = timeline.epoch_ns if (timeline.epoch_ns or 0) in _EPOCHS_NS else None
+    epoch_ns = timeline.epoch_ns if (timeline.epoch_ns or 0) // 1000 in EPOCH_US else None
     stage.add_properties({"profiler": timeline.profiler})
     warn_of_bad_times(stage, file.name, timeline.bad_times)
     for process in processes:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...stage import Stage
-from ..chrome.columns import add_stat
+from ..chrome.columns import add_kind, add_stat
 from .timeline import NONE, Events, Kind, Process, Timeline
 
 Stats = Mapping[str, object]
@@ -30,15 +30,7 @@ class Rows:
 
     def kind(self, like: Kind, name: str, stats: Stats) -> tuple[int, int]:
         """The ids of a line and of a kind of event, in the place of `like`."""
-        plane_id, stated = self._plane(like.device), _as_text(stats)
-        name_id, is_new = self._stage.shared_id("name_id", (plane_id, name))
-        if is_new:
-            row = {"name_id": name_id, "plane_id": plane_id, "name": name}
-            self._stage.add_rows("_event_names", [{**row, "display_name": "", "stats": {}}])
-        kind_id, is_new = self._stage.shared_id("kind_id", (name_id, *stated.items()))
-        if is_new:
-            row = {"kind_id": kind_id, "name_id": name_id, "stats": stated}
-            self._stage.add_rows("_event_kinds", [row])
+        kind_id = add_kind(self._stage, self._plane(like.device), name, _as_text(stats))
         return self._line(like), kind_id
 
     def add(self, events: Events, ids: Any, numbers: Mapping[str, Any] = {}) -> None:

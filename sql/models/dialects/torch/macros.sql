@@ -49,6 +49,3 @@ CREATE MACRO own_frame(frame) AS CASE
         )
         THEN nullif(regexp_replace(regexp_extract(frame, '^.*\(\d+\):'), '\((\d+)\):$', ':\1'), '')
 END;
-
--- The event in a change of torch.surroundings, or -1.
-CREATE MACRO event_in(change) AS ((change & 4294967295) - 1)::integer;

@@ -17,29 +17,17 @@ WITH moments AS (
         OR t.line_id IS NOT NULL
 ),
 
--- A later change has a greater number, with the event in its low half. The last value that is not
--- NULL would be simpler, but takes quadratic time where a family is rare.
-changes AS (
-    SELECT
-        line_id,
-        at_ps,
-        family,
-        (row_number() OVER (PARTITION BY line_id ORDER BY at_ps) << 32) + coalesce(event_id + 1, 0)
-            AS change
-    FROM torch.stretches
-    WHERE lasts
-),
-
+-- The last value that is not NULL would take quadratic time where a family is rare.
 states AS (
     SELECT
         line_id,
         at_ps,
-        event_in(max(if(family = 'operator', change, NULL)) OVER so_far) AS operator_id,
-        event_in(max(if(family = 'backward', change, NULL)) OVER so_far) AS backward_id,
-        event_in(max(if(family = 'collective', change, NULL)) OVER so_far) AS collective_id,
-        event_in(max(if(family = 'scope', change, NULL)) OVER so_far) AS scope_event_id,
-        event_in(max(if(family = 'source', change, NULL)) OVER so_far) AS source_id
-    FROM changes
+        arg_max(if(family = 'operator', inner_id, NULL), at_ps) OVER so_far AS operator_id,
+        arg_max(if(family = 'backward', inner_id, NULL), at_ps) OVER so_far AS backward_id,
+        arg_max(if(family = 'collective', inner_id, NULL), at_ps) OVER so_far AS collective_id,
+        arg_max(if(family = 'scope', inner_id, NULL), at_ps) OVER so_far AS scope_event_id,
+        arg_max(if(family = 'source', inner_id, NULL), at_ps) OVER so_far AS source_id
+    FROM (SELECT *, coalesce(event_id, -1) AS inner_id FROM torch.stretches WHERE lasts)
     WINDOW so_far AS (PARTITION BY line_id ORDER BY at_ps)
 )
 
