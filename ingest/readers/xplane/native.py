@@ -24,7 +24,9 @@ log = logging.getLogger("opledger")
 
 # A process that has read this much would soon lose more to Python than compiling costs.
 _WORTH_COMPILING_BYTES = 500_000
-_COMPILING_MIB = 340  # of address space. Numba loads SciPy's BLAS, which hangs if it finds none.
+# Of address space. Numba needs 340, and loads SciPy's BLAS, which hangs if it finds none. The rest
+# is for the stage and the warehouse, which other threads are making meanwhile.
+_COMPILING_MIB = 540
 
 
 class _Runner:
