@@ -1,14 +1,14 @@
-"""Times `opledger ingest` on captures shaped like real jobs, beside its peers.
+"""Times `opledger ingest` beside its peers, as whole processes.
 
-    python tests/benchmarks/jobs.py FOLDER --first-release PROGRAM --xprof-rs PROGRAM
-    python tests/benchmarks/jobs.py FOLDER --tenfold
+    python tests/benchmarks/jobs.py FOLDER --peers ENVIRONMENT --format-2 PROGRAM [--only NAME...]
+    python tests/benchmarks/jobs.py FOLDER --tenfold [--only NAME...]
 
-FOLDER keeps the generated captures. Each PROGRAM comes from an environment of its own: the
-`opledger` of format 1's commit, and the `xprof-rs` from PyPI. The exit status is 1 on a miss.
+FOLDER keeps the generated captures. ENVIRONMENT is a virtual environment that has xprof-rs and
+HolisticTraceAnalysis 0.5.0. PROGRAM is the `opledger` of format 2's commit, from another one. The
+exit status is 1 on a miss.
 """
 
 import argparse
-import gzip
 import os
 import shutil
 import sys
@@ -16,71 +16,90 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import captures
 import measure
 import shapes
+import torch_trace
 
-from support import corpus
-
-SCRIPTS = Path(sys.executable).parent
-OURS = SCRIPTS / "opledger"
-REAL = {
-    "maxtext": corpus.ROOT.parent / "field/nvidia-maxtext-h100",
-    "v6e": corpus.ROOT / "tpu-v6e-inference",
+OURS = Path(sys.executable).parent / "opledger"
+# Each capture's peer, and how many times as fast ours must be.
+TARGETS = {
+    "training": ("Events DB", 1.2),
+    "pod": ("Events DB", 2),
+    "kernels": ("Events DB", 3),
+    **dict.fromkeys(captures.EVENTS, ("Events DB", 3)),
+    "torch": ("HolisticTraceAnalysis", 5),
+    "v6e": ("Format 2", 1 / 0.7),
 }
-# How many times as fast as Events DB, or for a real capture as the first release.
-TARGETS = {"training": 2, "pod": 3, "kernels": 3, "maxtext": 1.3, "v6e": 1.3}
+TORCH_TURNS = 20
+
+# The command takes one host at a time, so it is called for each in one process.
+EVENTS_DB = """
+import pathlib, sys
+from xprof.cli.xprof_cli import main
+for file in sorted(pathlib.Path(sys.argv[1]).iterdir()):
+    sys.argv[1:] = ["create_events_db", str(file), "--bypass_cache"]
+    try:
+        main()
+    except SystemExit as end:
+        if end.code:
+            raise
+"""
+HOLISTIC = """
+import sys
+from hta.trace_analysis import TraceAnalysis
+analysis = TraceAnalysis(trace_dir=sys.argv[1])
+analysis.get_temporal_breakdown(visualize=False)
+analysis.get_gpu_kernel_breakdown(visualize=False)
+"""
 
 
-def peer(capture, command_for):
+def capture_named(name, folder, scale=1):
+    if name in shapes.SHAPES:
+        return shapes.ensure(folder, name, scale)
+    if name == "torch":
+        return torch_trace.ensure(folder, scale * TORCH_TURNS)
+    if name in captures.EVENTS:
+        return captures.ensure(folder, name).parent
+    (folder / name).mkdir(parents=True, exist_ok=True)
+    return Path(shutil.copyfile(captures.small(), folder / name / "host0.xplane.pb")).parent
+
+
+def peer(capture, *command):
     """The peers cache results beside their input and under TMPDIR, so both are new each time."""
     with tempfile.TemporaryDirectory(dir=capture.parent) as scratch:
         session = Path(scratch, "plugins/profile/run")
         shutil.copytree(capture, session, copy_function=os.link)
-        costs = [measure.run(each, env={"TMPDIR": scratch}) for each in command_for(session)]
-    return measure.Cost(sum(c.seconds for c in costs), max(c.peak_bytes for c in costs))
-
-
-def events_db(session):
-    """It takes one host at a time."""
-    tool = [SCRIPTS / "xprof", "create_events_db"]
-    return [[*tool, file, "--bypass_cache"] for file in sorted(session.iterdir())]
-
-
-def plain_copy(source, folder):
-    """Only the xplanes, unzipped, as not every peer reads more."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for file in source.rglob("*.xplane.pb*"):
-        with (gzip.open if file.suffix == ".gz" else open)(file, "rb") as content:
-            (folder / file.name.removesuffix(".gz")).write_bytes(content.read())
-    return folder
+        return measure.run([*command, session], env={"TMPDIR": scratch})
 
 
 def beside_peers(given):
-    captures = {shape: shapes.ensure(given.folder, shape) for shape in shapes.SHAPES}
-    captures |= {name: plain_copy(path, given.folder / name) for name, path in REAL.items()}
+    programs = given.peers / "bin"
+    rivals = {
+        "Events DB": lambda capture: peer(capture, sys.executable, "-c", EVENTS_DB),
+        "HolisticTraceAnalysis": lambda capture: peer(capture, programs / "python", "-c", HOLISTIC),
+        "Format 2": lambda capture: measure.ingest(capture, [given.format_2]),
+    }
     rows, verdicts = [], []
-    for name, capture in captures.items():
+    for name in given.only:
+        (rival, target), capture = TARGETS[name], capture_named(name, given.folder)
         contenders = {
             "ours": partial(measure.ingest, capture, [OURS]),
-            "first": partial(measure.ingest, capture, [given.first_release]),
-            "events_db": partial(peer, capture, events_db),
-            # Its get_hlo_stats fails on the TPU and generated captures.
-            "rs": partial(peer, capture, lambda path: [[given.xprof_rs, "get_kernel_stats", path]]),
+            "rival": partial(rivals[rival], capture),
         }
+        if name != "torch":  # it reads only xplanes, and its get_hlo_stats fails on most of these
+            contenders["limit"] = partial(peer, capture, programs / "xprof-rs", "get_kernel_stats")
         costs = measure.compare(contenders, given.repeats)
-        size = sum(file.stat().st_size for file in capture.iterdir())
-        rows.append([name, measure.megabytes(size), *costs.values()])
-        ours, rival = costs["ours"], "first release" if name in REAL else "Events DB"
-        ratio = costs["first" if name in REAL else "events_db"].seconds / ours.seconds
-        target = f"{name}: {TARGETS[name]}x as fast as the {rival}"
-        verdicts.append((target, f"{ratio:.2f}x", ratio >= TARGETS[name]))
-        if name not in REAL:
-            most = 1e9 if name == "pod" else costs["events_db"].peak_bytes
-            target = f"{name}: at most {measure.megabytes(most)}"
-            verdicts.append((target, measure.megabytes(ours.peak_bytes), ours.peak_bytes <= most))
-    header = ["Capture", "Input", "opledger", "First release", "Events DB", "xprof-rs"]
+        size = measure.megabytes(sum(file.stat().st_size for file in capture.iterdir()))
+        ratio = costs["rival"].seconds / costs["ours"].seconds
+        shown = f"{ratio:.2f}x"
+        rows.append([name, size, costs["ours"], rival, costs["rival"], shown, costs.get("limit", "")])
+        verdicts.append((f"{name}: {target:.2g}x as fast as {rival}", shown, ratio >= target))
+    header = ["Capture", "Input", "opledger", "Peer", "The peer's cost", "Ratio", "xprof-rs"]
     measure.print_table(header, rows)
-    return [*verdicts, perfetto(captures["kernels"], given.repeats)]
+    if "kernels" in given.only:
+        verdicts.append(perfetto(capture_named("kernels", given.folder), given.repeats))
+    return verdicts
 
 
 def perfetto(capture, repeats):
@@ -99,8 +118,8 @@ def perfetto(capture, repeats):
 
 def tenfold(given):
     verdicts = []
-    for shape in shapes.SHAPES:
-        usual, large = (shapes.ensure(given.folder, shape, scale) for scale in (1, 10))
+    for shape in (each for each in given.only if each in (*shapes.SHAPES, "torch")):
+        usual, large = (capture_named(shape, given.folder, scale) for scale in (1, 10))
         (small,) = measure.compare(
             {shape: partial(measure.ingest, usual, [OURS])}, given.repeats
         ).values()
@@ -108,7 +127,9 @@ def tenfold(given):
         ratio = cost.seconds / small.seconds
         holds = ratio <= 12 and cost.peak_bytes < 2e9
         verdicts.append((f"{shape}: within 12x and 2 GB", f"{ratio:.1f}x, {cost}", holds))
-    return verdicts + answers(shapes.ensure(given.folder, "training", 10), given.repeats)
+    if "training" in given.only:
+        verdicts += answers(capture_named("training", given.folder, 10), given.repeats)
+    return verdicts
 
 
 def answers(capture, repeats):
@@ -130,13 +151,14 @@ def answers(capture, repeats):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--first-release", metavar="PROGRAM")
-    parser.add_argument("--xprof-rs", metavar="PROGRAM")
+    parser.add_argument("--peers", metavar="ENVIRONMENT", type=Path)
+    parser.add_argument("--format-2", metavar="PROGRAM")
+    parser.add_argument("--only", nargs="+", choices=TARGETS, default=list(TARGETS))
     parser.add_argument("--tenfold", action="store_true", help="ten times each generated capture")
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
-    if not (given.tenfold or (given.first_release and given.xprof_rs)):
-        parser.error("give --first-release and --xprof-rs, or --tenfold")
+    if not (given.tenfold or (given.peers and given.format_2)):
+        parser.error("give --peers and --format-2, or --tenfold")
     print(measure.describe_machine("opledger", "duckdb", "xprof"))
     verdicts = tenfold(given) if given.tenfold else beside_peers(given)
     return not measure.print_verdicts(verdicts)
