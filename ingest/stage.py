@@ -16,9 +16,9 @@ from typing import Any, Self
 
 import orjson
 
-from ..sql.engine import catalog, scratch
+from ..sql.classes import functions
+from ..sql.engine import catalog, per_run, scratch
 from ..sql.engine.connections import Connection, spilling_connection
-from ..sql.engine.per_run import run_models
 from ..sql.engine.tables import NUMBER_KEYED_TABLES
 from . import merged_ranks
 
@@ -47,6 +47,7 @@ class Stage:
         self._workers = ThreadPoolExecutor(_INSERTS_IN_FLIGHT)
         self._inserts: deque[Future[None]] = deque()
         self._opening = self._workers.submit(_open, self._folder)  # while the reader starts
+        self._declaring = self._workers.submit(self._declare)
 
     @property
     def connection(self) -> Connection:
@@ -96,7 +97,11 @@ class Stage:
             """
         )
         merged_ranks.split(self.connection, lambda: self.reserve("host_id"))
-        run_models(self.connection)
+        self.run_models()
+
+    def run_models(self) -> None:
+        self._declaring.result()
+        per_run.run_models(self.connection)
 
     def reserve(self, id_column: str, count: int = 1) -> int:
         """The first of `count` consecutive unused ids."""
@@ -196,6 +201,10 @@ class Stage:
         if self.shared_id("warning", (code, message))[1]:
             self.add_rows("_reader_warnings", [{"code": code, "message": storable(message)}])
 
+    def _declare(self) -> None:
+        with self.connection.cursor() as cursor:
+            per_run.declare(cursor)
+
     def _send_lines(self, table: str) -> None:
         # A JSON file is the quickest way in for text and maps that does not import pandas.
         file = self._folder / f"rows-{self.reserve('file')}.json"
@@ -219,6 +228,7 @@ def _open(folder: Path) -> Connection:
     # One run needs no key, and on these tables it would cost memory for every event.
     for table in NUMBER_KEYED_TABLES:
         connection.execute(f"ALTER TABLE {table} DROP run_key")
+    functions.define(connection)
     return connection
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from ...sql import warehouse
 from ...sql.engine import catalog
 from ...sql.engine.errors import OpledgerError
-from ...sql.engine.per_run import run_models
 from ...sql.engine.tables import MODEL_TABLES, RAW_TABLES, key_column, key_value
 from ...sql.store import runs
 from ...sql.store.runs import Run
@@ -44,7 +43,7 @@ def rebuild(path: Path, run: Run, program: str | None = None) -> bool:
         stage.connection.execute(
             "UPDATE _runs SET given_program = nullif(coalesce(?, given_program), '')", [program]
         )
-        run_models(stage.connection)
+        stage.run_models()
         unknown = "SELECT message FROM _model_warnings WHERE code = 'unknown_program'"
         for (message,) in stage.connection.execute(unknown).fetchall() if program else ():
             raise OpledgerError(f"{message}. {run.name} is unchanged.")

@@ -1,5 +1,6 @@
 """Runs the per-run models over a stage's raw tables. docs/architecture.md describes them."""
 
+import importlib
 import logging
 import re
 import time
@@ -8,7 +9,6 @@ from functools import cache, partial
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from ..classes import functions
 from .catalog import reads_of
 from .connections import Connection
 from .task_graph import Task, run_tasks
@@ -27,13 +27,13 @@ _OPTIMIZERS_FOR_LARGE = "statistics_propagation,join_filter_pushdown,common_subp
 # In a stage of more, one model keeps every core busy, and two would need too much memory.
 _HUGE = 300 << 20
 _MOST_AT_ONCE = 4
-_MACROS = "(macros)"
 
 _WHEN = re.compile(r"\n-- when: (.*(?:\n--   .*)*)")
 _TARGET = re.compile(r"\n(CREATE TABLE|CREATE VIEW|INSERT INTO|DELETE FROM) ([\w.]+)")
 _GIVEN = re.compile(r"\n-- given: (\w+)")
+_SWEEP = re.compile(r"\n-- sweep: (.*)")
 _COUNTED = re.compile(r"(\w+)_so_far\(")
-_DECLARATION = re.compile(r"\nCREATE TABLE [\w.]+ \(.*?\);\n", re.DOTALL)
+_DECLARATION = re.compile(r"\nCREATE TABLE [\w.]+ (\(.*?\)|AS\n[^;]* WHERE FALSE);\n", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Model:
     when: str | None
     """A query. If it finds no row the model is skipped, as planning it would be wasted."""
     given: str | None
+    sweep: tuple[str, ...]
+    """A module of sql/sweeps and the relations that it reads. Its rows are the table `swept`."""
     target: str | None
     creates: str | None
     """TABLE or VIEW."""
@@ -54,13 +56,22 @@ class Model:
     body: str
 
 
-def run_models(stage: Connection) -> None:
-    """A model is also skipped if a relation that it reads was never made."""
+def declare(stage: Connection) -> None:
+    """Makes the models' empty tables and macros. They need no data, so a reader may be at work."""
     schemas = {
         model.target.partition(".")[0] for model in models() if model.target and model.creates
     }
-    stage.execute("".join(f"CREATE SCHEMA {schema};" for schema in schemas))
-    functions.define(stage)
+    statements = [
+        *(f"CREATE SCHEMA {schema};" for schema in schemas),
+        *(model.declaration for model in models()),
+        *(model.body for model in models() if model.target is None),
+    ]
+    stage.execute(f"BEGIN; {''.join(statements)} COMMIT")
+
+
+def run_models(stage: Connection) -> None:
+    """In a stage that has their declarations. A model is also skipped if a relation that it reads
+    was never made."""
     ((size, threads),) = stage.execute(
         "SELECT sum(memory_usage_bytes), current_setting('threads') FROM duckdb_memory()"
     ).fetchall()
@@ -68,7 +79,8 @@ def run_models(stage: Connection) -> None:
         stage.execute(f"SET disabled_optimizers = '{_OPTIMIZERS_FOR_LARGE}'")
     progress, tasks = _Progress(), []
     for model, (used, spent) in zip(models(), _uses(), strict=True):
-        tasks.append(Task(partial(progress.run, model), used, model.target or _MACROS))
+        if model.target and model.body.strip():
+            tasks.append(Task(partial(progress.run, model), used, model.target))
         if size >= _LARGE:
             tasks += [Task(partial(progress.drop, table), frozenset(), table) for table in spent]
     run_tasks(stage, tasks, min(threads, _MOST_AT_ONCE) if size < _HUGE else 1)
@@ -85,6 +97,17 @@ def _loops(cursor: Connection) -> str:
 _GIVERS = {"loops": _loops}
 
 
+def _execute(model: Model, cursor: Connection) -> None:
+    if not model.sweep:
+        cursor.execute(model.body, [_GIVERS[model.given](cursor)] if model.given else [])
+        return
+    name, *relations = model.sweep
+    for batch in importlib.import_module(f"..sweeps.{name}", __package__).sweep(cursor, *relations):
+        cursor.register("swept", batch)
+        cursor.execute(model.body)
+        cursor.unregister("swept")
+
+
 class _Progress:
     def __init__(self) -> None:
         self._missing: set[str | None] = set()
@@ -93,12 +116,9 @@ class _Progress:
     def run(self, model: Model, cursor: Connection) -> None:
         started = time.perf_counter()
         if self._missing.isdisjoint(model.reads) and self._holds(model.when, cursor):
-            given = [_GIVERS[model.given](cursor)] if model.given else []
-            cursor.execute(model.declaration + model.body, given)
+            _execute(model, cursor)
             log.debug("%s took %.0f ms", model.name, 1000 * (time.perf_counter() - started))
-        elif model.declaration:
-            cursor.execute(model.declaration)
-        elif model.creates:
+        elif model.creates and not model.declaration:
             self._missing.add(model.target)
 
     def drop(self, table: str, cursor: Connection) -> None:
@@ -127,7 +147,7 @@ def models() -> tuple[Model, ...]:
 
 def _parse(path: Path) -> Model:
     text, parts = path.read_text("utf-8"), path.parts[len(ROOT.parts) :]
-    when, given, target = (each.search(text) for each in (_WHEN, _GIVEN, _TARGET))
+    when, given, sweep, target = (each.search(text) for each in (_WHEN, _GIVEN, _SWEEP, _TARGET))
     declaration = _DECLARATION.search(text)
     return Model(
         name="/".join(parts).removesuffix(".sql"),
@@ -135,6 +155,7 @@ def _parse(path: Path) -> Model:
         reads=reads_of(text),
         when=when[1].replace("\n--  ", "") if when else None,
         given=given[1] if given else None,
+        sweep=tuple(re.findall(r"[\w.]+", sweep[1])) if sweep else (),
         target=target[2] if target else None,
         creates=target[1].split()[1] if target and target[1].startswith("CREATE") else None,
         declaration=declaration[0] if declaration else "",
@@ -148,13 +169,8 @@ def _in_order(stage: list[Model]) -> list[Model]:
         name: [
             other.name
             for other in by_name.values()
-            if model.target
-            and other is not model
-            and (
-                other.target is None  # macros
-                or other.target in model.reads
-                or (other.creates and other.target == model.target)
-            )
+            if other is not model
+            and (other.target in model.reads or (other.creates and other.target == model.target))
         ]
         for name, model in by_name.items()
     }
@@ -169,11 +185,11 @@ def _uses() -> list[tuple[frozenset[str], list[str]]]:
     last_use: dict[str, int] = {}
     uses = []
     for place, model in enumerate(models()):
-        named = {_MACROS, *model.reads, *(f"contract.{n}" for n in _COUNTED.findall(model.body))}
+        named = {*model.reads, *(f"contract.{n}" for n in _COUNTED.findall(model.body))}
         used = frozenset(named).union(*(behind.get(name, ()) for name in named))
         if model.target and model.creates == "VIEW":
             behind[model.target] = used
-        last_use |= dict.fromkeys([*used, model.target or _MACROS], place)
+        last_use |= dict.fromkeys([*used, model.target or model.name], place)
         uses.append((used, list[str]()))
     for model in models():
         if model.target and model.creates == "TABLE":

@@ -50,7 +50,7 @@ def paused(db, temporary):
 
 
 def test_sigterm_removes_the_scratch_and_still_ends_the_process(paused, temporary, capture):
-    ingest = paused("opledger.ingest.stage", "run_models", capture(jobs.tpu_job()))
+    ingest = paused("opledger.sql.engine.per_run", "run_models", capture(jobs.tpu_job()))
     assert list(temporary.iterdir())
     ingest.terminate()
     assert ingest.wait() == -signal.SIGTERM
@@ -59,9 +59,9 @@ def test_sigterm_removes_the_scratch_and_still_ends_the_process(paused, temporar
 
 def test_the_scratch_of_the_dead_is_swept_and_of_the_living_left(paused, temporary, capture, cli):
     (foreign := temporary / "opledger-2026_01_01_00_00_00-kept").mkdir()
-    paused("opledger.ingest.stage", "run_models", capture(jobs.tpu_job()))
+    paused("opledger.sql.engine.per_run", "run_models", capture(jobs.tpu_job()))
     living = set(temporary.iterdir())
-    killed = paused("opledger.ingest.stage", "run_models", capture(jobs.gpu_job()))
+    killed = paused("opledger.sql.engine.per_run", "run_models", capture(jobs.gpu_job()))
     killed.kill()
     killed.wait()
     assert set(temporary.iterdir()) > living > {foreign}

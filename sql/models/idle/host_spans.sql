@@ -1,9 +1,9 @@
--- One row per thing that a thread did, if a device waited for that thread. They lie in four layers.
--- Of ranges and of calls the innermost counts, and of operators and of interruptions the outermost.
--- The whole of a call that compiles is an interruption, as it traces and lowers too.
+-- One row per thing that a thread did, if a device waited for that thread. Of ranges and of calls
+-- the innermost counts, and of operators and of interruptions the outermost.
 --
--- reads: contract.interruptions, contract.ops, contract.spans, idle.gaps, idle.threads
-CREATE TABLE idle.host_spans AS
+-- reads: contract.interruptions, contract.source_lines, contract.spans, idle.doings, idle.gaps,
+--   idle.threads
+CREATE VIEW idle.host_spans AS
 WITH threads AS MATERIALIZED (
     FROM idle.threads SEMI JOIN idle.gaps USING (thread_id)
 ),
@@ -18,60 +18,49 @@ waited AS (
     FROM idle.gaps
 ),
 
-spans AS (
-    SELECT
-        t.thread_id,
-        s.span_id,
-        s.start_ps,
-        s.end_ps,
-        if(o.activity IN ('operator', 'function'), o.op_type, o.op_name) AS name,
-        o.activity,
-        min(if(o.activity = 'compile', s.start_ps, NULL)) OVER (
-            PARTITION BY lane_id ORDER BY s.start_ps DESC
-        ) AS next_compile_ps
+spans AS NOT MATERIALIZED (
+    SELECT t.thread_id, lane_id, op_id, s.span_id, s.start_ps, s.end_ps, d.activity, d.kind
     FROM contract.spans AS s
     INNER JOIN threads AS t USING (lane_id)
-    INNER JOIN contract.ops AS o USING (op_id)
-    ASOF LEFT JOIN waited AS w ON t.thread_id = w.thread_id AND s.end_ps >= w.since_ps
-    -- Launches are many, and most are made while the device has work.
-    WHERE
-        o.activity IS NOT NULL AND s.end_ps > s.start_ps
-        AND (o.activity <> 'dispatch' OR s.start_ps <= w.until_ps)
+    INNER JOIN (FROM idle.doings WHERE NOT holds_compilation) AS d USING (op_id)
+    WHERE s.end_ps > s.start_ps
 ),
 
-layered AS (
-    SELECT
-        * EXCLUDE (activity, next_compile_ps),
-        CASE
-            WHEN activity = 'dispatch' AND next_compile_ps < end_ps THEN 'compile'
-            WHEN activity = 'function' THEN 'operator'
-            WHEN activity = 'framework annotation' THEN 'annotation'
-            ELSE activity
-        END AS cause,
-        CASE
-            WHEN cause = 'compile' THEN 'interruption'
-            WHEN cause = 'annotation' OR activity = 'function' THEN 'range'
-            WHEN cause = 'operator' THEN 'operator'
-            ELSE 'call'
-        END::ENUM('range', 'operator', 'call', 'interruption') AS layer,
-        cause = 'compile' AS compiles_program
-    FROM spans
-    UNION ALL BY NAME
-    SELECT
-        t.thread_id,
-        -row_number() OVER (ORDER BY t.thread_id, i.start_ps, i.end_ps, i.name) AS span_id,
-        i.* EXCLUDE (host_id),
-        'interruption'::ENUM('range', 'operator', 'call', 'interruption') AS layer
+-- Launches are many, and most are made while the device has work.
+dispatches AS (
+    SELECT s.*, coalesce(c.start_ps < s.end_ps, FALSE) AS holds_compilation
+    FROM (FROM spans WHERE activity = 'dispatch') AS s
+    ASOF INNER JOIN waited AS w ON s.thread_id = w.thread_id AND s.end_ps >= w.since_ps
+    ASOF LEFT JOIN (FROM spans WHERE activity = 'compile') AS c
+        ON s.lane_id = c.lane_id AND s.start_ps <= c.start_ps
+    WHERE s.start_ps <= w.until_ps
+),
+
+done AS (
+    SELECT thread_id, span_id AS id, kind, start_ps, end_ps FROM spans WHERE activity <> 'dispatch'
+    UNION ALL
+    SELECT s.thread_id, s.span_id, d.kind, s.start_ps, s.end_ps
+    FROM dispatches AS s
+    INNER JOIN idle.doings AS d USING (op_id, holds_compilation)
+    UNION ALL
+    SELECT t.thread_id, -row_number() OVER (ORDER BY i.name), d.kind, i.start_ps, i.end_ps
     FROM contract.interruptions AS i
     INNER JOIN (SELECT DISTINCT host_id, thread_id FROM threads) AS t USING (host_id)
-    WHERE i.end_ps > i.start_ps
+    INNER JOIN (FROM idle.doings WHERE op_id IS NULL) AS d
+        ON i.cause = d.cause AND i.name IS NOT DISTINCT FROM d.name
+    UNION ALL
+    SELECT
+        s.line_id,
+        0,
+        d.kind,
+        s.at_ps,
+        lead(s.at_ps, 1, 1::BIGINT << 61) OVER (PARTITION BY s.line_id ORDER BY s.at_ps)
+    FROM contract.source_lines AS s
+    SEMI JOIN (FROM threads WHERE line_id = thread_id) USING (line_id)
+    INNER JOIN (FROM idle.doings WHERE layer = 'source') AS d
+        ON nullif(s.user_source, '') IS NOT DISTINCT FROM d.name
 )
 
-FROM layered
-QUALIFY layer IN ('range', 'call') OR coalesce(
-        end_ps > max(end_ps) OVER (
-            PARTITION BY thread_id, layer ORDER BY start_ps ASC, end_ps DESC, span_id ASC
-            ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
-        ),
-        TRUE
-    );
+SELECT s.*, d.layer, d.layer IN ('operator', 'interruption') AS hides_inner
+FROM done AS s
+INNER JOIN idle.doings AS d USING (kind);

@@ -2,8 +2,8 @@
 -- work of the operator that replays it. Backward work has the scope
 -- and the source line of its forward operator. A module that is called from it is being recomputed.
 --
--- reads: _lines, _properties, torch.events, torch.forwards, torch.kinds, torch.scope_events,
---   torch.surroundings, torch.taped, torch.turn_takers
+-- reads: _lines, _properties, torch.forwards, torch.kinds, torch.scope_events, torch.surroundings,
+--   torch.taped, torch.turn_takers
 CREATE TABLE torch.places AS
 WITH autograd_threads AS (
     SELECT line_id
@@ -16,26 +16,23 @@ own AS MATERIALIZED (
     SELECT
         s.event_id,
         s.backward_id,
-        if(s.role = 'operator', s.event_id, o.event_id) AS operator_id,
-        if(s.role = 'operator', s.kind_id, o.kind_id) AS operator_kind,
-        c.kind_id AS collective_kind,
-        coalesce(p.kind_id, operator_kind) AS source_kind,
+        if(k.replays, NULL, s.operator_id) AS operator_id,
+        if(k.replays, NULL, s.operator_kind) AS operator_kind,
+        s.collective_kind,
+        coalesce(s.source_kind, if(k.replays, NULL, s.operator_kind)) AS source_kind,
         CASE
-            WHEN m.is_module AND m.start_ps > b.start_ps THEN 'remat'
-            WHEN t.recomputes AND s.at_ps < t.end_ps AND t.start_ps > b.start_ps THEN 'remat'
-            WHEN b.event_id IS NOT NULL OR a.line_id IS NOT NULL THEN 'backward'
+            WHEN m.is_module AND m.start_ps > s.backward_start_ps THEN 'remat'
+            WHEN t.recomputes AND s.at_ps < t.end_ps AND t.start_ps > s.backward_start_ps
+                THEN 'remat'
+            WHEN s.backward_id IS NOT NULL OR a.line_id IS NOT NULL THEN 'backward'
             ELSE 'forward'
         END::ENUM('forward', 'backward', 'remat') AS phase,
         coalesce(m.is_module OR t.is_forward AND s.at_ps < t.end_ps, FALSE) AS is_in_model,
         if(phase = 'remat', m.first_scope_id, m.scope_id) AS scope_id
     FROM torch.surroundings AS s
-    ASOF LEFT JOIN torch.taped AS t ON s.line_id = t.line_id AND s.at_ps >= t.start_ps
+    ASOF LEFT JOIN torch.taped AS t ON s.thread_id = t.line_id AND s.at_ps >= t.start_ps
     INNER JOIN torch.kinds AS k ON s.kind_id = k.kind_id
-    LEFT JOIN autograd_threads AS a ON s.own_line_id = a.line_id
-    LEFT JOIN torch.events AS o ON if(k.replays, NULL, s.operator_id) = o.event_id
-    LEFT JOIN torch.events AS b ON s.backward_id = b.event_id
-    LEFT JOIN torch.events AS c ON s.collective_id = c.event_id
-    LEFT JOIN torch.events AS p ON s.source_id = p.event_id
+    LEFT JOIN autograd_threads AS a ON s.line_id = a.line_id
     LEFT JOIN torch.scope_events AS m ON s.scope_event_id = m.event_id
 ),
 

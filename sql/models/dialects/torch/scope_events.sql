@@ -1,14 +1,13 @@
 -- One row per call of a module and per annotation, with an id for its path. A path stops growing at
 -- a depth of 64, which only annotations that are never closed reach.
 --
--- reads: torch.events, torch.kinds, torch.stretches
+-- reads: torch.kinds, torch.parents
 CREATE TABLE torch.scope_events AS
 WITH RECURSIVE nested AS MATERIALIZED (
-    SELECT event_id, s.parent_id, e.start_ps, k.run_id, k.label, k.role = 'module' AS is_module
-    FROM torch.stretches AS s
-    INNER JOIN torch.events AS e USING (event_id)
+    SELECT event_id, s.parent_id, s.start_ps, k.run_id, k.label, k.role = 'module' AS is_module
+    FROM torch.parents AS s
     INNER JOIN torch.kinds AS k USING (kind_id)
-    WHERE s.family = 'scope' AND s.opens
+    WHERE k.role <> 'operator'
 ),
 
 walk AS (

@@ -1,9 +1,8 @@
 -- One row per moment at which a thread's innermost function of the user's changes.
 --
--- reads: torch.events, torch.kinds, torch.stretches
+-- reads: torch.framed_threads, torch.frames, torch.kinds
+-- sweep: stretches(torch.frames, torch.framed_threads)
 INSERT INTO contract.source_lines BY NAME
-SELECT s.line_id, s.at_ps, k.user_source
-FROM torch.stretches AS s
-LEFT JOIN torch.events AS e ON s.event_id = e.event_id
-LEFT JOIN torch.kinds AS k ON e.kind_id = k.kind_id
-WHERE s.family = 'source' AND s.lasts;
+SELECT s.thread_id AS line_id, s.start_ps AS at_ps, k.user_source
+FROM swept AS s
+LEFT JOIN torch.kinds AS k ON s.source_kind = k.kind_id;

@@ -8,8 +8,7 @@ WITH differentiated AS (
     SELECT s.backward_id
     FROM torch.forwards AS f
     INNER JOIN torch.surroundings AS s ON f.forward_id = s.event_id
-    INNER JOIN torch.events AS e ON s.backward_id = e.event_id
-    INNER JOIN torch.kinds AS k ON e.kind_id = k.kind_id
+    INNER JOIN torch.kinds AS k ON s.backward_kind = k.kind_id
     WHERE NOT contains(k.name, 'Checkpoint')
 ),
 
@@ -24,7 +23,7 @@ SELECT
     n.line_id,
     n.start_ps,
     n.end_ps,
-    s.backward_id >= 0 AND s.backward_id NOT IN (FROM differentiated) AS recomputes,
+    s.backward_id IS NOT NULL AND s.backward_id NOT IN (FROM differentiated) AS recomputes,
     coalesce(q.is_backward, TRUE) AS is_forward
 FROM (
     FROM torch.numbered

@@ -1,0 +1,1 @@
+"""What SQL would need several sorts for, done in one pass over sorted numbers."""

@@ -1,0 +1,60 @@
+"""Ranges that nest. Each thread has several layers of them, which do not affect each other."""
+
+import numpy as np
+from duckdb import DuckDBPyConnection
+
+from .columns import Columns, Ints, grouped, rows_of
+
+_DESCRIPTION = ("id", "kind", "start_ps", "end_ps")
+
+
+class Layer:
+    """Ranges in order of their starts. One that outlasts its parent ends with it, and the parent
+    goes on in its place."""
+
+    def __init__(self, ranges: Columns) -> None:
+        if ranges["hides_inner"].any():
+            ends = ranges["end_ps"]
+            ranges = rows_of(ranges, np.append(True, ends[1:] > np.maximum.accumulate(ends)[:-1]))
+        self.ranges = {name: ranges[name] for name in _DESCRIPTION}
+        self.starts, self.ends = ranges["start_ps"], np.sort(ranges["end_ps"])
+        self._count = len(self.starts)
+        places = np.arange(self._count)
+        self._depths = places + 1 - np.searchsorted(self.ends, self.starts, "right")
+        self._keys = np.sort(self._depths * self._count + places)
+        by_depth = rows_of(self.ranges, self._keys % max(self._count, 1))
+        self._by_depth = {name: np.append(each, np.int8(-1)) for name, each in by_depth.items()}
+
+    def innermost_at(self, times_ps: Ints) -> Columns:
+        begun = np.searchsorted(self.starts, times_ps, "right")
+        return self._last_at(begun - np.searchsorted(self.ends, times_ps, "right"), begun)
+
+    def parents(self) -> Columns:
+        return self._last_at(self._depths - 1, np.arange(self._count))
+
+    def _last_at(self, depths: Ints, begun: Ints) -> Columns:
+        """Of the first `begun` ranges, the last that began at this depth. At 0, all is -1."""
+        rows = np.searchsorted(self._keys, depths * self._count + begun) - 1
+        return rows_of(self._by_depth, rows)
+
+
+class Threads:
+    """Reads a relation with thread_id, layer (an ENUM), id, kind, start_ps, end_ps and hides_inner,
+    which says that the layer's outermost range counts."""
+
+    def __init__(self, stage: DuckDBPyConnection, ranges: str) -> None:
+        ((self._names,),) = stage.execute(
+            f"SELECT enum_range(any_value(layer)) FROM (FROM {ranges} LIMIT 0)"
+        ).fetchall()
+        found = stage.execute(
+            f"""
+            SELECT thread_id * {len(self._names)} + enum_code(layer) AS track_id, hides_inner,
+                {", ".join(_DESCRIPTION)}
+            FROM {ranges} WHERE end_ps > start_ps ORDER BY track_id, start_ps, end_ps DESC, id"""
+        ).fetchnumpy()
+        self._tracks, self._nothing = grouped(found, "track_id"), rows_of(found, slice(0))
+        self.ids = sorted({track_id // len(self._names) for track_id in self._tracks})
+
+    def layers(self, thread_id: int) -> dict[str, Layer]:
+        own = enumerate(self._names, thread_id * len(self._names))
+        return {name: Layer(self._tracks.get(track_id, self._nothing)) for track_id, name in own}
