@@ -26,16 +26,23 @@ class Layer:
         self._by_depth = {name: np.append(each, np.int8(-1)) for name, each in by_depth.items()}
 
     def innermost_at(self, times_ps: Ints) -> Columns:
+        if 2 * self._count < len(times_ps):  # it changes only at its own edges
+            edges = np.sort(np.append(self.starts, self.ends), kind="stable")
+            rows = np.append(-1, self._rows_at(edges))[np.searchsorted(edges, times_ps, "right")]
+        else:
+            rows = self._rows_at(times_ps)
+        return rows_of(self._by_depth, rows)
+
+    def parents(self) -> Columns:
+        return rows_of(self._by_depth, self._last_at(self._depths - 1, np.arange(self._count)))
+
+    def _rows_at(self, times_ps: Ints) -> Ints:
         begun = np.searchsorted(self.starts, times_ps, "right")
         return self._last_at(begun - np.searchsorted(self.ends, times_ps, "right"), begun)
 
-    def parents(self) -> Columns:
-        return self._last_at(self._depths - 1, np.arange(self._count))
-
-    def _last_at(self, depths: Ints, begun: Ints) -> Columns:
-        """Of the first `begun` ranges, the last that began at this depth. At 0, all is -1."""
-        rows = np.searchsorted(self._keys, depths * self._count + begun) - 1
-        return rows_of(self._by_depth, rows)
+    def _last_at(self, depths: Ints, begun: Ints) -> Ints:
+        """Of the first `begun` ranges, the last that began at this depth, which at 0 is row -1."""
+        return np.searchsorted(self._keys, depths * self._count + begun) - 1
 
 
 class Threads:

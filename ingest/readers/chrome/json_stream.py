@@ -147,6 +147,8 @@ class _Scanner:
             yield batch or [self.value()]
             if self.peek() not in ("]", ""):
                 self.expect(",")
+            if batch:
+                self._read_more()  # as what is left is most likely an item cut short
 
     def _whole_items(self) -> Any:
         """All the complete items at hand in one call, which is much faster than one by one.

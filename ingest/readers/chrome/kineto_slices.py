@@ -4,7 +4,7 @@ about the work. Addresses and the profiler's own serial numbers are left out."""
 from array import array
 from typing import Any, NamedTuple
 
-import orjson
+from orjson import dumps
 
 from .opening import as_whole
 from .slices import MALFORMED, Record, as_text, not_an_event
@@ -62,37 +62,44 @@ class KinetoSlices:
         self._record_count = 0
 
     def add(self, records: list[Any]) -> None:
+        """All in one loop, as a call for each record would take a tenth of the reading."""
+        kinds, chosen, numbers = self.kinds, self.args, self.numbers
+        kind, starts_us, durations_us = self.kind, self.start_us, self.duration_us
         for number, record in enumerate(records, self._record_count + 1):
             try:
                 phase = record.get("ph")
-                if phase == "X" or (phase == "i" and record.get("name") == "[memory]"):
-                    self._add_slice(record)
-                elif phase == "M" and record.get("name") == "thread_name":
-                    thread = as_text(record.get("pid")), as_text(record.get("tid"))
-                    self.thread_names[thread] = as_text(record["args"].get("name", "")).strip()
+                if phase != "X" and (phase != "i" or record.get("name") != "[memory]"):
+                    if phase == "M":
+                        self._add_name(record)
+                    continue
+                category, name = record.get("cat", ""), record.get("name", "")
+                if category == "Trace":  # the span of the capture itself
+                    continue
+                of_kind, of_event, _ = chosen.get((category, name)) or self._choose(category, name)
+                args = record.get("args") or {}
+                values = dumps([*map(args.get, of_kind)]) if of_kind else b"[]"
+                for key in of_event:
+                    value = args.get(key)
+                    if value is not None and (
+                        type(value) is int or (value := as_whole(value)) is not None
+                    ):
+                        rows, column = numbers[key]
+                        column.append(value)
+                        rows.append(len(kind))
+                starts_us.append(float(record["ts"]))
+                durations_us.append(float(record.get("dur") or 0))
+                described = record.get("pid"), record.get("tid"), category, name, values
+                kind.append(kinds.setdefault(described, len(kinds)))
             except MALFORMED as error:
                 raise not_an_event(number) from error
         self._record_count += len(records)
 
-    def _add_slice(self, record: Record) -> None:
-        category, name = record.get("cat", ""), record.get("name", "")
-        if category == "Trace":  # the span of the capture itself
-            return
-        wanted = self.args.get((category, name)) or self._choose_args(category, name)
-        args = record.get("args") or {}
-        values = orjson.dumps(list(map(args.get, wanted.of_kind))) if wanted.of_kind else b"[]"
-        for key in wanted.of_event:
-            value = args.get(key)
-            if value is not None and (type(value) is int or (value := as_whole(value)) is not None):
-                rows, column = self.numbers[key]
-                column.append(value)
-                rows.append(len(self.kind))
-        self.start_us.append(float(record["ts"]))
-        self.duration_us.append(float(record.get("dur") or 0))
-        kind = record.get("pid"), record.get("tid"), category, name, values
-        self.kind.append(self.kinds.setdefault(kind, len(self.kinds)))
+    def _add_name(self, record: Record) -> None:
+        if record.get("name") == "thread_name":
+            thread = as_text(record.get("pid")), as_text(record.get("tid"))
+            self.thread_names[thread] = as_text(record["args"].get("name", "")).strip()
 
-    def _choose_args(self, category: Any, name: Any) -> Args:
+    def _choose(self, category: Any, name: Any) -> Args:
         wanted = _MEMORY if name == "[memory]" else _BY_CATEGORY.get(category, _CALL)
         if wanted is _OPERATOR:
             text = as_text(name).rpartition("::")[2]

@@ -22,7 +22,7 @@ SELECT
     run_id, s.device_id, s.step_id, step, s.name, s.basis, c.kind, s.start_ps, s.duration_ps,
     s.busy_ps, c.stall_ps,
     coalesce(s.reason, c.status) AS status,
-    count(*) FILTER (coalesce(s.reason, c.status) = 'steady') OVER in_run AS steps
+    sum((coalesce(s.reason, c.status) = 'steady')::INTEGER) OVER in_run AS steps
 FROM breakdown.screened AS s
 LEFT JOIN breakdown.cycles AS c USING (run_id, step)
 WINDOW in_run AS (PARTITION BY run_id)

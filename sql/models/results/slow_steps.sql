@@ -37,7 +37,7 @@ judged AS MATERIALIZED (
 steps AS MATERIALIZED (
     SELECT
         *,
-        count(*) FILTER (NOT is_slow) OVER in_run AS usual_steps,
+        sum((NOT is_slow)::INTEGER) OVER in_run AS usual_steps,
         is_on_cpu AND NOT bool_and(is_slow) OVER (PARTITION BY run_id, work) AS may_be_noise,
         step_ps - avg(step_ps) FILTER (NOT is_slow) OVER in_run AS extra_ps,
         busy_ps - avg(busy_ps) FILTER (NOT is_slow) OVER in_run AS extra_busy_ps
@@ -46,30 +46,56 @@ steps AS MATERIALIZED (
     WINDOW in_run AS (PARTITION BY run_id)
 ),
 
-pieces AS (
-    SELECT run_id, step, 'part' AS level, part, NULL AS name, time_ps FROM _step_breakdown
-    UNION ALL
-    SELECT run_id, step, 'name', part, name, time_ps FROM _step_breakdown WHERE name IS NOT NULL
-    UNION ALL
-    SELECT s.run_id, s.step, 'name', o.op_class, coalesce(o.display_name, o.op_name), b.wall_ps
+-- The usual steps are added up as one, which has no number.
+sides AS (
+    SELECT run_id, step, if(is_slow, step, NULL) AS slow_step, devices, usual_steps FROM steps
+),
+
+parts AS MATERIALIZED (
+    SELECT run_id, s.slow_step, s.devices, s.usual_steps, b.part, b.name, sum(b.time_ps) AS time_ps
+    FROM _step_breakdown AS b
+    INNER JOIN sides AS s USING (run_id, step)
+    GROUP BY ALL
+),
+
+ops AS (
+    SELECT s.slow_step, s.devices, s.usual_steps, b.op_id, sum(b.wall_ps) AS time_ps
     FROM breakdown.ops AS b
-    INNER JOIN breakdown.steps AS s USING (step_id)
-    INNER JOIN contract.ops AS o USING (op_id)
-    WHERE s.run_id IN (SELECT j.run_id FROM steps AS j)
+    INNER JOIN (FROM breakdown.steps INNER JOIN sides USING (run_id, step)) AS s USING (step_id)
+    GROUP BY ALL
+),
+
+pieces AS MATERIALIZED (
+    SELECT * EXCLUDE (devices, time_ps), sum(time_ps) / devices AS own_ps
+    FROM (
+        SELECT * REPLACE (NULL AS name), 'part' AS level FROM parts
+        UNION ALL BY NAME
+        SELECT *, 'name' AS level FROM parts WHERE name IS NOT NULL
+        UNION ALL BY NAME
+        SELECT
+            b.* EXCLUDE (op_id), o.run_id, 'name' AS level, o.op_class AS part,
+            coalesce(o.display_name, o.op_name) AS name
+        FROM ops AS b
+        INNER JOIN contract.ops AS o USING (op_id)
+    )
+    GROUP BY run_id, slow_step, devices, usual_steps, level, part, name
 ),
 
 excesses AS (
     SELECT
-        run_id, step, s.is_slow, p.level, p.part, p.name,
-        sum(p.time_ps) / s.devices AS own_ps,
-        own_ps - coalesce(
-            sum(own_ps) FILTER (NOT s.is_slow) OVER (PARTITION BY run_id, p.level, p.part, p.name)
-            / s.usual_steps,
-            0
-        ) AS excess_ps
+        p.run_id, p.slow_step AS step, p.level, p.part, p.name,
+        p.own_ps - coalesce(u.own_ps / p.usual_steps, 0) AS excess_ps
     FROM pieces AS p
-    INNER JOIN steps AS s USING (run_id, step)
-    GROUP BY run_id, step, s.is_slow, s.devices, s.usual_steps, p.level, p.part, p.name
+    LEFT JOIN (
+        SELECT run_id, level, part, name, sum(own_ps) AS own_ps
+        FROM pieces
+        WHERE slow_step IS NULL
+        GROUP BY ALL
+    ) AS u
+        ON
+            p.run_id = u.run_id AND p.level = u.level AND p.part IS NOT DISTINCT FROM u.part
+            AND p.name IS NOT DISTINCT FROM u.name
+    WHERE p.slow_step IS NOT NULL
 ),
 
 -- A step lasts until the next one's first op, so it holds what the host did to begin that one.
@@ -89,7 +115,6 @@ largest AS (
         max({ 'ps': excess_ps, 'part': part }) FILTER (level = 'part') AS top_part,
         max({ 'ps': excess_ps, 'name': name }) FILTER (level = 'name') AS top_name
     FROM excesses
-    WHERE is_slow
     GROUP BY run_id, step
 )
 

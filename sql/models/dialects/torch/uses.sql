@@ -32,48 +32,87 @@ training AS (
     WHERE k.is_backward AND k.host_id IN (SELECT n.host_id FROM torch.numbered AS n)
 ),
 
+kinds AS MATERIALIZED (
+    SELECT
+        *,
+        torch_collective(stats['Collective name']) AS stated_collective,
+        torch_collective(name) AS named_collective
+    FROM torch.kinds
+    WHERE role IN ('kernel', 'copy', 'operator', 'collective')
+),
+
 kernels AS (
     SELECT
         *,
         coalesce(class_of_kernel(name), if(role = 'copy', 'data_movement', NULL)) AS kernel_class,
         short_kernel(name) AS short_name
-    FROM torch.kinds
-    WHERE role IN ('kernel', 'copy', 'operator', 'collective')
+    FROM kinds
 ),
 
-joined AS (
+-- Apart, as each use of a column that is made in the same SELECT would be planned anew.
+moved AS (
     SELECT
-        u.* EXCLUDE (operator_kind, collective_kind, source_kind, call_kind),
-        k.run_id,
-        k.name AS kernel_name,
-        k.role = 'copy' AS is_copy,
-        s.scope,
-        s.layer,
-        source.user_source,
-        u.operator_kind IN (FROM torch.wrappers) AS is_wrapper,
-        CASE WHEN o.name IS NULL THEN coalesce(called.name, '') END AS bare_call,
+        u.*,
         CASE
             WHEN k.role = 'collective' OR k.role = 'kernel' AND k.kernel_class = 'communication'
                 THEN coalesce(
-                        torch_collective(k.stats['Collective name']),
-                        torch_collective(o.stats['Collective name']),
-                        torch_collective(c.name),
-                        torch_collective(o.name),
+                        k.stated_collective,
+                        o.stated_collective,
+                        c.named_collective,
+                        o.named_collective,
                         collective_of_kernel(k.name),
-                        if(k.role = 'collective', torch_collective(k.name), NULL),
+                        if(k.role = 'collective', k.named_collective, NULL),
                         'collective'
                     )
         END AS collective,
         CASE
-            WHEN is_copy AND regexp_matches(k.name, 'HtoD') THEN 'host to device'
-            WHEN is_copy AND regexp_matches(k.name, 'DtoH') THEN 'device to host'
+            WHEN k.role = 'copy' AND contains(k.name, 'HtoD') THEN 'host to device'
+            WHEN k.role = 'copy' AND contains(k.name, 'DtoH') THEN 'device to host'
         END AS direction,
-        coalesce(collective, o.name, k.short_name) AS op_type,
+        if(k.stats['dtype'] IS NULL, o.stats, k.stats) AS message,
+        o.name AS operator,
+        k.run_id,
+        k.name AS kernel_name,
+        k.role = 'copy' AS is_copy,
+        k.kernel_class,
+        k.short_name
+    FROM used AS u
+    INNER JOIN kernels AS k ON u.kind_id = k.kind_id
+    LEFT JOIN kinds AS o ON u.operator_kind = o.kind_id
+    LEFT JOIN kinds AS c ON u.collective_kind = c.kind_id
+),
+
+sized AS (
+    SELECT
+        m.*,
+        message[if(collective IN ('all-gather', 'recv'), 'Out', 'In') || ' msg nelems'] AS elements,
+        CASE
+            WHEN collective IS NOT NULL THEN coalesce(
+                    torch_dtype(message['dtype']) || '[' || try_cast(elements AS UBIGINT) || ']',
+                    if(collective = 'all-gather', NULL, announced.operands[1])
+                )
+        END AS message_shape
+    FROM moved AS m
+    LEFT JOIN torch.work AS announced ON m.collective_kind = announced.kind_id
+),
+
+joined AS (
+    SELECT
+        u.* EXCLUDE (
+            operator_kind, collective_kind, source_kind, call_kind, operator, kernel_class,
+            short_name, message, elements
+        ),
+        s.scope,
+        s.layer,
+        source.user_source,
+        u.operator_kind IN (FROM torch.wrappers) AS is_wrapper,
+        CASE WHEN u.operator IS NULL THEN coalesce(called.name, '') END AS bare_call,
+        coalesce(collective, u.operator, u.short_name) AS op_type,
         if(collective IS NULL AND direction IS NULL, w, NULL) AS work,
         CASE
             WHEN collective IS NOT NULL THEN 'communication'
             WHEN direction IS NOT NULL THEN 'transfer'
-            ELSE coalesce(w.op_class, nullif(k.kernel_class, 'communication'), 'other')
+            ELSE coalesce(w.op_class, nullif(u.kernel_class, 'communication'), 'other')
         END AS op_class,
         CASE
             WHEN u.phase = 'remat' THEN 'recompute'
@@ -82,41 +121,29 @@ joined AS (
             WHEN direction IS NOT NULL THEN 'other'
             WHEN u.is_in_model THEN 'forward'
             -- Without operators, the user's own names are all that tells.
-            WHEN o.name IS NULL AND regexp_matches(s.scope, '(?i)(^|/)(optim|forward|backward)')
+            WHEN u.operator IS NULL AND regexp_matches(s.scope, '(?i)(^|/)(optim|(for|back)ward)')
                 THEN replace(
                         lower(regexp_extract(s.scope, '(?i)^(?:.*/)?(optim|forward|backward)', 1)),
                         'optim',
                         'optimizer'
                     )
             -- Without gradients, all that an operator computes is a forward pass.
-            WHEN o.name IS NOT NULL AND k.run_id NOT IN (FROM training) THEN 'forward'
+            WHEN u.operator IS NOT NULL AND u.run_id NOT IN (FROM training) THEN 'forward'
             ELSE 'other'
         END AS training_phase,
-        if(k.stats['dtype'] IS NULL, o.stats, k.stats) AS message,
-        message[if(collective IN ('all-gather', 'recv'), 'Out', 'In') || ' msg nelems'] AS elements,
-        CASE
-            WHEN collective IS NOT NULL THEN coalesce(
-                    torch_dtype(message['dtype']) || '[' || try_cast(elements AS UBIGINT) || ']',
-                    if(collective = 'all-gather', NULL, announced.operands[1])
-                )
-        END AS message_shape,
         if(collective IS NULL, NULL, try_cast(message['Group size'] AS INTEGER)) AS group_size,
         nullif(array_to_string(if(collective IS NULL, w.operands, [message_shape]), ', '), '')
             AS operand_shapes
-    FROM used AS u
-    INNER JOIN kernels AS k ON u.kind_id = k.kind_id
+    FROM sized AS u
     LEFT JOIN torch.kinds AS called ON u.call_kind = called.kind_id
-    LEFT JOIN torch.kinds AS o ON u.operator_kind = o.kind_id
-    LEFT JOIN torch.kinds AS c ON u.collective_kind = c.kind_id
     LEFT JOIN torch.kinds AS source ON u.source_kind = source.kind_id
     LEFT JOIN torch.work AS w ON u.operator_kind = w.kind_id
-    LEFT JOIN torch.work AS announced ON u.collective_kind = announced.kind_id
     LEFT JOIN torch.scopes AS s USING (scope_id)
 ),
 
 called AS (
     SELECT
-        * EXCLUDE (message, elements),
+        *,
         dense_rank() OVER (
             ORDER BY
                 run_id, scope, phase, op_type, direction, operand_shapes, work['flops'],

@@ -6,9 +6,20 @@
 -- reads: _planes, hlo.work, tpu.stated_work, xla.device_kinds, xplane.devices, xplane.event_work,
 --   xplane.kind_ops
 CREATE TABLE xplane.work AS
-WITH ops AS (
+WITH firsts AS (
+    SELECT
+        op_id,
+        arg_min(rowid, (activity, kind_id)) AS row_id,
+        min(if(platform = 'gpu', unit_of_kernel(event_name), NULL)) AS kernel_unit
+    FROM xplane.kind_ops
+    WHERE side = 'device'
+    GROUP BY op_id
+),
+
+ops AS (
     SELECT
         o.*,
+        f.kernel_unit,
         if(o.is_module_certain, d.module_id, NULL) AS module_id,
         coalesce(o.opcode = 'custom-call', FALSE) AS is_kernel,
         if(o.platform = 'tpu', o.hlo_op, o.event_name) AS own_name,
@@ -16,14 +27,12 @@ WITH ops AS (
             WHEN o.platform = 'tpu' OR o.activity = 'communication'
                 THEN nullif(regexp_extract(o.opcode, '-(start|done)$', 1), '')
         END AS async_part,
-        min(if(o.platform = 'gpu', unit_of_kernel(o.event_name), NULL)) OVER (PARTITION BY o.op_id)
-            AS kernel_unit,
         o.is_control_flow AND (o.platform = 'tpu' OR c.caller IS NOT NULL) AS has_traced_body
     FROM xplane.kind_ops AS o
+    INNER JOIN firsts AS f ON o.rowid = f.row_id
     INNER JOIN xla.device_kinds AS d USING (kind_id)
     LEFT JOIN (SELECT DISTINCT device_id, program_id, caller FROM xplane.kind_ops) AS c
         ON o.device_id = c.device_id AND o.program_id = c.program_id AND o.hlo_op = c.caller
-    QUALIFY row_number() OVER (PARTITION BY o.op_id ORDER BY o.activity, kind_id) = 1
 ),
 
 joined AS (
@@ -50,6 +59,17 @@ joined AS (
     LEFT JOIN hlo.work AS h ON o.module_id = h.module_id AND o.hlo_op = h.name
     LEFT JOIN tpu.stated_work AS t USING (op_id)
     LEFT JOIN xplane.event_work AS e ON o.op_id = e.op_id
+),
+
+-- In stages, as each use of a column that is made in the same SELECT would be planned anew.
+sized AS (
+    SELECT
+        *,
+        coalesce(h['operand_bytes'], bytes_of_all(t['operands'])) AS operand_bytes,
+        sizes_of(operands[1]) AS lhs_sizes,
+        sizes_of(operands[2]) AS rhs_sizes,
+        sizes_of(result) AS result_sizes
+    FROM joined
 ),
 
 classed AS (
@@ -81,29 +101,45 @@ classed AS (
                 LAMBDA each: each NOT IN ('communication', 'transfer')
             )[1]
         ) AS op_class,
-        coalesce(h['operand_bytes'], bytes_of_all(t['operands'])) AS operand_bytes,
         coalesce(
             h['result_bytes'],
             bytes_of_all(t['results']) - if(opcode = 'all-gather-start', operand_bytes, 0)
         ) AS result_bytes,
-        product_flops(sizes_of(operands[1]), sizes_of(operands[2]), sizes_of(result))
-            AS shapes_flops
-    FROM joined
+        product_flops(lhs_sizes, rhs_sizes, result_sizes) AS shapes_flops
+    FROM sized
 ),
 
-stated AS (
+compared AS (
     SELECT
         *,
         model_flops / coalesce(h['flops'], if(op_class = 'matmul', shapes_flops, NULL)) AS share,
-        h['blindness'] = 'operands' AND op_class = 'matmul' AS has_unknown_type,
-        median(share) FILTER (op_class = 'matmul' AND model_flops > 0 AND NOT is_kernel)
-            OVER (PARTITION BY run_id) AS usual_share,
+        h['blindness'] = 'operands' AND op_class = 'matmul' AS has_unknown_type
+    FROM classed
+),
+
+usual AS (
+    SELECT run_id, median(share) AS usual_share
+    FROM compared
+    WHERE op_class = 'matmul' AND model_flops > 0 AND NOT is_kernel
+    GROUP BY run_id
+),
+
+with_cores AS (
+    SELECT
+        *,
         CASE
             WHEN is_kernel OR share BETWEEN 0.95 AND 1.05 THEN 1
             WHEN has_megacore IS NOT NULL THEN if(has_megacore = '1', 2, 1)
             WHEN usual_share BETWEEN 0.45 AND 0.55 THEN 2
             ELSE 1
-        END AS cores,
+        END AS cores
+    FROM compared
+    LEFT JOIN usual USING (run_id)
+),
+
+stated AS (
+    SELECT
+        *,
         if(
             is_kernel,
             coalesce(if(model_flops > 0, model_flops, NULL), e['flops'], h['flops']),
@@ -113,20 +149,20 @@ stated AS (
             is_kernel,
             coalesce(if(bytes_accessed > 0, bytes_accessed, NULL), e['bytes'], h['bytes']),
             coalesce(if(bytes_accessed >= 0, cores * bytes_accessed, NULL), h['bytes'], e['bytes'])
-        ) AS known_bytes,
+        ) AS known_bytes
+    FROM with_cores
+),
+
+shaped AS (
+    SELECT
+        *,
         -- Two square operands may as well be added, which takes far fewer FLOPs.
         coalesce(
             is_kernel AND h['is_library'] IS NOT TRUE
             AND (op_class = 'matmul' OR op_class = 'other' AND known_flops > shapes_flops / 64)
             AND known_flops / shapes_flops NOT BETWEEN 0.9 AND 1.1,
             FALSE
-        ) AS is_disputed
-    FROM classed
-),
-
-shaped AS (
-    SELECT
-        *,
+        ) AS is_disputed,
         op_class IN ('matmul', 'convolution') AND len(t['operands']) > 1 AS multiplies,
         coalesce(if(multiplies, t['operands'][1], t['results'][1]), arrays_in(shape)[1]) AS subject
     FROM stated
