@@ -19,16 +19,17 @@ class Value(NamedTuple):
     unit: str
     of_run: str | None
     """An expression on `runs`."""
-    of_part: str | None
-    """A column to add up over a part's ops."""
+    of_ops: str = ""
+    """An aggregate over one run's `_device_ops`."""
 
+_OPS_TIME = "sum(if(step_basis = 'capture', NULL, coalesce(per_step_ps, 0))) / 1e6"
 
 VALUES = {
-    "time": Value("step time", "us", "step_time_us", "wall_time_per_step_us"),
-    "idle": Value("idle time", "us", "step_time_us - step_busy_us", None),
-    "flops": Value("FLOPs per step", "FLOP", "flops_per_step", "per_step_flops"),
-    "bytes": Value("bytes per step", "B", None, "per_step_bytes"),
-    "memory": Value("peak memory", "B", "peak_memory_bytes", None),
+    "time": Value("step time", "us", "step_time_us", _OPS_TIME),
+    "idle": Value("idle time", "us", "step_time_us - step_busy_us"),
+    "flops": Value("FLOPs per step", "FLOP", "flops_per_step", "sum(per_step_flops)"),
+    "bytes": Value("bytes per step", "B", None, "sum(per_step_bytes)"),
+    "memory": Value("peak memory", "B", "peak_memory_bytes"),
 }
 _BUSY = VALUES["time"]._replace(subject="busy time", of_run="step_busy_us")
 
@@ -54,7 +55,7 @@ class Wanted(NamedTuple):
         if self.busy_only and self.value != "time":
             raise OpledgerError(f"--busy-only is about time, and not about {self.value}.")
         for kind, _ in named:
-            if not VALUES[self.value].of_part or (kind == "program" and self.value != "time"):
+            if not VALUES[self.value].of_ops or (kind == "program" and self.value != "time"):
                 raise OpledgerError(f"--value {self.value} is of a whole run. Leave out --{kind}.")
         return named[0] if named else None
 
@@ -89,15 +90,16 @@ def choose(connection: Connection, where: Conditions, wanted: Wanted) -> Followe
     if value.of_run and not named:
         return Followed(value.subject, value.unit, value.of_run)
     runs = f"run_id IN (SELECT run_id FROM runs WHERE {where})"
-    total = f"sum({value.of_part})"
     if not named:
-        join = _join(total, "_device_ops", runs, where.parameters)
+        join = _join(value.of_ops, "_device_ops", runs, where.parameters)
         return Followed(value.subject, value.unit, "part", join)
     part = parts.find(connection, where, *named)
-    subject, source = f"{named[0]} {part.name}", part.view
+    subject = f"{named[0]} {part.name}"
     if value.unit != "us":
-        subject, source = f"{value.subject} of {subject}", "_device_ops"
-    join = _join(total, source, part.condition, [part.name])
+        subject = f"{value.subject} of {subject}"
+    # Not from op_history and its like, which would add up the ops of every other run first.
+    rows = f"{runs}\n  AND {part.condition}"
+    join = _join(value.of_ops, "_device_ops", rows, [*where.parameters, part.name])
     # A part that a run lacks counts as 0, but one whose work is not known does not.
     expression = "if(step_time_us IS NULL, NULL, if(is_present, part, 0))"
     return Followed(subject, value.unit, expression, join)

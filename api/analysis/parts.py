@@ -13,7 +13,6 @@ _LISTED = 8
 
 @dataclass(frozen=True)
 class Part:
-    view: str
     condition: str
     """With a placeholder for the name."""
     name: str
@@ -49,7 +48,7 @@ def find(connection: Connection, runs: Conditions, kind: str, text: str) -> Part
 
 def _part(kind: str, column: str, name: str) -> Part:
     condition = f"starts_with({column} || '/', ? || '/')" if kind == "scope" else f"{column} = ?"
-    return Part(f"{kind}_history", condition, name)
+    return Part(condition, name)
 
 
 def _starts(path: str) -> list[str]:
