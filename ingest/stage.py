@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import orjson
 
@@ -22,8 +22,10 @@ from ..sql.engine.connections import Connection, spilling_connection
 from ..sql.engine.tables import NUMBER_KEYED_TABLES
 from . import merged_ranks
 
+if TYPE_CHECKING:
+    from .columns import Column
+
 _ROWS_PER_INSERT = 10_000
-_SMALL_BATCHES_PER_INSERT = 100
 _INSERTS_IN_FLIGHT = 2
 _AS_LINE = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
 
@@ -39,7 +41,7 @@ class Stage:
         self._folder = self._held.enter_context(scratch.folder())
         self.source = "trace"
         self.run_id = "staged"
-        self._waiting_columns: dict[tuple[str, ...], list[Mapping[str, Any]]] = defaultdict(list)
+        self._waiting_batches: dict[tuple[str, str], list[Any]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
         self._shared_ids: dict[str, dict[object, int]] = defaultdict(dict)
         self._waiting_lines: dict[str, list[bytes]] = defaultdict(list)
@@ -133,26 +135,29 @@ class Stage:
             names = set[str]().union(*chunk)
             self.add_lists(table, {name: [row.get(name) for row in chunk] for name in names})
 
-    def add_lists(self, table: str, columns: Mapping[str, Sequence[object]], **same: int) -> None:
-        """Adds columns of plain Python values. `same` has those with one value for all rows."""
+    def add_lists(self, table: str, columns: Mapping[str, Sequence[object]]) -> None:
+        """Adds columns of plain Python values."""
         for first in range(0, len(next(iter(columns.values()))), _ROWS_PER_INSERT):
             part = {name: each[first : first + _ROWS_PER_INSERT] for name, each in columns.items()}
             count = len(next(iter(part.values())))
-            part |= {name: [each] * count for name, each in {**same, "run_id": self.run_id}.items()}
+            part["run_id"] = [self.run_id] * count
             self._waiting_lines[table].append(orjson.dumps(part, option=_AS_LINE))
             self._waiting_rows[table] += count
             if self._waiting_rows[table] >= _ROWS_PER_INSERT:
                 self._send_lines(table)
 
-    def add_columns(self, table: str, columns: Mapping[str, Any]) -> None:
-        """Adds NumPy arrays of one length, which the caller gives up. Masked values are NULL."""
-        if len(next(iter(columns.values()))) >= _ROWS_PER_INSERT:
-            self._send(_insert_columns, table, [columns])
-            return
-        waiting = self._waiting_columns[table, *columns]
-        waiting.append(columns)
-        if len(waiting) >= _SMALL_BATCHES_PER_INSERT:
-            self._send(_insert_columns, table, self._waiting_columns.pop((table, *columns)))
+    def add_columns(self, table: str, columns: Mapping[str, "Column"]) -> None:
+        """Adds columns of one length, which the caller gives up."""
+        from .columns import Texts, as_batch, layout_of  # which need NumPy
+
+        if table not in NUMBER_KEYED_TABLES:
+            count = len(next(iter(columns.values())))
+            columns = {**columns, "run_id": Texts.repeated(self.run_id, count)}
+        batch = as_batch(columns)
+        alike = table, layout_of(batch.schema)
+        self._waiting_batches[alike].append(batch)
+        if sum(map(len, self._waiting_batches[alike])) >= _ROWS_PER_INSERT // 2:
+            self._send_batches(alike)
 
     def take_back(self, table: str, id_column: str, id_: int) -> None:
         self.flush()
@@ -163,9 +168,8 @@ class Stage:
         """Waits until everything that was added is in its table."""
         for table in list(self._waiting_lines):
             self._send_lines(table)
-        while self._waiting_columns:
-            (table, *_), batches = self._waiting_columns.popitem()
-            self._send(_insert_columns, table, batches)
+        for alike in list(self._waiting_batches):
+            self._send_batches(alike)
         while self._inserts:
             self._inserts.popleft().result()
 
@@ -205,8 +209,11 @@ class Stage:
         with self.connection.cursor() as cursor:
             per_run.declare(cursor)
 
+    def _send_batches(self, alike: tuple[str, str]) -> None:
+        self._send(_insert_batches, alike[0], self._waiting_batches.pop(alike))
+
     def _send_lines(self, table: str) -> None:
-        # A JSON file is the quickest way in for text and maps that does not import pandas.
+        # A JSON file is the quickest way in for Python's values that does not import pandas.
         file = self._folder / f"rows-{self.reserve('file')}.json"
         file.write_bytes(b"".join(self._waiting_lines.pop(table)))
         del self._waiting_rows[table]
@@ -232,24 +239,12 @@ def _open(folder: Path) -> Connection:
     return connection
 
 
-def _insert_columns(cursor: Connection, table: str, batches: list[Mapping[str, Any]]) -> None:
-    import numpy as np
+def _insert_batches(cursor: Connection, table: str, batches: list[Any]) -> None:
+    from .columns import as_stream
 
-    columns = dict(batches[0])
-    if len(batches) > 1:
-        for name in columns:
-            arrays = [batch[name] for batch in batches]
-            is_masked = any(isinstance(array, np.ma.MaskedArray) for array in arrays)
-            columns[name] = (np.ma if is_masked else np).concatenate(arrays)
-    selected = {name: name for name in columns}
-    for name in selected:
-        if isinstance(array := columns[name], np.ma.MaskedArray):  # DuckDB 1.5 ignores a mask
-            columns |= {name: array.data, f"no_{name}": np.ma.getmaskarray(array)}
-            selected[name] = f"if(no_{name}, NULL, {name}) AS {name}"
-    listed = ", ".join(selected.values())
     with cursor:
-        cursor.register("batch", columns)
-        cursor.execute(f"INSERT INTO {table} BY NAME SELECT {listed} FROM batch")
+        cursor.register("batches", as_stream(batches))
+        cursor.execute(f"INSERT INTO {table} BY NAME FROM batches")
 
 
 def _insert_json(cursor: Connection, table: str, file: Path) -> None:

@@ -97,7 +97,7 @@ def run_warnings(
 ) -> list[str]:
     """The runs' own warnings, which are always named if there are several runs."""
     query = Query(
-        "SELECT name, message FROM run_warnings JOIN runs USING (run_id) "
+        "SELECT name, message FROM run_warnings JOIN _runs USING (run_id) "
         "WHERE list_contains(?, run_id) ORDER BY name, code, message",
         [[run.run_id for run in runs]],
     )

@@ -32,7 +32,7 @@ _WHEN = re.compile(r"\n-- when: (.*(?:\n--   .*)*)")
 _TARGET = re.compile(r"\n(CREATE TABLE|CREATE VIEW|INSERT INTO|DELETE FROM) ([\w.]+)")
 _GIVEN = re.compile(r"\n-- given: (\w+)")
 _SWEEP = re.compile(r"\n-- sweep: (.*)")
-_COUNTED = re.compile(r"(\w+)_so_far\(")
+_COUNTED = re.compile(r"\b(\w+)_so_far\(")
 _DECLARATION = re.compile(r"\nCREATE TABLE [\w.]+ (\(.*?\)|AS\n[^;]* WHERE FALSE);\n", re.DOTALL)
 
 

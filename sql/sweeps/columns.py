@@ -13,8 +13,10 @@ Ints = NDArray[np.int64]
 BATCH_ROWS = 1 << 18
 
 
-def rows_of(columns: Columns, rows: slice | NDArray[Any]) -> Columns:
-    return {name: column[rows] for name, column in columns.items()}
+def rows_of(columns: Columns, rows: slice | Ints) -> Columns:
+    if isinstance(rows, slice):
+        return {name: column[rows] for name, column in columns.items()}
+    return {name: column.take(rows) for name, column in columns.items()}
 
 
 def grouped(columns: Columns, key: str) -> dict[int, Columns]:

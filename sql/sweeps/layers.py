@@ -15,7 +15,8 @@ class Layer:
     def __init__(self, ranges: Columns) -> None:
         if ranges["hides_inner"].any():
             ends = ranges["end_ps"]
-            ranges = rows_of(ranges, np.append(True, ends[1:] > np.maximum.accumulate(ends)[:-1]))
+            is_outermost = np.append(True, ends[1:] > np.maximum.accumulate(ends)[:-1])
+            ranges = rows_of(ranges, np.flatnonzero(is_outermost))
         self.ranges = {name: ranges[name] for name in _DESCRIPTION}
         self.starts, self.ends = ranges["start_ps"], np.sort(ranges["end_ps"])
         self._count = len(self.starts)

@@ -150,7 +150,7 @@ class EventDecoder:
         known, count = len(self._kind_ids), int(self._state[kernels.KINDS])
         bounds = self._kinds[self._state[kernels.SLOTS] :][known : count + 1]
         kinds = Messages.scan(self._arena, np.column_stack([bounds[:-1], bounds[1:]]))
-        stats, _ = stat_maps(kinds, 4, self._stat_names)
+        stats = stat_maps(kinds, 4, self._stat_names).tolist()
         name_ids, shared = self._names.ids(kinds.integers(1).tolist()), self._names.shared
         contents = (
             (name_id, *own.items()) if name_id in shared else None

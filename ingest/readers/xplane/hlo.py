@@ -1,16 +1,18 @@
 """Reads the instructions, the Python frames that made them and the buffers out of an HloProto."""
 
-from collections.abc import Iterator
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import Any
 
 import numpy as np
 
+from ...columns import Column, Texts
 from . import hlo_details
 from .hlo_schema import message_class
-from .wire import Bytes, Ints, Messages, WireError, pairs
+from .wire import Bytes, Ints, Messages, WireError, pairs, taken, texts_at
 
-Columns = dict[str, list[Any]]
+Columns = dict[str, Column | list[Any]]
 
 _INSTRUCTIONS_AT_ONCE = 10_000
 _TUPLE = 13
@@ -27,12 +29,12 @@ class HloError(Exception):
     pass
 
 
-def read_module(proto: bytes) -> Iterator[tuple[str, Columns]]:
+def read_module(proto: bytes | memoryview) -> Iterator[tuple[str, Columns]]:
     """Tables and their columns, a part at a time."""
     from google.protobuf.message import DecodeError
 
     try:
-        message = message_class("Proto").FromString(proto)
+        message = message_class("Proto").FromString(bytes(proto))
         frames, sources = message.module.frames.frames, _frame_sources(message.module.frames)
         numbers = list(range(1, len(frames) + 1))
         buffers = [each for each in message.buffers.allocations if not each.is_thread_local]
@@ -47,7 +49,7 @@ def read_module(proto: bytes) -> Iterator[tuple[str, Columns]]:
     yield "_hlo_buffers", {"size": sizes, "memory_space": spaces}
 
 
-def _instructions(proto: bytes, module: Any, sources: dict[int, str]) -> Iterator[Columns]:
+def _instructions(proto: bytes | memoryview, module: Any, sources: dict[int, str]) -> Iterator[Columns]:
     """As columns straight from the bytes, since a module may have a million instructions."""
     data = np.frombuffer(proto, np.uint8)
     module_fields = Messages.scan(data, np.array([[0, len(data)]])).nested(1)
@@ -62,54 +64,74 @@ def _instructions(proto: bytes, module: Any, sources: dict[int, str]) -> Iterato
     }
     for first in range(0, len(spans), _INSTRUCTIONS_AT_ONCE):
         part = slice(first, first + _INSTRUCTIONS_AT_ONCE)
-        columns = _own_columns(Messages.scan(data, spans[part]), sources)
-        _add_details(columns, data, spans[part], module)
-        columns["computation_id"] = owner_ids[part].tolist()
-        columns["is_entry"] = (owner_ids[part] == module.entry_id).tolist()
-        keys = zip(columns["computation_id"], columns["instruction_id"], strict=True)
-        columns["position"] = list(map(scheduled.get, keys, places[part].tolist()))
-        yield columns
+        found = Messages.scan(data, spans[part])
+        keys = zip(owner_ids[part].tolist(), found.integers(35).tolist(), strict=True)
+        yield {
+            **_own_columns(found, sources),
+            "computation_id": owner_ids[part],
+            "is_entry": owner_ids[part] == module.entry_id,
+            "position": np.array(list(map(scheduled.get, keys, places[part].tolist()))),
+            **_details(found, spans[part], module),
+        }
 
 
 def _own_columns(found: Messages, sources: dict[int, str]) -> Columns:
-    metadata, view = found.nested(7), found.data.data
-    frame_ids = metadata.integers(15).astype(np.int32).tolist()
-    shape_text = cache(lambda blob: _shape_text(message_class("Shape").FromString(blob)))
+    metadata = found.nested(7)
+    frame_ids = metadata.integers(15).astype(np.int32)
+    shapes, shape_of = _distinct(_blobs(found, 3))
+    lines = zip(_blobs(metadata, 3), metadata.integers(4).tolist(), frame_ids.tolist(), strict=True)
+    places, place_of = _distinct(lines)
+    shape_texts = [_shape_text(message_class("Shape").FromString(each)) for each in shapes]
+    source_texts = [
+        f"{file.decode(errors='replace')}:{line}" if file else sources.get(frame_id)
+        for file, line, frame_id in places
+    ]
     return {
-        "instruction_id": found.integers(35).tolist(),
-        "name": found.strings(1),
-        "opcode": found.strings(2),
-        "shape": [shape_text(bytes(view[start:end])) for start, end in pairs(found.spans(3))],
-        "op_name": metadata.strings(2),
-        "op_type": metadata.strings(1),
-        "source": [
-            f"{file}:{line}" if file else sources.get(frame_id)
-            for file, line, frame_id in zip(
-                metadata.strings(3), metadata.integers(4).tolist(), frame_ids, strict=True
-            )
-        ],
-        "detail": [
-            fusion_kind or target or None
-            for fusion_kind, target in zip(found.strings(11), found.strings(28), strict=True)
-        ],
+        "instruction_id": found.integers(35),
+        "name": found.texts(1),
+        "opcode": found.texts(2),
+        "shape": taken(Texts.of(shape_texts), shape_of),
+        "op_name": metadata.texts(2),
+        "op_type": metadata.texts(1),
+        "source": taken(Texts.of(source_texts), place_of),
         "operand_ids": found.integer_lists(36),
         "called_computation_ids": found.integer_lists(38),
-        "frame_id": [each or None for each in frame_ids],
-        "is_host_transfer": (found.integers(47) != 0).tolist(),
+        "frame_id": np.ma.masked_equal(frame_ids, 0),
+        "is_host_transfer": found.integers(47) != 0,
     }
 
 
-def _add_details(columns: Columns, data: Bytes, spans: Ints, module: Any) -> None:
-    detailed = set(filter(hlo_details.apply_to, set(columns["opcode"])))
-    for row, opcode in enumerate(columns["opcode"]):
-        if opcode in detailed:
-            instruction = message_class("Instruction").FromString(
-                data[slice(*spans[row])].tobytes()
-            )
-            for name, value in hlo_details.of(instruction, module).items():
-                if name not in columns:
-                    columns[name] = [None] * len(spans)
-                columns[name][row] = value
+def _details(found: Messages, spans: Ints, module: Any) -> Columns:
+    """`detail` starts as the fusion's kind, or the custom call's target."""
+    kinds, targets = found.spans(11), found.spans(28)
+    stated = np.where(kinds[:, 1:] > kinds[:, :1], kinds, targets)
+    rows = np.flatnonzero(stated[:, 1] > stated[:, 0])
+    details = np.full(found.count, None)
+    details[rows] = texts_at(found.data, stated[rows]).tolist()
+    columns: dict[str, list[Any]] = defaultdict(lambda: [None] * found.count)
+    columns["detail"] = details.tolist()
+    opcodes, opcode_of = _distinct(_blobs(found, 2))
+    has_details = [hlo_details.apply_to(each.decode(errors="replace")) for each in opcodes]
+    for row in np.flatnonzero(np.array(has_details)[opcode_of]).tolist():
+        encoded = found.data[slice(*spans[row])].tobytes()
+        instruction = message_class("Instruction").FromString(encoded)
+        for name, value in hlo_details.of(instruction, module).items():
+            columns[name][row] = value
+    return dict(columns)
+
+
+def _blobs(messages: Messages, number: int) -> list[bytes]:
+    spans = messages.spans(number)
+    first = spans[:, 0].min(where=spans[:, 1] > 0, initial=spans.max())
+    content = messages.data[first : spans.max()].tobytes()  # which is quicker to slice than a view
+    return [content[start:end] for start, end in pairs(np.maximum(spans - first, 0))]
+
+
+def _distinct(values: Iterable[Any]) -> tuple[list[Any], Ints]:
+    """With each value's place among them."""
+    places: dict[Any, int] = defaultdict(count().__next__)
+    place_of = np.fromiter(map(places.__getitem__, values), np.int64)
+    return list(places), place_of
 
 
 def _frame_sources(index: Any) -> dict[int, str]:

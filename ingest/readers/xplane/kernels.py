@@ -134,18 +134,40 @@ def find_stat(stat_ids: Any, count: int, stat_id: int) -> int:
     return low if low < count and stat_ids[low] == stat_id else -1
 
 
+def digest_of(data: Any, position: int, end: int) -> int:
+    digest = 0
+    while position < end:
+        word = data[position] + 0
+        position += 1
+        if position + 2 <= end:
+            word |= data[position] << 8 | data[position + 1] << 16
+            position += 2
+        digest = (digest * 1000003 + word) & 0xFFFFFFFFFF
+    return digest
+
+
+def digest_spans(data: Any, state: Any, spans: Any, out: Any) -> int:
+    for span in range(state[SPAN_COUNT]):
+        out[span] = digest_of(data, spans[2 * span], spans[2 * span + 1])
+    return DONE
+
+
+def join_spans(data: Any, state: Any, spans: Any, out: Any) -> int:
+    """Copies their bytes, one after another."""
+    size = 0
+    for span in range(state[SPAN_COUNT]):
+        start = spans[2 * span]
+        length = spans[2 * span + 1] - start
+        for at in range(length):
+            out[size + at] = data[start + at]
+        size += length
+    return DONE
+
+
 def intern_kind(state: Any, arena: Any, key_end: int, kinds: Any) -> int:
     """The kind whose bytes were just written after the arena's used part."""
     start, slots = state[ARENA_USED], state[SLOTS]
-    digest = 0
-    at = start
-    while at < key_end:
-        word = arena[at] + 0
-        at += 1
-        if at + 2 <= key_end:
-            word |= arena[at] << 8 | arena[at + 1] << 16
-            at += 2
-        digest = (digest * 1000003 + word) & 0xFFFFFFFFFF
+    digest = digest_of(arena, start, key_end)
     slot = (((digest ^ (digest >> 20)) * 40503) >> 7) & (slots - 1)
     while kinds[slot]:
         kind: int = kinds[slot] - 1
@@ -258,7 +280,12 @@ def decode_events(
     return DONE
 
 
-HELPERS = (read_varint, read_field, find_stat, intern_kind, read_stat)
+HELPERS = (read_varint, read_field, find_stat, digest_of, intern_kind, read_stat)
 
 # Each entry point's arguments: b points at bytes, q at int64s.
-ENTRY_POINTS = {"scan_fields": "bqqq", "decode_events": "bqqqqqqb"}
+ENTRY_POINTS = {
+    "scan_fields": "bqqq",
+    "digest_spans": "bqqq",
+    "join_spans": "bqqb",
+    "decode_events": "bqqqqqqb",
+}

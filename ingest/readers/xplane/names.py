@@ -3,14 +3,14 @@ device and host, so those are stored once for the run."""
 
 from collections.abc import Mapping
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
+from ...columns import Column, Texts
 from ...stage import Stage
 from . import kernels
 from .stats import stat_maps
-from .wire import Messages, pairs
+from .wire import Messages
 
 _NAMES_AT_ONCE = 5_000
 
@@ -56,11 +56,11 @@ class Names:
     def _metadata(self, keys: list[int]) -> Messages:
         return Messages.scan(self._data, self._spans[[self._entry_of.get(k, -1) for k in keys]])
 
-    def _op_contents(self, keys: list[int]) -> list[tuple[object, ...] | None]:
+    def _op_contents(self, keys: list[int]) -> list[bytes | None]:
         """What makes an entry the same op as another plane's: its program, symbol and text."""
         if self._modules is None:
             return [None] * len(keys)
-        metadata, view = self._metadata(keys), self._data.data
+        metadata = self._metadata(keys)
         owners, spans = metadata.repeated(5)
         stats = Messages.scan(self._data, spans)
         stat_ids = stats.integers(1)
@@ -69,22 +69,25 @@ class Names:
         for row, name in zip(found, ("program_id", "symbol_id", "flops"), strict=True):
             chosen = np.isin(stat_ids, [k for k, each in self._stat_names.items() if each == name])
             row[owners[chosen]] = values[chosen]
-        programs, symbols, flops = found.tolist()
-        counts = np.bincount(owners, minlength=len(keys)).tolist()
-        modules = [self._modules.get(program % 2**64) for program in programs]
-        texts = [[hash(bytes(view[a:b])) for a, b in pairs(metadata.spans(n))] for n in (2, 4)]
-        contents = zip(programs, symbols, modules, flops, counts, *texts, strict=True)
-        return [each if each[0] and each[1] else None for each in contents]
+        programs, program_of = np.unique(found[0], return_inverse=True)
+        modules = np.array([self._modules.get(each % 2**64, -1) for each in programs.tolist()])
+        counts = np.bincount(owners, minlength=len(keys))
+        facts = np.column_stack([*found, modules[program_of], counts, *map(metadata.digests, (2, 4))])
+        contents = facts.view(f"V{facts[0].nbytes}")[:, 0].astype(object)
+        contents[~found[:2].all(axis=0)] = None
+        return list(contents)
 
     def _store(self, keys: list[int]) -> None:
         metadata = self._metadata(keys)
-        columns: dict[str, list[Any]] = {
-            "name_id": [self._ids[key] for key in keys],
-            "name": [
-                name if key in self._entry_of else f"(unnamed {key})"
-                for key, name in zip(keys, metadata.strings(2), strict=True)
-            ],
-            "display_name": metadata.strings(4),
-            "stats": stat_maps(metadata, 5, self._stat_names)[0],
+        names = metadata.texts(2)
+        if not all(key in self._entry_of for key in keys):
+            named = zip(keys, names.tolist(), strict=True)
+            names = Texts.of([n if key in self._entry_of else f"(unnamed {key})" for key, n in named])
+        columns: dict[str, Column] = {
+            "name_id": np.array([self._ids[key] for key in keys]),
+            "plane_id": np.full(len(keys), self._plane_id),
+            "name": names,
+            "display_name": metadata.texts(4),
+            "stats": stat_maps(metadata, 5, self._stat_names),
         }
-        self._stage.add_lists("_event_names", columns, plane_id=self._plane_id)
+        self._stage.add_columns("_event_names", columns)

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
+from ...columns import column_of
 from ...stage import Stage
 from .hlo import Columns, HloError
 
@@ -19,7 +22,9 @@ def add(
     module_id, is_new = stage.shared_id("module_id", digest)
     try:
         for table, columns in tables if is_new else ():
-            stage.add_lists(table, columns, module_id=module_id)
+            if count := len(next(iter(columns.values()), ())):
+                flat = {k: column_of(v) if isinstance(v, list) else v for k, v in columns.items()}
+                stage.add_columns(table, {**flat, "module_id": np.full(count, module_id)})
     except HloError:
         stage.take_back("_hlo_instructions", "module_id", module_id)
         stage.warn("damaged_hlo", f"{shown_as} is damaged.")

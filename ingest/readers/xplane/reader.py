@@ -19,7 +19,7 @@ from . import hlo, kernels, outlining, programs
 from .events import EventDecoder, Lines
 from .names import Names
 from .native import runner
-from .stats import HLO_STATS, stat_maps
+from .stats import HLO_STATS, hlo_protos, stat_maps
 from .wire import Bytes, Ints, Messages, WireError, decode_strings
 
 _MAX_TIME_NS = MAX_TIME_PS // 1000
@@ -163,8 +163,8 @@ class HostReader:
         entries = plane.entries()
         metadata = entries.nested(2)
         keys, names = entries.integers(1).tolist(), metadata.strings(2)
-        stats, protos = stat_maps(metadata, 5, plane.stat_names)
-        for entry, proto in protos.items():
+        stats = stat_maps(metadata, 5, plane.stat_names).tolist()
+        for entry, proto in hlo_protos(metadata, 5, plane.stat_names).items():
             self._add_program(names[entry], stats[entry].get("program_id"), keys[entry], proto)
 
     def _read_events(self, plane: _Plane, plane_id: int, on_batch: Callable[[int], None]) -> None:
@@ -200,7 +200,7 @@ class HostReader:
             raise CaptureError(f"is damaged: the lines of {plane.name} start over 13 days apart")
         return Lines(plane.line_spans, np.array(ids, np.int32), times * 1000)
 
-    def _add_program(self, label: str, stated_id: str | None, key: int, proto: bytes) -> None:
+    def _add_program(self, label: str, stated_id: str | None, key: int, proto: Bytes) -> None:
         labelled = re.fullmatch(r"(.*)\((-?\d{1,20})\)", label, re.ASCII | re.DOTALL)
         name, program_id = (labelled[1], int(labelled[2])) if labelled else (label, key)
         if stated_id and re.fullmatch(r"-?\d{1,20}", stated_id, re.ASCII):
@@ -213,8 +213,8 @@ class HostReader:
             self._host_id,
             name,
             program_id,
-            hashlib.sha256(proto).digest(),
-            hlo.read_module(proto),
+            hashlib.sha256(proto.data).digest(),
+            hlo.read_module(proto.data),
             f"{self._file.name}: the HLO of {label}",
         )
 
@@ -223,7 +223,7 @@ def _open_plane(data: Bytes, span: Ints) -> _Plane:
     message = Messages.scan(data, span[np.newaxis])
     entries = Messages.scan(data, message.repeated(5)[1])
     stat_names = dict(zip(entries.integers(1).tolist(), entries.nested(2).strings(2), strict=True))
-    (stats,), _ = stat_maps(message, 6, stat_names)
+    (stats,) = stat_maps(message, 6, stat_names).tolist()
     line_spans = message.repeated(3)[1]
     lines = Messages.scan(data, line_spans, skip=4)
     return _Plane(message.strings(2)[0], message, stat_names, stats, line_spans, lines)

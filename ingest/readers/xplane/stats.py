@@ -2,48 +2,77 @@
 
 import numpy as np
 
+from ...columns import Flags, Maps, Texts, offsets_of
 from . import kernels
-from .wire import Ints, Messages, decode_strings
+from .wire import Bytes, Ints, Messages, pairs, taken, texts_at
 
 HLO_STATS = ("Hlo Proto", "HLO Proto")
 
+_NUMBERS = (
+    (kernels.DOUBLE, kernels.FIXED64, np.float64),
+    (kernels.UINT64, kernels.VARINT, np.uint64),
+    (kernels.INT64, kernels.VARINT, np.int64),
+)
 
-def stat_maps(
-    messages: Messages, field: int, names: dict[int, str]
-) -> tuple[list[dict[str, str]], dict[int, bytes]]:
-    """Each message's stats by name; and, apart, the HLO protos among them by message."""
+
+def stat_maps(messages: Messages, field: int, names: dict[int, str]) -> Maps:
+    """Each message's stats by name. An HLO proto's value is left empty."""
     owners, spans = messages.repeated(field)
-    maps: list[dict[str, str]] = [{} for _ in range(messages.count)]
     if not len(spans):
-        return maps, {}
+        return Maps(np.zeros(messages.count + 1, np.int64), Texts.of([]), Texts.of([]))
     stats = Messages.scan(messages.data, spans)
-    keys = [names.get(stat_id) or f"stat_{stat_id}" for stat_id in stats.integers(1).tolist()]
-    values = [""] * stats.count
+    keys, key_of = _keys(stats, names)
+    values, value_of = _values(stats, names, np.array([key in HLO_STATS for key in keys])[key_of])
+    # As in a dict, a key that comes again keeps its place and takes the new value.
+    entries = owners * len(keys) + key_of
+    order = np.argsort(entries, kind="stable")
+    is_new = np.append(True, np.diff(entries[order]) > 0)
+    firsts, lasts = order[is_new], order[np.roll(is_new, -1)]
+    kept = lasts[np.argsort(firsts, kind="stable")]
+    sizes = np.bincount(owners[kept], minlength=messages.count)
+    return Maps(
+        offsets_of(sizes), taken(Texts.of(keys), key_of[kept]), taken(values, value_of[kept])
+    )
 
-    def fill(rows: Ints, texts: list[str]) -> None:
-        for stat, text in zip(rows[:, kernels.OWNER].tolist(), texts, strict=True):
-            values[stat] = text
 
-    for number, wire_type, dtype in (
-        (kernels.DOUBLE, kernels.FIXED64, np.float64),
-        (kernels.UINT64, kernels.VARINT, np.uint64),
-        (kernels.INT64, kernels.VARINT, np.int64),
-    ):
+def hlo_protos(messages: Messages, field: int, names: dict[int, str]) -> dict[int, Bytes]:
+    """By the number of the message that has it."""
+    owners, spans = messages.repeated(field)
+    stats = Messages.scan(messages.data, spans)
+    stat_ids = stats.integers(1).tolist()
+    return {
+        int(owners[stat]): stats.data[start:end]
+        for stat, _, _, start, end in stats.rows(kernels.BLOB).tolist()
+        if names.get(stat_ids[stat]) in HLO_STATS
+    }
+
+
+def _keys(stats: Messages, names: dict[int, str]) -> tuple[list[str], Ints]:
+    """The distinct names, and each stat's place among them."""
+    stat_ids, id_of = np.unique(stats.integers(1), return_inverse=True)
+    places: dict[str, int] = {}
+    found = (names.get(each) or f"stat_{each}" for each in stat_ids.tolist())
+    place_of_id = np.array([places.setdefault(name, len(places)) for name in found])
+    return list(places), place_of_id[id_of]
+
+
+def _values(stats: Messages, names: dict[int, str], is_hlo: Flags) -> tuple[Texts, Ints]:
+    """Texts, and each stat's place among them. A number is spelled once, however many have it."""
+    spelled, place_of = [""], np.zeros(stats.count, np.int64)
+    for number, wire_type, dtype in (*_NUMBERS, (kernels.REFERENCE, kernels.VARINT, None)):
         rows = stats.rows(number, wire_type)
-        fill(rows, list(map(str, rows[:, kernels.VALUE].view(dtype).tolist())))
-    rows = stats.rows(kernels.REFERENCE, kernels.VARINT)
-    fill(rows, [names.get(stat_id, "") for stat_id in rows[:, kernels.VALUE].tolist()])
-    rows = stats.rows(kernels.STRING)
-    fill(rows, decode_strings(stats.data, rows[:, kernels.VALUE :]))
-
-    protos = {}
-    for stat, _, _, start, end in stats.rows(kernels.BLOB).tolist():
-        blob = stats.data.data[start:end]
-        if keys[stat] in HLO_STATS:
-            protos[int(owners[stat])] = bytes(blob)
+        bits, which = np.unique(rows[:, kernels.VALUE], return_inverse=True)
+        place_of[rows[:, kernels.OWNER]] = len(spelled) + which
+        if dtype:
+            spelled += map(str, bits.view(dtype).tolist())
         else:
-            values[stat] = blob.hex()
-
-    for owner, key, value in zip(owners.tolist(), keys, values, strict=True):
-        maps[owner][key] = value
-    return maps, protos
+            spelled += (names.get(stat_id, "") for stat_id in bits.tolist())
+    blobs, view = stats.rows(kernels.BLOB), stats.data.data
+    blobs = blobs[~is_hlo[blobs[:, kernels.OWNER]]]
+    spelled += [view[start:end].hex() for start, end in pairs(blobs[:, kernels.VALUE :])]
+    strings = stats.rows(kernels.STRING)
+    place_of[strings[:, kernels.OWNER]] = len(spelled) + np.arange(len(strings))
+    place_of[blobs[:, kernels.OWNER]] = len(spelled) - len(blobs) + np.arange(len(blobs))
+    first, second = Texts.of(spelled), texts_at(stats.data, strings[:, kernels.VALUE :])
+    offsets = np.append(first.offsets[:-1], second.offsets + first.offsets[-1])
+    return Texts(offsets, np.append(first.data, second.data)), place_of

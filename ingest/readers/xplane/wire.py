@@ -1,12 +1,13 @@
 """Reads many protobuf messages of one type at a time, as columns."""
 
 from collections.abc import Iterator
-from itertools import pairwise
-from typing import Self, cast
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...columns import Lists, Texts, offsets_of
 from . import kernels
 from .native import runner
 
@@ -79,7 +80,7 @@ class Messages:
         values[rows[:, kernels.OWNER]] = rows[:, kernels.VALUE]
         return values
 
-    def integer_lists(self, number: int) -> list[list[int]]:
+    def integer_lists(self, number: int) -> Lists:
         """Of a repeated field, which is packed as proto3 writes it."""
         owners, spans = self.repeated(number)
         sizes = spans[:, 1] - spans[:, 0]
@@ -91,9 +92,9 @@ class Messages:
             raise WireError(kernels.BAD_VARINT, int(places[0]))
         firsts = np.flatnonzero(np.roll(is_last, 1))
         shifts = 7 * (np.arange(len(packed)) - firsts[np.cumsum(is_last) - is_last])
-        values = np.add.reduceat((packed & 0x7F).astype(np.int64) << shifts, firsts).tolist()
+        values = np.add.reduceat((packed & 0x7F).astype(np.int64) << shifts, firsts)
         bounds = np.searchsorted(np.repeat(owners, sizes)[is_last], np.arange(self.count + 1))
-        return [values[start:end] for start, end in pairwise(bounds.tolist())]
+        return Lists(bounds, values)
 
     def spans(self, number: int) -> Ints:
         spans = np.zeros((self.count, 2), np.int64)
@@ -102,10 +103,15 @@ class Messages:
         return spans
 
     def strings(self, number: int) -> list[str]:
-        texts = np.full(self.count, "", object)
-        owners, spans = self.repeated(number)
-        texts[owners] = decode_strings(self.data, spans)
-        return cast(list[str], texts.tolist())
+        return decode_strings(self.data, self.spans(number))
+
+    def texts(self, number: int) -> Texts:
+        return texts_at(self.data, self.spans(number))
+
+    def digests(self, number: int) -> Ints:
+        spans, digests = self.spans(number), np.empty(self.count, np.int64)
+        runner.call("digest_spans", self.data, new_state(self.count, 0), spans, digests)
+        return digests
 
     def nested(self, number: int) -> "Messages":
         return Messages.scan(self.data, self.spans(number))
@@ -114,6 +120,24 @@ class Messages:
 def decode_strings(data: Bytes, spans: Ints) -> list[str]:
     view = data.data
     return [str(view[start:end], "utf-8", "replace") for start, end in pairs(spans)]
+
+
+def texts_at(data: Bytes, spans: Ints) -> Texts:
+    texts = _joined(data, spans)
+    is_ascii = texts.data.max(initial=0) < 0x80
+    return texts if is_ascii else Texts.of(decode_strings(data, spans))
+
+
+def taken(texts: Texts, rows: Ints) -> Texts:
+    joined = _joined(texts.data, np.column_stack([texts.offsets[rows], texts.offsets[rows + 1]]))
+    return joined if texts.is_null is None else replace(joined, is_null=texts.is_null[rows])
+
+
+def _joined(data: Bytes, spans: Ints) -> Texts:
+    offsets = offsets_of(spans[:, 1] - spans[:, 0])
+    joined = np.empty(offsets[-1], np.uint8)
+    runner.call("join_spans", data, new_state(len(spans), 0), np.ascontiguousarray(spans), joined)
+    return Texts(offsets, joined)
 
 
 def pairs(spans: Ints) -> Iterator[tuple[int, int]]:

@@ -70,3 +70,7 @@ END;
 -- The name that a Pallas kernel was given, or else that of the function that calls it.
 CREATE MACRO pallas_name(op_name) AS
 nullif(regexp_extract(op_name, '([^/()]+)\)*/pallas_call$', 1), '');
+
+-- A class, unless it is one that only an op's activity can give it.
+CREATE MACRO own_work(op_class) AS
+list_filter([op_class], LAMBDA each: each NOT IN ('communication', 'transfer'))[1];

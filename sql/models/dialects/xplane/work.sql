@@ -89,17 +89,12 @@ classed AS (
                 WHEN starts_with(category, 'convolution') OR is_overlapped
                     THEN if(class_of_operator(op_type) = 'convolution', 'convolution', 'matmul')
             END,
-            list_filter(
-                [
-                    class_of_operator(opcode),
-                    class_of_operator(if(is_kernel, NULL, op_type)),
-                    class_of_kernel(regexp_replace(own_name, '(\.\d+)+$', '')),
-                    class_of_kernel(if(is_kernel, pallas_name(op_name), NULL)),
-                    class_of_operator(if(is_kernel, op_type, category)),
-                    if(category = 'loop fusion' AND model_flops = 0, 'data_movement', 'other')
-                ],
-                LAMBDA each: each NOT IN ('communication', 'transfer')
-            )[1]
+            own_work(class_of_operator(opcode)),
+            own_work(class_of_operator(if(is_kernel, NULL, op_type))),
+            own_work(class_of_kernel(regexp_replace(own_name, '(\.\d+)+$', ''))),
+            own_work(class_of_kernel(if(is_kernel, pallas_name(op_name), NULL))),
+            own_work(class_of_operator(if(is_kernel, op_type, category))),
+            if(category = 'loop fusion' AND model_flops = 0, 'data_movement', 'other')
         ) AS op_class,
         coalesce(
             h['result_bytes'],
@@ -113,15 +108,10 @@ compared AS (
     SELECT
         *,
         model_flops / coalesce(h['flops'], if(op_class = 'matmul', shapes_flops, NULL)) AS share,
-        h['blindness'] = 'operands' AND op_class = 'matmul' AS has_unknown_type
+        h['blindness'] = 'operands' AND op_class = 'matmul' AS has_unknown_type,
+        median(share) FILTER (op_class = 'matmul' AND model_flops > 0 AND NOT is_kernel)
+            OVER (PARTITION BY run_id) AS usual_share
     FROM classed
-),
-
-usual AS (
-    SELECT run_id, median(share) AS usual_share
-    FROM compared
-    WHERE op_class = 'matmul' AND model_flops > 0 AND NOT is_kernel
-    GROUP BY run_id
 ),
 
 with_cores AS (
@@ -134,7 +124,6 @@ with_cores AS (
             ELSE 1
         END AS cores
     FROM compared
-    LEFT JOIN usual USING (run_id)
 ),
 
 stated AS (

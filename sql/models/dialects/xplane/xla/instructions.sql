@@ -1,6 +1,6 @@
 -- One row per HLO instruction that an event may name, with its fusion members and its caller.
 --
--- reads: _hlo_instructions, xla.user_frames, xplane.planes
+-- reads: _hlo_instructions, xla.user_frames, xplane.kinds, xplane.planes
 -- when: FROM xplane.planes
 CREATE TABLE xla.instructions AS
 WITH calls AS (
@@ -75,8 +75,22 @@ starts AS (
     GROUP BY ALL
 ),
 
+-- Most instructions are inside fusions, and never run by themselves.
+wanted AS (
+    SELECT name
+    FROM _hlo_instructions
+    ANTI JOIN (SELECT module_id, computation_id FROM calls WHERE opcode = 'fusion')
+        USING (module_id, computation_id)
+    UNION ALL
+    SELECT unnest([stated_instruction(stats), coalesce(nullif(display_name, ''), name)])
+    FROM xplane.kinds
+),
+
 firsts AS (
-    SELECT arg_min(rowid, computation_id) AS row_id FROM _hlo_instructions GROUP BY module_id, name
+    SELECT arg_min(rowid, computation_id) AS row_id
+    FROM _hlo_instructions
+    SEMI JOIN wanted USING (name)
+    GROUP BY module_id, name
 )
 
 SELECT
@@ -107,7 +121,7 @@ SELECT
         WHEN o.is_elementwise OR i.opcode = 'constant' THEN 'non-fusion elementwise'
         ELSE i.opcode
     END AS category
-FROM _hlo_instructions AS i
+FROM (FROM _hlo_instructions WHERE rowid IN (FROM firsts)) AS i
 INNER JOIN opcodes AS o USING (opcode)
 LEFT JOIN members USING (module_id, name)
 LEFT JOIN holders USING (module_id, name)
@@ -122,5 +136,4 @@ LEFT JOIN starts AS started
         AND started.computation_id = i.computation_id
         AND started.instruction_id = if(ends_with(i.opcode, '-done'), i.operand_ids[1], NULL)
 LEFT JOIN holders AS started_holders
-    ON started_holders.module_id = started.module_id AND started_holders.name = started.name
-WHERE i.rowid IN (FROM firsts);
+    ON started_holders.module_id = started.module_id AND started_holders.name = started.name;
