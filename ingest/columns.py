@@ -77,7 +77,7 @@ class Maps:
 
     def tolist(self) -> list[dict[str, str]]:
         entries = list(zip(self.keys.tolist(), self.values.tolist(), strict=True))
-        return [dict(entries[a:z]) for a, z in pairwise(self.offsets.tolist())]
+        return [dict(entries[a:z]) if a < z else {} for a, z in pairwise(self.offsets.tolist())]
 
 
 # In an array, a masked value and a NaN are NULL.
@@ -122,7 +122,9 @@ def _as_array(column: Column) -> Any:
         return na.c_array_from_buffers(na.large_string(), length, buffers)
     if isinstance(column, Lists):
         items, buffers = _as_array(column.items), [_validity(column.is_null), column.offsets]
-        return na.c_array_from_buffers(na.large_list(items.schema), length, buffers, children=[items])
+        return na.c_array_from_buffers(
+            na.large_list(items.schema), length, buffers, children=[items]
+        )
     if isinstance(column, Maps):
         entries = as_batch({"key": column.keys, "value": column.values})
         schema = na.map_(na.large_string(nullable=False), na.large_string())

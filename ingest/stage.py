@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import orjson
 
-from ..sql.classes import functions
 from ..sql.engine import catalog, per_run, scratch
 from ..sql.engine.connections import Connection, spilling_connection
 from ..sql.engine.tables import NUMBER_KEYED_TABLES
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from .columns import Column
 
 _ROWS_PER_INSERT = 10_000
+_SMALL_BATCHES_PER_INSERT = 100
 _INSERTS_IN_FLIGHT = 2
 _AS_LINE = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
 
@@ -41,6 +41,7 @@ class Stage:
         self._folder = self._held.enter_context(scratch.folder())
         self.source = "trace"
         self.run_id = "staged"
+        self._waiting_columns: dict[tuple[str, ...], list[Mapping[str, Any]]] = defaultdict(list)
         self._waiting_batches: dict[tuple[str, str], list[Any]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
         self._shared_ids: dict[str, dict[object, int]] = defaultdict(dict)
@@ -116,14 +117,14 @@ class Stage:
         (id_,), new = self.shared_ids(id_column, [content])
         return id_, bool(new)
 
-    def shared_ids(self, id_column: str, contents: Iterable[object]) -> tuple[list[int], list[int]]:
+    def shared_ids(self, id_column: str, contents: Sequence[object]) -> tuple[list[int], list[int]]:
         """The id of each, and the places of those that are new. None equals nothing."""
         known, first = self._shared_ids[id_column], self._counts[id_column]
-        ids, new = [], list[int]()
-        for place, content in enumerate(contents):
-            unused = first + len(new)
-            ids.append(unused if content is None else known.setdefault(content, unused))
-            if ids[-1] == unused:
+        ids, new = [known.get(content, -1) for content in contents], list[int]()
+        for place in [place for place, id_ in enumerate(ids) if id_ < 0]:
+            content, unused = contents[place], first + len(new)
+            ids[place] = unused if content is None else known.setdefault(content, unused)
+            if ids[place] == unused:
                 new.append(place)
         self.reserve(id_column, len(new))
         return ids, new
@@ -146,17 +147,25 @@ class Stage:
             if self._waiting_rows[table] >= _ROWS_PER_INSERT:
                 self._send_lines(table)
 
-    def add_columns(self, table: str, columns: Mapping[str, "Column"]) -> None:
-        """Adds columns of one length, which the caller gives up."""
+    def add_columns(self, table: str, columns: Mapping[str, Any]) -> None:
+        """Adds NumPy arrays of one length, which the caller gives up. Masked values are NULL."""
+        if len(next(iter(columns.values()))) >= _ROWS_PER_INSERT:
+            self._send(_insert_columns, table, [columns])
+            return
+        waiting = self._waiting_columns[table, *columns]
+        waiting.append(columns)
+        if len(waiting) >= _SMALL_BATCHES_PER_INSERT:
+            self._send(_insert_columns, table, self._waiting_columns.pop((table, *columns)))
+
+    def add_buffers(self, table: str, columns: Mapping[str, "Column"]) -> None:
+        """As `add_columns`, for a table that also has text."""
         from .columns import Texts, as_batch, layout_of  # which need NumPy
 
-        if table not in NUMBER_KEYED_TABLES:
-            count = len(next(iter(columns.values())))
-            columns = {**columns, "run_id": Texts.repeated(self.run_id, count)}
-        batch = as_batch(columns)
+        count = len(next(iter(columns.values())))
+        batch = as_batch({**columns, "run_id": Texts.repeated(self.run_id, count)})
         alike = table, layout_of(batch.schema)
         self._waiting_batches[alike].append(batch)
-        if sum(map(len, self._waiting_batches[alike])) >= _ROWS_PER_INSERT // 2:
+        if sum(map(len, self._waiting_batches[alike])) >= _ROWS_PER_INSERT:
             self._send_batches(alike)
 
     def take_back(self, table: str, id_column: str, id_: int) -> None:
@@ -168,6 +177,9 @@ class Stage:
         """Waits until everything that was added is in its table."""
         for table in list(self._waiting_lines):
             self._send_lines(table)
+        while self._waiting_columns:
+            (table, *_), batches = self._waiting_columns.popitem()
+            self._send(_insert_columns, table, batches)
         for alike in list(self._waiting_batches):
             self._send_batches(alike)
         while self._inserts:
@@ -226,6 +238,21 @@ class Stage:
         self._inserts.append(self._workers.submit(insert, self.connection.cursor(), table, data))
 
 
+class Stages:
+    """Hands out new stages. The first opens at once, on a core that would idle while the captures
+    are found and hashed."""
+
+    def __init__(self) -> None:
+        self._ready = [Stage()]
+
+    def take(self) -> Stage:
+        return self._ready.pop() if self._ready else Stage()
+
+    def close(self) -> None:
+        while self._ready:
+            self._ready.pop().close()
+
+
 def _open(folder: Path) -> Connection:
     connection = spilling_connection(folder)
     # DuckDB would checkpoint these scratch tables too, for a tenth of the whole ingest's time.
@@ -235,8 +262,27 @@ def _open(folder: Path) -> Connection:
     # One run needs no key, and on these tables it would cost memory for every event.
     for table in NUMBER_KEYED_TABLES:
         connection.execute(f"ALTER TABLE {table} DROP run_key")
-    functions.define(connection)
     return connection
+
+
+def _insert_columns(cursor: Connection, table: str, batches: list[Mapping[str, Any]]) -> None:
+    import numpy as np
+
+    columns = dict(batches[0])
+    if len(batches) > 1:
+        for name in columns:
+            arrays = [batch[name] for batch in batches]
+            is_masked = any(isinstance(array, np.ma.MaskedArray) for array in arrays)
+            columns[name] = (np.ma if is_masked else np).concatenate(arrays)
+    selected = {name: name for name in columns}
+    for name in selected:
+        if isinstance(array := columns[name], np.ma.MaskedArray):  # DuckDB 1.5 ignores a mask
+            columns |= {name: array.data, f"no_{name}": np.ma.getmaskarray(array)}
+            selected[name] = f"if(no_{name}, NULL, {name}) AS {name}"
+    listed = ", ".join(selected.values())
+    with cursor:
+        cursor.register("batch", columns)
+        cursor.execute(f"INSERT INTO {table} BY NAME SELECT {listed} FROM batch")
 
 
 def _insert_batches(cursor: Connection, table: str, batches: list[Any]) -> None:

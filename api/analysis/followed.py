@@ -22,6 +22,7 @@ class Value(NamedTuple):
     of_ops: str = ""
     """An aggregate over one run's `_device_ops`."""
 
+
 _OPS_TIME = "sum(if(step_basis = 'capture', NULL, coalesce(per_step_ps, 0))) / 1e6"
 
 VALUES = {

@@ -63,10 +63,13 @@ class Batch:
                 runs.check_name_is_free(connection, description.name, run.run_id if run else "")
 
     def decode(
-        self, progress: Progress = lambda _: None, extend: Callable[[Stage], None] = lambda _: None
+        self,
+        progress: Progress = lambda _: None,
+        extend: Callable[[Stage], None] = lambda _: None,
+        new_stage: Callable[[], Stage] = Stage,
     ) -> None:
         while self.stage is None and (pending := self.pending):
-            self.stage = stage = Stage()
+            self.stage = stage = new_stage()
             for member in pending:
                 capture = member.capture
                 try:

@@ -34,12 +34,13 @@ def load(
     progress: Callable[[Capture, float], None] = lambda *_: None,
     extend: Callable[[Stage], None] = lambda _: None,
     restore: Restore = NOTHING_BACK,
+    new_stage: Callable[[], Stage] = Stage,
 ) -> Iterator[Outcome]:
     """An outcome for each run that the captures are in. `extend` adds what a live collector knows
     beyond the files."""
     warehouse.refuse_lake(path)
     with scratch.folder() as folder, creating.in_background(path, folder) as create:
-        loader = _Loader(path, description, progress, extend, restore, create)
+        loader = _Loader(path, description, progress, extend, restore, create, new_stage)
         for are_exports, alike in groupby(
             captures, lambda c: c.files[0].format.role == Role.EXPORT
         ):
@@ -69,6 +70,7 @@ class _Loader:
     extend: Callable[[Stage], None]
     restore: Restore
     create_warehouse: Callable[[], None]
+    new_stage: Callable[[], Stage]
 
     def load_export(self, capture: Capture) -> Outcome:
         self.progress(capture, 0)
@@ -87,7 +89,7 @@ class _Loader:
         ):
 
             def prepare(batch: Batch) -> Future[None]:
-                batch.decode(extend=self.extend)
+                batch.decode(extend=self.extend, new_stage=self.new_stage)
                 return computer.submit(batch.compute)
 
             waiting: deque[tuple[Batch, Future[Future[None]]]] = deque()
@@ -118,7 +120,7 @@ class _Loader:
         with closing(batch):
             self.progress(capture, 0)
             batch.look_up(self.path, self.description, self.restore)
-            batch.decode(lambda done: self.progress(capture, done), self.extend)
+            batch.decode(lambda done: self.progress(capture, done), self.extend, self.new_stage)
             batch.compute()
             self.progress(capture, _COMPUTED_SHARE)
             return self._store(batch)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 from ...sql import warehouse
@@ -14,6 +15,7 @@ from ..find.gathering import gather
 from ..find.joining import APART
 from ..find.joining import Joining as Joining
 from ..find.sources import Source
+from ..stage import Stages
 from . import loading
 from .matching import Restore
 
@@ -31,7 +33,7 @@ def load_paths(
 ) -> Iterator[Run | CaptureError]:
     """Stores each capture. One that cannot be read does not stop the others."""
     warehouse.refuse_lake(path)
-    with scratch.folder() as folder:
+    with scratch.folder() as folder, closing(Stages()) as stages:
         inputs = list(inputs)
         gathered = list(gather(inputs, folder))
         found = find_captures([each for each in gathered if isinstance(each, Source)], joining)
@@ -48,7 +50,9 @@ def load_paths(
 
         if captures:
             back = Restore(restore or _is_pointed_at(captures, inputs), restore)
-            yield from loading.load(path, captures, description, report, restore=back)
+            yield from loading.load(
+                path, captures, description, report, restore=back, new_stage=stages.take
+            )
 
 
 def _is_pointed_at(captures: list[Capture], inputs: list[str | Source]) -> bool:

@@ -9,6 +9,7 @@ from functools import cache, partial
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+from ..classes import functions
 from .catalog import reads_of
 from .connections import Connection
 from .task_graph import Task, run_tasks
@@ -21,6 +22,8 @@ STAGES = (
     *("raw", "contract", "dialects", "damage", "repairs", "nesting", "timing"),
     *("steps", "idle", "breakdown", "results"),
 )
+# In a stage of fewer bytes, each model is done before other threads have woken to help.
+_SMALL = 16 << 20
 # In a stage of fewer bytes, neither these nor dropping scratch tables early are worth their time.
 _LARGE = 64 << 20
 _OPTIMIZERS_FOR_LARGE = "statistics_propagation,join_filter_pushdown,common_subplan"
@@ -72,11 +75,14 @@ def declare(stage: Connection) -> None:
 def run_models(stage: Connection) -> None:
     """In a stage that has their declarations. A model is also skipped if a relation that it reads
     was never made."""
+    functions.define(stage)
     ((size, threads),) = stage.execute(
         "SELECT sum(memory_usage_bytes), current_setting('threads') FROM duckdb_memory()"
     ).fetchall()
     if size < _LARGE:
         stage.execute(f"SET disabled_optimizers = '{_OPTIMIZERS_FOR_LARGE}'")
+    if size < _SMALL:
+        stage.execute("SET threads = 1")
     progress, tasks = _Progress(), []
     for model, (used, spent) in zip(models(), _uses(), strict=True):
         if model.target and model.body.strip():
@@ -84,7 +90,7 @@ def run_models(stage: Connection) -> None:
         if size >= _LARGE:
             tasks += [Task(partial(progress.drop, table), frozenset(), table) for table in spent]
     run_tasks(stage, tasks, min(threads, _MOST_AT_ONCE) if size < _HUGE else 1)
-    stage.execute("RESET disabled_optimizers")
+    stage.execute(f"RESET disabled_optimizers; SET threads = {threads}")
 
 
 def _loops(cursor: Connection) -> str:

@@ -35,7 +35,10 @@ def _candidates(track: Columns) -> Iterator[Columns]:
             is_inside = (starts[rows] >= starts[parents]) & (ends[rows] <= ends[parents])
             meets = is_inside | (starts[rows] < ends[parents])
             own = {name: track[name][rows[meets]] for name in ("lane_id", "start_ps", "end_ps")}
-            yield own | {"parent_id": track["span_id"][parents[meets]], "is_inside": is_inside[meets]}
+            yield own | {
+                "parent_id": track["span_id"][parents[meets]],
+                "is_inside": is_inside[meets],
+            }
             goes_on = ~is_inside & (above[tried] >= 0)
             rows, tried = rows[goes_on], above[tried[goes_on]]
 

@@ -93,7 +93,9 @@ def beside_peers(given):
         size = measure.megabytes(sum(file.stat().st_size for file in capture.iterdir()))
         ratio = costs["rival"].seconds / costs["ours"].seconds
         shown = f"{ratio:.2f}x"
-        rows.append([name, size, costs["ours"], rival, costs["rival"], shown, costs.get("limit", "")])
+        rows.append(
+            [name, size, costs["ours"], rival, costs["rival"], shown, costs.get("limit", "")]
+        )
         verdicts.append((f"{name}: {target:.2g}x as fast as {rival}", shown, ratio >= target))
     header = ["Capture", "Input", "opledger", "Peer", "The peer's cost", "Ratio", "xprof-rs"]
     measure.print_table(header, rows)

@@ -1,6 +1,6 @@
 """Repeats a real trace of PyTorch's profiler in time.
 
-    python tests/benchmarks/torch_trace.py FOLDER TIMES
+python tests/benchmarks/torch_trace.py FOLDER TIMES
 """
 
 import gzip
@@ -46,7 +46,9 @@ def main(folder, times):
         is_once = record["ph"] in ("M", "i") or record.get("cat") == "Trace"
         (once if is_once else repeated).append(record)
     first_us = min(record["ts"] for record in repeated)
-    period_us = round(max(record["ts"] + record.get("dur", 0) for record in repeated) - first_us) + 1
+    period_us = (
+        round(max(record["ts"] + record.get("dur", 0) for record in repeated) - first_us) + 1
+    )
     steps = len({record["name"] for record in repeated if record["name"].startswith(STEP)})
     head, tail = json.dumps(trace | {"traceEvents": ["HERE", *once]}).split('"HERE", ')
     unfinished = Path(folder, f"unfinished-torch-{times}")

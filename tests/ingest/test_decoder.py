@@ -82,4 +82,4 @@ def test_packed_integers_are_read_as_protobuf_wrote_them(lists):
     bounds = np.cumsum([0, *map(len, messages)])
     data = np.frombuffer(b"".join(messages) + b"\0", np.uint8)
     found = wire.Messages.scan(data, np.column_stack([bounds[:-1], bounds[1:]]))
-    assert found.integer_lists(1) == lists
+    assert found.integer_lists(1).tolist() == lists

@@ -60,8 +60,8 @@ class Recorder(Stage):
         self._counts, self._shared_ids, self.added = Counter(), defaultdict(dict), []
         self.run_id = "fuzzed"
 
-    def add_lists(self, table, columns, **same):
-        self.added.append((table, repr(sorted({**columns, **same}.items()))))
+    def add_lists(self, table, columns):
+        self.added.append((table, repr(sorted(columns.items()))))
 
     def take_back(self, *what):
         self.added.append(what)
@@ -70,6 +70,8 @@ class Recorder(Stage):
         self.added.append(
             (table, repr({name: values.tolist() for name, values in columns.items()}))
         )
+
+    add_buffers = add_columns
 
 
 def decoded(data):

@@ -21,6 +21,9 @@ def model(images, filters, weights):
 
 def instructions(tables):
     (columns,) = (columns for table, columns in tables if table == "_hlo_instructions")
+    columns = {
+        name: each if type(each) is list else each.tolist() for name, each in columns.items()
+    }
     return {
         name: (
             *(columns[column][row] for column in COLUMNS),

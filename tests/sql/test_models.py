@@ -51,7 +51,8 @@ def test_a_model_says_what_one_row_is_and_what_it_reads(model):
     assert re.match(r"-- One row (per|if) ", text_of(model))
     given = inspect.getsource(loops) if model.given == "loops" else ""
     read = tables_read(text_of(model)) | tables_read(model.when or "")
-    read ^= {"swept", *(set(model.sweep[1:]) - read)} if model.sweep else set()
+    assert ("swept" in read) == bool(model.sweep)
+    read = read - {"swept"} | set(model.sweep[1:])
     assert list(model.reads) == sorted(read | set(re.findall(r"FROM (\w+\.\w+)", given)))
 
 

@@ -152,10 +152,10 @@ class EventDecoder:
         kinds = Messages.scan(self._arena, np.column_stack([bounds[:-1], bounds[1:]]))
         stats = stat_maps(kinds, 4, self._stat_names).tolist()
         name_ids, shared = self._names.ids(kinds.integers(1).tolist()), self._names.shared
-        contents = (
-            (name_id, *own.items()) if name_id in shared else None
+        contents = [
+            None if name_id not in shared else (name_id, *own.items()) if own else name_id
             for name_id, own in zip(name_ids, stats, strict=True)
-        )
+        ]
         ids, new = self._stage.shared_ids("kind_id", contents)
         columns: dict[str, list[Any]] = {"kind_id": ids, "name_id": name_ids, "stats": stats}
         self._stage.add_lists(

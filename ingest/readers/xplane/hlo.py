@@ -10,7 +10,7 @@ import numpy as np
 from ...columns import Column, Texts
 from . import hlo_details
 from .hlo_schema import message_class
-from .wire import Bytes, Ints, Messages, WireError, pairs, taken, texts_at
+from .wire import Ints, Messages, WireError, pairs, taken, texts_at
 
 Columns = dict[str, Column | list[Any]]
 
@@ -49,7 +49,9 @@ def read_module(proto: bytes | memoryview) -> Iterator[tuple[str, Columns]]:
     yield "_hlo_buffers", {"size": sizes, "memory_space": spaces}
 
 
-def _instructions(proto: bytes | memoryview, module: Any, sources: dict[int, str]) -> Iterator[Columns]:
+def _instructions(
+    proto: bytes | memoryview, module: Any, sources: dict[int, str]
+) -> Iterator[Columns]:
     """As columns straight from the bytes, since a module may have a million instructions."""
     data = np.frombuffer(proto, np.uint8)
     module_fields = Messages.scan(data, np.array([[0, len(data)]])).nested(1)

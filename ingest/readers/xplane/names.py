@@ -72,7 +72,9 @@ class Names:
         programs, program_of = np.unique(found[0], return_inverse=True)
         modules = np.array([self._modules.get(each % 2**64, -1) for each in programs.tolist()])
         counts = np.bincount(owners, minlength=len(keys))
-        facts = np.column_stack([*found, modules[program_of], counts, *map(metadata.digests, (2, 4))])
+        facts = np.column_stack(
+            [*found, modules[program_of], counts, *map(metadata.digests, (2, 4))]
+        )
         contents = facts.view(f"V{facts[0].nbytes}")[:, 0].astype(object)
         contents[~found[:2].all(axis=0)] = None
         return list(contents)
@@ -82,7 +84,9 @@ class Names:
         names = metadata.texts(2)
         if not all(key in self._entry_of for key in keys):
             named = zip(keys, names.tolist(), strict=True)
-            names = Texts.of([n if key in self._entry_of else f"(unnamed {key})" for key, n in named])
+            names = Texts.of(
+                [n if key in self._entry_of else f"(unnamed {key})" for key, n in named]
+            )
         columns: dict[str, Column] = {
             "name_id": np.array([self._ids[key] for key in keys]),
             "plane_id": np.full(len(keys), self._plane_id),
@@ -90,4 +94,4 @@ class Names:
             "display_name": metadata.texts(4),
             "stats": stat_maps(metadata, 5, self._stat_names),
         }
-        self._stage.add_columns("_event_names", columns)
+        self._stage.add_buffers("_event_names", columns)

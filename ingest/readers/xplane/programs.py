@@ -24,7 +24,7 @@ def add(
         for table, columns in tables if is_new else ():
             if count := len(next(iter(columns.values()), ())):
                 flat = {k: column_of(v) if isinstance(v, list) else v for k, v in columns.items()}
-                stage.add_columns(table, {**flat, "module_id": np.full(count, module_id)})
+                stage.add_buffers(table, {**flat, "module_id": np.full(count, module_id)})
     except HloError:
         stage.take_back("_hlo_instructions", "module_id", module_id)
         stage.warn("damaged_hlo", f"{shown_as} is damaged.")

@@ -60,7 +60,8 @@ def _values(stats: Messages, names: dict[int, str], is_hlo: Flags) -> tuple[Text
     """Texts, and each stat's place among them. A number is spelled once, however many have it."""
     spelled, place_of = [""], np.zeros(stats.count, np.int64)
     for number, wire_type, dtype in (*_NUMBERS, (kernels.REFERENCE, kernels.VARINT, None)):
-        rows = stats.rows(number, wire_type)
+        if not len(rows := stats.rows(number, wire_type)):
+            continue
         bits, which = np.unique(rows[:, kernels.VALUE], return_inverse=True)
         place_of[rows[:, kernels.OWNER]] = len(spelled) + which
         if dtype:

@@ -10,11 +10,11 @@ CREATE MACRO library_class(op_class, name) AS CASE
 END;
 
 -- Beside its main kernel, a call may clear memory before it, or finish its results after it.
-CREATE MACRO kernel_class(kernel) AS CASE
+CREATE MACRO kernel_class(op_class, kernel) AS CASE
     WHEN regexp_matches(kernel, '(?i)^(memset|__amd_rocclr_fill)') THEN 'before'
     WHEN regexp_matches(kernel, '(?i)split_?k_?reduce|_PostGSU|cublasLt::epilogue')
         THEN 'after'
-    ELSE library_class(class_of_kernel(kernel), kernel)
+    ELSE library_class(op_class, kernel)
 END;
 
 -- Takes a row of graphs.schedule and one of graphs.nodes. A convolution may be computed by a

@@ -21,7 +21,7 @@ classed AS (
         k.kernel,
         r.first_ps,
         s.slot IS NOT NULL AS is_compiled,
-        coalesce(s.class, kernel_class(k.kernel)) AS class,
+        coalesce(s.class, kernel_class(class_of_kernel(k.kernel), k.kernel)) AS class,
         s.slot AS named_slot,
         told.slot AS told_slot,
         s.in_loop OR e.replay IS NULL AS may_repeat
