@@ -47,6 +47,14 @@ _FURTHER_ARGS = {
 }
 
 
+class _Site(NamedTuple):
+    """How to read the slices of one thread, category and name."""
+
+    of_kind: dict[str, None]
+    columns: "list[tuple[str, array[int], array[int]]]"
+    kinds: dict[bytes, int]
+
+
 class KinetoSlices:
     def __init__(self) -> None:
         self.thread_names: dict[tuple[str, str], str] = {}
@@ -59,12 +67,17 @@ class KinetoSlices:
         """For an arg: the slices that have it, and its values."""
         self.args: dict[tuple[Any, Any], Args] = {}
         """By category and name."""
+        self._sites: dict[tuple[Any, ...], _Site] = {}
         self._record_count = 0
 
     def add(self, records: list[Any]) -> None:
         """All in one loop, as a call for each record would take a tenth of the reading."""
-        kinds, chosen, numbers = self.kinds, self.args, self.numbers
-        kind, starts_us, durations_us = self.kind, self.start_us, self.duration_us
+        sites, kind, starts_us, durations_us = (
+            self._sites,
+            self.kind,
+            self.start_us,
+            self.duration_us,
+        )
         for number, record in enumerate(records, self._record_count + 1):
             try:
                 phase = record.get("ph")
@@ -72,24 +85,26 @@ class KinetoSlices:
                     if phase == "M":
                         self._add_name(record)
                     continue
-                category, name = record.get("cat", ""), record.get("name", "")
-                if category == "Trace":  # the span of the capture itself
+                if (category := record.get("cat", "")) == "Trace":  # the span of the capture itself
                     continue
-                of_kind, of_event, _ = chosen.get((category, name)) or self._choose(category, name)
+                site = record.get("pid"), record.get("tid"), category, record.get("name", "")
+                of_kind, columns, kinds = sites.get(site) or self._add_site(site)
                 args = record.get("args") or {}
-                values = dumps([*map(args.get, of_kind)]) if of_kind else b"[]"
-                for key in of_event:
+                for key, rows, column in columns:
                     value = args.get(key)
                     if value is not None and (
                         type(value) is int or (value := as_whole(value)) is not None
                     ):
-                        rows, column = numbers[key]
                         column.append(value)
                         rows.append(len(kind))
                 starts_us.append(float(record["ts"]))
                 durations_us.append(float(record.get("dur") or 0))
-                described = record.get("pid"), record.get("tid"), category, name, values
-                kind.append(kinds.setdefault(described, len(kinds)))
+                is_bare = not of_kind or of_kind.keys().isdisjoint(args)
+                stated = b"" if is_bare else dumps([*map(args.get, of_kind)])
+                if stated not in kinds:
+                    whole = *site, dumps(list(map(args.get, of_kind)) if of_kind else [])
+                    kinds[stated] = self.kinds.setdefault(whole, len(self.kinds))
+                kind.append(kinds[stated])
             except MALFORMED as error:
                 raise not_an_event(number) from error
         self._record_count += len(records)
@@ -99,13 +114,17 @@ class KinetoSlices:
             thread = as_text(record.get("pid")), as_text(record.get("tid"))
             self.thread_names[thread] = as_text(record["args"].get("name", "")).strip()
 
-    def _choose(self, category: Any, name: Any) -> Args:
+    def _add_site(self, site: tuple[Any, ...]) -> _Site:
+        _, _, category, name = site
         wanted = _MEMORY if name == "[memory]" else _BY_CATEGORY.get(category, _CALL)
         if wanted is _OPERATOR:
             text = as_text(name).rpartition("::")[2]
             further = (key for key, words in _FURTHER_ARGS.items() if any(w in text for w in words))
             wanted = wanted._replace(of_kind=(*wanted.of_kind, *further))
-        for key in wanted.of_event:
-            self.numbers.setdefault(key, (array("i"), array("q")))
         self.args[category, name] = wanted
-        return wanted
+        columns = [
+            (key, *self.numbers.setdefault(key, (array("i"), array("q"))))
+            for key in wanted.of_event
+        ]
+        self._sites[site] = _Site(dict.fromkeys(wanted.of_kind), columns, {})
+        return self._sites[site]
