@@ -34,8 +34,9 @@ def _answers(layers: dict[str, Layer], questions: Columns) -> Iterator[Columns]:
     edges = [edges for layer in layers.values() for edges in (layer.starts, layer.ends)]
     bounds = np.sort(np.concatenate([[-_FOREVER_PS], *edges, [_FOREVER_PS]]), kind="stable")
     bounds = bounds[np.append(True, bounds[1:] > bounds[:-1])]
-    firsts = np.searchsorted(bounds, questions["from_ps"], "right") - 1
-    counts = np.maximum(np.searchsorted(bounds, questions["to_ps"]) - firsts, 1)
+    # Not among the outer bounds, so that a damaged file's times beyond them still have a stretch.
+    firsts = np.searchsorted(bounds[1:-1], questions["from_ps"], "right")
+    counts = np.maximum(np.searchsorted(bounds[1:-1], questions["to_ps"]) + 1 - firsts, 1)
     totals = np.cumsum(counts)
     for done in range(0, totals[-1], BATCH_ROWS):
         rows = np.arange(done, min(done + BATCH_ROWS, totals[-1]))

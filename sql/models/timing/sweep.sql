@@ -22,6 +22,6 @@ SELECT
     at_ps,
     elapsed_ps,
     counts,
-    (sum(if(running_ops > 1, elapsed_ps - (elapsed_ps + running_ops // 2) // running_ops, 0))
-        OVER (ROWS UNBOUNDED PRECEDING))::BIGINT AS lost_ps  -- noqa: PRS, CP02
+    sum(if(running_ops > 1, elapsed_ps - (elapsed_ps + running_ops // 2) // running_ops, 0))
+        OVER (ROWS UNBOUNDED PRECEDING) AS lost_ps  -- noqa: PRS, CP02
 FROM counted;
