@@ -19,7 +19,8 @@ NAMES = {"python_function": "model.py(7): f", "cpu_op": "aten::mm", "user_annota
 
 def records(category, depth):
     def record(cat, name, ts, dur, pid=1, **args):
-        return dict(ph="X", cat=cat, name=name, pid=pid, tid=pid, ts=ts, dur=dur, args=args)
+        place = {"pid": pid, "tid": pid, "ts": ts, "dur": dur}
+        return {"ph": "X", "cat": cat, "name": name, **place, "args": args}
 
     for step in range(STEPS):
         start = 1e6 + step * 40 * depth
