@@ -3,8 +3,10 @@
 DuckDB looks at neither the processor affinity nor the control groups above the process's own.
 """
 
+import ctypes
 import math
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -33,6 +35,12 @@ def memory_limit() -> int | None:
     limit = min((number for file in files for number in _numbers(file)), default=None)
     is_lower = limit and limit < os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return limit if is_lower else None
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what Python and NumPy have freed, where DuckDB's allocator cannot reuse it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _groups(controller: str) -> Iterator[Path]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from ..classes import functions
 from .catalog import reads_of
 from .connections import Connection
+from .machine import release_freed_memory
 from .task_graph import Task, run_tasks
 
 log = logging.getLogger("opledger.models")
@@ -75,6 +76,7 @@ def declare(stage: Connection) -> None:
 def run_models(stage: Connection) -> None:
     """In a stage that has their declarations. A model is also skipped if a relation that it reads
     was never made."""
+    release_freed_memory()
     functions.define(stage)
     ((size, threads),) = stage.execute(
         "SELECT sum(memory_usage_bytes), current_setting('threads') FROM duckdb_memory()"
@@ -123,6 +125,8 @@ class _Progress:
         started = time.perf_counter()
         if self._missing.isdisjoint(model.reads) and self._holds(model.when, cursor):
             _execute(model, cursor)
+            if model.sweep or model.given:
+                release_freed_memory()
             log.debug("%s took %.0f ms", model.name, 1000 * (time.perf_counter() - started))
         elif model.creates and not model.declaration:
             self._missing.add(model.target)
