@@ -1,8 +1,7 @@
 """Reads the instructions, the Python frames that made them and the buffers out of an HloProto."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import count
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from ...columns import Column, Texts
 from . import hlo_details
 from .hlo_schema import message_class
-from .wire import Ints, Messages, WireError, pairs, taken, texts_at
+from .wire import Ints, Messages, WireError, distinct, pairs, taken, texts_at
 
 Columns = dict[str, Column | list[Any]]
 
@@ -80,9 +79,9 @@ def _instructions(
 def _own_columns(found: Messages, sources: dict[int, str]) -> Columns:
     metadata = found.nested(7)
     frame_ids = metadata.integers(15).astype(np.int32)
-    shapes, shape_of = _distinct(_blobs(found, 3))
+    shapes, shape_of = distinct(_blobs(found, 3))
     lines = zip(_blobs(metadata, 3), metadata.integers(4).tolist(), frame_ids.tolist(), strict=True)
-    places, place_of = _distinct(lines)
+    places, place_of = distinct(lines)
     shape_texts = [_shape_text(message_class("Shape").FromString(each)) for each in shapes]
     source_texts = [
         f"{file.decode(errors='replace')}:{line}" if file else sources.get(frame_id)
@@ -112,7 +111,7 @@ def _details(found: Messages, spans: Ints, module: Any) -> Columns:
     details[rows] = texts_at(found.data, stated[rows]).tolist()
     columns: dict[str, list[Any]] = defaultdict(lambda: [None] * found.count)
     columns["detail"] = details.tolist()
-    opcodes, opcode_of = _distinct(_blobs(found, 2))
+    opcodes, opcode_of = distinct(_blobs(found, 2))
     has_details = [hlo_details.apply_to(each.decode(errors="replace")) for each in opcodes]
     for row in np.flatnonzero(np.array(has_details)[opcode_of]).tolist():
         encoded = found.data[slice(*spans[row])].tobytes()
@@ -127,13 +126,6 @@ def _blobs(messages: Messages, number: int) -> list[bytes]:
     first = spans[:, 0].min(where=spans[:, 1] > 0, initial=spans.max())
     content = messages.data[first : spans.max()].tobytes()  # which is quicker to slice than a view
     return [content[start:end] for start, end in pairs(np.maximum(spans - first, 0))]
-
-
-def _distinct(values: Iterable[Any]) -> tuple[list[Any], Ints]:
-    """With each value's place among them."""
-    places: dict[Any, int] = defaultdict(count().__next__)
-    place_of = np.fromiter(map(places.__getitem__, values), np.int64)
-    return list(places), place_of
 
 
 def _frame_sources(index: Any) -> dict[int, str]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...columns import Flags, Maps, Texts, offsets_of
 from . import kernels
-from .wire import Bytes, Ints, Messages, pairs, taken, texts_at
+from .wire import Bytes, Ints, Messages, distinct, pairs, taken, texts_at
 
 HLO_STATS = ("Hlo Proto", "HLO Proto")
 
@@ -50,10 +50,8 @@ def hlo_protos(messages: Messages, field: int, names: dict[int, str]) -> dict[in
 def _keys(stats: Messages, names: dict[int, str]) -> tuple[list[str], Ints]:
     """The distinct names, and each stat's place among them."""
     stat_ids, id_of = np.unique(stats.integers(1), return_inverse=True)
-    places: dict[str, int] = {}
-    found = (names.get(each) or f"stat_{each}" for each in stat_ids.tolist())
-    place_of_id = np.array([places.setdefault(name, len(places)) for name in found])
-    return list(places), place_of_id[id_of]
+    keys, place_of_id = distinct(names.get(each) or f"stat_{each}" for each in stat_ids.tolist())
+    return keys, place_of_id[id_of]
 
 
 def _values(stats: Messages, names: dict[int, str], is_hlo: Flags) -> tuple[Texts, Ints]:

@@ -1,8 +1,10 @@
 """Reads many protobuf messages of one type at a time, as columns."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Self
+from itertools import count
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,13 +85,11 @@ class Messages:
     def integer_lists(self, number: int) -> Lists:
         """Of a repeated field, which is packed as proto3 writes it."""
         owners, spans = self.repeated(number)
-        sizes = spans[:, 1] - spans[:, 0]
-        ends = np.cumsum(sizes)
-        places = np.arange(sizes.sum()) + np.repeat(spans[:, 1] - ends, sizes)
-        packed = self.data[places]
+        joined = _joined(self.data, spans)
+        packed, ends, sizes = joined.data, joined.offsets[1:], np.diff(joined.offsets)
         is_last = packed < 0x80
         if not is_last[ends[sizes > 0] - 1].all():
-            raise WireError(kernels.BAD_VARINT, int(places[0]))
+            raise WireError(kernels.BAD_VARINT, int(spans[sizes > 0][0, 0]))
         firsts = np.flatnonzero(np.roll(is_last, 1))
         shifts = 7 * (np.arange(len(packed)) - firsts[np.cumsum(is_last) - is_last])
         values = np.add.reduceat((packed & 0x7F).astype(np.int64) << shifts, firsts)
@@ -131,6 +131,13 @@ def texts_at(data: Bytes, spans: Ints) -> Texts:
 def taken(texts: Texts, rows: Ints) -> Texts:
     joined = _joined(texts.data, np.column_stack([texts.offsets[rows], texts.offsets[rows + 1]]))
     return joined if texts.is_null is None else replace(joined, is_null=texts.is_null[rows])
+
+
+def distinct(values: Iterable[Any]) -> tuple[list[Any], Ints]:
+    """With each value's place among them."""
+    places: dict[Any, int] = defaultdict(count().__next__)
+    place_of = np.fromiter(map(places.__getitem__, values), np.int64)
+    return list(places), place_of
 
 
 def _joined(data: Bytes, spans: Ints) -> Texts:
