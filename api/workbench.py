@@ -14,9 +14,10 @@ from ..sql.lake.manifests import Lake
 from ..sql.store import locking, logs, runs
 from ..sql.store.runs import Run, RunRef
 from . import schema
-from .analysis import comparability, matrix, overview
+from .analysis import comparability, matrix, overview, timeline
 from .analysis.diff import Diff
 from .analysis.overview import Overview
+from .analysis.timeline import Stretch, Timeline
 from .ledger import About, Ledger, PathLike
 from .selects import changes
 from .selects.focus import Focus, steps_or_whole
@@ -91,6 +92,14 @@ class Workbench(Ledger):
         """`show`, less the queries that only a page needs."""
         with self._reading(about=[run]) as connection:
             return overview.overview(connection, run, charts=False)
+
+    def timeline(self, run: Run, stretch: Stretch) -> Timeline:
+        with self._reading(about=[run]) as connection:
+            return timeline.of_stretch(connection, run, stretch)
+
+    def stretch_of(self, run: Run, finding: dict[str, Any]) -> Stretch:
+        with self._reading(about=[run]) as connection:
+            return timeline.of_finding(connection, run, finding)
 
     def by_class(self, result: Diff) -> Table:
         pair = result.base, result.run

@@ -21,11 +21,14 @@ MEASURED_TABLES = {
     "_placements": "position",
     "_optimizations": "position",
 }
-# What sql/models computes from those.
+# What a timeline draws. These grow with the events, so `prune` empties them too.
+TIMELINE_TABLES = ("_threads", "_spans", "_gaps")
+# What sql/models computes from the raw tables.
 MODEL_TABLES = (
     *("_ops", "_scopes", "_kernels", "_devices", "_programs", "_steps", "_step_ops"),
     *("_compilations", "_step_times", "_summaries", "_model_warnings", "_stragglers"),
     *("_idle", "_memories", "_planned_classes", "_step_breakdown", "_slow_steps", "_late_arrivals"),
+    *TIMELINE_TABLES,
 )
 CONTENT_TABLES = (*RAW_TABLES, *MODEL_TABLES)
 STORED_TABLES = ("_runs", *CONTENT_TABLES)
@@ -37,6 +40,8 @@ NUMBER_KEYED_TABLES = {
     "_plain_events": ("line_id", "_lines"),
     "_event_stats": ("stat_id", "_stat_names"),
     "_step_ops": ("op_id", "_ops"),
+    "_spans": ("op_id", "_ops"),
+    "_gaps": ("device_id", "_devices"),
 }
 
 

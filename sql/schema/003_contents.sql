@@ -72,3 +72,33 @@ ALTER TABLE _programs ADD COLUMN work_key VARCHAR;
 
 -- The cause of idle time that makes it start late.
 ALTER TABLE _stragglers ADD COLUMN idle_cause VARCHAR;
+
+-- What the op is to a timeline, as contract.ops describes it.
+ALTER TABLE _ops ADD COLUMN activity VARCHAR;
+-- Added to the device's times, it gives its host's. It is the median over its launches.
+ALTER TABLE _devices ADD COLUMN clock_offset_ps BIGINT;
+
+-- A timeline's three tables. Their times are in nanoseconds, which pack into fewer bits.
+
+-- One row per host thread that devices wait for.
+CREATE TABLE _threads (run_id VARCHAR, lane_id INTEGER, host VARCHAR, name VARCHAR);
+
+-- One row per occurrence of an op on a device or on such a thread. A device's lane is its device_id.
+CREATE TABLE _spans (
+    run_key BIGINT,
+    lane_id INTEGER,
+    op_id INTEGER,
+    start_ns BIGINT,
+    duration_ns BIGINT,
+    children_ns BIGINT  -- on a device, the time of the ops inside it
+);
+
+-- One row per gap between a device's ops and cause of it. A NULL cause is a lost record.
+CREATE TABLE _gaps (
+    run_key BIGINT,
+    device_id INTEGER,
+    start_ns BIGINT,
+    duration_ns BIGINT,
+    cause VARCHAR,
+    name VARCHAR
+);

@@ -11,7 +11,7 @@ import duckdb
 from ..engine import catalog, sharing
 from ..engine.connections import Connection, scratch_connection
 from ..engine.errors import WarehouseError
-from ..engine.tables import EVENT_TABLES
+from ..engine.tables import EVENT_TABLES, TIMELINE_TABLES
 from . import creating, file, logs, runs
 from .attaching import attached
 from .locking import locked
@@ -21,7 +21,7 @@ from .runs import Run
 def drop_events(path: Path, chosen: Iterable[Run]) -> None:
     run_ids = [run.run_id for run in chosen]
     with closing(scratch_connection()) as connection, file.writing(path, connection):
-        runs.delete_rows(connection, run_ids, EVENT_TABLES)
+        runs.delete_rows(connection, run_ids, (*EVENT_TABLES, *TIMELINE_TABLES))
         connection.execute(
             "UPDATE _runs SET is_pruned = true WHERE run_id IN (SELECT unnest(?::VARCHAR[]))",
             [run_ids],

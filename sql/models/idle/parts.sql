@@ -10,17 +10,21 @@ WITH catching_up AS MATERIALIZED (
     WHERE p.is_routine
 )
 
-SELECT device_id, start_ps, cause, name, user_source, sum(p.idle_ps)::BIGINT AS idle_ps
+SELECT
+    device_id, start_ps, cause, name, user_source,
+    min(p.at_ps) AS at_ps,  -- when the host began on it
+    sum(p.idle_ps)::BIGINT AS idle_ps
 FROM (
-    SELECT device_id, start_ps, cause, name, user_source, idle_ps FROM idle.pieces
+    SELECT device_id, start_ps, cause, name, user_source, at_ps, idle_ps FROM idle.pieces
     UNION ALL
-    SELECT device_id, start_ps, cause, name, user_source, -idle_ps FROM catching_up
+    SELECT device_id, start_ps, cause, name, user_source, at_ps, -idle_ps FROM catching_up
     UNION ALL
-    SELECT c.device_id, c.start_ps, w.cause, w.name, w.user_source, c.idle_ps
+    SELECT c.device_id, c.start_ps, w.cause, w.name, w.user_source, c.at_ps, c.idle_ps
     FROM catching_up AS c
     INNER JOIN idle.waits AS w USING (wait_id)
     UNION ALL
-    SELECT device_id, start_ps, 'dispatch', program, NULL, end_ps - start_ps FROM idle.late_kernels
+    SELECT device_id, start_ps, 'dispatch', program, NULL, start_ps, end_ps - start_ps
+    FROM idle.late_kernels
 ) AS p
 GROUP BY ALL
 HAVING sum(p.idle_ps) > 0;

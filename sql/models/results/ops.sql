@@ -53,7 +53,7 @@ scales AS (
 
 SELECT
     o.* EXCLUDE (
-        activity, is_update, occurrences, total_ps, self_ps, wall_ps, min_ps, max_ps, stddev_ps,
+        is_update, occurrences, total_ps, self_ps, wall_ps, min_ps, max_ps, stddev_ps,
         step_wall_ps, steady_occurrences, steady_total_ps, steady_self_ps,
         program_number, executions, step_calls, program_calls, wait_ps,
         transfer_ps, collective_devices, wait_share, wait_cause, wait_name

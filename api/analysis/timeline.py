@@ -1,0 +1,118 @@
+"""One step of a run, or its whole capture, as a timeline; and the stretch that shows a finding."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ...sql.engine.connections import Connection
+from ...sql.engine.errors import OpledgerError
+from ...sql.engine.queries import Query, Table, fetch
+from ...sql.store.runs import Run
+from ..selects import steps, timeline
+from ..selects.timeline import Marked
+
+Record = dict[str, Any]
+
+_MOST_DEVICES = 8
+# Findings whose cause is not the idle time that they are about.
+_PARTS_OF_FINDINGS = {"recompilation": ("idle: compile",), "straggler": ("communication",)}
+_CAUSES_OF_WORK = (None, "compute", "collective", "small", "unaligned", "scatter")
+
+
+class Stretch(NamedTuple):
+    """What to draw. Without a step, it is the whole capture."""
+
+    step: int | None = None
+    host: str | None = None
+    """The host whose step it is, and whose calls are drawn. By default, the first."""
+    marked: Marked = Marked()
+    zoom_us: tuple[float, float] | None = None
+    """A part of it, in µs from its start."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The times of `devices` and of the boxes count from `start_ns`."""
+
+    stretch: Stretch
+    host: str
+    hosts: list[str]
+    start_ns: int
+    """Where it begins in the step or the capture."""
+    length_ns: int
+    devices: list[Record]
+    """Those that are drawn, with `from_ns` and `to_ns` for the part in which each was recorded."""
+    device_count: int
+    device_boxes: Table
+    host_boxes: Table
+
+
+def of_stretch(connection: Connection, run: Run, stretch: Stretch) -> Timeline:
+    every = fetch(connection, timeline.devices(run.run_id, stretch.step)).records()
+    if not every:
+        raise OpledgerError(_why_none(connection, run))
+    present = [each for each in every if stretch.step is None or each["step_end_ns"] is not None]
+    if not present:
+        raise OpledgerError(f"{run.name} has no step {stretch.step}.")
+    hosts = list(dict.fromkeys(each["host"] for each in present))
+    host = stretch.host if stretch.host in hosts else hosts[0]
+    own = [each for each in present if each["host"] == host]
+    first, last = ("first_ns", "last_ns") if stretch.step is None else ("step_start_ns", "step_end_ns")
+    origin_ns = min(each[first] + each["offset_ns"] for each in own)
+    whole_ns = max(each[last] + each["offset_ns"] for each in own) - origin_ns
+    start_ns, end_ns = _zoomed(whole_ns, stretch.zoom_us)
+    origin_ns, length_ns = origin_ns + start_ns, end_ns - start_ns
+
+    drawn = sorted(every, key=lambda each: each["host"] != host)[:_MOST_DEVICES]
+    starts = {each["device_id"]: origin_ns - each["offset_ns"] for each in drawn}
+    for each in drawn:
+        each["from_ns"] = max(each["first_ns"] - starts[each["device_id"]], 0)
+        each["to_ns"] = min(each["last_ns"] - starts[each["device_id"]], length_ns)
+    on_devices = timeline.device_boxes(run.run_id, starts, length_ns, stretch.marked)
+    on_host = timeline.host_boxes(run.run_id, host, origin_ns - own[0]["host_offset_ns"], length_ns)
+    return Timeline(
+        *(stretch, host, hosts, start_ns, length_ns, drawn, len(every)),
+        *(fetch(connection, on_devices), fetch(connection, on_host)),
+    )
+
+
+def _zoomed(whole_ns: int, zoom_us: tuple[float, float] | None) -> tuple[int, int]:
+    if zoom_us and (start := max(1e3 * zoom_us[0], 0)) + 1 <= (end := min(1e3 * zoom_us[1], whole_ns)):
+        return int(start), int(end)
+    return 0, max(whole_ns, 1)
+
+
+def _why_none(connection: Connection, run: Run) -> str:
+    text = "SELECT is_pruned, statistics_version, event_count FROM runs WHERE run_id = ?"
+    ((is_pruned, version, events),) = fetch(connection, Query(text, [run.run_id])).rows
+    if is_pruned:
+        return (
+            f"{run.name} has no timeline, as its events were pruned. To have them again, ingest "
+            "its whole capture with `opledger ingest --restore`."
+        )
+    if events and version < 3:
+        return f"{run.name} has no timeline yet. `opledger rebuild --outdated` makes one."
+    return f"{run.name} has no timeline, as it does not say when ops ran on a device."
+
+
+def is_on_timeline(finding: Record) -> bool:
+    return bool(finding["code"] != "memory_near_capacity")
+
+
+def of_finding(connection: Connection, run: Run, finding: Record) -> Stretch:
+    """From a row of `findings`."""
+    parts: tuple[str, ...] = _PARTS_OF_FINDINGS.get(finding["code"], ())
+    op_name = finding["op_name"]
+    if finding["cause"] not in _CAUSES_OF_WORK:
+        parts += (f"idle: {finding['cause']}",)
+    elif finding["steps"] and finding["name"]:
+        op_name = finding["name"]
+    elif finding["part"] not in (None, "busy"):
+        parts += (finding["part"].removeprefix("exposed ").removeprefix("overlapped "),)
+    if finding["steps"]:
+        found = [(finding["steps"][0],)]
+    else:
+        in_steps = [part.replace("communication", "exposed communication") for part in parts]
+        once = finding["code"] in ("cold_start", "recompilation")
+        query = steps.showing(run.run_id, in_steps, op_name, steady_first=not once)
+        found = fetch(connection, query).rows
+    return Stretch(found[0][0] if found else None, finding["host"], Marked(parts, op_name))
