@@ -51,7 +51,7 @@ def test_each_rule_decides_a_case():
 
 
 def test_the_manual_has_the_same_rules():
-    page = (Path(__file__).parents[2] / "docs" / "verdicts.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "history.md").read_text("utf-8")
     rows = re.findall(r"^\| \d+ \| (.*?) \| `(.*?)` \|$", page, re.M)
     assert rows == [(rule.when, rule.verdict) for rule in verdict.RULES]
 
