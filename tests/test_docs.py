@@ -14,6 +14,7 @@ from support.xspace import op, tpu
 
 ROOT = Path(__file__).resolve().parents[1]
 DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
 
 
 def view_reference(db):
@@ -95,22 +96,46 @@ def test_a_method_is_documented_with_its_own_arguments(name):
 
 
 def test_paths_in_the_docs_exist():
-    for page in [ROOT / "README.md", *DOCS.glob("*.md")]:
+    for page in PAGES:
         text = page.read_text("utf-8")
         for path in re.findall(r"(?<![\w/])(?:api|app|ingest|sql|tests)/[\w/.-]*\w", text):
             assert "NAME" in path or (ROOT / path).exists(), f"{page.name} names {path}"
 
 
 def anchors_of(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
     return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
 
 
-def test_links_between_pages_lead_somewhere():
-    for page in [ROOT / "README.md", *DOCS.glob("*.md")]:
-        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
-            target = page.parent / (path or page.name)
-            assert target.exists(), f"{page.name} links to {path}"
-            assert not anchor or anchor in anchors_of(target), f"{page.name}: {path}#{anchor}"
-    for page in DOCS.glob("*.md"):
-        assert f"docs/{page.name}" in (ROOT / "README.md").read_text("utf-8")
+def exists(target, anchor):
+    return target.exists() and (not anchor or anchor in anchors_of(target))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_between_pages_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text("utf-8"))
+    broken = [
+        f"{path}#{anchor}"
+        for path, anchor in links
+        if not exists(page.parent / (path or page.name), anchor)
+    ]
+    assert broken == []
+
+
+def test_pages_named_in_the_source_exist():
+    folders = [ROOT / name for name in ("api", "app", "data", "ingest", "sql", "tests")]
+    files = [*ROOT.iterdir(), *(file for folder in folders for file in folder.rglob("*"))]
+    broken = [
+        f"{file.relative_to(ROOT)} names {name}"
+        for file in files
+        if file.suffix in (".py", ".sql", ".toml")
+        for name, anchor in re.findall(r"docs/([\w-]+\.md)#?([\w-]*)", file.read_text("utf-8"))
+        if not exists(DOCS / name, anchor)
+    ]
+    assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in DOCS.glob("*.md") if f"(docs/{page.name})" not in readme] == []
