@@ -1,7 +1,7 @@
 """A ledger with what the commands and the app need beyond the released methods."""
 
 import queue
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,12 +14,13 @@ from ..sql.lake.manifests import Lake
 from ..sql.store import locking, logs, runs
 from ..sql.store.runs import Run, RunRef
 from . import schema
-from .analysis import comparability, matrix, overview, timeline
+from .analysis import comparability, matrix, overview, series_choice, timeline
 from .analysis.diff import Diff
 from .analysis.overview import Overview
 from .analysis.timeline import Stretch, Timeline
 from .ledger import About, Ledger, PathLike
 from .selects import changes
+from .selects.conditions import Conditions
 from .selects.focus import Focus, steps_or_whole
 from .selects.runs import with_status
 
@@ -105,6 +106,13 @@ class Workbench(Ledger):
         pair = result.base, result.run
         ids = result.base.run_id, result.run.run_id
         return self.table(changes.diff_rows(*ids, "class", busy_only=result.busy_only), about=pair)
+
+    def series_of(self, model: str, device_kind: str | None, labels: Mapping[str, object]) -> Table:
+        """As a history lists them, whatever it follows."""
+        where = Conditions()
+        where.add_run_filters(model, device_kind, labels)
+        with self._reading(about=[]) as connection:
+            return series_choice.choose(connection, model, where, None)[0]
 
     def lay_out(self, /, layout: matrix.Layout, **filters: Any) -> matrix.Matrix:
         with self._reading() as connection:

@@ -10,7 +10,8 @@ from ...sql.engine.errors import OpledgerError
 from ...sql.engine.queries import Query, Table, fetch
 from ...sql.store.runs import Run
 from ..selects import side_by_side
-from . import comparability, series, versions
+from . import baselines, comparability, evidence, series, versions
+from .verdict import decide
 
 if TYPE_CHECKING:
     import polars
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 class Comparison(Displayed):
     """`rows` has each run's figures. Its `speedup_kind` says what `speedup` is a ratio of:
     throughput, the time of the same model, or just a `ratio of times` between different ones.
+    `verdict` and `noise_pct` are those of a diff from the first run.
 
     `classes` and `scopes` have a row for each run and part, with its time per step and its share.
     """
@@ -33,6 +35,7 @@ class Comparison(Displayed):
     query: Query = field(repr=False)
     classes_table: Table = field(default_factory=lambda: Table([], []), repr=False)
     scopes_table: Table = field(default_factory=lambda: Table([], []), repr=False)
+    parts_table: Table = field(default_factory=lambda: Table([], []), repr=False)
 
     @property
     def classes(self) -> "polars.DataFrame":
@@ -72,7 +75,7 @@ def compare(connection: Connection, runs: Sequence[Run]) -> Comparison:
         raise OpledgerError("A comparison needs at least two different runs.")
     ids = [[run.run_id for run in runs]]
     query = Query(side_by_side.TIMES, ids)
-    table = fetch(connection, query)
+    table = _with_verdicts(connection, runs, fetch(connection, query))
     warnings = [
         f"{row['name']} has no steps in common with {runs[0].name}, so "
         + ("it has no speed-up." if row["speedup"] is None else "total busy times are compared.")
@@ -86,10 +89,25 @@ def compare(connection: Connection, runs: Sequence[Run]) -> Comparison:
     if mixed := versions.mixed(connection, runs):
         warnings.insert(0, mixed)
     warnings += comparability.run_warnings(connection, runs, said_mixed=bool(mixed))
-    categories, classes, scopes = (
+    categories, *parts = (
         fetch(connection, Query(text, ids))
-        for text in (side_by_side.CATEGORIES, side_by_side.CLASSES, side_by_side.SCOPES)
+        for text in (
+            *(side_by_side.CATEGORIES, side_by_side.CLASSES),
+            *(side_by_side.SCOPES, side_by_side.PARTS),
+        )
     )
-    return Comparison(
-        list(runs), common, differing, warnings, table, categories, query, classes, scopes
-    )
+    return Comparison(list(runs), common, differing, warnings, table, categories, query, *parts)
+
+
+def _with_verdicts(connection: Connection, runs: Sequence[Run], times: Table) -> Table:
+    """Only runs that do the first one's work have a verdict."""
+    first, *others = series.records_of(connection, runs)
+    rows = [(*times.rows[0], None, None)]
+    for record, row, figures in zip(others, times.rows[1:], times.records()[1:], strict=True):
+        if figures["speedup_kind"] in ("time", "throughput") and figures["time_ratio"]:
+            baseline = baselines.named(connection, first, record)
+            found = decide(evidence.gather(connection, record, baseline, busy_only=False))
+            rows.append((*row, found.verdict, found.time and found.time.noise_pct))
+        else:
+            rows.append((*row, None, None))
+    return Table([*times.columns, "verdict", "noise_pct"], rows)

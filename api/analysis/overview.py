@@ -8,7 +8,7 @@ from ...sql.engine.connections import Connection
 from ...sql.engine.displayed import Displayed, as_text
 from ...sql.engine.queries import Table, fetch
 from ...sql.store.runs import Run
-from ..selects import focus, ops, paging
+from ..selects import focus, ops, paging, steps
 from ..selects.overview import dots, queries
 from . import versions
 
@@ -24,6 +24,8 @@ class Overview(Displayed):
     ops_table: Table
     ops_focus: focus.Focus
     roofline_table: Table
+    steps_table: Table
+    left_out_table: Table
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -40,12 +42,13 @@ class Overview(Displayed):
 def overview(connection: Connection, run: Run, *, charts: bool = True) -> Overview:
     part = focus.steps_or_whole(connection, run)
     ranked = ops.with_own_shares(ops.grouped(run.run_id, idle=False, part=part))
+    of_charts = dots(run.run_id, part), steps.bars(run.run_id), steps.left_out(run.run_id)
     return Overview(
         run,
         tables(connection, run, without=("top_ops", "imbalance")),
         fetch(connection, paging.first_rows(ranked, _TOP_OPS)),
         part,
-        fetch(connection, dots(run.run_id, part)) if charts else Table([], []),
+        *(fetch(connection, query) if charts else Table([], []) for query in of_charts),
     )
 
 

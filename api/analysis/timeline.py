@@ -12,10 +12,17 @@ from ..selects.timeline import Marked
 
 Record = dict[str, Any]
 
-_MOST_DEVICES = 8
-# Findings whose cause is not the idle time that they are about.
-_PARTS_OF_FINDINGS = {"recompilation": ("idle: compile",), "straggler": ("communication",)}
-_CAUSES_OF_WORK = (None, "compute", "collective", "small", "unaligned", "scatter")
+# What a finding is about, beside the idle time or the op that it names.
+_PARTS_OF_FINDINGS = {
+    "recompilation": "idle: compile",
+    "host_transfer": "transfer",
+    "layout_copies": "data_movement",
+    **dict.fromkeys(
+        ("straggler", "exposed_communication", "late_in_turn", "pipeline_bubble"), "communication"
+    ),
+}
+_CAUSES_BUT_IDLE = (None, "compute", "collective", "small", "unaligned", "scatter")
+_HAPPEN_ONCE = ("cold_start", "recompilation")  # and so may be in no steady step
 
 
 class Stretch(NamedTuple):
@@ -27,6 +34,7 @@ class Stretch(NamedTuple):
     marked: Marked = Marked()
     zoom_us: tuple[float, float] | None = None
     """A part of it, in µs from its start."""
+    most_devices: int = 8
 
 
 @dataclass(frozen=True)
@@ -54,15 +62,17 @@ def of_stretch(connection: Connection, run: Run, stretch: Stretch) -> Timeline:
     if not present:
         raise OpledgerError(f"{run.name} has no step {stretch.step}.")
     hosts = list(dict.fromkeys(each["host"] for each in present))
-    host = stretch.host if stretch.host in hosts else hosts[0]
+    host: str = next((each for each in hosts if each == stretch.host), hosts[0])
     own = [each for each in present if each["host"] == host]
-    first, last = ("first_ns", "last_ns") if stretch.step is None else ("step_start_ns", "step_end_ns")
+    first, last = (
+        ("first_ns", "last_ns") if stretch.step is None else ("step_start_ns", "step_end_ns")
+    )
     origin_ns = min(each[first] + each["offset_ns"] for each in own)
     whole_ns = max(each[last] + each["offset_ns"] for each in own) - origin_ns
     start_ns, end_ns = _zoomed(whole_ns, stretch.zoom_us)
     origin_ns, length_ns = origin_ns + start_ns, end_ns - start_ns
 
-    drawn = sorted(every, key=lambda each: each["host"] != host)[:_MOST_DEVICES]
+    drawn = sorted(every, key=lambda each: each["host"] != host)[: stretch.most_devices]
     starts = {each["device_id"]: origin_ns - each["offset_ns"] for each in drawn}
     for each in drawn:
         each["from_ns"] = max(each["first_ns"] - starts[each["device_id"]], 0)
@@ -76,7 +86,9 @@ def of_stretch(connection: Connection, run: Run, stretch: Stretch) -> Timeline:
 
 
 def _zoomed(whole_ns: int, zoom_us: tuple[float, float] | None) -> tuple[int, int]:
-    if zoom_us and (start := max(1e3 * zoom_us[0], 0)) + 1 <= (end := min(1e3 * zoom_us[1], whole_ns)):
+    if zoom_us and (start := max(1e3 * zoom_us[0], 0)) + 1 <= (
+        end := min(1e3 * zoom_us[1], whole_ns)
+    ):
         return int(start), int(end)
     return 0, max(whole_ns, 1)
 
@@ -100,19 +112,17 @@ def is_on_timeline(finding: Record) -> bool:
 
 def of_finding(connection: Connection, run: Run, finding: Record) -> Stretch:
     """From a row of `findings`."""
-    parts: tuple[str, ...] = _PARTS_OF_FINDINGS.get(finding["code"], ())
-    op_name = finding["op_name"]
-    if finding["cause"] not in _CAUSES_OF_WORK:
-        parts += (f"idle: {finding['cause']}",)
+    parts, op_name = [_PARTS_OF_FINDINGS.get(finding["code"])], finding["op_name"]
+    if finding["cause"] not in _CAUSES_BUT_IDLE:
+        parts.append(f"idle: {finding['cause']}")
     elif finding["steps"] and finding["name"]:
         op_name = finding["name"]
     elif finding["part"] not in (None, "busy"):
-        parts += (finding["part"].removeprefix("exposed ").removeprefix("overlapped "),)
+        parts.append(finding["part"].removeprefix("exposed ").removeprefix("overlapped "))
+    marked = Marked(tuple(dict.fromkeys(filter(None, parts))), op_name)
     if finding["steps"]:
-        found = [(finding["steps"][0],)]
-    else:
-        in_steps = [part.replace("communication", "exposed communication") for part in parts]
-        once = finding["code"] in ("cold_start", "recompilation")
-        query = steps.showing(run.run_id, in_steps, op_name, steady_first=not once)
-        found = fetch(connection, query).rows
-    return Stretch(found[0][0] if found else None, finding["host"], Marked(parts, op_name))
+        return Stretch(finding["steps"][0], finding["host"], marked)
+    in_steps = [part.replace("communication", "exposed communication") for part in marked.parts]
+    is_steady = finding["code"] not in _HAPPEN_ONCE
+    found = fetch(connection, steps.showing(run.run_id, in_steps, op_name, steady_first=is_steady))
+    return Stretch(found.rows[0][0] if found.rows else None, finding["host"], marked)

@@ -36,24 +36,39 @@ _STEP_PARTS = {
     "idle: dispatch": "#9aa0a6",
     "idle: host": "#b4bac2",
     "idle: device": "#d0d4da",
+    "not recorded": "#efe6d5",
 }
-_CATEGORIES = {
-    "IDLE": GREY,
-    "Other": SAND,
-    **dict.fromkeys(("convolution fusion", "dot_general", "compute"), BLUE),
-    **dict.fromkeys(("loop fusion", "add"), GREEN),
-    "all-reduce": RED,
-    **dict.fromkeys(("data formatting", "transpose", "copy"), ORANGE),
-    **dict.fromkeys(("custom fusion", "conv_general_dilated", "callback"), PURPLE),
-    **dict.fromkeys(("input fusion", "reduce_sum"), TEAL),
-    **dict.fromkeys(("custom-call", "mul"), YELLOW),
-    **dict.fromkeys(("dot", "Unknown"), PINK),
+_OTHERS = {"IDLE": GREY, "compute": BLUE, "copy": ORANGE, "unclassified": SAND, "The rest": SAND}
+_PHASES = {
+    "forward": "#6f9fd8",
+    "backward": "#3d6aa3",
+    "recompute": "#a98bd0",
+    "optimizer": "#59b3a0",
 }
-_FIXED = _CATEGORIES | _STEP_PARTS | _CLASSES
+# A host's calls are pale, so that none is taken for an op on a device.
+_ON_HOSTS = {
+    "host: annotation": "#c9d6ea",
+    "host: operator": "#cfe3c8",
+    "host: launch": "#e8dcae",
+    "host: sync": "#f0c0bd",
+    "host: transfer": "#f5cfa8",
+    "host: allocation": "#dcc8ec",
+    "host: compile": "#bfe4e2",
+}
+_FIXED = _OTHERS | _STEP_PARTS | _CLASSES | _PHASES | _ON_HOSTS
+_DARK = {"idle: compile", "idle: transfer", "backward"}
 
 
-def colour(name: str) -> str:
+def style(name: str, *, is_faint: bool = False) -> str:
+    """CSS for a box of this name, and for text in it."""
+    text = "#777" if is_faint else "#fff" if name in _DARK else "#111"
+    return f"background:{colour(name, is_faint=is_faint)};color:{text}"
+
+
+def colour(name: str, *, is_faint: bool = False) -> str:
     """Depends on the name alone, so it holds across charts, runs and pages."""
+    if is_faint:
+        return f"color-mix(in srgb,{colour(name)} 22%,Canvas)"
     if name in _FIXED:
         return _FIXED[name]
     digest = zlib.crc32(name.encode())

@@ -9,7 +9,7 @@ from ..analysis.history import History
 from ..analysis.overview import Overview
 from . import comparison, of_changes, of_run
 from .blocks import Prose
-from .pages import bars, diff_page, parts, plots, run_page
+from .pages import diff_page, parts, plots, run_page
 from .pages.markup import Content, fragment, tag
 from .texts import Terminal
 
@@ -74,16 +74,7 @@ def _comparison(result: Comparison) -> str:
         rows += [tag("tr", parts.text_cells([text or "" for text in row])) for row in section]
     return fragment(
         parts.warnings(result.warnings),
-        _class_bars(result),
+        parts.blocks(comparison.charts(result)),
         parts.table([tag("th"), [tag("th", run.name) for run in result.runs]], rows),
         parts.quiet(comparison.in_common(result)),
     )
-
-
-def _class_bars(result: Comparison) -> Content:
-    times: dict[str, dict[str, float]] = {run.run_id: {} for run in result.runs}
-    for row in result.classes_table.records():
-        if row["time_us"]:
-            times[row["run_id"]][row["op_class"] or "unclassified"] = row["time_us"]
-    timed = [(run.name, times[run.run_id]) for run in result.runs if times[run.run_id]]
-    return bars.stacks(timed) if len(timed) > 1 else ""

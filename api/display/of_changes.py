@@ -6,10 +6,12 @@ from ..analysis.check import FIGURES, Check
 from ..analysis.diff import Diff, rest_us
 from ..analysis.history import History, Shift
 from ..tables import Table
-from . import cells, diff_columns, phrases
+from . import cells, diff_columns, of_steps, phrases
 from .blocks import Block, Grid, Prose, first, more
+from .charts import Bars, Waterfall
 
 TOP_ROWS = 15
+_WATERFALL_BARS = 10
 _TOP_RUNS = 30
 # Named so that each cell gets its unit.
 _HISTORY_COLUMNS = {
@@ -44,7 +46,12 @@ def judged_grids(result: Diff, top: int) -> list[Grid]:
 
 
 def explaining_grids(result: Diff, top: int) -> list[Grid]:
-    grids = [_largest(result, top)]
+    return [_largest(result, top), *circumstances(result, top)]
+
+
+def circumstances(result: Diff, top: int = 0) -> list[Grid]:
+    """What differs beside the ops."""
+    grids = []
     if diff_columns.tells_of_idle(result):
         idle = result.idle_table
         grid = Grid(idle, diff_columns.OF_IDLE, title="Idle time, by what the host was doing")
@@ -52,6 +59,34 @@ def explaining_grids(result: Diff, top: int) -> list[Grid]:
     if result.differences_table.rows:
         grids.append(Grid(result.differences_table, title="What else differs"))
     return grids
+
+
+def waterfall(result: Diff, rows: Table) -> Waterfall | Prose:
+    """`rows` are the diff's, or those of them that pass a filter."""
+    if not (moved := diff_columns.bars(rows, _WATERFALL_BARS)):
+        is_same = result.base == result.run
+        return Prose(["Both sides are the same run." if is_same else "No row's time changed."])
+    total = "Net change of the whole run"
+    if rows.height < result.table.height:
+        total = f"Net change of {rows.height:,} of the {result.table.height:,} rows"
+    return Waterfall(f"What makes up the change {_unit(result)}", moved, total)
+
+
+def class_bars(result: Diff, classes: Table) -> Bars:
+    """`classes` are the rows of the same diff by class."""
+    rows = sorted(classes.records(), key=lambda row: -row["base_us"])
+    sides = [
+        (run.name, {row["name"]: row[column] for row in rows if row[column]})
+        for run, column in ((result.base, "base_us"), (result.run, "new_us"))
+    ]
+    is_busy = result.basis == "capture" or result.busy_only
+    return of_steps.side_by_side(
+        f"{'Busy time' if is_busy else 'Time'} by class {_unit(result)}", sides
+    )
+
+
+def _unit(result: Diff) -> str:
+    return "over the whole capture" if result.basis == "capture" else "per step"
 
 
 def changes(rows: Table, title: str) -> Grid:
@@ -90,18 +125,22 @@ def _movers(ops: Table, base: str) -> list[Grid]:
 def history(found: History) -> list[Block]:
     blocks: list[Block] = [_runs(found)]
     for shift in found.shifts:
-        blocks += [_shift(shift), *_movers(shift.ops_table, shift.between[0].name)]
+        blocks += [of_shift(shift), *_movers(shift.ops_table, shift.between[0].name)]
     lines = [*map(phrases.memory_shift, found.memory_shifts_table.records())]
     if found.noise_pct is not None:
-        lines.append(
-            f"{len(found.shifts) or 'No'} lasting shift{'s' * (len(found.shifts) > 1)} in "
-            f"{len(found.table.rows)} runs. Noise between runs: {found.noise_pct:.1f}%."
-        )
+        lines.append(shift_count(found))
     if lines:
         blocks.append(Prose(lines))
     if len(found.series_table.rows) > 1:
         blocks.append(Grid(found.series_table, title="The model's series"))
     return blocks
+
+
+def shift_count(found: History) -> str:
+    return (
+        f"{len(found.shifts) or 'No'} lasting shift{'s' * (len(found.shifts) > 1)} in "
+        f"{len(found.table.rows)} runs. Noise between runs: {found.noise_pct:.1f}%."
+    )
 
 
 def _runs(found: History) -> Grid:
@@ -131,7 +170,7 @@ def _note(record: dict[str, Any]) -> str | None:
     return "shift" if record["is_change_point"] else "outlier" if record["is_outlier"] else None
 
 
-def _shift(shift: Shift) -> Prose:
+def of_shift(shift: Shift) -> Prose:
     of = f" of {shift.program}" if shift.program else ""
     near = "at" if shift.between == (shift.previous_run, shift.run) else "near"
     return Prose(
@@ -161,9 +200,9 @@ def check_grids(result: Check) -> list[Grid]:
     if result.programs_table.rows:
         grids.append(_programs(result.programs_table, TOP_ROWS))
     if result.ops_table.rows:
-        (movers,) = _movers(result.ops_table, result.baseline_runs[-1].name)
+        (moved,) = _movers(result.ops_table, result.baseline_runs[-1].name)
         # A check of the work ignores time, so a narrow terminal drops the times first.
-        grids.append(movers._replace(spare=_SPARE_OF_WORK) if result.work_table.rows else movers)
+        grids.append(moved._replace(spare=_SPARE_OF_WORK) if result.work_table.rows else moved)
     return grids
 
 

@@ -51,6 +51,7 @@ def summary(overview: Overview) -> list[Block]:
         *phrases.peak_memory(tables["memory"].records()),
         *phrases.step_parts(tables["step_parts"].records(), facts["step_basis"]),
         *phrases.phases(tables["phases"].records()),
+        *map(phrases.optimization, tables["optimization_totals"].records()),
         *map(phrases.straggler, tables["stragglers"].records()),
     ]
     found = tables["findings"].records()

@@ -7,9 +7,11 @@ from typing import Any
 from ..analysis.causes import LEAST_SHARED_PCT
 from ..analysis.diff import Diff
 from ..analysis.history import Shift
-from .cells import amount, duration, quantity, rate, rounded
+from ..selects.focus import Focus
+from .cells import amount, duration, quantity, rate, readable, rounded
 
 _LISTED = 6
+CLASS_COLOURS = "On a device, each has the colour of the class that takes most of its time."
 
 
 def pair(diff: Diff) -> str:
@@ -105,6 +107,13 @@ def _times(diff: Diff) -> str:
 def commit(text: str | None, is_dirty: bool | None = False) -> str | None:
     """A hash cut as git cuts it. A + marks uncommitted changes."""
     return text and re.sub(r"^([0-9a-f]{7})[0-9a-f]+$", r"\1", text) + "+" * bool(is_dirty)
+
+
+def commit_range(candidates: list[str]) -> str:
+    """The commits at one of which a shift began."""
+    ends = dict.fromkeys(commit(each) or "" for each in (*candidates[:1], *candidates[-1:]))
+    count = f"one of {len(candidates)}: " if len(candidates) > 1 else ""
+    return count + " to ".join(ends)
 
 
 def shift(found: Shift) -> str:
@@ -229,15 +238,42 @@ def step_parts(parts: list[dict[str, Any]], basis: str) -> list[str]:
     return [f"{step_parts_title(parts, basis)}: {', '.join(texts)}"]
 
 
-def phases(rows: list[dict[str, Any]]) -> list[str]:
-    """From the rows of `phase_stats`, for a run that trains."""
+def share(pct: float) -> str:
+    return f"{pct:.1f}%" if pct >= 0.1 else "<0.1%"
+
+
+def time_and_share(time_us: float | None, pct: float) -> str:
+    return share(pct) if time_us is None else f"{duration(time_us)} ({share(pct)})"
+
+
+def shares_of(whole: str, part: Focus, *, idle: bool) -> str:
+    """What a table's percentages are shares of."""
+    with_idle = "included" if idle else "left out"
+    return (
+        f"Shares are of {whole} {part.description.replace('its whole', 'the whole')}, with idle "
+        f"time {with_idle}. Filters do not change them."
+    )
+
+
+def speed(speedup: float | None, words: tuple[str, str] = ("faster", "slower")) -> str:
+    """A ratio that is never under 1 and says its direction, so that a pair always reads alike."""
+    if not speedup:
+        return ""
+    times = f"{max(speedup, 1 / speedup):,.2f}x"
+    return "the same" if times == "1.00x" else f"{times} {words[speedup < 1]}"
+
+
+def phase_shares(rows: list[dict[str, Any]]) -> dict[str, float]:
+    """From the rows of `phase_stats`. A run that does not train has none."""
     column = "step_pct" if any(row["step_pct"] is not None for row in rows) else "wall_pct"
-    shares = {row["phase"]: row[column] for row in rows}
-    if not shares.get("backward"):
-        return []
+    shares = {row["phase"]: row[column] for row in rows if row[column]}
     order = ("forward", "backward", "recompute", "optimizer", "other")
-    texts = [f"{shares[name]:.0f}% {name}" for name in order if (shares.get(name) or 0) >= 0.5]
-    return [f"Phases of the busy time: {', '.join(texts)}"]
+    return {name: shares[name] for name in order if name in shares and "backward" in shares}
+
+
+def phases(rows: list[dict[str, Any]]) -> list[str]:
+    texts = [f"{pct:.0f}% {name}" for name, pct in phase_shares(rows).items() if pct >= 0.5]
+    return [f"Phases of the busy time: {', '.join(texts)}"] if texts else []
 
 
 def slow_steps(rows: list[dict[str, Any]]) -> list[str]:
@@ -293,6 +329,12 @@ def straggler(row: dict[str, Any]) -> str:
         why = "starts late" + (f", because of {row['host_op']}" if row["host_op"] else "")
     wait = duration(row["late_us"]) + (" a step" if row["is_per_step"] else " in all")
     return f"Straggler: {who} {why}. The others wait {wait} for it."
+
+
+def optimization(row: dict[str, Any]) -> str:
+    """From a row of `optimization_totals`."""
+    times = (readable(key, row[key]) or "unknown" for key in ("baseline_ms", "optimized_ms"))
+    return ", ".join(filter(None, (f"Overall: {' → '.join(times)}", speed(row["speedup"]))))
 
 
 def unscoped(programs: list[str]) -> str:

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from .cells import amount, duration, rate, readable
-from .phrases import flops_coverage
+from .phrases import flops_coverage, speed
 
 Record = dict[str, Any]
 
@@ -33,6 +33,19 @@ def of_run(facts: Record, peaks: Record, memories: list[Record]) -> list[Tile]:
         tiles.append(Tile("Utilisation", *_utilisation(facts, peaks)))
         tiles.append(Tile("Peak memory", *_memory(memories)))
     return tiles
+
+
+def of_optimization(totals: list[Record]) -> list[Tile]:
+    """From its row of `optimization_totals`, if it has one."""
+    return [
+        Tile(title, figure or _UNKNOWN, note)
+        for row in totals
+        for title, figure, note in (
+            ("Baseline", readable("time_ms", row["baseline_ms"]), "Before any change"),
+            ("Optimized", readable("time_ms", row["optimized_ms"]), "With every effective change"),
+            ("Result", speed(row["speedup"]), "Against the baseline"),
+        )
+    ]
 
 
 def _utilisation(facts: Record, peaks: Record) -> tuple[str, str]:

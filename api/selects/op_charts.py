@@ -4,6 +4,24 @@ from ...sql.engine.queries import Query
 from . import ops
 from .focus import Focus
 
+_NAMES_IN_OPS = {
+    "op": "coalesce(display_name, op_name)",
+    "type": "coalesce(display_type, op_type)",
+    "category": "category",
+}
+
+
+def _main_classes(name: str, condition: str) -> str:
+    """For each name, the class of ops that takes most of its time."""
+    return f"""\
+SELECT name, max((wall_ps, op_class))[2] AS op_class
+FROM (
+    SELECT name, op_class, sum(wall_ps) AS wall_ps
+    FROM (SELECT {name} AS name, op_class, wall_ps FROM _ops WHERE {condition})
+    GROUP BY ALL
+)
+GROUP BY name"""
+
 
 def slices(run_id: str, by: str, side: str, *, idle: bool, top: int) -> Query:
     """A side's largest ops, types or categories, and the rest in one row with no name."""
@@ -20,19 +38,25 @@ WITH ranked AS (
 SELECT
     place,
     if(place > {top:d}, NULL, coalesce(min(name), '')) AS name,
+    if(place > {top:d}, NULL, min(op_class)) AS op_class,
     sum(self_time_us) AS self_time_us,
     100 * sum(self_time_us) / sum(sum(self_time_us)) OVER () AS self_pct
 FROM ranked
+LEFT JOIN ({_main_classes(_NAMES_IN_OPS[by], "run_id = ? AND side = ?")}) USING (name)
 GROUP BY place
 ORDER BY place""",
-        rows.parameters,
+        [*rows.parameters, run_id, side],
     )
 
 
 def icicle(run_id: str, side: str, root: str) -> Query:
     """Each scope under `root`, with where it starts and ends in the root's wall time, 0-100."""
+    enclosing = (
+        "unnest([array_to_string(string_split(scope, '/')[:n], '/') "
+        "FOR n IN generate_series(1, len(string_split(scope, '/')))])"
+    )
     return Query(
-        """\
+        f"""\
 WITH placed AS (
     SELECT
         *,
@@ -43,11 +67,12 @@ WITH placed AS (
       AND ($3 = '' OR scope = $3 OR starts_with(scope, $3 || '/'))
 )
 SELECT
-    scope, string_split(scope, '/')[-1] AS part, depth,
+    scope, string_split(scope, '/')[-1] AS part, depth, op_class,
     100 * before_us / root_us AS from_pct,
     100 * (before_us + subtree_wall_time_us) / root_us AS to_pct,
     subtree_wall_time_us, forward_us, backward_us, remat_us
 FROM placed
+LEFT JOIN ({_main_classes(enclosing, "run_id = $1 AND side = $2")}) ON name = scope
 WHERE subtree_wall_time_us > root_us / 1000
 ORDER BY depth, from_pct""",
         [run_id, side, root],
@@ -58,23 +83,6 @@ def parent_scopes(run_id: str) -> Query:
     return Query(
         "SELECT DISTINCT parent_scope FROM scope_stats "
         "WHERE run_id = ? AND side = 'device' AND parent_scope IS NOT NULL ORDER BY 1",
-        [run_id],
-    )
-
-
-def step_series(run_id: str) -> Query:
-    """A point per step, across devices. Beyond 1,000 steps, neighbours share a point."""
-    return Query(
-        """\
-WITH numbered AS (
-    SELECT *, dense_rank() OVER (ORDER BY step) - 1 AS position FROM steps WHERE run_id = ?
-)
-SELECT
-    min(step) AS step, status,
-    avg(duration_us) AS duration_us, min(duration_us) AS min_us, max(duration_us) AS max_us
-FROM numbered
-GROUP BY position // (SELECT 1 + max(position) // 1000 FROM numbered), status
-ORDER BY step""",
         [run_id],
     )
 

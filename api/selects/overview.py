@@ -56,6 +56,7 @@ def queries(run_id: str) -> dict[str, Query]:
         "compilations": Query(_COMPILATIONS, [run_id]),
         "timings": one_run.rows("timing_stats", run_id, with_id=True),
         "optimizations": one_run.rows("optimizations", run_id),
+        "optimization_totals": one_run.rows("optimization_totals", run_id),
         "placement": one_run.rows("op_placement", run_id, order="cost_weight DESC, position"),
         "top_ops": ops.grouped(run_id, idle=False, top=_TOP_OPS),
     }

@@ -83,6 +83,14 @@ def prunable(
     )
 
 
+def given_device(run_id: str) -> Query:
+    """What users have said of a run's device."""
+    return Query(
+        "SELECT given_device_kind, given_tflops, given_bandwidth_gbs FROM _runs WHERE run_id = ?",
+        [run_id],
+    )
+
+
 def peaks() -> Query:
     """One row per kind of device and set of peaks, also for a kind that has no run yet."""
     return Query("""\

@@ -36,6 +36,8 @@ rated AS (
         r.items_per_second, r.items_per_second_per_device,
         r.achieved_tflops, r.flops_utilization_pct, r.flops_coverage_pct,
         r.peak_memory_bytes, r.memory_source,
+        r.step_stddev_us, r.step_busy_us, r.step_time_us - r.step_busy_us AS step_idle_us,
+        100 * step_idle_us / nullif(r.step_time_us, 0) AS step_idle_pct,
         c.position
     FROM chosen AS c
     JOIN runs AS r USING (run_id)
@@ -47,7 +49,8 @@ SELECT
     run_id, name, step_time_us, step_basis, busy_time_us, speedup_basis, speedup, time_us, basis,
     period_us, speedup_kind, time_ratio, model, device_kind, device_count,
     items_per_second, items_per_second_per_device,
-    achieved_tflops, flops_utilization_pct, flops_coverage_pct, peak_memory_bytes, memory_source
+    achieved_tflops, flops_utilization_pct, flops_coverage_pct, peak_memory_bytes, memory_source,
+    step_stddev_us, step_busy_us, step_idle_us, step_idle_pct
 FROM rated
 ORDER BY position"""
 
@@ -64,6 +67,12 @@ SELECT
 FROM class_stats JOIN _runs USING (run_id)
 WHERE run_id IN (SELECT unnest($1)) AND op_class IS NOT NULL AND share_pct > 0
 ORDER BY op_class = 'other', sum(share_pct) OVER (PARTITION BY op_class) DESC, op_class, name"""
+
+PARTS = """\
+SELECT run_id, name, part, time_us, share_pct, is_estimate
+FROM step_parts JOIN _runs USING (run_id)
+WHERE run_id IN (SELECT unnest($1))
+ORDER BY sum(share_pct) OVER (PARTITION BY part) DESC, part, name"""
 
 # The largest layers that every run has, with those below them. Many numbered ones become one.
 SCOPES = r"""

@@ -16,8 +16,8 @@ WITH on_devices AS (
 each_step AS (
     SELECT
         step, min(status) AS status, avg(duration_ps) / 1e6 AS duration_us, count(*) AS devices,
-        step IN (SELECT step FROM _slow_steps WHERE run_id = $1) AS is_slow,
-        bool_and(status = 'steady') AND NOT is_slow AS is_usual
+        bool_and(status = 'steady')
+            AND step NOT IN (SELECT step FROM _slow_steps WHERE run_id = $1) AS is_usual
     FROM on_devices
     GROUP BY step
 )"""
@@ -29,7 +29,7 @@ def chosen(run_id: str, step: int | None) -> Query:
     return Query(
         f"""{_STEPS}
 SELECT
-    step, status, duration_us, is_slow,
+    step, status, duration_us,
     lag(step) OVER in_order AS previous_step, lead(step) OVER in_order AS next_step,
     avg(duration_us) FILTER (is_usual) OVER () AS usual_us,
     count(*) FILTER (is_usual) OVER () AS usual_steps
@@ -105,7 +105,7 @@ def parts_against_usual(run_id: str, step: int) -> Query:
 
 
 def ops_against_usual(run_id: str, step: int) -> Query:
-    """The ops that take longer in this step."""
+    """The ops that take longer in this step, by at least a thousandth of it."""
     rows = """\
 SELECT coalesce(o.display_name, o.op_name) AS op_name, s.step, s.wall_ps AS time_ps, n.all_devices
 FROM (FROM _step_ops WHERE run_key = $3) AS s
@@ -113,19 +113,20 @@ JOIN (FROM _ops WHERE run_id = $1) AS o USING (op_id)
 JOIN (SELECT step, count(*) AS all_devices FROM _steps WHERE run_id = $1 GROUP BY step) AS n
     USING (step)"""
     return Query(
-        f"{_against_usual('op_name', rows, 'all_devices')}\nWHERE delta_us >= 0.001\n"
+        f"{_against_usual('op_name', rows, 'all_devices')}\n"
+        "WHERE delta_us >= (SELECT duration_us / 1000 FROM each_step WHERE step = $2)\n"
         f"ORDER BY delta_us DESC, op_name\nLIMIT {_MOST_OPS}",
         [run_id, step, run_key(run_id)],
     )
 
 
 def showing(run_id: str, parts: list[str], op_name: str | None, *, steady_first: bool) -> Query:
-    """The step that has most of these parts and this op. With `steady_first`, it is the median of
-    the steady steps that have them, if any do."""
+    """The step that is typical of these parts and this op: half of their time is in steps that
+    have more of them. The last step's end is borrowed, so it serves only if no other does."""
     return Query(
         f"""{_STEPS},
 times AS (
-    SELECT step, $5 AND status = 'steady' AS is_steady, sum(time_ps) AS time_ps
+    SELECT step, [$5 AND status <> 'steady', is_last] AS drawbacks, sum(time_ps) AS time_ps
     FROM (
         SELECT step, time_ps FROM _step_breakdown WHERE run_id = $1 AND list_contains($2, part)
         UNION ALL
@@ -134,16 +135,14 @@ times AS (
             SELECT op_id FROM _ops WHERE run_id = $1 AND coalesce(display_name, op_name) = $3
         )
     )
-    JOIN each_step USING (step)
+    JOIN (SELECT *, $5 AND step = max(step) OVER () AS is_last FROM each_step) USING (step)
     GROUP BY ALL
 )
 SELECT step
 FROM times
-ORDER BY
-    NOT is_steady,
-    if(is_steady, step = max(step) OVER (), false),
-    if(is_steady, abs(time_ps - median(time_ps) FILTER (is_steady) OVER ()), -time_ps),
-    step
+QUALIFY 2 * sum(time_ps) OVER (PARTITION BY drawbacks ORDER BY time_ps DESC, step)
+    >= sum(time_ps) OVER (PARTITION BY drawbacks)
+ORDER BY drawbacks, time_ps DESC, step
 LIMIT 1""",
         [run_id, parts, op_name, run_key(run_id), steady_first],
     )

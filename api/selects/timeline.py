@@ -48,14 +48,12 @@ ORDER BY d.rank, length(host), host, length(device), device""",
     )
 
 
-def device_boxes(
-    run_id: str, starts_ns: dict[int, int], length_ns: int, marked: Marked
-) -> Query:
+def device_boxes(run_id: str, starts_ns: dict[int, int], length_ns: int, marked: Marked) -> Query:
     """Ops and gaps, with times from the stretch's start. `starts_ns` has that on each device's
     clock. `time_ns` leaves out the ops inside an op, and `slot` is NULL for a row of its own."""
     return Query(
         f"""\
-WITH stretches AS (SELECT unnest($3) AS device_id, unnest($4) AS from_ns),
+WITH stretches AS (SELECT unnest($3) AS device_id, unnest($4::BIGINT[]) AS from_ns),
 ops AS (
     SELECT op_id, coalesce(op_class, 'unclassified') AS part, coalesce(display_name, op_name) AS name
     FROM _ops
@@ -77,16 +75,21 @@ seen AS (
         if((end_ns - begin_ns) * {SLOTS} < $5, begin_ns * {SLOTS} // $5, NULL) AS slot
     FROM pieces JOIN stretches USING (device_id)
     WHERE start_ns < from_ns + $5 AND start_ns + duration_ns > from_ns
+),
+named AS (
+    SELECT
+        s.* REPLACE (coalesce(o.name, s.name) AS name),
+        coalesce(o.part, 'idle: ' || cause, 'not recorded') AS kind,
+        list_contains($6, kind) OR coalesce(o.name = $7, false) AS is_marked,
+        op_id IS NOT NULL AS is_op
+    FROM seen AS s
+    LEFT JOIN ops AS o USING (op_id)
 )
 SELECT
-    device_id, slot,
-    coalesce(o.part, 'idle: ' || cause, 'not recorded') AS kind,
-    list_contains($6, kind) OR coalesce(o.name = $7, false) AS is_marked,
-    op_id IS NOT NULL AS is_op,
+    device_id, slot, kind, is_marked, is_op,
     min(begin_ns) AS from_ns, max(end_ns) AS to_ns, sum(time_ns) AS time_ns, count(*) AS pieces,
-    if(count(*) = 1, min(coalesce(o.name, s.name)), NULL) AS name
-FROM seen AS s
-LEFT JOIN ops AS o USING (op_id)
+    if(count(*) = 1, min(name), NULL) AS name
+FROM named
 GROUP BY device_id, slot, kind, is_marked, is_op, if(slot IS NULL, (begin_ns, end_ns, op_id), NULL)
 ORDER BY device_id, from_ns, to_ns DESC, kind, name""",
         [
@@ -108,7 +111,7 @@ WITH seen AS (
         duration_ns,
         if((end_ns - begin_ns) * {SLOTS} < $5, begin_ns * {SLOTS} // $5, NULL) AS slot
     FROM _spans
-    WHERE run_key = $2 AND start_ns < $4 + $5 AND start_ns + duration_ns > $4
+    WHERE run_key = $2 AND start_ns < $4::BIGINT + $5 AND start_ns + duration_ns > $4
         AND lane_id IN (SELECT lane_id FROM _threads WHERE run_id = $1 AND host = $3)
 ),
 boxes AS (

@@ -39,15 +39,12 @@ def compare(ledger: Workbench, printer: Printer, runs: tuple[str, ...]) -> None:
 
 
 def _as_one_grid(result: Comparison, cut: bool) -> Grid:
-    """So that a run's column lines up through all the sections."""
     rows: list[tuple[str | None, ...]] = []
-    for title, section in comparison.sections(result).items():
-        if title:
-            rows += [(text, *[None] * len(result.runs)) for text in ("", f"{title}:")]
-        for label, *values in section:
-            texts = [value or "" for value in values]
-            texts = told_apart(texts, _LONGEST_CELL) if cut else texts
-            rows.append((f"{'  ' * bool(title)}{label}", *texts))
+    for label, *values in comparison.rows(result):
+        if not any(values):  # a section's title
+            rows.append(("", *values))
+        texts = [value or "" for value in values]
+        rows.append((label, *(told_apart(texts, _LONGEST_CELL) if cut else texts)))
     return Grid(Table(["", *(run.name for run in result.runs)], rows), units=False)
 
 

@@ -1,7 +1,7 @@
 """The ways from one page to another, and how a link names a run."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -78,6 +78,11 @@ def to_run(run: Run | Mapping[str, Any], **view: str) -> Link:
 def to_op(name: str, side: str = "device") -> Link:
     """Opens an op's details over the present view of its run."""
     return Link(None, {"op": name, "op_side": "host" * (side == "host")})
+
+
+def zoomed(ends_us: Sequence[float]) -> dict[str, str]:
+    """The parameter for a stretch of a timeline."""
+    return {"zoom": f"{ends_us[0]:.3f}_{ends_us[1]:.3f}"}
 
 
 def to_history(run: Run, followed: Mapping[str, str]) -> Link | None:

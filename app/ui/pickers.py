@@ -8,6 +8,12 @@ import streamlit as st
 from ...api import OpledgerError, Run
 from . import links, messages, state, url
 
+# The parameters that name a part of one run, which another run may lack or mean otherwise.
+_OF_ONE_RUN = (
+    *("scope", "in_scope", "source", "program", "program_id", "of_type"),
+    *("step", "zoom", "host", "finding"),
+)
+
 
 def pick_run(
     label: str, key: str, default: str = "latest", among: Container[str] | None = None, **look: Any
@@ -26,7 +32,7 @@ def pick_run(
         st.selectbox,
         key,
         run and run.name,
-        lambda name: url.write({key: offered[name], "program_id": None}),  # which is one run's
+        lambda name: url.write({key: offered[name], **dict.fromkeys(_OF_ONE_RUN)}),
         label,
         list(offered),
         **look,

@@ -45,6 +45,8 @@ class Look:
     sorts: bool = True
     counted: bool = True
     """Whether a line above it gives the number of rows, and holds its buttons."""
+    note: str = ""
+    """Said below it, such as what its shares are shares of."""
 
 
 def of_query(
@@ -93,6 +95,11 @@ def in_order(key: str, table: Table) -> Table:
     column, descending = _order(key)
     is_sorted = column in table.columns
     return _sorted(table, table.columns.index(column), descending) if is_sorted else table
+
+
+def unsorted(key: str) -> dict[str, None]:
+    """The change to the URL that gives a table's rows their own order back."""
+    return dict.fromkeys(_parameter(key, name) for name in ("sort", "descending", "more"))
 
 
 def _parameter(key: str, name: str) -> str:
@@ -158,6 +165,8 @@ def _show(
             if export:
                 widgets.download(whole, export, key)
         _draw(key, first, look)
+        if look.note:
+            st.caption(messages.as_text(look.note))
 
 
 def _draw(key: str, table: Table, look: Look) -> None:

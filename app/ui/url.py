@@ -64,9 +64,11 @@ def text(label: str, key: str, **options: Any) -> str:
     return get(key)
 
 
-def toggle(label: str, key: str, default: bool = False, **options: Any) -> bool:
+def toggle(
+    label: str, key: str, default: bool = False, also_cleared: Sequence[str] = (), **options: Any
+) -> bool:
     def keep(new: bool) -> None:
-        write({key: None if new == default else str(new).lower()})
+        write({key: None if new == default else str(new).lower(), **dict.fromkeys(also_cleared)})
 
     value = {"true": True, "false": False}.get(get(key).lower(), default)
     control(st.toggle, key, value, keep, label, **options)

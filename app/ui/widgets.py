@@ -7,6 +7,7 @@ import streamlit as st
 
 from ...api import OpledgerError
 from ...api.display import cells
+from ...api.display.tiles import Tile
 from ...api.tables import Query, Table
 from ...api.units import TIME_UNITS
 from . import links, messages, url
@@ -23,6 +24,14 @@ def time_unit(microseconds: Iterable[float | None]) -> tuple[str, float]:
     """The unit that suits the largest of these times, and its size in µs."""
     largest = max((abs(value) for value in microseconds if value is not None), default=0)
     return next((unit for unit in TIME_UNITS if largest >= unit[1]), ("µs", 1.0))
+
+
+def tiles(shown: Iterable[Tile]) -> None:
+    with st.container(horizontal=True):
+        for title, figure, note in shown:
+            with st.container(border=True, gap=None, height="stretch"):
+                st.metric(title, figure)
+                st.caption(messages.as_text(note))
 
 
 def chips(labels: Mapping[str, str], also_cleared: Sequence[str] = ()) -> None:

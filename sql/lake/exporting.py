@@ -17,6 +17,7 @@ from ..engine.tables import (
     MEASURED_TABLES,
     MODEL_TABLES,
     RAW_TABLES,
+    TIMELINE_TABLES,
     key_column,
     key_value,
 )
@@ -166,6 +167,9 @@ class _Merge:
     ) -> dict[str, str]:
         stored = old.fingerprints if old else {}
         taken = (*RAW_TABLES * takes_raw, *MODEL_TABLES * takes_models)
+        # A pruned run has no timeline, and the lake's still fits it if their ops are the same.
+        if self.ours["is_pruned"] and self.fingerprints.get("_ops") == stored.get("_ops"):
+            taken = tuple(table for table in taken if table not in TIMELINE_TABLES)
         merged = {}
         for table in CONTENT_TABLES:
             ours, theirs = self.fingerprints.get(table), stored.get(table)

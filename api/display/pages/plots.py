@@ -57,7 +57,7 @@ def roofline(points: Sequence[Record], peaks: Record, numbered: int) -> Html:
 def history(runs: Sequence[Record], unit: str) -> Html:
     """From a history's rows that have a value. The axis starts at 0."""
     bottom = 200
-    step = _round_step(max(run["value"] for run in runs) / 4)
+    step = round_step(max(run["value"] for run in runs) / 4)
     steps = math.floor(max(run["value"] for run in runs) / step) + 1
 
     def x(place: float) -> float:
@@ -99,7 +99,7 @@ def _decades(values: Sequence[float]) -> range:
     return range(math.floor(least - 0.1), math.ceil(most + 0.1) + 1)
 
 
-def _round_step(least: float) -> float:
+def round_step(least: float) -> float:
     power = 10.0 ** math.floor(math.log10(least or 1))
     return next(times * power for times in (1, 2, 5, 10) if times * power >= least)
 

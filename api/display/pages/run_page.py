@@ -2,7 +2,7 @@
 
 from ...analysis.overview import Overview
 from ...tables import Table
-from .. import cells, of_run, phrases, tiles
+from .. import of_run, of_steps, phrases, tiles
 from ..blocks import Grid
 from . import bars, parts, plots
 from .markup import Content, document, tag
@@ -15,13 +15,16 @@ def page(overview: Overview) -> str:
 
 
 def content(overview: Overview) -> Content:
+    facts, tables = overview.facts, overview.tables
     return [
         tag("h1", overview.run.name),
-        parts.quiet(phrases.identity(overview.facts), of_run.settings(overview)),
+        parts.quiet(phrases.identity(facts), of_run.settings(overview)),
         parts.warnings(overview.warnings),
         tag("div.tiles", _tiles(overview)),
-        _step_parts(overview),
+        parts.blocks(of_steps.mean_step(tables["step_parts"].records(), facts)),
+        parts.blocks(of_steps.phases(tables["phases"].records())),
         _findings(overview),
+        parts.blocks(of_steps.each_step(overview.steps_table, overview.left_out_table, facts)),
         _roofline(overview),
         parts.blocks(of_run.grids(overview, top=_TOP_ROWS)),
     ]
@@ -29,26 +32,10 @@ def content(overview: Overview) -> Content:
 
 def _tiles(overview: Overview) -> Content:
     (peaks,), memories = overview.tables["peaks"].records(), overview.tables["memory"].records()
+    found = tiles.of_run(overview.facts, peaks, memories)
+    found += tiles.of_optimization(overview.tables["optimization_totals"].records())
     return [
-        tag("div.tile", title, tag("b", figure), parts.quiet(note))
-        for title, figure, note in tiles.of_run(overview.facts, peaks, memories)
-    ]
-
-
-def _step_parts(overview: Overview) -> Content:
-    rows = overview.tables["step_parts"].records()
-    if not rows:
-        return ""
-    texts = {}
-    for row in rows:
-        share = f"{row['share_pct']:.1f}%" if row["share_pct"] >= 0.1 else "<0.1%"
-        size = share if row["time_us"] is None else f"{cells.duration(row['time_us'])} ({share})"
-        texts[row["part"]] = f"{row['part']} {size}"
-    return [
-        tag("h2", phrases.step_parts_title(rows, overview.facts["step_basis"])),
-        bars.stack((row["part"], row["share_pct"], texts[row["part"]]) for row in rows),
-        bars.legend(texts),
-        parts.quiet("From the compute plan. No op was timed." * rows[0]["is_estimate"]),
+        tag("div.tile", title, tag("b", figure), parts.quiet(note)) for title, figure, note in found
     ]
 
 
@@ -82,5 +69,5 @@ def _roofline(overview: Overview) -> Content:
         parts.quiet(told),
         plots.roofline(points, peaks, _NUMBERED),
         bars.legend({name: name for name in classes}),
-        parts.grid(Grid(numbered, numbered.columns)),
+        parts.body(Grid(numbered, numbered.columns)),
     ]

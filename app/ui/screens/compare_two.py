@@ -6,15 +6,16 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ....api import Diff, Ledger
+from ....api import Diff, Ledger, OpledgerError, Run
 from ....api.analysis.comparability import natural_base
-from ....api.display import diff_columns, phrases
-from ....api.selects import changes, one_run
-from .. import diff_rows, links, messages, pickers, state, step_bar, tables, url, widgets
+from ....api.analysis.timeline import Stretch
+from ....api.display import of_changes, of_steps, of_timeline, phrases
+from ....api.selects import changes, one_run, steps
+from ....api.workbench import Workbench
+from .. import diff_rows, drawing, links, messages, pickers, state, tables, url, widgets
 from ..links import Link
 from . import compare_row
 
-_BARS = 12
 _VERDICT_COLOURS = {"slower": "red", "faster": "green"}
 
 
@@ -46,12 +47,9 @@ def render(controls: DeltaGenerator) -> None:
                 title="Programs",
             )
     _rows(result, by)
-    if diff_columns.tells_of_idle(result):
-        look = tables.Look(diff_columns.OF_IDLE, "idle_diff", height=6)
-        tables.of_rows("idle", result.idle_table, look, title="Idle time, by what the host did")
-    if result.differences_table.rows:
-        title = "What differs between the runs"
-        tables.of_rows("differences", result.differences_table, tables.Look(height=8), title=title)
+    _typical_steps(result)
+    for grid in of_changes.circumstances(result):
+        drawing.draw(grid, "differences" if grid.table is result.differences_table else "idle")
 
 
 def _verdict(result: Diff) -> None:
@@ -93,15 +91,43 @@ def _step_bars(result: Diff) -> None:
     """Left out where a run's own steps are not what the diff is of."""
     if result.judged == "programs":
         return
-    pair = {"base": result.base, "run": result.run}
-    if len({state.facts(run)["step_basis"] == "capture" for run in pair.values()}) > 1:
+    if len({state.facts(run)["step_basis"] == "capture" for run in (result.base, result.run)}) > 1:
         return
-    bars: dict[str, list[dict[str, Any]]] = {}
-    for side, run in pair.items():
+    sides = []
+    for run in (result.base, result.run):
         parts = state.table(one_run.rows("step_parts", run.run_id)).records()
-        bars[side] = [part for part in parts if part["op_class"] or not result.busy_only]
-    if all(bars.values()):
-        step_bar.draw(bars)
+        times = {p["part"]: p["time_us"] for p in parts if p["op_class"] or not result.busy_only}
+        sides.append((run.name, times))
+    if all(times for _, times in sides):
+        title = phrases.step_parts_title(parts, result.basis)
+        drawing.draw(of_steps.side_by_side(title, sides), "sides")
+
+
+def _typical_steps(result: Diff) -> None:
+    runs = result.base, result.run
+    typical = [state.table(steps.chosen(run.run_id, None)).records() for run in runs]
+    if not all(typical):
+        return
+    st.markdown("**A typical step of each, on one scale**")
+    try:
+        first, second = (
+            state.read(Workbench.timeline, run, Stretch(step["step"], most_devices=2))
+            for run, (step,) in zip(runs, typical, strict=True)
+        )
+    except OpledgerError as why_none:
+        messages.info(str(why_none))
+        return
+    charts = of_timeline.pair(first, second, (result.base.name, result.run.name))
+    for key, run, chart in zip(("base", "run"), runs, charts, strict=True):
+        drawing.draw(chart, key, {"op": partial(_to_op, run), "zoom": partial(_to_zoomed, run)})
+
+
+def _to_op(run: Run, name: str) -> Link:
+    return links.to_run(run, op=name)
+
+
+def _to_zoomed(run: Run, ends_us: list[float]) -> Link:
+    return links.to_run(run, tab="Timeline", **links.zoomed(ends_us))
 
 
 def _rows(result: Diff, by: str) -> None:
@@ -123,10 +149,7 @@ def _rows(result: Diff, by: str) -> None:
     if not table.height:
         st.info("No row passes these filters.")
         return
-    if bars := diff_columns.bars(table, _BARS):
-        diff_rows.waterfall(bars)
-    else:
-        st.info("Both sides are the same run." if pair[0] == pair[1] else "No row's time changed.")
+    drawing.draw(of_changes.waterfall(result, table), "waterfall")
     diff_rows.table(
         "",
         table,

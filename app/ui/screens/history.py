@@ -1,21 +1,30 @@
-"""The History page: a model's step time, or one part of it, from run to run."""
+"""The History page: a model's step time, another value or one part of either, from run to run."""
 
 import shlex
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from ....api import History, Ledger, Shift
-from ....api.display import cells, phrases
+from ....api.analysis.followed import VALUES
+from ....api.display import cells, of_changes, phrases
 from ....api.selects import changes, paging
 from ....api.tables import Table
-from .. import diff_rows, history_chart, links, messages, state, tables, url
+from ....api.workbench import Workbench
+from .. import diff_rows, drawing, history_chart, links, messages, state, tables, url
 from ..links import Link
 
 _PARTS = ("op", "scope", "category")
-_WHOLE = "step time"
+_WHOLE = "whole step"
+_VALUE_NAMES = {
+    "time": "Time",
+    "idle": "Idle time",
+    "flops": "FLOPs",
+    "bytes": "Bytes",
+    "memory": "Peak memory",
+}
 _PARTS_OFFERED, _SHIFTS_SHOWN = 100, 10
-_JUDGEMENTS = ["level_us", "is_change_point", "is_outlier"]
 _HOW_TO_FILE = "Tick a run on the Runs page to give it one."
 
 
@@ -37,22 +46,21 @@ def render() -> None:
         url.control(st.segmented_control, "follow", kind, _follow, "Follow", offered, required=True)
     filters: dict[str, Any] = {"device_kind": device, "labels": labels}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        place_of_series = st.container(width="stretch")
+        # Before the history, which may refuse the choice. There must be a way back from that.
+        series = _pick_series(state.read(Workbench.series_of, model, **filters))
+        values = [name for name, each in VALUES.items() if kind == _WHOLE or each.of_ops]
+        value = url.select("Value", "value", values, format_func=_VALUE_NAMES.get, width=170)
         if kind != _WHOLE:
             filters[kind] = _pick_part(kind, model, device, labels)
     if filters.get(kind, True) is None:
         found = " whose name holds that text" * bool(url.get("find"))
         st.info(f"These runs have no {kind}{found}.")
         return
-    number = url.get("series")
-    result = state.read(
-        Ledger.history, model, series=int(number) if number.isdecimal() else None, **filters
-    )
-    with place_of_series:
-        _pick_series(result)
-
+    result = state.read(Ledger.history, model, series=series, value=value, **filters)
     messages.warnings(result.warnings)
-    followed = {} if kind == _WHOLE else {"by": kind, "only": result.subject.partition(" ")[2]}
+    followed = (
+        {} if kind == _WHOLE else {"by": kind, "only": result.subject.partition(f"{kind} ")[2]}
+    )
     history_chart.draw(result, lambda shift: _pair(shift) | followed)
     _shifts(result, followed)
     for row in result.memory_shifts_table.records():
@@ -102,21 +110,28 @@ def _pick_labels(runs: list[dict[str, Any]]) -> dict[str, str]:
     return {key: value for key, _, value in (label.partition("=") for label in chosen)}
 
 
-def _pick_series(result: History) -> None:
-    rows = result.series_table.records()
+def _pick_series(listed: Table) -> int | None:
+    """The number that the URL asks for, if any."""
+    asked = int(url.get("series")) if url.get("series").isdecimal() else None
     numbers = {
         f"{row['series']}: {row['setup']} ({row['runs']:,} run{'s' * (row['runs'] > 1)})": row
-        for row in rows
+        for row in listed.records()
     }
+    shown = (
+        text
+        for text, row in numbers.items()
+        if (row["is_shown"] if asked is None else row["series"] == asked)
+    )
     url.control(
         st.selectbox,
         "series",
-        next(text for text, row in numbers.items() if row["is_shown"]),
-        lambda new: url.write({"series": str(numbers[new]["series"])}),
+        next(shown, None),
+        lambda new: url.write({"series": new and str(numbers[new]["series"])}),
         "Series",
         list(numbers),
         help="Runs are held against each other only if they were measured alike, on like devices.",
     )
+    return asked
 
 
 def _pick_part(kind: str, model: str, device: str | None, labels: dict[str, str]) -> str | None:
@@ -155,11 +170,7 @@ def _pair(shift: Shift) -> dict[str, str]:
 def _shifts(result: History, followed: dict[str, str]) -> None:
     if result.noise_pct is None:
         return
-    count = f"{len(result.shifts) or 'No'} change point{'s' * (len(result.shifts) > 1)}"
-    st.markdown(
-        f"**{count}** in {len(result.table.rows):,} runs, "
-        f"which vary by {result.noise_pct:.1f}% around their level."
-    )
+    st.markdown(f"**{of_changes.shift_count(result)}**")
     for number, shift in enumerate(result.shifts[::-1][:_SHIFTS_SHOWN], 1):
         with st.container(border=True):
             _shift(f"shift{number}", shift, followed)
@@ -168,17 +179,8 @@ def _shifts(result: History, followed: dict[str, str]) -> None:
 
 
 def _shift(key: str, shift: Shift, followed: dict[str, str]) -> None:
-    change = "" if shift.change_pct is None else f" ({shift.change_pct:+.1f}%)"
-    of = f"{cells.printable(shift.program)}: " if shift.program else ""
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.text(
-            f"{of}{'Slower' if shift.after > shift.before else 'Faster'} from "
-            f"{cells.printable(shift.run.name)}: "
-            f"{cells.duration(shift.before_us)} → {cells.duration(shift.after_us)}{change}"
-        )
-        links.link("compare", "Open the diff", _pair(shift) | followed)
-    for line in phrases.shift_candidates(shift):
-        st.text(cells.printable(line))
+    drawing.draw(of_changes.of_shift(shift), key)
+    links.link("compare", "Open the diff", _pair(shift) | followed)
     if shift.previous_commit and shift.last_commit:
         _commits(key, shift)
         if shift.previous_commit != shift.last_commit:
@@ -213,20 +215,25 @@ def _commits(key: str, shift: Shift) -> None:
 
 
 def _runs(result: History, model: str) -> None:
-    judgements = [] if result.noise_pct is None else _JUDGEMENTS
+    def measured(column: str, row: dict[str, Any]) -> str:
+        return cells.quantity(row[column], result.unit)
+
+    is_judged = result.noise_pct is not None
+    judgements = ["level", "is_change_point", "is_outlier", "candidates"] if is_judged else []
     look = tables.Look(
-        [
-            "name",
-            "started_at",
-            "value_us",
-            *judgements,
-            "git_commit",
-            "labels",
-            "warning_count",
-        ],
+        ["name", "started_at", "value", *judgements, "git_commit", "labels", "warning_count"],
         leads={"name": links.to_run},
-        texts={"git_commit": lambda row: phrases.commit(row["git_commit"], row["git_dirty"]) or ""},
-        headings={"value_us": "time", "warning_count": "warnings"},
+        texts={
+            "value": partial(measured, "value"),
+            "level": partial(measured, "level"),
+            "candidates": lambda row: phrases.commit_range(row["candidates"] or []),
+            "git_commit": lambda row: phrases.commit(row["git_commit"], row["git_dirty"]) or "",
+        },
+        headings={
+            "value": cells.shortened(result.subject, 30),
+            "candidates": "began at",
+            "warning_count": "warnings",
+        },
     )
     newest_first = Table(result.table.columns, result.table.rows[::-1])
     query = paging.reversed_rows(result.query)

@@ -5,10 +5,21 @@ import streamlit as st
 from ....api.display import phrases
 from ....api.workbench import Workbench
 from .. import messages, pickers, state, url, widgets
-from . import ops_detail, ops_devices, ops_overview, ops_scopes, ops_summary, ops_table
+from . import (
+    ops_detail,
+    ops_devices,
+    ops_overview,
+    ops_scopes,
+    ops_steps,
+    ops_summary,
+    ops_table,
+    ops_timeline,
+)
 
 _TABS = {
     "Overview": ops_overview.render,
+    "Steps": ops_steps.render,
+    "Timeline": ops_timeline.render,
     "Ops": ops_table.render,
     "Summary": ops_summary.render,
     "Scopes": ops_scopes.render,
@@ -16,8 +27,7 @@ _TABS = {
     "HLO": ops_table.render_hlo,
     "Work": ops_table.render_work,
     "Kernels": ops_table.render_kernels,
-    "Steps": ops_devices.render_steps,
-    "Devices": ops_devices.render_devices,
+    "Devices": ops_devices.render,
 }
 
 

@@ -6,17 +6,19 @@ from typing import Any
 import streamlit as st
 
 from ....api import Run
-from ....api.display import phrases, tiles
+from ....api.analysis.timeline import is_on_timeline
+from ....api.display import of_steps, phrases, tiles
 from ....api.selects import one_run, ops, reports
 from ....api.selects.focus import WHOLE, Focus
 from ....api.workbench import Workbench
-from .. import links, messages, state, step_bar, tables
+from .. import drawing, links, messages, state, tables, widgets
 from ..links import Link
-from . import ops_devices, ops_roofline, ops_table
+from . import ops_devices, ops_peaks, ops_roofline, ops_table
 
 Record = dict[str, Any]
 
 _TOP_OPS = 8
+_BUSY_OPS = {"tab": "Ops", "idle": "false"}  # whose shares are those of the overview's ops
 # Where the evidence for a finding is, beside the op that it may name.
 _EVIDENCE: dict[str, tuple[str, dict[str, str]]] = {
     **dict.fromkeys(
@@ -52,11 +54,8 @@ def render(run: Run) -> None:
     if not is_timed:
         _untimed(run)
     _figures(run, facts, peaks)
-    if parts.rows:
-        title = phrases.step_parts_title(parts.records(), facts["step_basis"])
-        mean = f", as the mean of {facts['device_count']:,} devices" * (facts["device_count"] > 1)
-        st.markdown(f"**{title}**{mean}")
-        step_bar.draw({"": parts.records()})
+    for chart in of_steps.mean_step(parts.records(), facts):
+        drawing.draw(chart._replace(legend={}), "parts")  # the table below is its legend
     left, right = st.columns([2, 3], gap="medium")
     with left:
         if parts.rows:
@@ -65,6 +64,7 @@ def render(run: Run) -> None:
                 "step_parts",
                 height=len(parts.rows),
                 leads={"part": partial(_part_link, same)} if is_timed else {},
+                headings={"share_pct": _share_heading(parts.records()[0], facts)},
                 counted=False,
             )
             tables.of_rows("parts", parts, look)
@@ -72,12 +72,14 @@ def render(run: Run) -> None:
         return
     with right:
         _findings(run, facts, same)
-        ops_roofline.ask_for_peaks(run, peaks)
+        ops_peaks.render(run, peaks)
+    for chart in of_steps.phases(state.table(one_run.rows("phase_stats", run.run_id)).records()):
+        drawing.draw(chart, "phases")
     ops_devices.programs(run, at_least=2)
     left, right = st.columns(2, gap="medium")
     with left:
         _top_ops(run, part)
-        links.link("ops", "All ops", {"run": links.reference(run), "tab": "Ops", **same})
+        links.link("ops", "All ops", {"run": links.reference(run), **_BUSY_OPS, **same})
     with right:
         ops_roofline.render(run, part, peaks)
 
@@ -92,11 +94,13 @@ def _untimed(run: Run) -> None:
 
 def _figures(run: Run, facts: Record, peaks: Record) -> None:
     memories = state.table(one_run.rows("memory_stats", run.run_id)).records()
-    with st.container(horizontal=True):
-        for title, figure, note in tiles.of_run(facts, peaks, memories):
-            with st.container(border=True, gap=None, height="stretch"):
-                st.metric(title, figure)
-                st.caption(messages.as_text(note))
+    widgets.tiles(tiles.of_run(facts, peaks, memories))
+
+
+def _share_heading(part: Record, facts: Record) -> str:
+    if part["is_estimate"]:
+        return "% of the cost"
+    return "% of the capture" if facts["step_basis"] == "capture" else "% of the step"
 
 
 def _part_link(same: dict[str, str], row: Record) -> Link:
@@ -117,11 +121,15 @@ def _findings(run: Run, facts: Record, same: dict[str, str]) -> None:
             if row["advice"]:
                 st.caption(messages.markdown(row["advice"]))
             with st.container(horizontal=True):
+                if is_on_timeline(row):
+                    view = {"tab": "Timeline", "finding": str(row["rank"])}
+                    links.link("ops", "On the timeline", own | view)
                 if row["op_name"]:
                     links.link("ops", "The op", own | {"op": row["op_name"]})
                 if row["code"] in _EVIDENCE:
                     label, view = _EVIDENCE[row["code"]]
-                    links.link("ops", label, own | view | same)
+                    step = {"step": str(row["steps"][0])} if row["steps"] else {}
+                    links.link("ops", label, own | view | same | step)
 
 
 def _top_ops(run: Run, part: Focus) -> None:
@@ -132,6 +140,6 @@ def _top_ops(run: Run, part: Focus) -> None:
         "op_stats",
         height=_TOP_OPS,
         leads={"op_name": lambda row: links.to_op(row["op_name"])},
-        headings={"device_self_pct": "self %"},
+        headings={"device_self_pct": "% of busy time"},
     )
     tables.of_rows("top", state.table(query), look, title=title)

@@ -55,22 +55,3 @@ def _roof(peaks: dict[str, Any], intensities: list[float]) -> list[dict[str, flo
     ridge = 1e3 * tflops / gbs
     corners = min(*intensities, ridge / 2), ridge, max(*intensities, 2 * ridge)
     return [{"flops_per_byte": x, "tflops": tflops * min(x / ridge, 1)} for x in corners]
-
-
-def ask_for_peaks(run: Run, peaks: dict[str, Any]) -> None:
-    if peaks["peak_tflops"] and peaks["peak_bandwidth_gbs"]:
-        return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption("The device's peaks are not known, so ops far below them cannot be found.")
-        if state.is_read_only():
-            return
-        with st.popover("Name the device"), st.form("peaks", border=False):
-            kind = st.text_input("Device, such as NVIDIA H100", peaks["device_kind"] or "")
-            st.caption("Common devices have published peaks. These are for every run on another.")
-            tflops = st.number_input("TFLOP/s, for 16-bit operands", 0.001, value=None)
-            gbs = st.number_input("Memory bandwidth in GB/s", 0.001, value=None)
-            if st.form_submit_button("Save") and kind:
-                state.ledger().label(run, device_kind=kind)
-                if tflops or gbs:
-                    state.ledger().set_peaks(kind, tflops=tflops, bandwidth_gbs=gbs)
-                st.rerun()

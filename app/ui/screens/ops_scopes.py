@@ -1,10 +1,12 @@
 """A run's name scopes, as an icicle chart and a table."""
 
 import altair as alt
+import streamlit as st
 
 from ....api import Run
 from ....api.display import cells, phrases
 from ....api.selects import op_charts, ops, paging
+from ....api.selects.focus import WHOLE
 from .. import charts, messages, state, tables, url
 from ..links import Link
 from . import ops_table
@@ -43,6 +45,7 @@ def render(run: Run) -> None:
         },
         texts={"zoom": lambda row: "Zoom in" * (row["scope"] in can_zoom)},
         headings=_HEADINGS,
+        note=phrases.shares_of("the devices' wall time", WHOLE, idle=True),
     )
     query = ops.grouped(run.run_id, "scope", idle=False, side="device", scope=root)
     tables.of_query(
@@ -61,13 +64,17 @@ def _icicle(run: Run, root: str) -> None:
         return
     for bar in bars:
         room = int((bar["to_pct"] - bar["from_pct"]) * _CHARACTERS_PER_PCT) - 1
-        part = bar["part"]
+        part, bar["op_class"] = bar["part"], bar["op_class"] or "unclassified"
         bar["label"] = part if len(part) <= room else part[: room - 1] + "…" if room > 3 else ""
         for name in ("subtree_wall_time", "forward", "backward", "remat"):
             bar[name] = cells.duration(bar[f"{name}_us"])
     depths = len({bar["depth"] for bar in bars})
     base = alt.Chart().encode(
-        x=alt.X("from_pct:Q", title="% of wall time", scale=alt.Scale(domain=[0, 100], nice=False)),
+        x=alt.X(
+            "from_pct:Q",
+            title=f"% of the busy time{' in this scope' if root else ''}",
+            scale=alt.Scale(domain=[0, 100], nice=False),
+        ),
         y=alt.Y("depth:O", axis=None),
         tooltip=[
             "scope:N",
@@ -75,7 +82,9 @@ def _icicle(run: Run, root: str) -> None:
             *("forward:N", "backward:N", "remat:N"),
         ],
     )
-    colours = alt.Color("part:N", scale=charts.colour_scale(b["part"] for b in bars), legend=None)
+    scale = charts.colour_scale(bar["op_class"] for bar in bars)
+    colours = alt.Color("op_class:N", scale=scale, legend=alt.Legend(title=None, orient="top"))
     boxes = base.mark_bar(stroke="white", strokeWidth=1).encode(x2="to_pct:Q", color=colours)
     labels = base.mark_text(align="left", dx=4, color="#111", fontSize=12).encode(text="label:N")
-    charts.draw(alt.layer(boxes, labels, height=_ROW_PIXELS * depths + 70), bars)
+    charts.draw(alt.layer(boxes, labels, height=_ROW_PIXELS * depths + 110), bars)
+    st.caption(phrases.CLASS_COLOURS)

@@ -6,14 +6,15 @@ import altair as alt
 import streamlit as st
 
 from ....api import Run
-from ....api.display import cells, colours
+from ....api.display import cells, colours, phrases
 from ....api.selects import op_charts, ops
+from ....api.selects.focus import WHOLE
 from ....api.tables import Query
 from .. import charts, state, tables, url, widgets
 from ..links import Link
-from .ops_table import idle_toggle
+from .ops_table import idle_toggle, to_ops
 
-_SLICES = 8
+_SLICES, _LEAST_NUMBERED_PCT = 8, 3
 _TOPS = [str(count) for count in range(1, 21)]
 _GROUPINGS = {"Op type": "type", "HLO category": "category"}
 
@@ -32,18 +33,24 @@ def render(run: Run) -> None:
             if _pie(op_charts.slices(run.run_id, by, side, idle=idle, top=_SLICES)):
                 query = ops.grouped(run.run_id, by, idle=idle, side=side)
                 shown = [grouping.name_column, "occurrences", "self_time_us", "self_pct"]
-                look = tables.Look(shown, grouping.view, 6, {"op_type": _to_type})
+                look = tables.Look(
+                    shown,
+                    grouping.view,
+                    6,
+                    {"op_type": _to_type},
+                    note=phrases.shares_of(f"the {side}'s self time", WHOLE, idle=idle),
+                )
                 tables.of_query(f"{side}_summary", query, look, export=f"{run.name}-{side}-{by}")
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         top = int(url.select("Top ops", "top", _TOPS, default="10", width=140))
         of = url.select("On the", "top_side", ("device", "host"), width=140)
     _pie(op_charts.slices(run.run_id, "op", of, idle=idle, top=top), height=max(260, 20 * top))
+    st.caption(phrases.CLASS_COLOURS)
 
 
 def _to_type(row: dict[str, Any]) -> Link:
-    cleared = dict.fromkeys(("name", "in_scope", "per_step"))
-    return Link(None, {"tab": "Ops", "type": row["op_type"], "side": row["side"], **cleared})
+    return to_ops({"of_type": row["op_type"], "side": row["side"]})
 
 
 def _pie(query: Query, height: int = 220) -> bool:
@@ -52,23 +59,23 @@ def _pie(query: Query, height: int = 220) -> bool:
         st.caption("No time was recorded here.")
         return False
     for row in slices:
-        row["name"] = "Other" if row["name"] is None else row["name"] or "(no type)"
-        row["label"] = f"{row['self_pct']:.1f}%  {widgets.shortened(row['name'])}"
-        row["time"] = cells.duration(row["self_time_us"])
+        name = "The rest" if row["name"] is None else row["name"] or "(no type)"
+        row["colour"] = colours.colour(row["op_class"] or name)
+        row["label"] = f"{row['place']}. {widgets.shortened(name)}: {row['self_pct']:.1f}%"
+        row["number"] = str(row["place"]) if row["self_pct"] >= _LEAST_NUMBERED_PCT else ""
+        row |= {"name": name, "time": cells.duration(row["self_time_us"])}
     scale = alt.Scale(
-        domain=[row["label"] for row in slices],
-        range=[colours.colour(row["name"]) for row in slices],
+        domain=[row["label"] for row in slices], range=[row["colour"] for row in slices]
     )
     legend = alt.Legend(title=None, labelLimit=460, orient="right")
-    chart = (
-        alt.Chart(height=height)
-        .mark_arc(innerRadius=45, padAngle=0.01)
-        .encode(
-            theta="self_pct:Q",
-            order="place:Q",
-            color=alt.Color("label:N", scale=scale, legend=legend),
-            tooltip=["name:N", "time:N"],
-        )
+    base = alt.Chart().encode(
+        theta=alt.Theta("self_pct:Q", stack=True),
+        order="place:Q",
+        tooltip=["name:N", "time:N", alt.Tooltip("op_class:N", title="mostly")],
     )
-    charts.draw(chart, slices)
+    arcs = base.mark_arc(innerRadius=40, outerRadius=90, padAngle=0.02).encode(
+        color=alt.Color("label:N", scale=scale, legend=legend)
+    )
+    numbers = base.mark_text(radius=66, color="#111").encode(text="number:N")
+    charts.draw(alt.layer(arcs, numbers, height=height), slices)
     return True

@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from ....api import Run
+from ....api.display import phrases
 from ....api.selects import ops
 from ....api.selects.focus import WHOLE, Focus
 from ....api.tables import Query
@@ -34,7 +35,15 @@ _SHOWN = {
         *("user_source", "note"),
     ],
 }
-# The Work tab's filters: each one's parameter, and its column.
+# What each table's percentages are shares of, and whether that holds idle time.
+_SHARES = {
+    "hlo": ("the devices' self time", True),
+    "source": ("the devices' wall time", True),
+    "kernel": ("the kernels' time", False),
+    "work": ("the devices' self time", False),
+}
+# The filters that links set, which match a whole value: each one's parameter, and its column.
+_OF_OPS = {"of_type": "op_type"}
 _OF_WORK = {
     "class": "op_class",
     "source": "user_source",
@@ -56,10 +65,15 @@ def to_source(row: Record) -> Link | None:
     return to_work({"source": source}) if is_a_line and not source.startswith("(") else None
 
 
+def to_ops(filters: Mapping[str, str | None]) -> Link:
+    """The Ops tab, with these filters and no others."""
+    cleared = dict.fromkeys(("name", "type", "op", "per_step", "in_scope", *_OF_OPS))
+    return Link(None, {"tab": "Ops", **cleared, **filters})
+
+
 def to_scope(scope: str) -> Link:
     """The ops in and below a scope."""
-    cleared = dict.fromkeys(("name", "type", "op", "per_step"))
-    return Link(None, {"tab": "Ops", "in_scope": scope, "side": "device", **cleared})
+    return to_ops({"in_scope": scope, "side": "device"})
 
 
 def idle_toggle() -> bool:
@@ -74,10 +88,17 @@ def render(run: Run) -> None:
         idle = idle_toggle()
         part = _part(run, "op")
         url.toggle("Pretty-print the CSV", "pretty")
-        widgets.chips({"in_scope": "Scope"})
+        widgets.chips({"in_scope": "Scope", "of_type": "Type"})
     scope = url.get("in_scope") or None
     unsorted = ops.grouped(
-        run.run_id, idle=idle, side=side, op_type=op_type, name=name, scope=scope, part=part
+        run.run_id,
+        idle=idle,
+        side=side,
+        op_type=op_type,
+        name=name,
+        scope=scope,
+        equal=_equal(_OF_OPS),
+        part=part,
     )
 
     def sort(default: Query, column: str, descending: bool) -> Query:
@@ -93,7 +114,13 @@ def render(run: Run) -> None:
     tables.of_query(
         "",
         ops.sorted_ops(unsorted, "rank", False),
-        tables.Look(ops.SORT_COLUMNS, "op_stats", _HEIGHT, leads),
+        tables.Look(
+            ops.SORT_COLUMNS,
+            "op_stats",
+            _HEIGHT,
+            leads,
+            note=phrases.shares_of("each side's self time", part, idle=idle),
+        ),
         title=f"The run's ops, {part.description}",
         export=f"{run.name}-ops",
         empty="No op matches.",
@@ -121,11 +148,13 @@ def render_work(run: Run) -> None:
         name = _search()
         part = _part(run, "work")
         widgets.chips({"class": "Class", "source": "Line", "program": "Program"}, ["program_id"])
-    equal = {column: url.get(key) or None for key, column in _OF_WORK.items()}
-    query = ops.grouped(run.run_id, "work", name=name, equal=equal, part=part)
-    _table(
-        run, "work", query, "No op on a device matches.", f"Work per execution, {part.description}"
-    )
+    query = ops.grouped(run.run_id, "work", name=name, equal=_equal(_OF_WORK), part=part)
+    title = f"Work per execution, {part.description}"
+    _table(run, "work", query, "No op on a device matches.", title, part)
+
+
+def _equal(filters: Mapping[str, str]) -> dict[str, str | None]:
+    return {column: url.get(key) or None for key, column in filters.items()}
 
 
 def _search(label: str = "Name", key: str = "name") -> str:
@@ -143,14 +172,22 @@ def _part(run: Run, by: str) -> Focus:
     )
 
 
-def _table(run: Run, by: str, query: Query, empty: str, title: str = "") -> None:
+def _table(
+    run: Run, by: str, query: Query, empty: str, title: str = "", part: Focus = WHOLE
+) -> None:
     leads = {
         "hlo_op": lambda row: links.to_op(row.get("display_name") or row["op_name"]),
         "display_name": lambda row: links.to_op(row["display_name"]),
         "op_name": lambda row: links.to_op(row["op_name"]),
         "user_source": to_source,
     }
+    whole, idle = _SHARES[by]
     look = tables.Look(
-        _SHOWN[by], ops.GROUPINGS[by].view, _HEIGHT, leads, headings={"display_name": "op name"}
+        _SHOWN[by],
+        ops.GROUPINGS[by].view,
+        _HEIGHT,
+        leads,
+        headings={"display_name": "op name"},
+        note=phrases.shares_of(whole, part, idle=idle),
     )
     tables.of_query(by, query, look, title=title, export=f"{run.name}-{by}", empty=empty)

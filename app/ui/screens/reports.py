@@ -6,7 +6,7 @@ import altair as alt
 import streamlit as st
 
 from ....api import Run
-from ....api.display import cells, colours, comparison, phrases
+from ....api.display import cells, colours, phrases, tiles
 from ....api.measure.optimize import report_of
 from ....api.selects import one_run, reports
 from ....api.tables import Table
@@ -63,11 +63,13 @@ def render() -> None:
         "Timings": _timings,
         "Metrics": _metrics,
     }
-    title, place = url.tabs([title for title in sections if title in held[run.run_id]])
+    chosen = [run, *beside]
+    titles = [title for each in chosen for title in sections if title in held[each.run_id]]
+    title, place = url.tabs(list(dict.fromkeys(titles)))
     with place:
-        if lacking := [each.name for each in beside if title not in held[each.run_id]]:
+        if lacking := [each.name for each in chosen if title not in held[each.run_id]]:
             messages.info(f"Left out, for lack of {title.lower()}: {', '.join(lacking)}.")
-        sections[title]([run, *(each for each in beside if each.name not in lacking)])
+        sections[title]([each for each in chosen if each.name not in lacking])
 
 
 def _timings(runs: list[Run]) -> None:
@@ -82,8 +84,8 @@ def _timings(runs: list[Run]) -> None:
     rest = [column for column in table.columns[1:-1] if column not in ("phase", statistic)]
     look = tables.Look(
         ["name", "phase", statistic, "ratio", *rest] if runs[1:] else ["phase", statistic, *rest],
-        texts={"ratio": lambda row: comparison.ratio(row["ratio"])},
-        headings={"name": "run", "ratio": "ratio to the first run"},
+        texts={"ratio": lambda row: phrases.speed(row["ratio"] and 1 / row["ratio"])},
+        headings={"name": "run", "ratio": f"against {runs[0].name}"},
     )
     tables.of_rows("timings", table, look, export=f"{runs[0].name}-timings", query=query)
     _predictions(runs)
@@ -140,11 +142,8 @@ def _optimizations(runs: list[Run]) -> None:
     for run in runs:
         if len(runs) > 1:
             st.text(run.name)
-        for total in state.table(one_run.rows("optimization_totals", run.run_id)).records():
-            with st.container(horizontal=True):
-                for title, column in (("Baseline", "baseline_ms"), ("Optimized", "optimized_ms")):
-                    st.metric(title, cells.readable(column, total[column]) or None, border=True)
-                st.metric("Speed-up", total["speedup"] and f"{total['speedup']:.2f}x", border=True)
+        totals = state.table(one_run.rows("optimization_totals", run.run_id)).records()
+        widgets.tiles(tiles.of_optimization(totals))
         query = one_run.rows("optimizations", run.run_id)
         table = state.table(query)
         look = tables.Look(table.columns[1:], "optimizations")

@@ -60,7 +60,7 @@ def render() -> None:
 
 def _submit(text: str | None = None) -> None:
     query = st.session_state["editor"] if text is None else text
-    url.write({"query": query or " "})
+    url.write({"query": query or " ", **tables.unsorted("")})
     for key in ("outcome", "edited from"):
         st.session_state.pop(key, None)
 

@@ -1,4 +1,5 @@
--- The headline of a comparison, in one row. Like the other diffs, it takes two names or ids.
+-- The headline of a comparison, in one row. Like the other diffs, it takes two names or ids, and
+-- one that is unknown is an error.
 --
 -- base_run_id: The first run.
 -- new_run_id: The second run.
@@ -12,18 +13,14 @@
 -- base_period_us: The first run's median step, in µs.
 -- new_period_us: The second run's, in µs.
 --
--- reads: _runs, step_times
+-- reads: _named_run, step_times
 CREATE MACRO run_diff(base, run) AS TABLE
     WITH base_times AS (
-        SELECT t.* FROM step_times AS t
-        INNER JOIN _runs AS r ON t.run_id = r.run_id
-        WHERE r.run_id = base OR r.name = base
+        SELECT * FROM step_times WHERE run_id = (SELECT n.run_id FROM _named_run(base) AS n)
     ),
 
     new_times AS (
-        SELECT t.* FROM step_times AS t
-        INNER JOIN _runs AS r ON t.run_id = r.run_id
-        WHERE r.run_id = run OR r.name = run
+        SELECT * FROM step_times WHERE run_id = (SELECT n.run_id FROM _named_run(run) AS n)
     )
 
     SELECT
