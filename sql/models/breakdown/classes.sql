@@ -1,6 +1,6 @@
 -- One row per step and class of ops. Communication has two: while something computes, and not.
 --
--- reads: breakdown.crowds, breakdown.ops, contract.ops, steps.intervals
+-- reads: breakdown.concurrency, breakdown.ops, contract.ops, steps.intervals
 CREATE TABLE breakdown.classes AS
 WITH classes AS MATERIALIZED (
     SELECT b.step_id, coalesce(o.op_class, 'unclassified') AS part, sum(b.wall_ps) AS time_ps
@@ -14,14 +14,18 @@ communication AS (
         step_id,
         c.time_ps AS all_ps,
         least(
-            coalesce(z.hidden_ps + round(z.hidden * passed(s.until_ps, z.start_ps, z.end_ps)), 0)
-            - coalesce(a.hidden_ps + round(a.hidden * passed(s.start_ps, a.start_ps, a.end_ps)), 0),
+            coalesce(z.hidden_ps + round(z.hidden * time_in(s.until_ps, z.start_ps, z.end_ps)), 0)
+            - coalesce(
+                a.hidden_ps + round(a.hidden * time_in(s.start_ps, a.start_ps, a.end_ps)), 0
+            ),
             c.time_ps
         )::BIGINT AS overlapped_ps
     FROM (FROM classes WHERE part = 'communication') AS c
     INNER JOIN steps.intervals AS s USING (step_id)
-    ASOF LEFT JOIN breakdown.crowds AS a ON s.device_id = a.device_id AND s.start_ps >= a.start_ps
-    ASOF LEFT JOIN breakdown.crowds AS z ON s.device_id = z.device_id AND s.until_ps >= z.start_ps
+    ASOF LEFT JOIN breakdown.concurrency AS a
+        ON s.device_id = a.device_id AND s.start_ps >= a.start_ps
+    ASOF LEFT JOIN breakdown.concurrency AS z
+        ON s.device_id = z.device_id AND s.until_ps >= z.start_ps
 )
 
 FROM classes WHERE part <> 'communication'

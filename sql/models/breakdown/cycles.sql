@@ -1,30 +1,30 @@
 -- One row per run and step of the series. Where every nth step differs from the others, in its work
 -- or by a pause, only whole cycles count. Steps of different `kind`s are not meant to be alike.
 --
--- reads: breakdown.series
+-- reads: breakdown.run_steps
 CREATE TABLE breakdown.cycles AS
 WITH counted AS MATERIALIZED (
     SELECT
-        * EXCLUDE (alike),
-        makeup <> first_value(makeup) OVER commonest
-        OR pauses <> first_value(pauses) OVER commonest AS is_odd
+        * EXCLUDE (same_steps),
+        signature <> first_value(signature) OVER commonest
+        OR pauses <> first_value(pauses) OVER commonest AS differs
     FROM (
-        SELECT *, count(*) OVER (PARTITION BY run_id, makeup, pauses) AS alike
-        FROM breakdown.series
+        SELECT *, count(*) OVER (PARTITION BY run_id, signature, pauses) AS same_steps
+        FROM breakdown.run_steps
         WHERE reason IS NULL
     )
-    WINDOW commonest AS (PARTITION BY run_id ORDER BY alike DESC, position ASC)
+    WINDOW commonest AS (PARTITION BY run_id ORDER BY same_steps DESC, position ASC)
 ),
 
 spacings AS (
-    SELECT run_id, min(position) AS odd_position, min(spacing) AS length
+    SELECT run_id, min(position) AS first_differing, min(spacing) AS length
     FROM (
         SELECT *, lead(position) OVER (PARTITION BY run_id ORDER BY position) - position AS spacing
         FROM counted
-        WHERE is_odd
+        WHERE differs
     )
     GROUP BY run_id
-    HAVING length > 1 AND min(makeup) = max(makeup)
+    HAVING length > 1 AND min(signature) = max(signature)
 ),
 
 -- The capture may end before the last step's pause.
@@ -33,13 +33,13 @@ phased AS MATERIALIZED (
         run_id,
         c.step,
         c.position % s.length AS phase,
-        phase = s.odd_position % s.length AS is_due,
-        is_due AND c.is_last AND NOT c.is_odd AS is_unfinished,
+        phase = s.first_differing % s.length AS should_differ,
+        should_differ AND c.is_last AND NOT c.differs AS is_unfinished,
         row_number() OVER (PARTITION BY run_id, phase ORDER BY c.position) AS cycle
     FROM counted AS c
     INNER JOIN spacings AS s USING (run_id)
     QUALIFY
-        bool_and(is_due = c.is_odd OR is_unfinished) OVER (PARTITION BY run_id)
+        bool_and(should_differ = c.differs OR is_unfinished) OVER (PARTITION BY run_id)
         AND count(DISTINCT phase) OVER (PARTITION BY run_id) = s.length
 ),
 
@@ -58,7 +58,7 @@ SELECT
     step,
     s.stall_ps,
     coalesce(s.reason, if(p.cycle > w.cycles, 'cut', 'steady')) AS status,
-    coalesce(p.is_due, s.updates) AS kind
-FROM breakdown.series AS s
+    coalesce(p.should_differ, s.updates) AS kind
+FROM breakdown.run_steps AS s
 LEFT JOIN phased AS p USING (run_id, step)
 LEFT JOIN whole AS w USING (run_id);

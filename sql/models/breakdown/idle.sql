@@ -1,13 +1,16 @@
 -- One row per step and cause of its idle time. The wait that the last step borrows has the causes
 -- that it had. What the host is not to blame for is the device's, or else was not recorded.
 --
--- reads: breakdown.timed, idle.parts
+-- reads: breakdown.step_times, idle.gap_causes
 CREATE TABLE breakdown.idle AS
 WITH placed AS MATERIALIZED (
-    SELECT s.step_id, s.is_last, p.cause, p.name, p.idle_ps, p.start_ps >= s.main_end_ps AS trails
-    FROM idle.parts AS p
-    ASOF INNER JOIN breakdown.timed AS s ON p.device_id = s.device_id AND p.start_ps >= s.start_ps
-    WHERE p.start_ps < s.until_ps AND NOT (trails AND s.like_step_id IS NOT NULL)
+    SELECT
+        s.step_id, s.is_last, p.cause, p.name, p.idle_ps,
+        p.start_ps >= s.main_end_ps AS is_after_work
+    FROM idle.gap_causes AS p
+    ASOF INNER JOIN breakdown.step_times AS s
+        ON p.device_id = s.device_id AND p.start_ps >= s.start_ps
+    WHERE p.start_ps < s.until_ps AND NOT (is_after_work AND s.median_step_id IS NOT NULL)
 ),
 
 blamed AS (
@@ -17,13 +20,13 @@ blamed AS (
         UNION ALL
         SELECT s.step_id, p.cause, p.name, p.idle_ps
         FROM placed AS p
-        INNER JOIN breakdown.timed AS s ON p.step_id = s.like_step_id
-        WHERE p.trails
+        INNER JOIN breakdown.step_times AS s ON p.step_id = s.median_step_id
+        WHERE p.is_after_work
     )
     GROUP BY ALL
 ),
 
-fitted AS MATERIALIZED (
+scaled AS MATERIALIZED (
     SELECT
         step_id,
         b.cause,
@@ -33,15 +36,15 @@ fitted AS MATERIALIZED (
             // greatest(sum(b.blamed_ps) OVER (PARTITION BY step_id), s.idle_ps)
         )::BIGINT AS idle_ps
     FROM blamed AS b
-    INNER JOIN breakdown.timed AS s USING (step_id)
+    INNER JOIN breakdown.step_times AS s USING (step_id)
 )
 
-FROM fitted
+FROM scaled
 UNION ALL
 SELECT
     step_id,
     if(list_contains(s.disturbances, 'blind spot'), NULL, 'device'),
     NULL,
     (s.idle_ps - coalesce(f.idle_ps, 0))::BIGINT
-FROM breakdown.timed AS s
-LEFT JOIN (SELECT step_id, sum(idle_ps) AS idle_ps FROM fitted GROUP BY ALL) AS f USING (step_id);
+FROM breakdown.step_times AS s
+LEFT JOIN (SELECT step_id, sum(idle_ps) AS idle_ps FROM scaled GROUP BY ALL) AS f USING (step_id);

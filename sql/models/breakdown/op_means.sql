@@ -15,12 +15,12 @@ WITH called AS (
     WHERE l.is_program
     UNION ALL
     SELECT s.step_id, c.op_id, c.occurrences, c.end_ps - c.start_ps
-    FROM (FROM steps.calls WHERE asked_ps IS NOT NULL) AS c
-    ASOF INNER JOIN steps.intervals AS s ON c.device_id = s.device_id AND c.asked_ps >= s.host_ps
-    WHERE NOT s.is_last OR c.asked_ps < s.host_limit_ps OR s.host_limit_ps IS NULL
+    FROM (FROM steps.calls WHERE issued_ps IS NOT NULL) AS c
+    ASOF INNER JOIN steps.intervals AS s ON c.device_id = s.device_id AND c.issued_ps >= s.host_ps
+    WHERE NOT s.is_last OR c.issued_ps < s.host_limit_ps OR s.host_limit_ps IS NULL
     UNION ALL
     SELECT s.step_id, c.op_id, c.occurrences, c.end_ps - c.start_ps
-    FROM (FROM steps.calls WHERE asked_ps IS NULL) AS c
+    FROM (FROM steps.calls WHERE issued_ps IS NULL) AS c
     ASOF INNER JOIN steps.intervals AS s ON c.device_id = s.device_id AND c.start_ps >= s.start_ps
     WHERE c.start_ps < s.until_ps
 )

@@ -1,6 +1,6 @@
 -- One row per step and op that ran in it.
 --
--- reads: breakdown.cut_ops, breakdown.launches, timing.wall_times
+-- reads: breakdown.launches, breakdown.split_ops, timing.wall_times
 CREATE TABLE breakdown.ops AS
 SELECT step_id, op_id, sum(self_ps)::BIGINT AS self_ps, sum(wall_ps)::BIGINT AS wall_ps
 FROM (
@@ -9,7 +9,7 @@ FROM (
     INNER JOIN breakdown.launches AS l USING (launch_id)
     WHERE l.step_id IS NOT NULL
     UNION ALL
-    FROM breakdown.cut_ops
+    FROM breakdown.split_ops
 )
 GROUP BY ALL
 HAVING sum(self_ps) <> 0;

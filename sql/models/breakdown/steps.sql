@@ -1,6 +1,6 @@
 -- One row per device and step, in each run that has steps that count and none that breaks a law.
 --
--- reads: breakdown.cycles, breakdown.screened
+-- reads: breakdown.cycles, breakdown.exclusions
 CREATE TABLE breakdown.steps (
     run_id VARCHAR,
     device_id INTEGER,
@@ -23,9 +23,9 @@ SELECT
     s.busy_ps, c.stall_ps,
     coalesce(s.reason, c.status) AS status,
     sum((coalesce(s.reason, c.status) = 'steady')::INTEGER) OVER in_run AS steps
-FROM breakdown.screened AS s
+FROM breakdown.exclusions AS s
 LEFT JOIN breakdown.cycles AS c USING (run_id, step)
 WINDOW in_run AS (PARTITION BY run_id)
 QUALIFY
     bool_or(coalesce(s.reason, c.status) = 'steady' AND s.duration_ps > 0) OVER in_run
-    AND NOT bool_or(s.is_unlawful) OVER in_run;
+    AND NOT bool_or(s.is_inconsistent) OVER in_run;

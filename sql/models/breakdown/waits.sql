@@ -3,7 +3,7 @@
 -- since its last collective, if that explains half of their wait. If no idle time does, it
 -- computed.
 --
--- reads: breakdown.steps, contract.ops, idle.parts, timing.rounds
+-- reads: breakdown.steps, contract.ops, idle.gap_causes, timing.rounds
 -- when: FROM contract.ops WHERE activity = 'communication'
 CREATE TABLE breakdown.waits (
     run_id VARCHAR,
@@ -23,7 +23,7 @@ WITH before AS (
         p.cause,
         if(p.cause = 'dispatch', NULL, p.name) AS name,
         sum(if(r.lane_id = r.late_id, p.idle_ps, -p.idle_ps / (r.devices - 1))) AS excess_ps
-    FROM idle.parts AS p
+    FROM idle.gap_causes AS p
     ASOF INNER JOIN timing.rounds AS r ON p.device_id = r.lane_id AND p.start_ps < r.start_ps
     GROUP BY ALL
 ),

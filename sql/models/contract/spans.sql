@@ -12,5 +12,5 @@ CREATE TABLE contract.spans (
     order_ps BIGINT,
     can_contain BOOLEAN,
     stream_id INTEGER,  -- a device's queue that runs its work in the order in which it is asked for
-    asked_ps BIGINT  -- when the call that launched it began
+    issued_ps BIGINT  -- when the call that launched it began
 );

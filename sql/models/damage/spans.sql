@@ -8,7 +8,7 @@ CREATE TABLE damage.spans (
     span_id BIGINT,
     lane_id INTEGER,
     code VARCHAR,
-    asked_ps BIGINT,
+    issued_ps BIGINT,
     start_ps BIGINT,  -- with end_ps, the stretch in which it ran, if that is known
     end_ps BIGINT
 );
@@ -23,26 +23,26 @@ WITH timed AS (
 ),
 
 timeless AS MATERIALIZED (
-    SELECT s.span_id, lane_id, 'lost_times' AS code, s.asked_ps
+    SELECT s.span_id, lane_id, 'lost_times' AS code, s.issued_ps
     FROM contract.spans AS s
     INNER JOIN contract.lanes USING (lane_id)
     INNER JOIN timed AS t USING (host_id)
     WHERE s.start_ps <= 0 AND (
-            s.asked_ps - s.start_ps > if(s.end_ps = s.start_ps, 0, 1e9)
+            s.issued_ps - s.start_ps > if(s.end_ps = s.start_ps, 0, 1e9)
             OR t.first_ps - s.start_ps > greatest(t.last_ps - t.first_ps, 60e12)
         )
 ),
 
 outlasting AS MATERIALIZED (
     SELECT
-        span_id, lane_id, stream_id, op_id, asked_ps, start_ps, end_ps,
+        span_id, lane_id, stream_id, op_id, issued_ps, start_ps, end_ps,
         lead(start_ps) OVER in_turn AS next_ps
     FROM contract.spans
     WHERE stream_id IS NOT NULL AND track_id IS NULL
     WINDOW in_turn AS (PARTITION BY lane_id, stream_id ORDER BY start_ps, span_id)
     QUALIFY
         lead(end_ps, 2) OVER in_turn < end_ps
-        AND coalesce(lead(asked_ps) OVER in_turn <> asked_ps, TRUE)
+        AND coalesce(lead(issued_ps) OVER in_turn <> issued_ps, TRUE)
 ),
 
 rare AS MATERIALIZED (
@@ -73,6 +73,6 @@ FROM rare AS r
 LEFT JOIN usual AS u USING (op_id)
 -- Without its launch, it may be a branch of one graph with the others.
 WHERE coalesce(
-        r.end_ps - r.start_ps > if(r.asked_ps IS NULL, 100, 4) * nullif(u.duration_ps, 0),
-        r.asked_ps IS NOT NULL
+        r.end_ps - r.start_ps > if(r.issued_ps IS NULL, 100, 4) * nullif(u.duration_ps, 0),
+        r.issued_ps IS NOT NULL
     );

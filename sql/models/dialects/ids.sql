@@ -6,7 +6,7 @@ CREATE MACRO lanes_so_far() AS (SELECT count(*) FROM contract.lanes);
 CREATE MACRO ops_so_far() AS (SELECT count(*) FROM contract.ops);
 
 -- An event may stand for two spans, 0 and 1.
-CREATE MACRO span_of(event_id, copy) AS 2 * event_id::bigint + copy;
+CREATE MACRO span_of(event_id, op_index) AS 2 * event_id::bigint + op_index;
 
 -- A launch's id is that of the event that stands for it or, failing one, this.
 CREATE MACRO launch_key(device, program, number) AS (

@@ -17,7 +17,7 @@ CREATE MACRO folder_of(op_name) AS if(
     regexp_replace(op_name, '[^/]*$', '')
 );
 
-CREATE MACRO summed(op_names) AS
+CREATE MACRO joined_names(op_names) AS
 array_to_string(list_transform(op_names[:3], LAMBDA each: plain_name(each)), ' + ')
 || if(len(op_names) > 3, ' + ' || len(op_names) - 3 || ' more', '');
 
@@ -81,7 +81,7 @@ CREATE MACRO without_control_flow(folder) AS regexp_replace(
 CREATE MACRO names_block_sizes(parts) AS
 parts[-1] = 'pallas_call' AND coalesce(regexp_matches(parts[-2], '\d\D+\d'), FALSE);
 
-CREATE MACRO steady_folder(parts) AS without_control_flow(concat(
+CREATE MACRO stable_folder(parts) AS without_control_flow(concat(
     array_to_string(parts[:-3], '/') || if(len(parts) > 2, '/', ''),
     if(
         names_block_sizes(parts),

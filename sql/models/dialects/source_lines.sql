@@ -2,7 +2,7 @@
 
 -- 0 for the user's own, 1 for an installed package, which may be the model, and NULL for a
 -- framework or Python itself. A framework that is not installed is known by its inner folders.
-CREATE MACRO foreignness(source) AS CASE
+CREATE MACRO library_rank(source) AS CASE
     WHEN regexp_matches(
             replace(source, '\', '/'),
             '-packages/(jax\w*|flax|optax|equinox|haiku|chex|keras|torch|torchax|torch_xla2?'

@@ -1,7 +1,7 @@
 -- One row per thing that a thread did, if a device waited for that thread. Of ranges and of calls
 -- the innermost counts, and of operators and of interruptions the outermost.
 --
--- reads: contract.interruptions, contract.source_lines, contract.spans, idle.doings, idle.gaps,
+-- reads: contract.interruptions, contract.source_lines, contract.spans, idle.activities, idle.gaps,
 --   idle.threads
 CREATE VIEW idle.host_spans AS
 WITH threads AS MATERIALIZED (
@@ -12,8 +12,8 @@ WITH threads AS MATERIALIZED (
 waited AS (
     SELECT
         thread_id,
-        least(from_ps, asked_ps) - pause_ps() AS since_ps,
-        max(greatest(to_ps, asked_ps)) OVER (PARTITION BY thread_id ORDER BY since_ps) + pause_ps()
+        least(from_ps, issued_ps) - pause_ps() AS since_ps,
+        max(greatest(to_ps, issued_ps)) OVER (PARTITION BY thread_id ORDER BY since_ps) + pause_ps()
             AS until_ps
     FROM idle.gaps
 ),
@@ -22,7 +22,7 @@ spans AS NOT MATERIALIZED (
     SELECT t.thread_id, lane_id, op_id, s.span_id, s.start_ps, s.end_ps, d.activity, d.kind
     FROM contract.spans AS s
     INNER JOIN threads AS t USING (lane_id)
-    INNER JOIN (FROM idle.doings WHERE NOT holds_compilation) AS d USING (op_id)
+    INNER JOIN (FROM idle.activities WHERE NOT holds_compilation) AS d USING (op_id)
     WHERE s.end_ps > s.start_ps
 ),
 
@@ -41,12 +41,12 @@ done AS (
     UNION ALL
     SELECT s.thread_id, s.span_id, d.kind, s.start_ps, s.end_ps
     FROM dispatches AS s
-    INNER JOIN idle.doings AS d USING (op_id, holds_compilation)
+    INNER JOIN idle.activities AS d USING (op_id, holds_compilation)
     UNION ALL
     SELECT t.thread_id, -row_number() OVER (ORDER BY i.name), d.kind, i.start_ps, i.end_ps
     FROM contract.interruptions AS i
     INNER JOIN (SELECT DISTINCT host_id, thread_id FROM threads) AS t USING (host_id)
-    INNER JOIN (FROM idle.doings WHERE op_id IS NULL) AS d
+    INNER JOIN (FROM idle.activities WHERE op_id IS NULL) AS d
         ON i.cause = d.cause AND i.name IS NOT DISTINCT FROM d.name
     UNION ALL
     SELECT
@@ -57,10 +57,10 @@ done AS (
         lead(s.at_ps, 1, 1::BIGINT << 61) OVER (PARTITION BY s.line_id ORDER BY s.at_ps)
     FROM contract.source_lines AS s
     SEMI JOIN (FROM threads WHERE line_id = thread_id) USING (line_id)
-    INNER JOIN (FROM idle.doings WHERE layer = 'source') AS d
+    INNER JOIN (FROM idle.activities WHERE layer = 'source') AS d
         ON nullif(s.user_source, '') IS NOT DISTINCT FROM d.name
 )
 
 SELECT s.*, d.layer, d.layer IN ('operator', 'interruption') AS hides_inner
 FROM done AS s
-INNER JOIN idle.doings AS d USING (kind);
+INNER JOIN idle.activities AS d USING (kind);

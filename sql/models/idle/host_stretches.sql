@@ -1,8 +1,8 @@
 -- One row per question and stretch in which its thread stays in the same span of each layer. A kind
--- is one of idle.doings, or -1.
+-- is one of idle.activities, or -1.
 --
--- reads: idle.host_spans, idle.questions
--- sweep: stretches(idle.host_spans, idle.questions)
+-- reads: idle.host_spans, idle.lookup_times
+-- sweep: stretches(idle.host_spans, idle.lookup_times)
 CREATE TABLE idle.host_stretches (
     gap_id INTEGER,
     ended_gap_id INTEGER,

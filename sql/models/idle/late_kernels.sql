@@ -9,14 +9,14 @@ SELECT l.device_id, l.program, g.since_ps AS start_ps, g.until_ps AS end_ps
 FROM (
     SELECT
         launch_id,
-        asked_ps,
+        issued_ps,
         start_ps AS until_ps,
         max(end_ps) OVER (
-            PARTITION BY lane_id ORDER BY start_ps ASC, asked_ps ASC NULLS FIRST
+            PARTITION BY lane_id ORDER BY start_ps ASC, issued_ps ASC NULLS FIRST
             ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
         ) AS since_ps
     FROM (
-        SELECT lane_id, launch_id, asked_ps, start_ps, end_ps
+        SELECT lane_id, launch_id, issued_ps, start_ps, end_ps
         FROM contract.spans
         WHERE stream_id IS NOT NULL
         UNION ALL BY NAME
@@ -25,5 +25,5 @@ FROM (
 ) AS g
 INNER JOIN timing.launch_times AS l USING (launch_id)
 WHERE
-    g.since_ps < g.until_ps AND g.since_ps < g.asked_ps AND g.since_ps > l.start_ps
+    g.since_ps < g.until_ps AND g.since_ps < g.issued_ps AND g.since_ps > l.start_ps
     AND l.program IS NOT NULL;

@@ -1,17 +1,17 @@
 -- One row per wait and piece of idle time, for each device and thread that has both. A host that
 -- waits for its device gives up a lead of that length, and all idle time would have come out of it.
 --
--- reads: idle.pieces, idle.waits
+-- reads: idle.gap_pieces, idle.waits
 CREATE VIEW idle.lead_changes AS
 SELECT * EXCLUDE (device_id, thread_id), (device_id::BIGINT << 32) + thread_id AS series_id
 FROM (
     SELECT
         device_id, thread_id, at_ps, start_ps AS gap_ps, FALSE AS is_wait, rowid AS id,
         -idle_ps AS change_ps
-    FROM idle.pieces
+    FROM idle.gap_pieces
     WHERE thread_id IN (SELECT w.thread_id FROM idle.waits AS w)
     UNION ALL
     SELECT p.device_id, thread_id, w.start_ps, NULL, TRUE, w.wait_id, w.end_ps - w.start_ps
     FROM idle.waits AS w
-    INNER JOIN (SELECT DISTINCT device_id, thread_id FROM idle.pieces) AS p USING (thread_id)
+    INNER JOIN (SELECT DISTINCT device_id, thread_id FROM idle.gap_pieces) AS p USING (thread_id)
 );

@@ -1,8 +1,8 @@
 -- One row per run and kind of damage. Launches after a device's last kernel count only if several
 -- found it free.
 --
--- reads: contract.lanes, damage.spans, repairs.holes
--- when: FROM (SELECT 1 FROM repairs.holes UNION ALL SELECT 1 FROM damage.spans)
+-- reads: contract.lanes, damage.spans, repairs.missing_kernels
+-- when: FROM (SELECT 1 FROM repairs.missing_kernels UNION ALL SELECT 1 FROM damage.spans)
 INSERT INTO contract.warnings BY NAME
 SELECT
     l.run_id,
@@ -19,12 +19,12 @@ UNION ALL
 SELECT
     l.run_id,
     'dropped_events',
-    count(DISTINCT [l.host_id, h.asked_ps])
+    count(DISTINCT [l.host_id, h.issued_ps])
     || ' launches have no kernel, so the profiler dropped events. Totals are too low, and the '
     || 'steps that lack them do not count. Capture fewer steps, and wait for their results '
     || 'before the capture ends.'
-FROM repairs.holes AS h
+FROM repairs.missing_kernels AS h
 INNER JOIN contract.lanes AS l USING (lane_id)
 WHERE h.is_dropped
 GROUP BY l.run_id
-HAVING count(h.end_ps) > 0 OR count(DISTINCT h.asked_ps) FILTER (h.found_it_free) > 2;
+HAVING count(h.end_ps) > 0 OR count(DISTINCT h.issued_ps) FILTER (h.device_was_idle) > 2;

@@ -1,7 +1,7 @@
 -- One row per device that ran ops.
 --
--- reads: _hosts, timing.devices, timing.lane_totals, timing.lateness, timing.lost_times,
---   timing.swept_times
+-- reads: _hosts, timing.activity_times, timing.devices, timing.lane_totals, timing.lateness,
+--   timing.lost_times
 INSERT INTO _devices BY NAME
 SELECT
     d.run_id,
@@ -21,7 +21,7 @@ SELECT
 FROM timing.lane_totals AS l
 INNER JOIN timing.devices AS d ON l.lane_id = d.device_id
 INNER JOIN _hosts AS h USING (host_id)
-LEFT JOIN timing.swept_times AS s USING (lane_id)
+LEFT JOIN timing.activity_times AS s USING (lane_id)
 LEFT JOIN timing.lost_times AS lost USING (lane_id)
 LEFT JOIN timing.lateness AS late USING (lane_id)
 WHERE l.wall_ps IS NOT NULL;

@@ -1,6 +1,6 @@
 -- One row per device and cause of its idle time. What the host is not to blame for is the device's.
 --
--- reads: _devices, _step_times, breakdown.idle_means, idle.parts, steps.predictions
+-- reads: _devices, _step_times, breakdown.idle_means, idle.gap_causes, steps.predictions
 INSERT INTO _idle BY NAME
 WITH blamed AS MATERIALIZED (
     SELECT
@@ -11,7 +11,7 @@ WITH blamed AS MATERIALIZED (
         if(2 * max(line_ps) > idle_ps, arg_max_null(user_source, line_ps), NULL) AS user_source
     FROM (
         SELECT device_id, cause, name, user_source, sum(idle_ps) AS line_ps
-        FROM idle.parts
+        FROM idle.gap_causes
         GROUP BY ALL
     )
     GROUP BY device_id, cause, name

@@ -1,8 +1,8 @@
 -- One row per op of a run, across its devices and hosts.
 --
--- reads: breakdown.op_means, breakdown.op_waits, contract.multiples, contract.ops, contract.spans,
---   steps.predictions, steps.program_keys, steps.whole_launches, timing.collective_times,
---   timing.lane_ops
+-- reads: breakdown.op_means, breakdown.op_waits, contract.ops, contract.spans,
+--   contract.spans_per_execution, steps.predictions, steps.program_keys, steps.whole_launches,
+--   timing.collective_times, timing.lane_ops
 INSERT INTO _ops BY NAME
 WITH totals AS (
     SELECT
@@ -18,7 +18,7 @@ WITH totals AS (
         sqrt(greatest(sum(squares) / sum(span_count) - (sum(total_ps) / sum(span_count)) ** 2, 0))
             AS spread_ps
     FROM timing.lane_ops
-    LEFT JOIN contract.multiples AS k USING (op_id)
+    LEFT JOIN contract.spans_per_execution AS k USING (op_id)
     GROUP BY op_id
 ),
 

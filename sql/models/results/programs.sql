@@ -62,7 +62,7 @@ inputs AS (
         run_id,
         program,
         program_number,
-        count(*) OVER (PARTITION BY run_id, program) AS namesakes,
+        count(*) OVER (PARTITION BY run_id, program) AS same_name_programs,
         unnest(string_split(arg_min(input_shapes, variant), ', ')) AS counted
     FROM steps.programs
     GROUP BY run_id, program, program_number
@@ -76,12 +76,13 @@ shapes AS (
     FROM inputs
 ),
 
-told_apart AS (
+distinguishing AS (
     SELECT run_id, program, program_number, list(shape ORDER BY shape) AS own_shapes
     FROM (
         FROM shapes
         WINDOW same_shape AS (PARTITION BY run_id, program, shape)
-        QUALIFY count(*) OVER same_shape < namesakes OR copies > min(copies) OVER same_shape
+        QUALIFY count(*) OVER same_shape < same_name_programs
+            OR copies > min(copies) OVER same_shape
     )
     GROUP BY ALL
 )
@@ -91,4 +92,4 @@ FROM steps.programs
 INNER JOIN timed USING (run_id, program, program_number)
 LEFT JOIN in_steps USING (run_id, program)
 LEFT JOIN work USING (run_id, program, program_number)
-LEFT JOIN told_apart USING (run_id, program, program_number);
+LEFT JOIN distinguishing USING (run_id, program, program_number);

@@ -2,7 +2,7 @@
 -- and by five times the steps' spread. A part or an op is named if it holds half of the extra time.
 -- On a CPU, the usual work taking longer is the machine's noise.
 --
--- reads: _step_breakdown, breakdown.ops, breakdown.steps, breakdown.timed, contract.lanes,
+-- reads: _step_breakdown, breakdown.ops, breakdown.step_times, breakdown.steps, contract.lanes,
 --   contract.ops, idle.gaps, steps.annotated
 -- when: FROM breakdown.steps
 INSERT INTO _slow_steps BY NAME
@@ -17,7 +17,7 @@ WITH series AS (
         bool_and(l.platform = 'cpu') AS is_on_cpu,
         min(t.work) AS work
     FROM breakdown.steps
-    INNER JOIN (SELECT step_id, work FROM breakdown.timed) AS t USING (step_id)
+    INNER JOIN (SELECT step_id, work FROM breakdown.step_times) AS t USING (step_id)
     INNER JOIN (SELECT lane_id AS device_id, platform FROM contract.lanes) AS l USING (device_id)
     WHERE status IN ('steady', 'stall')
     GROUP BY run_id, step
@@ -102,7 +102,8 @@ excesses AS (
 beginnings AS (
     SELECT t.run_id, t.step, sum(g.to_ps - greatest(g.from_ps, a.start_ps)) AS next_ps
     FROM (FROM idle.gaps WHERE NOT is_brief(to_ps - from_ps)) AS g
-    ASOF INNER JOIN breakdown.timed AS t ON g.device_id = t.device_id AND g.start_ps >= t.start_ps
+    ASOF INNER JOIN breakdown.step_times AS t
+        ON g.device_id = t.device_id AND g.start_ps >= t.start_ps
     INNER JOIN steps.annotated AS a ON t.host_id = a.host_id AND t.position + 1 = a.position
     WHERE t.basis = 'step' AND g.to_ps > a.start_ps
     GROUP BY t.run_id, t.step

@@ -11,8 +11,8 @@ WITH series AS (
         step,
         kind,
         avg(duration_ps) AS step_ps,
-        step_ps - avg(step_ps) OVER (PARTITION BY run_id, kind) AS off_ps,
-        avg(busy_ps) - avg(avg(busy_ps)) OVER (PARTITION BY run_id, kind) AS busy_off_ps
+        step_ps - avg(step_ps) OVER (PARTITION BY run_id, kind) AS deviation_ps,
+        avg(busy_ps) - avg(avg(busy_ps)) OVER (PARTITION BY run_id, kind) AS busy_deviation_ps
     FROM breakdown.steps
     WHERE status = 'steady'
     GROUP BY run_id, step, kind
@@ -24,12 +24,14 @@ spread AS (
         count(*) AS steps,
         median(step_ps) AS period_ps,
         nullif(steps - count(DISTINCT kind), 0) AS degrees,
-        round(sqrt(sum(off_ps ** 2) / degrees)) AS stddev_ps,
-        round(sqrt(sum(busy_off_ps ** 2) / degrees)) AS busy_stddev_ps,
-        corr(off_ps, previous_ps) AS correlation,
-        if(steps > 4 AND isfinite(correlation), least(greatest(correlation, 0), 0.9), 0) AS likeness
+        round(sqrt(sum(deviation_ps ** 2) / degrees)) AS stddev_ps,
+        round(sqrt(sum(busy_deviation_ps ** 2) / degrees)) AS busy_stddev_ps,
+        corr(deviation_ps, previous_ps) AS correlation,
+        if(steps > 4 AND isfinite(correlation), least(greatest(correlation, 0), 0.9), 0)
+            AS autocorrelation
     FROM (
-        SELECT *, lag(off_ps) OVER (PARTITION BY run_id ORDER BY step) AS previous_ps FROM series
+        SELECT *, lag(deviation_ps) OVER (PARTITION BY run_id ORDER BY step) AS previous_ps
+        FROM series
     )
     GROUP BY run_id
 ),
@@ -68,7 +70,8 @@ SELECT
     s.period_ps,
     s.stddev_ps,
     s.busy_stddev_ps,
-    round(s.stddev_ps * sqrt((1 + s.likeness) / (1 - s.likeness) / s.steps)) AS error_ps,
+    round(s.stddev_ps * sqrt((1 + s.autocorrelation) / (1 - s.autocorrelation) / s.steps))
+        AS error_ps,
     -- In whole nanoseconds, as cutting an op that shares its time rounds.
     greatest(round(d.busy_ps - m.inside_ps, -3), 0) AS outside_ps
 FROM means AS m

@@ -1,7 +1,7 @@
 -- One row per compilation, with the annotated step that it is in. A function's compilations recur
 -- if there are three, in different steps, and the last comes after half of the devices' work.
 --
--- reads: contract.compilations, steps.annotated, steps.cuts, timing.devices, timing.launch_times
+-- reads: contract.compilations, steps.annotated, steps.starts, timing.devices, timing.launch_times
 -- when: FROM contract.compilations
 CREATE TABLE steps.compilations (
     host_id INTEGER,
@@ -20,7 +20,7 @@ INSERT INTO steps.compilations BY NAME
 WITH placed AS (
     SELECT c.*, if(c.start_ps <= a.end_ps, a.step, NULL) AS step, t.position
     FROM contract.compilations AS c
-    ASOF LEFT JOIN steps.cuts AS t ON c.host_id = t.host_id AND c.start_ps >= t.host_ps
+    ASOF LEFT JOIN steps.starts AS t ON c.host_id = t.host_id AND c.start_ps >= t.host_ps
     ASOF LEFT JOIN steps.annotated AS a ON c.host_id = a.host_id AND c.start_ps >= a.start_ps
 ),
 
@@ -42,7 +42,7 @@ SELECT
     count(DISTINCT coalesce(p.step, p.position, -p.start_ps)) OVER same_function >= 3
     AND coalesce(max(p.start_ps) OVER same_function > h.at_ps, FALSE) AS recurs,
     coalesce(p.step, p.position) IS NULL
-    AND host_id IN (SELECT t.host_id FROM steps.cuts AS t WHERE t.position > 1) AS is_before_loop
+    AND host_id IN (SELECT t.host_id FROM steps.starts AS t WHERE t.position > 1) AS is_before_loop
 FROM placed AS p
 LEFT JOIN halfway AS h USING (host_id)
 WINDOW same_function AS (PARTITION BY host_id, p.function_name);

@@ -1,7 +1,7 @@
 -- One row per step and thing in it that is no part of the loop.
 --
--- reads: contract.blind_spots, steps.beats, steps.compilations, steps.contents, steps.interrupted,
---   timing.devices
+-- reads: contract.blind_spots, steps.compilations, steps.contents, steps.mixed_steps,
+--   steps.work_items, timing.devices
 CREATE TABLE steps.disturbances AS
 WITH compilations AS (
     SELECT d.device_id, c.start_ps, c.start_ps + c.duration_ps AS end_ps
@@ -13,7 +13,7 @@ WITH compilations AS (
 first_runs AS (
     SELECT c.device_id, b.start_ps
     FROM compilations AS c
-    ASOF INNER JOIN (FROM steps.beats WHERE is_main) AS b
+    ASOF INNER JOIN (FROM steps.work_items WHERE is_main) AS b
         ON c.device_id = b.device_id AND c.start_ps <= b.host_ps
 )
 
@@ -29,7 +29,7 @@ WHERE f.start_ps < s.main_end_ps
 UNION
 SELECT step_id, 'mixed'
 FROM steps.contents
-SEMI JOIN steps.interrupted USING (host_id, position)
+SEMI JOIN steps.mixed_steps USING (host_id, position)
 WHERE basis = 'step' AND next_ps IS NOT NULL
 UNION
 -- A step just after a blind spot may have lost its first ops.

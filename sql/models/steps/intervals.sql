@@ -11,14 +11,14 @@ WITH flagged AS MATERIALIZED (
         c.next_ps IS NULL AS is_last,
         greatest(c.main_end_ps, c.own_end_ps) AS work_end_ps,
         coalesce(
-            min(c.beats) FILTER (NOT c.is_first AND NOT is_last) OVER on_device,
-            min(c.beats) FILTER (NOT is_last) OVER on_device,
+            min(c.items) FILTER (NOT c.is_first AND NOT is_last) OVER on_device,
+            min(c.items) FILTER (NOT is_last) OVER on_device,
             0
-        ) AS fewest_beats,
+        ) AS fewest_items,
         c.skips IS NOT TRUE AND c.has_whole_launches IS NOT FALSE
-        AND NOT (is_last AND c.beats < fewest_beats)
+        AND NOT (is_last AND c.items < fewest_items)
         -- What sets a loop up may begin as its turns do.
-        AND NOT (c.is_first AND c.basis = 'repeat' AND 2 * c.beats < fewest_beats) AS is_whole
+        AND NOT (c.is_first AND c.basis = 'repeat' AND 2 * c.items < fewest_items) AS is_whole
     FROM steps.contents AS c
     LEFT JOIN (SELECT step_id, list(what) AS found FROM steps.disturbances GROUP BY ALL) AS d
         USING (step_id)
@@ -28,7 +28,7 @@ WITH flagged AS MATERIALIZED (
 waits AS (
     SELECT
         device_id,
-        step_id AS like_step_id,
+        step_id AS median_step_id,
         next_ps - main_end_ps AS after_main_ps,
         next_ps - work_end_ps AS after_all_ps
     FROM flagged
@@ -41,7 +41,7 @@ waits AS (
 ended AS (
     SELECT
         f.*,
-        if(f.is_last AND f.is_whole, w.like_step_id, NULL) AS like_step_id,
+        if(f.is_last AND f.is_whole, w.median_step_id, NULL) AS median_step_id,
         CASE
             WHEN NOT f.is_last THEN f.next_ps
             WHEN f.is_first THEN f.start_ps + max(f.work_end_ps - f.start_ps) OVER lone_steps
@@ -60,5 +60,5 @@ SELECT
     *,
     -- What the device goes on to after the loop is no part of it.
     greatest(least(end_ps, limit_ps), least(main_end_ps, end_ps)) AS until_ps,
-    if(is_first, -(1::BIGINT << 62), start_ps) AS reach_ps
+    if(is_first, -(1::BIGINT << 62), start_ps) AS claims_from_ps
 FROM ended;

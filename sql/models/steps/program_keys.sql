@@ -28,7 +28,7 @@ variants AS (
             SELECT program_letters(c.program) FROM steps.compilations AS c
             WHERE c.recurs AND c.host_id = d.host_id
         ) AS recurs,
-        count(*) OVER namesakes >= greatest(4, 0.75 * sum(l.executions) OVER namesakes)
+        count(*) OVER same_name >= greatest(4, 0.75 * sum(l.executions) OVER same_name)
             AS compiles_each_call
     FROM ran AS l
     INNER JOIN timing.devices AS d USING (device_id)
@@ -36,7 +36,7 @@ variants AS (
         ON
             d.run_id = i.run_id AND l.program = i.program
             AND l.program_id IS NOT DISTINCT FROM i.program_id
-    WINDOW namesakes AS (PARTITION BY l.device_id, l.program)
+    WINDOW same_name AS (PARTITION BY l.device_id, l.program)
 )
 
 SELECT

@@ -2,7 +2,7 @@
 -- A kernel without an operator may say in its name that it computes gradients, and the kernels of
 -- one launch, as of a graph, stand for each other.
 --
--- reads: contract.ops, contract.preparations, steps.calls, timing.launch_times
+-- reads: contract.ops, contract.setup_ops, steps.calls, timing.launch_times
 CREATE TABLE steps.symbols AS
 WITH named AS (
     SELECT run_id, program AS name, TRUE AS is_program FROM timing.launch_times
@@ -28,9 +28,9 @@ launched_together AS (
     SELECT unnest(list(op_id)) AS op_id, bool_or(o.is_forward) AS is_forward, TRUE AS is_backward
     FROM steps.calls
     SEMI JOIN (FROM steps.calls SEMI JOIN (FROM ops WHERE says_backward) USING (op_id)) AS b
-        USING (device_id, asked_ps)
+        USING (device_id, issued_ps)
     INNER JOIN ops AS o USING (op_id)
-    GROUP BY device_id, asked_ps
+    GROUP BY device_id, issued_ps
 ),
 
 traits AS (
@@ -39,7 +39,7 @@ traits AS (
         o.name,
         bool_or(coalesce(t.is_backward, o.is_backward)) AS is_backward,
         bool_or(coalesce(t.is_forward, o.is_forward)) AS is_forward,
-        bool_and(op_id IN (FROM contract.preparations)) AS prepares
+        bool_and(op_id IN (FROM contract.setup_ops)) AS is_setup
     FROM ops AS o
     LEFT JOIN (SELECT DISTINCT * FROM launched_together) AS t USING (op_id)
     GROUP BY ALL
@@ -50,7 +50,7 @@ SELECT
     row_number() OVER (ORDER BY run_id, n.is_program, name)::INTEGER AS symbol_id,
     coalesce(t.is_backward, FALSE) AS is_backward,
     coalesce(t.is_forward, FALSE) AS is_forward,
-    coalesce(t.prepares, FALSE) AS prepares
+    coalesce(t.is_setup, FALSE) AS is_setup
 FROM named AS n
 LEFT JOIN traits AS t USING (run_id, name)
 WHERE name IS NOT NULL;

@@ -2,13 +2,13 @@
 -- duration, and these rows take off what is not its own. The sweep adds those for children that may
 -- overlap.
 --
--- reads: contract.lanes, nesting.parents, timing.swept_lanes
+-- reads: contract.lanes, nesting.parents, timing.overlap_lanes
 CREATE TABLE timing.deductions AS
 SELECT
     p.lane_id,
     p.op_id,
     p.launch_id,
     if(l.is_concurrent, 0, p.children_ps) AS self_ps,
-    if(p.lane_id IN (FROM timing.swept_lanes), 0, p.children_ps) AS wall_ps
+    if(p.lane_id IN (FROM timing.overlap_lanes), 0, p.children_ps) AS wall_ps
 FROM nesting.parents AS p
 INNER JOIN contract.lanes AS l USING (lane_id);

@@ -41,15 +41,15 @@ compared AS (
         count(*) OVER peers - 1 AS others,
         greatest(mean_square - mean_ps ** 2, 0) / greatest(counted - 1, 1) AS variance,
         rounds * ((sum(mean_ps) OVER peers - mean_ps) / others - mean_ps) AS late_ps,
-        (sum(mean_ps) OVER peers - sum(mean_ps) OVER at_home)
-        / nullif(count(*) OVER peers - count(*) OVER at_home, 0) AS abroad_ps,
-        rounds * (abroad_ps - mean_ps) AS behind_hosts_ps,
+        (sum(mean_ps) OVER peers - sum(mean_ps) OVER same_host)
+        / nullif(count(*) OVER peers - count(*) OVER same_host, 0) AS other_hosts_ps,
+        rounds * (other_hosts_ps - mean_ps) AS behind_hosts_ps,
         -- The others all wait for the same device, so their errors do not average out.
         rounds ** 2 * (variance + (sum(variance) OVER peers - variance) / others) AS late_variance
     FROM sums
     WINDOW
         peers AS (PARTITION BY run_id, collective),
-        at_home AS (PARTITION BY run_id, collective, host_id)
+        same_host AS (PARTITION BY run_id, collective, host_id)
     QUALIFY others > 0
 )
 

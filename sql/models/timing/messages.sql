@@ -1,7 +1,7 @@
 -- One row per time that a device takes part in a collective. A send or a receive that is no
 -- instruction of a program that all devices run has a partner of another name.
 --
--- reads: contract.async_pairs, contract.ops, contract.spans, timing.flights
+-- reads: contract.async_pairs, contract.ops, contract.spans, timing.in_flight
 -- when: FROM contract.ops WHERE activity = 'communication'
 CREATE TABLE timing.messages AS
 WITH collectives AS (
@@ -16,13 +16,13 @@ WITH collectives AS (
             hash(run_id, shape)
         ) AS collective_id,
         op_id IN (SELECT p.start_op_id FROM contract.async_pairs AS p) AND async_part IS NOT NULL
-            AS flies
+            AS is_in_flight
     FROM contract.ops
     WHERE activity = 'communication' AND async_part IS DISTINCT FROM 'done'
 )
 
 SELECT
-    c.* EXCLUDE (flies),
+    c.* EXCLUDE (is_in_flight),
     s.lane_id,
     s.start_ps,
     s.end_ps,
@@ -31,9 +31,9 @@ SELECT
     count(*) OVER alike AS messages,
     row_number() OVER (ORDER BY s.lane_id, s.start_ps, op_id) AS message_id
 FROM (
-    SELECT lane_id, op_id, start_ps, end_ps, FALSE AS flies FROM contract.spans
+    SELECT lane_id, op_id, start_ps, end_ps, FALSE AS is_in_flight FROM contract.spans
     UNION ALL
-    SELECT lane_id, op_id, start_ps, end_ps, TRUE FROM timing.flights
+    SELECT lane_id, op_id, start_ps, end_ps, TRUE FROM timing.in_flight
 ) AS s
-INNER JOIN collectives AS c USING (op_id, flies)
+INNER JOIN collectives AS c USING (op_id, is_in_flight)
 WINDOW alike AS (PARTITION BY c.collective_id, c.one_way, s.lane_id);

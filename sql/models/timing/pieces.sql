@@ -1,8 +1,8 @@
 -- One row per stretch in which an op is innermost, or a collective is in flight. The weight counts
 -- ops, computing ops and collectives in 21 bits each, as one running sum is faster than three.
 --
--- reads: contract.ops, contract.spans, nesting.parents, timing.flights, timing.gaps,
---   timing.swept_lanes
+-- reads: contract.ops, contract.spans, nesting.parents, timing.in_flight, timing.overlap_lanes,
+--   timing.self_stretches
 CREATE VIEW timing.pieces AS
 WITH weights AS (
     SELECT
@@ -20,10 +20,10 @@ FROM (
     SELECT lane_id, op_id, launch_id, start_ps, end_ps
     FROM contract.spans
     ANTI JOIN nesting.parents USING (span_id)
-    WHERE lane_id IN (FROM timing.swept_lanes) AND end_ps > start_ps
+    WHERE lane_id IN (FROM timing.overlap_lanes) AND end_ps > start_ps
     UNION ALL
-    FROM timing.gaps
+    FROM timing.self_stretches
 ) AS s
 INNER JOIN weights AS w USING (op_id)
 UNION ALL
-SELECT lane_id, NULL, NULL, start_ps, end_ps, 1::BIGINT << 42 FROM timing.flights;
+SELECT lane_id, NULL, NULL, start_ps, end_ps, 1::BIGINT << 42 FROM timing.in_flight;

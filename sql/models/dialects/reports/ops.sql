@@ -27,7 +27,7 @@ split AS (
         nullif(plain_name(op_name), op_name) AS display_name,
         path_parts(coalesce(display_name, op_name)) AS parts,
         phase_of(op_name) AS phase,
-        if(foreignness(source) IS NULL, NULL, source) AS user_source
+        if(library_rank(source) IS NULL, NULL, source) AS user_source
     FROM totals
 ),
 
@@ -35,18 +35,18 @@ paths AS (
     SELECT * REPLACE (without_repeats(parts) AS parts) FROM split
 ),
 
-steadied AS (SELECT *, steady_folder(parts) AS steady FROM paths),
+stabilised AS (SELECT *, stable_folder(parts) AS stable FROM paths),
 
-named AS (SELECT *, without_helpers(steady) AS named_folder FROM steadied)
+named AS (SELECT *, without_helpers(stable) AS named_folder FROM stabilised)
 
 SELECT
-    o.* EXCLUDE (parts, steady, named_folder),
+    o.* EXCLUDE (parts, stable, named_folder),
     ops_so_far() + row_number() OVER (ORDER BY run_id, o.side, o.op_name, o.op_type) AS op_id,
     if(o.op_name = 'IDLE' AND o.op_type = 'IDLE', 'idle', 'op') AS kind,
     key_of(o.op_name, o.parts, o.phase) AS op_key,
     scope_of(o.parts) AS scope,
     layer_of(o.named_folder, o.parts) AS layer,
-    layer_key_of(o.steady, o.named_folder, coalesce(o.parts[-1], o.op_name), o.phase) AS layer_key,
+    layer_key_of(o.stable, o.named_folder, coalesce(o.parts[-1], o.op_name), o.phase) AS layer_key,
     o.op_type AS category,
     CASE WHEN kind = 'op' THEN coalesce(
                 class_of_operator(regexp_replace(o.op_type, '^(tvmgen_\w+?_)?fused_(nn_)?', '')),

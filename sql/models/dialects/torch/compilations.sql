@@ -1,7 +1,7 @@
 -- One row per outermost range of torch.compile. What it made runs next, as the region "F/N": the
 -- Nth compilation of the function F, from 0.
 --
--- reads: torch.compiling, torch.events, torch.kinds
+-- reads: torch.compile_ranges, torch.events, torch.kinds
 -- when: FROM torch.kinds WHERE compiles
 INSERT INTO contract.compilations BY NAME
 WITH first_runs AS (
@@ -17,7 +17,7 @@ WITH first_runs AS (
 
 named AS (
     SELECT c.*, if(c.traces, r.region, NULL) AS region
-    FROM torch.compiling AS c
+    FROM torch.compile_ranges AS c
     ASOF LEFT JOIN first_runs AS r ON c.line_id = r.line_id AND c.end_ps <= r.start_ps
 )
 

@@ -2,17 +2,17 @@
 -- host asked for it. Events that share a use_id are of the same op. One without a call is earlier
 -- than the capture if its correlation id, or its start, is before those of all that have one.
 --
--- reads: torch.compiling, torch.devices, torch.events, torch.launch_calls, torch.places
+-- reads: torch.call_contexts, torch.compile_ranges, torch.devices, torch.events, torch.launch_calls
 CREATE TABLE torch.device_events AS
 -- While it compiles, PyTorch runs operators on tensors that hold no data.
 WITH traced AS (
     SELECT e.event_id
     FROM torch.events AS e
-    ASOF INNER JOIN torch.compiling AS c ON e.host_id = c.host_id AND e.start_ps >= c.start_ps
+    ASOF INNER JOIN torch.compile_ranges AS c ON e.host_id = c.host_id AND e.start_ps >= c.start_ps
     WHERE e.role = 'operator' AND e.line_id = c.line_id AND e.end_ps <= c.end_ps
 ),
 
-asked AS (
+launched AS (
     SELECT
         e.*,
         d.device_id,
@@ -30,7 +30,7 @@ asked AS (
 
 firsts AS (
     SELECT device_id, min(start_ps) AS start_ps, min(correlation_id) AS correlation_id
-    FROM asked
+    FROM launched
     WHERE from_ps IS NOT NULL
     GROUP BY device_id
 )
@@ -45,6 +45,6 @@ SELECT
         ' ', a.kind_id, a.call_kind, 'o', p.operator_kind, 'c', p.collective_kind, 's',
         p.source_kind, p.scope_id, p.phase, p.is_in_model, is_earlier
     )) AS use_id
-FROM asked AS a
+FROM launched AS a
 LEFT JOIN firsts AS f USING (device_id)
-LEFT JOIN torch.places AS p ON a.call_id = p.event_id;
+LEFT JOIN torch.call_contexts AS p ON a.call_id = p.event_id;

@@ -1,7 +1,7 @@
 -- One row per host's autograd thread, with the thread that calls it. A process of several GPUs has
 -- one for each, which run side by side and so are left apart.
 --
--- reads: torch.events, torch.kinds, torch.turn_takers
+-- reads: torch.events, torch.inferred_helpers, torch.kinds
 INSERT INTO contract.helper_threads BY NAME
 WITH threads AS (
     SELECT
@@ -22,4 +22,4 @@ FROM threads
 GROUP BY host_id
 HAVING count(*) FILTER (is_autograd) = 1 AND count(*) > 1
 UNION ALL
-FROM torch.turn_takers;
+FROM torch.inferred_helpers;

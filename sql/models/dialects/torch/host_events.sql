@@ -1,6 +1,6 @@
 -- One row per occurrence of a host op: an operator in its place, an annotation or an API call.
 --
--- reads: torch.events, torch.kinds, torch.places, torch.uses
+-- reads: torch.call_contexts, torch.events, torch.kernel_uses, torch.kinds
 CREATE TABLE torch.host_events AS
 WITH names AS (
     SELECT kind_id, dense_rank() OVER (ORDER BY run_id, role, label) AS name_id
@@ -20,7 +20,7 @@ placed AS MATERIALIZED (
         coalesce(if(e.role = 'operator', p.phase, NULL), 'forward') AS phase
     FROM torch.events AS e
     INNER JOIN names AS n USING (kind_id)
-    LEFT JOIN torch.places AS p USING (event_id)
+    LEFT JOIN torch.call_contexts AS p USING (event_id)
 ),
 
 ids AS (
@@ -29,7 +29,7 @@ ids AS (
         scope_id,
         phase,
         (
-            coalesce((SELECT max(u.op_id) FROM torch.uses AS u), ops_so_far())
+            coalesce((SELECT max(u.op_id) FROM torch.kernel_uses AS u), ops_so_far())
             + row_number() OVER (ORDER BY name_id, min(event_id))
         )::INTEGER AS op_id
     FROM placed

@@ -1,6 +1,6 @@
 -- One row per kernel, launch configuration and op.
 --
--- reads: contract.ops, damage.spans, torch.device_events, torch.kinds, torch.uses
+-- reads: contract.ops, damage.spans, torch.device_events, torch.kernel_uses, torch.kinds
 INSERT INTO _kernels BY NAME
 WITH totals AS (
     SELECT
@@ -30,7 +30,7 @@ SELECT
     min(t.min_ps) AS min_ps,
     max(t.max_ps) AS max_ps
 FROM totals AS t
-INNER JOIN torch.uses USING (use_id)
+INNER JOIN torch.kernel_uses USING (use_id)
 INNER JOIN torch.kinds AS k USING (kind_id)
 INNER JOIN contract.ops AS o USING (op_id)
 WHERE lower(k.stats['cat']) = 'kernel'

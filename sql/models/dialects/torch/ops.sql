@@ -1,7 +1,7 @@
 -- One row per op. Its key leaves out which library runs it, so that it is the same op on another
 -- device.
 --
--- reads: _planes, torch.host_events, torch.kinds, torch.operands, torch.scopes, torch.uses
+-- reads: _planes, torch.host_events, torch.kernel_uses, torch.kinds, torch.operands, torch.scopes
 INSERT INTO contract.ops BY NAME
 WITH typeless AS (
     SELECT DISTINCT run_id FROM _planes WHERE stats['profiler'] <> 'kineto'
@@ -16,7 +16,7 @@ grouped AS (
             AS f32_unit,
         bool_and(is_copy) AS is_copy,
         sum(copied_bytes) / sum(spans) AS copied_bytes
-    FROM torch.uses
+    FROM torch.kernel_uses
     GROUP BY ALL
 ),
 

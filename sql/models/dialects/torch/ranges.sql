@@ -1,7 +1,7 @@
 -- One row per event that others may be inside of, and layer. Layers are kept apart because a Python
 -- frame may straddle an annotation.
 --
--- reads: torch.events, torch.kinds, torch.turn_takers
+-- reads: torch.events, torch.inferred_helpers, torch.kinds
 CREATE VIEW torch.ranges AS
 WITH layers AS (
     SELECT
@@ -25,5 +25,5 @@ SELECT
     FALSE AS hides_inner
 FROM torch.events AS e
 INNER JOIN layers AS l USING (kind_id)
-LEFT JOIN torch.turn_takers AS t ON e.line_id = t.line_id
+LEFT JOIN torch.inferred_helpers AS t ON e.line_id = t.line_id
 WHERE e.end_ps > e.start_ps;

@@ -11,7 +11,7 @@ WITH RECURSIVE nested AS MATERIALIZED (
 ),
 
 walk AS (
-    SELECT *, NULL::UBIGINT AS above_id, hash(run_id || '/' || label) AS scope_id, 1 AS depth
+    SELECT *, NULL::UBIGINT AS parent_scope_id, hash(run_id || '/' || label) AS scope_id, 1 AS depth
     FROM nested
     WHERE parent_id IS NULL
     UNION ALL

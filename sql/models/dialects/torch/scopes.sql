@@ -6,26 +6,26 @@ CREATE TABLE torch.scopes AS
 WITH RECURSIVE nodes AS (
     SELECT
         scope_id,
-        above_id,
+        parent_scope_id,
         label,
         if(is_module, regexp_replace(label, '_\d+$', ''), NULL) AS class_name,
         coalesce(
             class_name || '_' || dense_rank() OVER (
-                PARTITION BY run_id, above_id, class_name ORDER BY length(label), label
+                PARTITION BY run_id, parent_scope_id, class_name ORDER BY length(label), label
             ) - 1,
             label
-        ) AS steady_label
+        ) AS stable_label
     FROM torch.scope_events
-    GROUP BY run_id, scope_id, above_id, label, is_module
+    GROUP BY run_id, scope_id, parent_scope_id, label, is_module
     QUALIFY row_number() OVER (PARTITION BY scope_id ORDER BY is_module) = 1
 ),
 
 walk AS (
-    SELECT scope_id, label AS scope, steady_label AS layer FROM nodes WHERE above_id IS NULL
+    SELECT scope_id, label AS scope, stable_label AS layer FROM nodes WHERE parent_scope_id IS NULL
     UNION ALL
-    SELECT n.scope_id, w.scope || '/' || n.label, w.layer || '/' || n.steady_label
+    SELECT n.scope_id, w.scope || '/' || n.label, w.layer || '/' || n.stable_label
     FROM nodes AS n
-    INNER JOIN walk AS w ON n.above_id = w.scope_id
+    INNER JOIN walk AS w ON n.parent_scope_id = w.scope_id
 )
 
 SELECT

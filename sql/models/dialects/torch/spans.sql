@@ -2,7 +2,7 @@
 -- however many kernels it launches, and counts for their main class. Kernels never nest, while
 -- operators nest on their thread.
 --
--- reads: torch.bursts, torch.device_events, torch.host_events, torch.threads, torch.uses
+-- reads: torch.bursts, torch.device_events, torch.host_events, torch.kernel_uses, torch.threads
 INSERT INTO contract.spans BY NAME
 SELECT
     span_of(event_id, 1) AS span_id,
@@ -21,9 +21,9 @@ SELECT
     if(e.is_on_cpu, e.start_ps, NULL) AS order_ps,
     if(e.is_on_cpu, TRUE, NULL) AS can_contain,
     e.line_id AS stream_id,
-    e.from_ps AS asked_ps
+    e.from_ps AS issued_ps
 FROM torch.device_events AS e
-INNER JOIN torch.uses AS u USING (use_id)
+INNER JOIN torch.kernel_uses AS u USING (use_id)
 INNER JOIN torch.bursts AS b USING (event_id)
 UNION ALL
 SELECT

@@ -5,7 +5,7 @@
 CREATE TABLE xplane.described_ops AS
 SELECT
     * EXCLUDE (
-        kind_id, copy, unit, device_id, platform, event_name, op_string, has_hlo, in_graph,
+        kind_id, op_index, unit, device_id, platform, event_name, op_string, has_hlo, in_graph,
         is_entry, is_control_flow, caller, started_by, is_module_certain, is_overlapped
     ) REPLACE (min(activity) OVER same_op AS activity),
     op_string IS NULL AND side = 'device' AND collective IS NULL AS is_nameless,

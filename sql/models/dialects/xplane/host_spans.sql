@@ -7,7 +7,7 @@ WITH occurrences AS (
         e.event_id,
         e.line_id,
         t.lane_id,
-        k.copy,
+        k.op_index,
         k.op_id,
         k.op_type = 'dispatch' AS is_dispatch,
         e.start_ps,
@@ -31,7 +31,7 @@ dispatches AS (
 )
 
 SELECT
-    span_of(event_id, copy) AS span_id,
+    span_of(event_id, op_index) AS span_id,
     lane_id,
     op_id,
     start_ps,

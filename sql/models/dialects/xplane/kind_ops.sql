@@ -7,7 +7,7 @@ WITH labelled AS (
     SELECT
         l.*,
         'device' AS side,
-        coalesce(summed(l.stands_for), p.op_name, l.hlo_op, l.event_name) AS op_name,
+        coalesce(joined_names(l.stands_for), p.op_name, l.hlo_op, l.event_name) AS op_name,
         coalesce(nullif(p.op_type, ''), 'Unknown') AS op_type,
         coalesce(l.hlo_op, l.event_name) AS unit
     FROM xla.labels AS l
@@ -15,7 +15,7 @@ WITH labelled AS (
     UNION ALL BY NAME
     SELECT
         l.kind_id,
-        l.copy,
+        l.op_index,
         'host' AS side,
         'op' AS kind,
         FALSE AS is_recovered,

@@ -53,7 +53,7 @@ SELECT
     common_start(s.first_layer, s.last_layer) AS shared_layer,
     s.op_id IS NOT NULL AS is_sum,
     CASE
-        WHEN is_sum THEN summed(m.member_keys)
+        WHEN is_sum THEN joined_names(m.member_keys)
         WHEN o.is_nameless
             THEN regexp_replace(o.op_name, '(\.kd|\.clone|\.remat|[._]\d+)+$', '')
     END AS bare_key

@@ -15,7 +15,7 @@ SELECT
                 ELSE coalesce(better_type, nullif(nullif(op_type, ''), 'Unknown'), 'unknown')
             END
         ) AS category,
-        coalesce(user_source, if(foreignness(source) IS NULL, NULL, source)) AS user_source,
+        coalesce(user_source, if(library_rank(source) IS NULL, NULL, source)) AS user_source,
         coalesce(collective, if(activity = 'communication', 'collective', NULL)) AS collective,
         CASE WHEN is_disputed IS NOT TRUE THEN coalesce(
                     cores * if(model_flops > 0, flops, nullif(flops, 0)), work_flops, flops

@@ -27,9 +27,9 @@ split AS (
 -- In stages, as each use of a column that is made in the same SELECT would be planned anew.
 listed AS (SELECT *, without_repeats(parts) AS path_list FROM split),
 
-steadied AS (SELECT *, steady_folder(path_list) AS steady FROM listed),
+stabilised AS (SELECT *, stable_folder(path_list) AS stable FROM listed),
 
-named AS (SELECT *, without_helpers(steady) AS named_folder FROM steadied),
+named AS (SELECT *, without_helpers(stable) AS named_folder FROM stabilised),
 
 layered AS (SELECT *, layer_of(named_folder, path_list) AS layer FROM named)
 
@@ -49,7 +49,7 @@ SELECT
     layer,
     if(
         collective IS NULL,
-        layer_key_of(steady, named_folder, coalesce(path_list[-1], display_name), phase),
+        layer_key_of(stable, named_folder, coalesce(path_list[-1], display_name), phase),
         concat_ws('/', nullif(layer, '(top level)'), collective) || phase_suffix(phase)
     ) AS layer_key
 FROM layered;

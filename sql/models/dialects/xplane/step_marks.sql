@@ -23,11 +23,11 @@ WINDOW
         PARTITION BY e.line_id ORDER BY e.start_ps ASC, e.duration_ps DESC, e.event_id ASC
         ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
     ),
-    namesakes AS (
+    same_name AS (
         PARTITION BY e.line_id, k.name ORDER BY e.start_ps ASC, e.duration_ps DESC, e.event_id ASC
         ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
     )
 QUALIFY coalesce(
-        if(n.step_num IS NULL, max(end_ps) OVER on_thread, max(end_ps) OVER namesakes) < end_ps,
+        if(n.step_num IS NULL, max(end_ps) OVER on_thread, max(end_ps) OVER same_name) < end_ps,
         TRUE
     );

@@ -1,13 +1,13 @@
 -- One row per device op, with its phase. Where a run differentiates, what it computes outside that
 -- and outside the optimizer is other work, such as an evaluation.
 --
--- reads: hlo.after_gradients, xla.device_kinds, xplane.kind_ops, xplane.named_ops
+-- reads: hlo.gradient_consumers, xla.device_kinds, xplane.kind_ops, xplane.named_ops
 CREATE TABLE xplane.training_phases AS
 WITH updates AS (
     SELECT k.op_id
     FROM xplane.kind_ops AS k
     INNER JOIN xla.device_kinds AS d USING (kind_id)
-    SEMI JOIN hlo.after_gradients AS g ON d.module_id = g.module_id AND k.hlo_op = g.name
+    SEMI JOIN hlo.gradient_consumers AS g ON d.module_id = g.module_id AND k.hlo_op = g.name
     WHERE d.is_module_certain
 ),
 

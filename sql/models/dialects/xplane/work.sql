@@ -52,7 +52,7 @@ joined AS (
                 OR regexp_matches(o.opcode, '^(infeed|recv)') THEN 'host to device'
             WHEN regexp_matches(o.own_name, '(?i)d(2|to)h|devicetohost|^(outfeed|send)')
                 OR regexp_matches(o.opcode, '^(outfeed|send)') THEN 'device to host'
-        END AS way
+        END AS host_copy
     FROM ops AS o
     INNER JOIN xplane.devices AS d USING (device_id)
     INNER JOIN _planes AS p ON d.plane_id = p.plane_id
@@ -78,7 +78,7 @@ classed AS (
         coalesce(
             CASE
                 WHEN activity = 'communication' THEN 'communication'
-                WHEN way IS NOT NULL THEN 'transfer'
+                WHEN host_copy IS NOT NULL THEN 'transfer'
                 WHEN is_control_flow THEN 'other'
                 WHEN h['op_class'] <> 'communication' THEN h['op_class']
                 WHEN activity = 'copy' THEN 'data_movement'
@@ -108,7 +108,7 @@ compared AS (
     SELECT
         *,
         model_flops / coalesce(h['flops'], if(op_class = 'matmul', shapes_flops, NULL)) AS share,
-        h['blindness'] = 'operands' AND op_class = 'matmul' AS has_unknown_type,
+        h['unknown_because'] = 'operands' AND op_class = 'matmul' AS has_unknown_type,
         median(share) FILTER (op_class = 'matmul' AND model_flops > 0 AND NOT is_kernel)
             OVER (PARTITION BY run_id) AS usual_share
     FROM classed
@@ -195,7 +195,7 @@ SELECT
         AS memory_bytes,
     nullif(CASE
         WHEN op_class = 'transfer'
-            THEN coalesce(e['bytes'], bytes_of(if(way IS NULL, NULL, arrays_in(shape)[1])))
+            THEN coalesce(e['bytes'], bytes_of(if(host_copy IS NULL, NULL, arrays_in(shape)[1])))
         WHEN op_class <> 'communication' OR async_part = 'done' THEN NULL
         WHEN collective IN ('all-gather', 'recv') THEN result_bytes
         ELSE operand_bytes
@@ -208,7 +208,7 @@ SELECT
             WHEN 'reduce-scatter' THEN operand_bytes / result_bytes
         END AS INTEGER)
     ) AS group_size,
-    way AS direction,
+    host_copy AS direction,
     if(platform = 'tpu' OR async_part = 'done', async_part, NULL) AS async_part,
     CASE
         WHEN has_traced_body THEN 'It is control flow. The ops inside it have their own rows.'
@@ -217,8 +217,9 @@ SELECT
             THEN format('It states {:,.0f} FLOPs, ', known_flops)
                 || format('but a product of its operands takes {:,.0f}.', shapes_flops)
         WHEN work_flops IS NOT NULL AND work_bytes IS NOT NULL THEN NULL
-        WHEN h['blindness'] = 'operands' THEN 'The capture does not give its operands'' shapes.'
-        WHEN is_kernel OR h['blindness'] = 'opaque' THEN 'It is a kernel that states no cost.'
+        WHEN h['unknown_because'] = 'operands'
+            THEN 'The capture does not give its operands'' shapes.'
+        WHEN is_kernel OR h['unknown_because'] = 'opaque' THEN 'It is a kernel that states no cost.'
         WHEN h['name'] IS NOT NULL THEN 'There is no formula for its FLOPs.'
         WHEN hlo_op IS NULL THEN 'It is not tied to one HLO instruction.'
         WHEN NOT is_module_certain THEN 'Several programs of its name fit, with different shapes.'

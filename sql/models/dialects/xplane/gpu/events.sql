@@ -1,7 +1,7 @@
 -- One row per kernel or copy, with the host call that launched it and, if that call was made inside
 -- an "XLA GPU module" event, that event.
 --
--- reads: _events, graphs.copies, raw.events, xplane.devices, xplane.kind_ops, xplane.kinds,
+-- reads: _events, graphs.kernel_ops, raw.events, xplane.devices, xplane.kind_ops, xplane.kinds,
 --   xplane.lines
 -- when: FROM xplane.devices WHERE platform = 'gpu'
 CREATE TABLE gpu.events AS
@@ -39,7 +39,7 @@ SELECT
     e.event_id,
     e.line_id,
     e.kind_id,
-    k.copy,
+    k.op_index,
     k.device_id,
     k.op_id,
     k.program_id,
@@ -55,7 +55,7 @@ SELECT
     c.module_id IS NULL AND k.program IS NOT NULL AND e.occurrences IS NULL AS needs_splitting
 FROM raw.events AS e
 INNER JOIN xplane.lines AS l USING (line_id)
-LEFT JOIN graphs.copies AS g USING (event_id)
-INNER JOIN xplane.kind_ops AS k ON e.kind_id = k.kind_id AND coalesce(g.copy, 0) = k.copy
+LEFT JOIN graphs.kernel_ops AS g USING (event_id)
+INNER JOIN xplane.kind_ops AS k ON e.kind_id = k.kind_id AND coalesce(g.op_index, 0) = k.op_index
 LEFT JOIN calls_in_modules AS c USING (host_id, correlation_id)
 WHERE l.platform = 'gpu';

@@ -5,7 +5,7 @@ INSERT INTO _kernels BY NAME
 WITH totals AS (
     SELECT
         kind_id,
-        copy,
+        op_index,
         sum(greatest(e.occurrences, 1)) AS occurrences,
         sum(duration_ps) AS total_ps,
         min(duration_ps) FILTER (e.occurrences IS NULL) AS min_ps,
@@ -13,7 +13,7 @@ WITH totals AS (
     FROM gpu.events AS e
     ANTI JOIN damage.spans AS d ON span_of(event_id, 0) = d.span_id
     WHERE duration_ps > 0
-    GROUP BY kind_id, copy
+    GROUP BY kind_id, op_index
 ),
 
 launched AS (
@@ -26,7 +26,7 @@ launched AS (
         ' ' || regexp_replace(k.stats['kernel_details'], '\s', ' ', 'g') AS details
     FROM totals AS t
     INNER JOIN xplane.kinds AS k USING (kind_id)
-    INNER JOIN xplane.kind_ops AS o USING (kind_id, copy)
+    INNER JOIN xplane.kind_ops AS o USING (kind_id, op_index)
     INNER JOIN contract.ops AS named USING (op_id)
     WHERE k.stats['kernel_details'] IS NOT NULL
 )

@@ -1,6 +1,6 @@
 -- One row per launch, with the earliest host call of its kernels.
 --
--- reads: gpu.launched
+-- reads: gpu.launch_events
 CREATE TABLE gpu.launch_groups AS
 SELECT
     launch_id,
@@ -10,5 +10,5 @@ SELECT
     min(kind_id) AS kind_id,
     arg_min(origin_line_id, origin_ps) AS origin_line_id,
     min(origin_ps) AS origin_ps
-FROM gpu.launched
+FROM gpu.launch_events
 GROUP BY ALL;

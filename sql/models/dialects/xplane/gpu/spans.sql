@@ -1,6 +1,6 @@
 -- One row per kernel or copy. They never nest.
 --
--- reads: gpu.adopted_copies, gpu.launched
+-- reads: gpu.copies_in_programs, gpu.launch_events
 INSERT INTO contract.spans BY NAME
 SELECT
     span_of(event_id, 0) AS span_id,
@@ -11,6 +11,6 @@ SELECT
     e.start_ps + e.duration_ps AS end_ps,
     1 AS occurrences,
     e.line_id AS stream_id,
-    e.origin_ps AS asked_ps
-FROM gpu.launched AS e
-LEFT JOIN gpu.adopted_copies AS adopted USING (event_id);
+    e.origin_ps AS issued_ps
+FROM gpu.launch_events AS e
+LEFT JOIN gpu.copies_in_programs AS adopted USING (event_id);

@@ -8,16 +8,16 @@ CREATE TABLE gpu.split_launches AS
 WITH unlinked AS (
     SELECT e.*, hash(k.program, k.program_id) AS program_key, k.is_entry, k.event_name
     FROM gpu.events AS e
-    INNER JOIN xplane.kind_ops AS k USING (kind_id, copy)
+    INNER JOIN xplane.kind_ops AS k USING (kind_id, op_index)
     WHERE e.needs_splitting
 ),
 
-echoes AS (
+repeats AS (
     SELECT event_id
     FROM unlinked
     WHERE replay IS NOT NULL
-    WINDOW namesakes AS (PARTITION BY device_id, replay, op_id ORDER BY start_ps, event_id)
-    QUALIFY row_number() OVER namesakes > 1
+    WINDOW same_op AS (PARTITION BY device_id, replay, op_id ORDER BY start_ps, event_id)
+    QUALIFY row_number() OVER same_op > 1
 ),
 
 kernels AS (
@@ -30,7 +30,7 @@ kernels AS (
         count(*) AS launches,
         min(start_ps) AS first_ps
     FROM unlinked
-    ANTI JOIN echoes USING (event_id)
+    ANTI JOIN repeats USING (event_id)
     GROUP BY ALL
 ),
 
@@ -63,4 +63,4 @@ SELECT
     ) AS launch_id
 FROM unlinked AS u
 LEFT JOIN anchors AS a USING (device_id, program_key, op_id, event_name)
-LEFT JOIN echoes AS x USING (event_id);
+LEFT JOIN repeats AS x USING (event_id);

@@ -49,7 +49,7 @@ numbered AS (
     GROUP BY buffer_key
 ),
 
-turns AS (
+ranked AS (
     SELECT
         * EXCLUDE (node_id, is_repeat, is_numbered),
         if(is_numbered, node_id, NULL) AS node,
@@ -63,4 +63,5 @@ turns AS (
     INNER JOIN numbered USING (buffer_key)
 )
 
-SELECT * EXCLUDE (round), max(nth) OVER (PARTITION BY kernel_key, round) AS namesakes FROM turns;
+SELECT * EXCLUDE (round), max(nth) OVER (PARTITION BY kernel_key, round) AS same_name_count
+FROM ranked;

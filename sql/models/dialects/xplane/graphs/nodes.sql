@@ -23,20 +23,20 @@ classed AS (
         s.slot IS NOT NULL AS is_compiled,
         coalesce(s.class, kernel_class(class_of_kernel(k.kernel), k.kernel)) AS class,
         s.slot AS named_slot,
-        told.slot AS told_slot,
+        stated.slot AS stated_slot,
         s.in_loop OR e.replay IS NULL AS may_repeat
     FROM graphs.kernels AS e
     INNER JOIN replays AS r
         ON e.buffer_key = r.buffer_key AND e.replay IS NOT DISTINCT FROM r.replay
     INNER JOIN graphs.kinds AS k USING (kind_id)
     LEFT JOIN graphs.schedule AS s ON k.module_id = s.module_id AND k.kernel = s.kernel
-    LEFT JOIN graphs.schedule AS told ON k.module_id = told.module_id AND k.hlo_op = told.name
+    LEFT JOIN graphs.schedule AS stated ON k.module_id = stated.module_id AND k.hlo_op = stated.name
     WHERE NOT e.is_repeat
     QUALIFY row_number() OVER (PARTITION BY e.event_id ORDER BY s.slot) = 1
 ),
 
 -- Branches of a graph that run side by side start in any order, which only the nodes' ids undo.
-raced AS (
+unordered AS (
     SELECT DISTINCT buffer_key
     FROM classed
     WHERE class <> 'collective' AND node IS NULL
@@ -52,9 +52,9 @@ modules AS (
 ),
 
 classes AS (
-    SELECT module_id, class, count(*) FILTER (kernel IS NULL) AS borrowers
+    SELECT module_id, class, count(*) FILTER (kernel IS NULL) AS unnamed_fusions
     FROM graphs.schedule
-    WHERE NOT only_lends
+    WHERE NOT is_outside_graph
     GROUP BY ALL
 )
 
@@ -63,20 +63,21 @@ SELECT
     module_id,
     n.kernel_key,
     n.nth,
-    n.namesakes,
+    n.same_name_count,
     n.kernel,
     class,
     n.is_compiled,
     n.may_repeat,
     m.end_slot,
-    m.is_scheduled AND n.buffer_key NOT IN (FROM raced) AS is_in_order,
+    m.is_scheduled AND n.buffer_key NOT IN (FROM unordered) AS is_in_order,
     row_number() OVER (
         PARTITION BY n.program_key ORDER BY n.first_ps, n.node, n.start_ps, n.event_id
     ) AS place,
     -- It runs more often than the fusions that look identical explain.
     n.is_compiled AND NOT n.may_repeat
-    AND count(*) OVER (PARTITION BY n.program_key, n.kernel) > c.borrowers + 1 AS is_overused,
-    coalesce(n.told_slot, if(c.borrowers = 0 AND NOT is_overused, n.named_slot, NULL)) AS slot
+    AND count(*) OVER (PARTITION BY n.program_key, n.kernel) > c.unnamed_fusions + 1 AS is_overused,
+    coalesce(n.stated_slot, if(c.unnamed_fusions = 0 AND NOT is_overused, n.named_slot, NULL))
+        AS slot
 FROM classed AS n
 INNER JOIN modules AS m USING (module_id)
 LEFT JOIN classes AS c USING (module_id, class);

@@ -117,7 +117,8 @@ SELECT
     s.position IS NOT NULL AS is_scheduled,  -- not in a run that the first release read
     if(s.is_compiled, s.fingerprint, s.library) AS class,
     -- One that ran elsewhere only lends its kernel, and has no place.
-    s.ran_elsewhere AND NOT bool_and(s.ran_elsewhere) OVER (PARTITION BY module_id) AS only_lends,
+    s.ran_elsewhere AND NOT bool_and(s.ran_elsewhere) OVER (PARTITION BY module_id)
+        AS is_outside_graph,
     row_number() OVER (PARTITION BY module_id ORDER BY s.path || [s.position], name) AS slot,
     coalesce(nullif(i.op_name, ''), name) AS op_name
 FROM in_graphs AS s

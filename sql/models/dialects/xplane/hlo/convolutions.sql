@@ -2,8 +2,8 @@
 -- those with padding or a hole that dilation made. cuDNN describes a backward convolution by its
 -- forward one, which has the same products.
 --
--- reads: hlo.arrays, hlo.shaped
--- when: FROM hlo.shaped WHERE opcode = 'convolution' OR starts_with(detail, '__cudnn$conv')
+-- reads: hlo.arrays, hlo.member_shapes
+-- when: FROM hlo.member_shapes WHERE opcode = 'convolution' OR starts_with(detail, '__cudnn$conv')
 CREATE TABLE hlo.convolutions (row_id BIGINT, flops DOUBLE);
 
 INSERT INTO hlo.convolutions BY NAME
@@ -15,7 +15,7 @@ WITH forward AS MATERIALIZED (
         list_transform(c.output_dimensions, LAMBDA each: o.sizes[each % 1000 + 1]) AS outs,
         i.elements / nullif(product_of(ins), 0) / c.group_size
         * (o.elements / nullif(product_of(outs), 0)) AS per_position
-    FROM hlo.shaped AS c
+    FROM hlo.member_shapes AS c
     INNER JOIN hlo.arrays AS i
         ON i.shape = if(contains(c.detail, 'BackwardInput'), c.shape, c.operands[1])
     INNER JOIN hlo.arrays AS o

@@ -1,7 +1,7 @@
 -- One row per member, with its FLOPs, its class, and its claim to be the main one of its fusion.
 -- Arithmetic counts one FLOP for each element, as in XLA's own analysis.
 --
--- reads: _hlo_instructions, hlo.arrays, hlo.convolutions, hlo.shaped
+-- reads: _hlo_instructions, hlo.arrays, hlo.convolutions, hlo.member_shapes
 CREATE TABLE hlo.costs AS
 WITH opcodes AS MATERIALIZED (
     SELECT
@@ -53,7 +53,7 @@ sized AS (
             WHEN regexp_matches(s.op_name, '(dot_general|[mM]at[mM]ul)[^/]*$') THEN 'matmul'
             ELSE 'convolution'
         END AS op_class
-    FROM hlo.shaped AS s
+    FROM hlo.member_shapes AS s
     INNER JOIN opcodes AS o USING (opcode)
     INNER JOIN hlo.arrays AS result USING (shape)
     LEFT JOIN hlo.arrays AS lhs ON lhs.shape = s.operands[1]
@@ -131,5 +131,5 @@ SELECT
         WHEN opcode = 'custom-call' AND NOT is_library AND stated_bytes_accessed IS NULL
             THEN 'opaque'
         WHEN operands[1] = '?' THEN 'operands'
-    END AS blindness
+    END AS unknown_because
 FROM flagged;

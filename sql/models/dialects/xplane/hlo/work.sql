@@ -1,6 +1,6 @@
 -- One row per instruction that ran, with its work by the HLO.
 --
--- reads: _hlo_instructions, hlo.arrays, hlo.costs, hlo.members, hlo.reads, hlo.shaped
+-- reads: _hlo_instructions, hlo.arrays, hlo.bytes_read, hlo.costs, hlo.member_shapes, hlo.members
 -- when: FROM _hlo_instructions
 CREATE TABLE hlo.work (
     module_id INTEGER,
@@ -19,7 +19,7 @@ CREATE TABLE hlo.work (
     result_bytes DOUBLE,
     group_size INTEGER,
     is_library BOOLEAN,
-    blindness VARCHAR
+    unknown_because VARCHAR
 );
 
 INSERT INTO hlo.work BY NAME
@@ -33,7 +33,7 @@ WITH fused AS (
         ) AS main_id,
         if(count(c.flops) = count(*), sum(c.flops), NULL) AS flops,
         sum(c.unwritten_bytes) AS unwritten_bytes,
-        min(c.blindness) AS blindness
+        min(c.unknown_because) AS unknown_because
     FROM hlo.members AS m
     INNER JOIN hlo.costs AS c USING (row_id)
     GROUP BY m.module_id, m.name
@@ -57,17 +57,17 @@ SELECT
         AS result_bytes,
     CASE
         WHEN s.stated_bytes_accessed IS NOT NULL THEN s.stated_bytes_accessed
-        WHEN f.blindness IS NULL
+        WHEN f.unknown_because IS NULL
             THEN coalesce(r.read_bytes, 0) + if(
                     result_bytes > f.unwritten_bytes, result_bytes - f.unwritten_bytes, result_bytes
                 )
     END AS bytes,
     if(main.op_class = 'communication', head.group_size, NULL) AS group_size,
     s.is_library,
-    f.blindness
+    f.unknown_because
 FROM fused AS f
-INNER JOIN hlo.shaped AS s USING (module_id, row_id)
+INNER JOIN hlo.member_shapes AS s USING (module_id, row_id)
 INNER JOIN hlo.arrays AS a USING (shape)
 INNER JOIN hlo.costs AS main ON f.main_id = main.row_id
-INNER JOIN (SELECT row_id, group_size FROM hlo.shaped) AS head ON f.main_id = head.row_id
-LEFT JOIN hlo.reads AS r USING (module_id, name);
+INNER JOIN (SELECT row_id, group_size FROM hlo.member_shapes) AS head ON f.main_id = head.row_id
+LEFT JOIN hlo.bytes_read AS r USING (module_id, name);

@@ -4,7 +4,7 @@
 INSERT INTO xplane.host_labels BY NAME
 SELECT
     kind_id,
-    0 AS copy,
+    0 AS op_index,
     if(op_type = 'sync', regexp_replace(name, '^\$\S* (.*\.)?', ''), name) AS op_string,
     if(op_type IN ('step', 'maybe annotation'), 'annotation', op_type) AS given_type,
     if(op_type IN ('step', 'callback'), NULL, given_type) AS activity,

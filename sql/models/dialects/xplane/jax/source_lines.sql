@@ -11,7 +11,7 @@ WITH files AS (
         regexp_extract(user_source, '([^/\\]+):\d+$', 1) AS file_name,
         min(regexp_replace(user_source, ':\d+$', '')) AS path
     FROM xplane.described_ops
-    WHERE foreignness(user_source) = 0
+    WHERE library_rank(user_source) = 0
     GROUP BY ALL
 ),
 

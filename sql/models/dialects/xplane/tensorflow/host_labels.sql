@@ -10,13 +10,13 @@ WITH tensorflow AS (
 
 SELECT
     kind_id,
-    0 AS copy,
+    0 AS op_index,
     name AS op_string,
     CASE WHEN stats['_ipl_stage_id'] IS NOT NULL THEN coalesce(stats['_ipl_stage_cat'], '') END
         AS given_type,
     stats['_ipl_stage_id'] IS NULL AS must_parse
 FROM tensorflow
 UNION ALL
-SELECT kind_id, 1 AS copy, stats['tf_op'] AS op_string, NULL AS given_type, FALSE AS must_parse
+SELECT kind_id, 1 AS op_index, stats['tf_op'] AS op_string, NULL AS given_type, FALSE AS must_parse
 FROM tensorflow
 WHERE stats['tf_op'] <> '';

@@ -25,7 +25,7 @@ frames AS (
     FROM stacks
 )
 
-SELECT stack, arg_min(frame, (foreignness(frame), depth)) AS user_source
+SELECT stack, arg_min(frame, (library_rank(frame), depth)) AS user_source
 FROM frames
-WHERE foreignness(frame) IS NOT NULL
+WHERE library_rank(frame) IS NOT NULL
 GROUP BY stack;

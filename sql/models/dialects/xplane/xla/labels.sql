@@ -1,6 +1,6 @@
 -- One row per kind of device event and op that it stands for, with what is known about the op.
 --
--- reads: tpu.user_stacks, xla.device_kinds, xla.instructions, xla.namings, xplane.kinds
+-- reads: tpu.user_stacks, xla.device_kinds, xla.instructions, xla.op_names, xplane.kinds
 CREATE TABLE xla.labels AS
 WITH joined AS (
     SELECT
@@ -27,7 +27,7 @@ WITH joined AS (
         try_cast(k.name_stats['bytes_accessed'] AS DOUBLE) AS bytes_accessed
     FROM xplane.kinds AS k
     INNER JOIN xla.device_kinds AS d USING (kind_id)
-    INNER JOIN xla.namings AS n USING (kind_id)
+    INNER JOIN xla.op_names AS n USING (kind_id)
     LEFT JOIN xla.instructions AS i ON i.module_id = d.module_id AND i.name = n.hlo_op
     LEFT JOIN tpu.user_stacks AS s ON s.stack = k.name_stats['source_stack']
 ),
@@ -58,7 +58,7 @@ judged AS (
 
 SELECT
     kind_id,
-    copy,
+    op_index,
     device_id,
     platform,
     program_id,

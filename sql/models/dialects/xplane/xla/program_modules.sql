@@ -25,8 +25,8 @@ WITH ran AS MATERIALIZED (
     WHERE platform IN ('cpu', 'gpu')
 ),
 
-workers AS (
-    SELECT module_id, count(*) AS workers
+working_ops AS (
+    SELECT module_id, count(*) AS working_ops
     FROM _hlo_instructions
     WHERE is_entry AND does_work(opcode)
     GROUP BY module_id
@@ -40,14 +40,14 @@ fits AS (
         p.module_id,
         bool_or(r.program_id IS NOT DISTINCT FROM p.program_id) AS has_its_id,
         count(*) FILTER (r.name <> '' AND i.name IS NULL) AS missing,
-        coalesce(min(w.workers), 0) - count(DISTINCT i.name) FILTER (i.is_entry) AS unused,
+        coalesce(min(w.working_ops), 0) - count(DISTINCT i.name) FILTER (i.is_entry) AS unused,
         -- What ran inside a CUDA graph goes unnamed, so there the whole module has to agree.
         bool_or(r.name = '') AS has_graphs,
         if(has_graphs, p.module_id, sum(hash(i.name, i.op_name))) AS naming
     FROM ran AS r
     INNER JOIN _hlo_programs AS p ON r.host_id = p.host_id AND r.program = p.name
     LEFT JOIN _hlo_instructions AS i ON p.module_id = i.module_id AND r.name = i.name
-    LEFT JOIN workers AS w ON p.module_id = w.module_id
+    LEFT JOIN working_ops AS w ON p.module_id = w.module_id
     GROUP BY r.host_id, r.program, r.program_id, p.module_id
 ),
 
@@ -59,7 +59,7 @@ checked AS (
 
 -- One stale id discredits those of its namesakes.
 judged AS (
-    SELECT *, bool_and(id_fits) OVER (PARTITION BY host_id, program) AS ids_hold FROM checked
+    SELECT *, bool_and(id_fits) OVER (PARTITION BY host_id, program) AS ids_are_valid FROM checked
 ),
 
 best AS (
@@ -67,7 +67,7 @@ best AS (
     QUALIFY rank() OVER (
             PARTITION BY host_id, program, program_id
             ORDER BY
-                ids_hold AND has_its_id DESC,
+                ids_are_valid AND has_its_id DESC,
                 missing > 0 ASC,
                 if(missing > 0 OR has_graphs, 0, unused) ASC
         ) = 1

@@ -1,3 +1,0 @@
--- One row per device op that only prepares a loop, such as a compiler's trial of a kernel. No step
--- is looked for among these.
-CREATE TABLE contract.preparations (op_id INTEGER);

@@ -1,7 +1,0 @@
--- One row per thread with such calls, from the first to just after the last.
---
--- reads: torch.frames
-CREATE VIEW torch.framed_threads AS
-SELECT thread_id, min(start_ps) AS from_ps, max(end_ps) + 1 AS to_ps
-FROM torch.frames
-GROUP BY thread_id;

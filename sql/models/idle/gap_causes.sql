@@ -1,0 +1,26 @@
+-- One row per part of a gap that the host is to blame for, with the gap's start. Routine work is
+-- blamed on the last wait while any lead would be left.
+--
+-- reads: idle.gap_pieces, idle.late_kernels, idle.leads, idle.waits
+CREATE TABLE idle.gap_causes AS
+WITH catching_up AS MATERIALIZED (
+    SELECT p.* REPLACE (least(p.idle_ps, l.lead_ps) AS idle_ps), l.wait_id
+    FROM idle.gap_pieces AS p
+    INNER JOIN idle.leads AS l ON p.rowid = l.piece_id
+    WHERE p.is_routine
+)
+
+SELECT device_id, start_ps, cause, name, user_source, sum(p.idle_ps)::BIGINT AS idle_ps
+FROM (
+    SELECT device_id, start_ps, cause, name, user_source, idle_ps FROM idle.gap_pieces
+    UNION ALL
+    SELECT device_id, start_ps, cause, name, user_source, -idle_ps FROM catching_up
+    UNION ALL
+    SELECT c.device_id, c.start_ps, w.cause, w.name, w.user_source, c.idle_ps
+    FROM catching_up AS c
+    INNER JOIN idle.waits AS w USING (wait_id)
+    UNION ALL
+    SELECT device_id, start_ps, 'dispatch', program, NULL, end_ps - start_ps FROM idle.late_kernels
+) AS p
+GROUP BY ALL
+HAVING sum(p.idle_ps) > 0;

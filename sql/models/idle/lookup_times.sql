@@ -1,0 +1,14 @@
+-- One row per time at which it matters what a thread did: during a gap, as it made the call that
+-- ends one, and as it began to wait. Each names a row of idle.gaps or of contract.waits.
+--
+-- reads: contract.waits, idle.gaps, idle.threads
+CREATE VIEW idle.lookup_times AS
+SELECT thread_id, from_ps, to_ps, rowid::INTEGER AS gap_id, -1 AS ended_gap_id, -1 AS wait_id
+FROM idle.gaps
+UNION ALL
+SELECT thread_id, issued_ps, issued_ps + 1, -1, rowid::INTEGER, -1 FROM idle.gaps
+UNION ALL
+SELECT t.thread_id, w.start_ps, w.start_ps + 1, -1, -1, w.rowid::INTEGER
+FROM contract.waits AS w
+INNER JOIN idle.threads AS t USING (line_id)
+SEMI JOIN idle.gaps USING (thread_id);
