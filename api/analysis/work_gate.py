@@ -77,7 +77,7 @@ def check_work(
             "both: in PyTorch, give the profiler a schedule and call its step()."
         )
     grown = [_growth(row, basis) for row in work.records() if row["has_grown"]]
-    others = [*_widenings(connection, ids), *_recompilations(connection, ids)]
+    others = [*_wider_dtypes(connection, ids), *_recompilations(connection, ids)]
     verdict = "more work" if grown or others else "no more work"
     reasons = [*grown, *others] or [
         f"Against {base}, nothing grew by more than {tolerance:g}%, no layer has a wider type, "
@@ -132,8 +132,8 @@ def _growth(row: Record, basis: str) -> str:
     return f"{name}: {was} → {amount(row['new_value'], unit)}{change}."
 
 
-def _widenings(connection: Connection, ids: list[str]) -> list[str]:
-    rows = fetch(connection, Query("FROM _widenings(?, ?) ORDER BY layer", ids)).rows
+def _wider_dtypes(connection: Connection, ids: list[str]) -> list[str]:
+    rows = fetch(connection, Query("FROM _wider_dtypes(?, ?) ORDER BY layer", ids)).rows
     lines = [
         f"{layer} computes in {dtype}, where it had {bits} bits{f', at {source}' * bool(source)}."
         for layer, dtype, bits, source in rows[:_TOP_OPS]

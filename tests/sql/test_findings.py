@@ -90,7 +90,7 @@ def test_show_leads_with_utilisation_memory_and_the_top_findings(db, cli, captur
 def test_every_code_is_in_the_manual():
     manual = (catalog._ROOT.parent / "docs" / "findings.md").read_text("utf-8")
     views = catalog.views()
-    rules = "".join(views[name].select for name in ("_evidence", "_finding_idle"))
+    rules = "".join(views[name].select for name in ("_findings_with_evidence", "_finding_idle"))
     codes = {*re.findall(r"'(\w+)' AS code", rules), *re.findall(r"'(\w+_stall)'", rules)}
     assert codes > set(FAULTS) - {"dispatch_bound"}
     assert [code for code in codes if f"`{code}`" not in manual] == []

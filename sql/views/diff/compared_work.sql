@@ -1,5 +1,5 @@
--- One row per row of a diff, with its two sides' totals, and with the cause that holds most of its
--- change in time, or most of a change of a tenth in its work.
+-- One row per row of a diff, with each run's totals and the row's main cause. That cause holds most
+-- of the change in time or, if the work changed by over a tenth, most of that change.
 --
 -- reads: _work_changes
 CREATE MACRO _compared_work(base, run) AS TABLE
@@ -14,8 +14,8 @@ CREATE MACRO _compared_work(base, run) AS TABLE
             sum(new_us - base_us) AS delta_us,
             sum(base_calls) AS base_calls,
             sum(new_calls) AS new_calls,
-            sum(CASE WHEN is_heavy THEN base_calls END) AS base_heavy_calls,
-            sum(CASE WHEN is_heavy THEN new_calls END) AS new_heavy_calls,
+            sum(CASE WHEN is_product THEN base_calls END) AS base_product_calls,
+            sum(CASE WHEN is_product THEN new_calls END) AS new_product_calls,
             greatest(sum(base_calls * weight), sum(new_calls * weight)) AS work,
             max(base_members) AS base_members,
             max(new_members) AS new_members,
@@ -40,7 +40,7 @@ CREATE MACRO _compared_work(base, run) AS TABLE
 
     parts AS (
         SELECT
-            row_id, op_class, example, counterpart, heavy_flops, gained, lost,
+            row_id, op_class, example, counterpart, product_flops, gained, lost,
             moved_cause AS cause, moved_us AS delta_us, more_calls * weight AS delta_work
         FROM work
         WHERE more_calls <> 0
@@ -56,8 +56,8 @@ CREATE MACRO _compared_work(base, run) AS TABLE
             cause,
             sum(delta_us) AS delta_us,
             abs(sum(delta_work)) AS delta_work,
-            (sum(gained * heavy_flops) / nullif(sum(sign(heavy_flops) * gained), 0))
-            / nullif(sum(lost * heavy_flops) / nullif(sum(sign(heavy_flops) * lost), 0), 0)
+            (sum(gained * product_flops) / nullif(sum(sign(product_flops) * gained), 0))
+            / nullif(sum(lost * product_flops) / nullif(sum(sign(product_flops) * lost), 0), 0)
                 AS flops_ratio,
             max({ 'us': abs(delta_us), 'op_class': op_class, 'of': example }) AS main,
             max(CASE WHEN lost > 0 THEN example ELSE counterpart END) AS lost,
@@ -66,7 +66,7 @@ CREATE MACRO _compared_work(base, run) AS TABLE
         GROUP BY row_id, cause
     ),
 
-    claims AS (
+    candidates AS (
         SELECT
             c.*,
             c.delta_us * sign(t.delta_us) > abs(t.delta_us) / 2 AS holds_time,
@@ -78,7 +78,7 @@ CREATE MACRO _compared_work(base, run) AS TABLE
     ),
 
     best AS (
-        SELECT * FROM claims
+        SELECT * FROM candidates
         WHERE holds_time OR holds_work OR is_alone
         QUALIFY row_number() OVER (
                 PARTITION BY row_id

@@ -1,9 +1,8 @@
--- What each of two runs spent its step on: one row per run and instruction, and the rows for idle
--- time, compilation and, before format 3, work between steps.
--- A run's rows add up to its side of the headline. item_id tells all rows apart, as those that are
--- no op get a negative op_id.
+-- What each of two runs spent its step on: one row per run and instruction, plus rows for idle
+-- time, compilation and (before format 3) work between steps. A run's rows add up to its time in
+-- run_diff. Rows that are not ops get a negative op_id, so that item_id is unique.
 --
--- reads: _device_ops, _diff_sides, _own_steps, _runs
+-- reads: _device_ops, _diff_sides, _run_step_times, _runs
 CREATE MACRO _diff_items(base, run) AS TABLE
     WITH sides AS (
         SELECT * FROM _diff_sides(base, run)
@@ -18,7 +17,7 @@ CREATE MACRO _diff_items(base, run) AS TABLE
             t.compile_ps / 1e6 AS compile_us,
             t.between_ps / 1e6 AS between_us
         FROM sides AS s
-        INNER JOIN _own_steps AS t ON s.run_id = t.run_id
+        INNER JOIN _run_step_times AS t ON s.run_id = t.run_id
         INNER JOIN _runs AS r ON s.run_id = r.run_id
         WHERE s.basis <> 'capture'
     ),

@@ -1,7 +1,7 @@
--- One row per op of a diff: the items of both runs that are named alike. Its name or its fusion
--- gives it a row_key. Rows are matched only inside an arena: one program, and its computing or one
--- kind of its collectives. A kernel in a graph may have no name but its class. So a class is one
--- op, of the category (any), if graphs hide much more of it in one run than in the other.
+-- One row per op of a diff: the items of both runs that have the same name. `row_key` is the diff
+-- row that it goes to, by its name or its fusion. Ops match only within a `match_group`: one
+-- program's compute, or one kind of its collectives. Kernels in a graph may have no op name. If one
+-- run has far more of those in a class, the whole class becomes one op, of the category (any).
 --
 -- reads: _diff_items, _diff_sides, _model_warnings, _program_pairs
 CREATE MACRO _matched_ops(base, run) AS TABLE
@@ -11,7 +11,8 @@ CREATE MACRO _matched_ops(base, run) AS TABLE
             program,
             program_number,
             CASE WHEN matched_by <> 'name' THEN inputs END AS inputs,
-            -- Namesakes without a partner are taken together, as is all if a run has no programs.
+            -- Unmatched programs are pooled by name. If one run has no programs, all ops are
+            -- pooled.
             CASE
                 WHEN min(is_new) OVER () = max(is_new) OVER () THEN NULL
                 WHEN matched_by IS NULL THEN program
@@ -54,7 +55,7 @@ CREATE MACRO _matched_ops(base, run) AS TABLE
             p.inputs,
             concat_ws(
                 '/', CASE WHEN i.is_op THEN p.owner ELSE '(no op)' END, coalesce(i.collective, '')
-            ) AS arena
+            ) AS match_group
         FROM _diff_items(base, run) AS i
         LEFT JOIN programs AS p
             ON i.is_new = p.is_new AND i.program = p.program AND i.program_number = p.program_number
@@ -63,7 +64,7 @@ CREATE MACRO _matched_ops(base, run) AS TABLE
 
     ops AS (
         SELECT
-            arena, is_op, collective, layer_key, op_key, op_name, scope, layer, category,
+            match_group, is_op, collective, layer_key, op_key, op_name, scope, layer, category,
             min(item_id) AS first_item,
             list(item_id) AS item_ids,
             sum(base_us) AS base_us,
@@ -75,21 +76,22 @@ CREATE MACRO _matched_ops(base, run) AS TABLE
             min(CASE WHEN NOT is_new THEN inputs END) AS base_inputs,
             min(CASE WHEN is_new THEN inputs END) AS new_inputs
         FROM items
-        GROUP BY arena, is_op, collective, layer_key, op_key, op_name, scope, layer, category
+        GROUP BY match_group, is_op, collective, layer_key, op_key, op_name, scope, layer, category
     ),
 
-    lone_keys AS (
-        SELECT arena, layer_key, count(base_us) = 0 AS is_new
+    unmatched_keys AS (
+        SELECT match_group, layer_key, count(base_us) = 0 AS is_new
         FROM ops
-        GROUP BY arena, layer_key
+        GROUP BY match_group, layer_key
         HAVING count(base_us) = 0 OR count(new_us) = 0
     ),
 
-    -- Reading the items again is cheaper than keeping them, and is skipped if no key is alone.
+    -- Reading the items again is cheaper than keeping them, and is skipped if every key is in both
+    -- runs.
     members AS (
         SELECT
             i.is_new, i.layer_key, i.time_us,
-            concat_ws('/', p.owner, coalesce(i.collective, '')) AS arena,
+            concat_ws('/', p.owner, coalesce(i.collective, '')) AS match_group,
             unnest(i.member_keys) AS member_key
         FROM _diff_items(base, run) AS i
         LEFT JOIN programs AS p
@@ -97,29 +99,30 @@ CREATE MACRO _matched_ops(base, run) AS TABLE
     ),
 
     -- An op that only one run has joins the fusion that holds it in the other.
-    holders AS (
-        SELECT k.arena, k.layer_key, m.layer_key AS holder_key
+    fusions AS (
+        SELECT k.match_group, k.layer_key, m.layer_key AS fusion_key
         FROM members AS m
-        INNER JOIN lone_keys AS k ON m.arena = k.arena AND m.member_key = k.layer_key
+        INNER JOIN unmatched_keys AS k
+            ON m.match_group = k.match_group AND m.member_key = k.layer_key
         WHERE m.is_new <> k.is_new AND m.layer_key <> k.layer_key
         QUALIFY row_number() OVER (
-                PARTITION BY k.arena, k.layer_key ORDER BY m.time_us DESC, m.layer_key ASC
+                PARTITION BY k.match_group, k.layer_key ORDER BY m.time_us DESC, m.layer_key ASC
             ) = 1
     ),
 
     moves AS (
         SELECT
-            h.arena,
+            h.match_group,
             h.layer_key,
             CASE
-                WHEN next_holder.holder_key = h.layer_key THEN least(h.layer_key, h.holder_key)
-                ELSE coalesce(next_holder.holder_key, h.holder_key)
+                WHEN outer_fusion.fusion_key = h.layer_key THEN least(h.layer_key, h.fusion_key)
+                ELSE coalesce(outer_fusion.fusion_key, h.fusion_key)
             END AS row_key
-        FROM holders AS h
-        LEFT JOIN holders AS next_holder
-            ON h.arena = next_holder.arena AND h.holder_key = next_holder.layer_key
+        FROM fusions AS h
+        LEFT JOIN fusions AS outer_fusion
+            ON h.match_group = outer_fusion.match_group AND h.fusion_key = outer_fusion.layer_key
     )
 
     SELECT o.*, coalesce(m.row_key, o.layer_key) AS row_key
     FROM ops AS o
-    LEFT JOIN moves AS m ON o.arena = m.arena AND o.layer_key = m.layer_key;
+    LEFT JOIN moves AS m ON o.match_group = m.match_group AND o.layer_key = m.layer_key;

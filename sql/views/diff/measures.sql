@@ -1,11 +1,12 @@
--- One row per run, basis and time that a verdict can rest on. For a program, the measure is
--- its identity. The samples' spread and the time's error are relative. host_share is the
--- part of the time that passes at the speed of a host's CPU.
+-- One row per run, basis and time that a verdict can rest on. For a program, `measure` is its
+-- identity. `spread` and `error` are fractions of the time. `host_share` is the fraction that
+-- depends on the speed of the host's CPU.
 --
--- reads: _own_steps, _program_times, _summaries
+-- reads: _program_times, _run_step_times, _summaries
 CREATE VIEW _measures AS
 WITH times AS (
-    SELECT t.*, s.platform FROM _own_steps AS t INNER JOIN _summaries AS s ON t.run_id = s.run_id
+    SELECT t.*, s.platform FROM _run_step_times AS t INNER JOIN _summaries AS s
+        ON t.run_id = s.run_id
 ),
 
 programs AS (

@@ -8,30 +8,30 @@ CREATE MACRO _named_ops(base, run) AS TABLE
 
     -- Most rows are one op under its own name, and need none of the work below.
     shared_rows AS (
-        SELECT arena, row_key, sum(base_us) AS row_base_us, sum(new_us) AS row_new_us
+        SELECT match_group, row_key, sum(base_us) AS row_base_us, sum(new_us) AS row_new_us
         FROM ops
-        GROUP BY arena, row_key
+        GROUP BY match_group, row_key
         HAVING count(*) > 1 OR NOT bool_and(is_head)
     ),
 
-    sharers AS (
+    grouped_ops AS (
         SELECT
             o.*,
             r.row_base_us,
             r.row_new_us,
             o.longest_base_us > 0.2 * r.row_base_us OR o.longest_new_us > 0.2 * r.row_new_us
-                AS is_much,
-            min(CASE WHEN o.is_head THEN o.layer END) OVER (PARTITION BY o.arena, o.row_key)
+                AS is_large,
+            min(CASE WHEN o.is_head THEN o.layer END) OVER (PARTITION BY o.match_group, o.row_key)
                 AS head_layer
         FROM ops AS o
-        INNER JOIN shared_rows AS r ON o.arena = r.arena AND o.row_key = r.row_key
+        INNER JOIN shared_rows AS r ON o.match_group = r.match_group AND o.row_key = r.row_key
     ),
 
-    -- A row is named after its op: by its key if the op has several paths, and together with what
-    -- it took in from another layer, if that is much.
+    -- A row takes its op's name, or the op's key if it has several paths. A large part that was
+    -- fused in from another layer is added to the name.
     names AS (
         SELECT
-            arena,
+            match_group,
             row_key,
             row_base_us,
             row_new_us,
@@ -55,7 +55,7 @@ CREATE MACRO _named_ops(base, run) AS TABLE
                             )
                     ELSE row_key
                 END,
-                min(CASE WHEN layer <> head_layer AND is_much THEN layer_key END)
+                min(CASE WHEN layer <> head_layer AND is_large THEN layer_key END)
             ) AS op_name,
             coalesce(
                 min(CASE WHEN is_head AND new_us IS NOT NULL THEN scope END),
@@ -64,13 +64,13 @@ CREATE MACRO _named_ops(base, run) AS TABLE
             ) AS scope,
             coalesce(min(head_layer), min(layer)) AS layer,
             NOT bool_and(is_head) AS is_fused
-        FROM sharers
-        GROUP BY arena, row_key, row_base_us, row_new_us
+        FROM grouped_ops
+        GROUP BY match_group, row_key, row_base_us, row_new_us
     ),
 
     named AS (
         SELECT
-            o.arena, o.is_op, o.collective, o.category, o.first_item, o.item_ids, o.base_us,
+            o.match_group, o.is_op, o.collective, o.category, o.first_item, o.item_ids, o.base_us,
             o.new_us, o.base_program, o.new_program, o.base_inputs, o.new_inputs,
             coalesce(n.op_name, o.op_name) AS op_name,
             coalesce(n.scope, o.scope) AS scope,
@@ -79,7 +79,7 @@ CREATE MACRO _named_ops(base, run) AS TABLE
             coalesce(n.row_base_us, o.base_us) AS row_base_us,
             coalesce(n.row_new_us, o.new_us) AS row_new_us
         FROM ops AS o
-        LEFT JOIN names AS n ON o.arena = n.arena AND o.row_key = n.row_key
+        LEFT JOIN names AS n ON o.match_group = n.match_group AND o.row_key = n.row_key
     )
 
     SELECT

@@ -16,7 +16,7 @@
 -- new_p99_us: The same in the second, in µs.
 -- cause: As in op_diff, if its ops hold most of the change.
 --
--- reads: _diff_parts, _program_pairs
+-- reads: _diff_item_causes, _program_pairs
 CREATE MACRO program_diff(base, run) AS TABLE
     WITH times AS (
         SELECT
@@ -28,7 +28,7 @@ CREATE MACRO program_diff(base, run) AS TABLE
             cause,
             sum(coalesce(base_us, new_us)) AS time_us,
             max(evidence) AS evidence
-        FROM _diff_parts(base, run)
+        FROM _diff_item_causes(base, run)
         GROUP BY ALL
     ),
 
@@ -53,7 +53,7 @@ CREATE MACRO program_diff(base, run) AS TABLE
         WINDOW of_program AS (PARTITION BY p.is_new, p.rank ORDER BY t.cause)
     ),
 
-    claims AS (
+    candidates AS (
         SELECT
             *,
             sum(CASE WHEN is_new THEN time_us ELSE -time_us END)
@@ -80,7 +80,7 @@ CREATE MACRO program_diff(base, run) AS TABLE
             min(CASE WHEN is_told_apart AND is_new THEN median_us END) AS new_median_us,
             min(CASE WHEN is_told_apart AND NOT is_new THEN p99_us END) AS base_p99_us,
             min(CASE WHEN is_told_apart AND is_new THEN p99_us END) AS new_p99_us
-        FROM claims
+        FROM candidates
         GROUP BY pair_key, label
     )
 

@@ -1,6 +1,6 @@
--- One row per program of each of two runs, with a pair_key that it shares with its partner in the
--- other. Two are partners if each is the other's one best fit. Twins go by their work. Those that
--- this cannot tell apart all share one key.
+-- One row per program of each of two runs, with a pair_key that it shares with its match in the
+-- other run. Two programs match if each is the other's single best fit. Programs with the same name
+-- and inputs are told apart by their work. Those that cannot be told apart share one key.
 --
 -- reads: _program_times, _runs
 CREATE MACRO _program_pairs(base, run) AS TABLE
@@ -20,7 +20,7 @@ CREATE MACRO _program_pairs(base, run) AS TABLE
                 ELSE p.program
             END AS family,
             coalesce(min(s.is_new) OVER same_work <> max(s.is_new) OVER same_work, FALSE)
-                AS work_recurs
+                AS work_is_in_both
         FROM _program_times AS p
         INNER JOIN sides AS s ON p.run_id = s.run_id
         WINDOW
@@ -43,14 +43,16 @@ CREATE MACRO _program_pairs(base, run) AS TABLE
                 WHEN coalesce(b.input_shapes, '?') = coalesce(n.input_shapes, '?')
                     THEN CASE
                             WHEN b.work_key = n.work_key THEN 1500000
-                            WHEN b.twins <> n.twins THEN NULL
-                            WHEN b.twins = 1 AND (b.input_shapes IS NOT NULL OR b.namesakes = 1)
+                            WHEN b.same_input_programs <> n.same_input_programs THEN NULL
+                            WHEN b.same_input_programs = 1
+                                AND (b.input_shapes IS NOT NULL OR b.same_name_programs = 1)
                                 THEN 1000000
-                            -- If only one twin of each run changed, they are partners.
-                            WHEN b.work_key <> n.work_key AND NOT (b.work_recurs OR n.work_recurs)
+                            -- Of programs with the same inputs, the one whose work changed.
+                            WHEN b.work_key <> n.work_key
+                                AND NOT (b.work_is_in_both OR n.work_is_in_both)
                                 THEN 1000000
                         END
-                WHEN b.namesakes = 1 AND n.namesakes = 1 THEN 3
+                WHEN b.same_name_programs = 1 AND n.same_name_programs = 1 THEN 3
                 WHEN array_length(list_intersect(b.own_shapes, n.own_shapes)) > 0
                     THEN 3 + array_length(list_intersect(b.own_shapes, n.own_shapes))
             END AS fit
@@ -62,14 +64,14 @@ CREATE MACRO _program_pairs(base, run) AS TABLE
     ranked AS (
         SELECT
             *,
-            count(*) OVER (PARTITION BY base_rank ORDER BY fit DESC) AS base_rivals,
-            count(*) OVER (PARTITION BY new_rank ORDER BY fit DESC) AS new_rivals
+            count(*) OVER (PARTITION BY base_rank ORDER BY fit DESC) AS base_ties,
+            count(*) OVER (PARTITION BY new_rank ORDER BY fit DESC) AS new_ties
         FROM fits
         WHERE fit IS NOT NULL
     ),
 
     partners AS (
-        SELECT base_rank, new_rank, fit FROM ranked WHERE base_rivals = 1 AND new_rivals = 1
+        SELECT base_rank, new_rank, fit FROM ranked WHERE base_ties = 1 AND new_ties = 1
     ),
 
     each_side AS (
@@ -78,23 +80,25 @@ CREATE MACRO _program_pairs(base, run) AS TABLE
         SELECT TRUE, new_rank, base_rank, fit FROM partners
     ),
 
-    -- Without a partner, a program that has a twin or no known shapes may be any of its namesakes.
+    -- An unmatched program whose inputs are unknown or not unique could be any program of its name,
+    -- so those are pooled.
     paired AS (
         SELECT
             p.*,
             e.pair_key AS partner_key,
             e.fit,
-            e.fit IS NULL AND min(p.is_new) OVER alone <> max(p.is_new) OVER alone
-            AND bool_or(p.twins > 1 OR p.input_shapes IS NULL) OVER alone AS is_pooled
+            e.fit IS NULL AND min(p.is_new) OVER unpaired <> max(p.is_new) OVER unpaired
+            AND bool_or(p.same_input_programs > 1 OR p.input_shapes IS NULL) OVER unpaired
+                AS is_pooled
         FROM programs AS p
         LEFT JOIN each_side AS e ON p.is_new = e.is_new AND p.rank = e.rank
-        WINDOW alone AS (PARTITION BY p.program, e.fit IS NULL)
+        WINDOW unpaired AS (PARTITION BY p.program, e.fit IS NULL)
     )
 
     SELECT
         *,
         CASE
-            WHEN is_pooled THEN min(CASE WHEN NOT is_new THEN rank END) OVER alone
+            WHEN is_pooled THEN min(CASE WHEN NOT is_new THEN rank END) OVER unpaired
             ELSE coalesce(partner_key, CASE WHEN is_new THEN -rank ELSE rank END)
         END AS pair_key,
         CASE WHEN is_pooled THEN program ELSE concat_ws(' ', program, inputs) END AS label,
@@ -105,4 +109,4 @@ CREATE MACRO _program_pairs(base, run) AS TABLE
             WHEN is_pooled THEN 'name'
         END AS matched_by
     FROM paired
-    WINDOW alone AS (PARTITION BY program, is_pooled);
+    WINDOW unpaired AS (PARTITION BY program, is_pooled);

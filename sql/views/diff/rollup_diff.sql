@@ -14,7 +14,7 @@
 -- subtree_change_pct: subtree_delta_us as a percentage of subtree_base_us.
 -- cause: As in op_diff, if its ops hold most of the change, with that of the layers below.
 --
--- reads: _diff_parts
+-- reads: _diff_item_causes
 CREATE MACRO rollup_diff(base, run, grouped_by) AS TABLE
     WITH totals AS (
         SELECT
@@ -38,11 +38,11 @@ CREATE MACRO rollup_diff(base, run, grouped_by) AS TABLE
             cause,
             sum(delta_us) AS delta_us,
             max(evidence) AS evidence
-        FROM _diff_parts(base, run)
+        FROM _diff_item_causes(base, run)
         GROUP BY ALL
     ),
 
-    -- A collective leaves a type or category that it shares with other work.
+    -- A collective gets a row of its own if other work has the same type or category.
     paths AS (
         SELECT
             *,

@@ -1,7 +1,7 @@
 -- The rows of a diff, each with its cause and the evidence for it. Runs that share under half of
--- their work are different programs, and what differs between their rows explains nothing.
+-- their work are different programs, so their rows get no cause.
 --
--- reads: _likeness, idle_diff
+-- reads: _rows_with_similarity, idle_diff
 CREATE MACRO _row_causes(base, run) AS TABLE
     WITH idle AS (
         SELECT cause, name
@@ -35,7 +35,7 @@ CREATE MACRO _row_causes(base, run) AS TABLE
                 WHEN r.base_wait_us + r.new_wait_us + r.base_bytes + r.new_bytes IS NOT NULL
                     THEN 'speed'
             END AS cause
-        FROM (SELECT *, shared_pct < 50 AS are_different FROM _likeness(base, run)) AS r
+        FROM (SELECT *, shared_pct < 50 AS are_different FROM _rows_with_similarity(base, run)) AS r
         LEFT JOIN idle AS i ON TRUE
     )
 
@@ -54,12 +54,12 @@ CREATE MACRO _row_causes(base, run) AS TABLE
         j.gained.shape AS new_shape,
         j.lost.operands AS base_operands,
         j.gained.operands AS new_operands,
-        CASE WHEN j.cause = 'calls' AND j.base_heavy_calls <> j.new_heavy_calls
-                THEN j.base_heavy_calls
+        CASE WHEN j.cause = 'calls' AND j.base_product_calls <> j.new_product_calls
+                THEN j.base_product_calls
             ELSE j.base_calls
         END AS base_calls,
-        CASE WHEN j.cause = 'calls' AND j.base_heavy_calls <> j.new_heavy_calls
-                THEN j.new_heavy_calls
+        CASE WHEN j.cause = 'calls' AND j.base_product_calls <> j.new_product_calls
+                THEN j.new_product_calls
             ELSE j.new_calls
         END AS new_calls
     FROM judged AS j;

@@ -1,8 +1,9 @@
--- The rows of _like_work, each with its change in time split in two, and a cause for each part. The
--- calls that came or went are set against others of the row, like with like. The time of those that
--- stayed is a matter of speed. A cause is NULL where there is no counterpart to show it.
+-- The rows of _work_groups, each with its change in time split in two, and a cause for each part.
+-- `moved_us` is the time of calls that were added or removed. Its cause comes from comparing them
+-- with the opposite changes in the same row. `stayed_us` is the change in the calls that both runs
+-- make. A cause is NULL if there is nothing to compare with.
 --
--- reads: _like_work
+-- reads: _work_groups
 CREATE MACRO _work_changes(base, run) AS TABLE
     WITH moved AS (
         SELECT
@@ -12,7 +13,7 @@ CREATE MACRO _work_changes(base, run) AS TABLE
                     THEN new_calls - base_calls
                 ELSE 0
             END AS more_calls
-        FROM _like_work(base, run)
+        FROM _work_groups(base, run)
     ),
 
     sided AS (
@@ -27,23 +28,24 @@ CREATE MACRO _work_changes(base, run) AS TABLE
                 WHEN more_calls < 0 THEN more_calls * base_us / base_calls
                 ELSE 0
             END AS moved_us,
-            is_heavy OR regexp_matches(types, '^(bf|f|c)\d') AS is_arithmetic
+            is_product OR regexp_matches(types, '^(bf|f|c)\d') AS is_arithmetic
         FROM moved
     ),
 
-    -- Most rows have nothing to set against each other.
+    -- Only groups whose number of calls changed are compared, and most rows have none.
     exchanged AS (
         SELECT
-            row_id, first_item, op_class, size_key, is_heavy, is_arithmetic, is_compiled,
+            row_id, first_item, op_class, size_key, is_product, is_arithmetic, is_compiled,
             keeps_instructions, is_in_layer, types,
             sum(gained) OVER same_size / nullif(sum(lost) OVER same_size, 0) AS retyped,
             max(gained_types) OVER same_size <> max(lost_types) OVER same_size AS types_differ,
             sum(gained) OVER same_types / nullif(sum(lost) OVER same_types, 0) AS resized,
             min(size_key) OVER same_types <> max(size_key) OVER same_types AS sizes_differ,
             op_class = 'matmul'
-            AND min(heavy_flops) OVER same_types = max(heavy_flops) OVER same_types
+            AND min(product_flops) OVER same_types = max(product_flops) OVER same_types
             AND sum(more_calls) OVER same_types <> 0 AS is_recounted,
-            -- Another type may take a product to an operator of another name.
+            -- A change of type may move a matmul to an operator of another name, and so another
+            -- row.
             CASE
                 WHEN more_calls > 0
                     THEN max(CASE WHEN lost > 0 THEN { 'types': types, 'of': example } END)
@@ -88,12 +90,12 @@ CREATE MACRO _work_changes(base, run) AS TABLE
                 WHEN e.is_recounted AND e.resized > 0 THEN 'calls'
                 WHEN e.sizes_differ AND e.resized BETWEEN 0.5 AND 2 THEN 'shape'
                 WHEN
-                    e.is_heavy AND e.sort_types_differ
+                    e.is_product AND e.sort_types_differ
                     AND e.sort_gained BETWEEN e.sort_lost / 2 AND e.sort_lost * 2 THEN 'dtype'
                 WHEN e.is_retyped_elsewhere THEN 'dtype'
-                WHEN e.is_heavy AND e.sort_gained * e.sort_lost = 0 THEN 'calls'
+                WHEN e.is_product AND e.sort_gained * e.sort_lost = 0 THEN 'calls'
                 WHEN e.is_exchange
-                    THEN CASE WHEN f.has_fusions AND NOT e.is_heavy THEN 'fusion' END
+                    THEN CASE WHEN f.has_fusions AND NOT e.is_product THEN 'fusion' END
                 -- A compiled program may have done this inside another row's fusion.
                 WHEN NOT e.is_compiled OR e.keeps_instructions THEN 'calls'
                 WHEN f.has_fusions OR (f.is_unmatched AND f.has_members) THEN 'calls'
@@ -101,7 +103,7 @@ CREATE MACRO _work_changes(base, run) AS TABLE
         FROM (
             SELECT
                 x.*,
-                x.is_heavy AND x.is_in_layer AND x.elsewhere.types <> x.types
+                x.is_product AND x.is_in_layer AND x.elsewhere.types <> x.types
                     AS is_retyped_elsewhere
             FROM exchanged AS x
         ) AS e

@@ -16,15 +16,15 @@ CREATE MACRO work_diff(base, run) AS TABLE
         SELECT * FROM _diff_sides(base, run)
     ),
 
-    -- Twins, and programs without a partner, are taken together by name.
+    -- Programs that are unmatched, or share both name and inputs, are pooled by name.
     units AS (
         SELECT
             is_new,
             program,
             program_number,
-            concat_ws(' ', program, CASE WHEN twins = 1 THEN inputs END) AS label,
+            concat_ws(' ', program, CASE WHEN same_input_programs = 1 THEN inputs END) AS label,
             CASE
-                WHEN matched_by IS NULL OR twins > 1 THEN program
+                WHEN matched_by IS NULL OR same_input_programs > 1 THEN program
                 ELSE cast(pair_key AS varchar)
             END AS unit
         FROM _program_pairs(base, run)

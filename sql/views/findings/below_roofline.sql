@@ -1,7 +1,7 @@
--- An op takes over ten times what the device's peaks allow. One on a few scalars has no rate to
--- speak of. An op of under 20 µs is too small to fill a device.
+-- An op takes over ten times as long as the device's peaks allow. Ops on a few scalars are left
+-- out, as their rates mean nothing. An op of under 20 µs is too small to fill a device.
 --
--- reads: _op_stakes, _paces
+-- reads: _op_time_at_stake, _time_per_step
 CREATE VIEW _finding_below_roofline AS
 WITH ops AS (
     SELECT
@@ -11,7 +11,7 @@ WITH ops AS (
         sum(calls) AS calls,
         bool_and(op_class = 'matmul') AS is_product,
         max(example) AS main
-    FROM _op_stakes
+    FROM _op_time_at_stake
     WHERE roofline < 0.1 AND work_flops + work_bytes > 1000
     GROUP BY run_id, layer_key
 )
@@ -35,4 +35,4 @@ SELECT
             THEN 'unaligned'
     END AS cause
 FROM ops AS o
-INNER JOIN _paces AS p ON o.run_id = p.run_id;
+INNER JOIN _time_per_step AS p ON o.run_id = p.run_id;

@@ -1,8 +1,7 @@
--- Devices wait in collectives, though for no one straggler: ranks are late in turn, or the stages
--- of a pipeline wait for each other. `occurrences` counts the devices that cause a fair share of
--- it.
+-- Devices wait in collectives, but no single device is to blame: ranks take turns being late, or a
+-- pipeline's stages wait for each other. `occurrences` counts the devices that cause much of it.
 --
--- reads: _collective_stakes, _late_arrivals, _stragglers
+-- reads: _collective_time_at_stake, _late_arrivals, _stragglers
 CREATE VIEW _finding_collective_wait AS
 WITH ops AS (
     SELECT
@@ -11,7 +10,7 @@ WITH ops AS (
         max({
             'us': wait_us, 'op_name': op_name, 'user_source': user_source, 'collective': collective
         }) AS main
-    FROM _collective_stakes
+    FROM _collective_time_at_stake
     GROUP BY run_id
 ),
 

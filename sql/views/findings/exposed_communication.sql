@@ -1,7 +1,7 @@
--- Collectives transfer while nothing is computed. Where only one of their devices was captured,
--- they may as well be waiting, and there is no cause.
+-- Collectives transfer data while nothing is computed. If only one of their devices was captured,
+-- the time could also be waiting, so `cause` is NULL.
 --
--- reads: _collective_stakes
+-- reads: _collective_time_at_stake
 CREATE VIEW _finding_exposed_communication AS
 WITH ops AS (
     SELECT
@@ -10,7 +10,7 @@ WITH ops AS (
         max({
             'us': transfer_us, 'op_name': op_name, 'user_source': user_source, 'is_split': is_split
         }) AS main
-    FROM _collective_stakes
+    FROM _collective_time_at_stake
     GROUP BY run_id
 )
 

@@ -27,7 +27,7 @@
 -- reached_pct: The share of a roofline or a memory that is reached. For idle time, the share of
 --   it that `name` has, 0-100.
 --
--- reads: _advised, _idle_phrases
+-- reads: _findings_with_advice, _idle_phrases
 CREATE VIEW findings AS
 WITH worded AS (
     SELECT
@@ -60,7 +60,7 @@ WITH worded AS (
         || array_to_string(list_slice(f.steps, 1, 5), ', ')
         || CASE WHEN array_length(f.steps) > 5 THEN ' and more' ELSE '' END
         || CASE WHEN f.is_as_next_begins THEN ', as the next one begins' ELSE '' END AS steps_text
-    FROM _advised AS f
+    FROM _findings_with_advice AS f
     LEFT JOIN _idle_phrases AS p ON f.cause = p.cause
 )
 

@@ -1,7 +1,8 @@
--- The devices wait for the host. Each cause has a code of its own. Without steps, untraced time may
--- be a server's wait for requests. A cause whose time is mostly in slow steps is told with those.
+-- The devices wait for the host, with one code for each cause. Without steps, untraced time is left
+-- out, as a server may be waiting for requests. A cause that mostly occurs in slow steps is
+-- reported by _finding_slow_steps instead.
 --
--- reads: _compilations, _finding_slow_steps, _idle_stakes, _paces
+-- reads: _compilations, _finding_slow_steps, _idle_time_at_stake, _time_per_step
 CREATE VIEW _finding_idle AS
 WITH occasional AS (
     SELECT run_id, cause, sum(time_us) AS time_us
@@ -22,8 +23,8 @@ SELECT
         ELSE 'input_stall'
     END AS code,
     10 AS least_pct
-FROM _idle_stakes AS i
-INNER JOIN _paces AS p ON i.run_id = p.run_id
+FROM _idle_time_at_stake AS i
+INNER JOIN _time_per_step AS p ON i.run_id = p.run_id
 LEFT JOIN occasional AS o ON i.run_id = o.run_id AND i.cause = o.cause
 WHERE
     i.cause <> 'device' AND (i.cause <> 'host' OR p.step_basis <> 'capture')

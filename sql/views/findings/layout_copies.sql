@@ -1,10 +1,10 @@
 -- Instructions that only put the same data in another order or another buffer.
 --
--- reads: _op_stakes
+-- reads: _op_time_at_stake
 CREATE VIEW _finding_layout_copies AS
 WITH copies AS (
     SELECT run_id, sum(time_us) AS time_us, max(example) AS main
-    FROM _op_stakes
+    FROM _op_time_at_stake
     WHERE
         op_class = 'data_movement' AND async_part IS NULL
         AND (category = 'data formatting' OR regexp_matches(hlo_op, 'transpose|copy'))

@@ -1,4 +1,4 @@
--- A device's memory is nine tenths full. No time can be put on that.
+-- A device's memory is nine tenths full. This finding has no time.
 --
 -- reads: memory_stats
 CREATE VIEW _finding_memory_near_capacity AS

@@ -1,6 +1,6 @@
 -- A function is compiled again. One that happens outside the steady steps is spread over all steps.
 --
--- reads: _compilations, _paces, _steps, idle_causes
+-- reads: _compilations, _steps, _time_per_step, idle_causes
 CREATE VIEW _finding_recompilation AS
 WITH functions AS (
     SELECT run_id, host, function_name, count(*) AS times, sum(duration_ps) / 1e6 AS compile_us
@@ -36,7 +36,7 @@ SELECT
     h.main.name,
     h.main.times AS occurrences
 FROM hosts AS h
-INNER JOIN _paces AS p ON h.run_id = p.run_id
+INNER JOIN _time_per_step AS p ON h.run_id = p.run_id
 LEFT JOIN counts AS c ON h.run_id = c.run_id AND p.step_basis <> 'capture'
 LEFT JOIN waits AS w ON h.run_id = w.run_id
 QUALIFY row_number() OVER (PARTITION BY h.run_id ORDER BY h.compile_us DESC, h.host ASC) = 1;

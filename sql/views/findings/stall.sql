@@ -1,6 +1,7 @@
--- One pause that does not recur. Its step does not count, so it is spread over all steps.
+-- One pause that does not recur. Its step is not a steady one, so its time is spread over all
+-- steps.
 --
--- reads: _own_steps, _slow_reasons, _steps
+-- reads: _run_step_times, _slow_step_causes, _steps
 CREATE VIEW _finding_stall AS
 WITH counts AS (
     SELECT run_id, count(DISTINCT step) AS steps FROM _steps GROUP BY run_id
@@ -15,7 +16,7 @@ SELECT
     r.is_as_next_begins,
     r.cause,
     CASE WHEN r.cause IS NOT NULL THEN r.name END AS name
-FROM _own_steps AS t
+FROM _run_step_times AS t
 INNER JOIN counts AS c ON t.run_id = c.run_id
-LEFT JOIN _slow_reasons AS r ON t.run_id = r.run_id AND t.stall_step = r.step
+LEFT JOIN _slow_step_causes AS r ON t.run_id = r.run_id AND t.stall_step = r.step
 WHERE t.stall_ps IS NOT NULL;

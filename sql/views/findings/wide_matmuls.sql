@@ -1,7 +1,7 @@
--- Matmuls in a wider type than that of a tenth of the model's FLOPs. Quantised ones count as
--- 16-bit. At stake is what halving the width would save, if that halved the time.
+-- Matmuls in a wider type than the narrowest one that does a tenth of the model's FLOPs. Quantised
+-- types count as 16 bits. The time at stake assumes that half the width would take half the time.
 --
--- reads: _op_stakes
+-- reads: _op_time_at_stake
 CREATE VIEW _finding_wide_matmuls AS
 WITH widths AS (
     SELECT
@@ -11,7 +11,7 @@ WITH widths AS (
         sum(time_us) AS own_us,
         sum(work_flops * calls) AS flops,
         max(example) AS main
-    FROM _op_stakes
+    FROM _op_time_at_stake
     WHERE op_class IN ('matmul', 'convolution') AND dtype_bits > 0 AND NOT starts_with(dtype, 'c')
     GROUP BY run_id, greatest(dtype_bits, 16)
 ),

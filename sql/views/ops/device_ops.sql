@@ -1,7 +1,7 @@
--- One row per run and device instruction, with what identifies it across runs. Statistics of format
--- 1 know no layers, and a collective only by its category.
+-- One row per run and device instruction, with what identifies it across runs. Runs of format 1
+-- have no layers, and their collectives are known only by category.
 --
--- reads: _stepped_ops
+-- reads: _ops_per_step
 CREATE VIEW _device_ops AS
 SELECT
     run_id,
@@ -30,5 +30,5 @@ SELECT
     work_flops * per_step_calls AS per_step_flops,
     CASE WHEN async_part = 'start' THEN 0 ELSE work_bytes END * per_step_calls AS per_step_bytes,
     step_basis
-FROM _stepped_ops
+FROM _ops_per_step
 WHERE side = 'device' AND kind <> 'idle';

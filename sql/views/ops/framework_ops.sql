@@ -1,6 +1,6 @@
--- One row per run, side and framework op, under XProf's names and again under those to read. As in
--- XProf, an op occurs as often as the most frequent of its instructions. Its work is known only if
--- that of all of them is. Under XProf's names, it is that of one core of a TPU.
+-- One row per run, side and framework op, twice: under XProf's names (`as_xprof`) and under the
+-- clearer ones. As in XProf, an op occurs as often as its most frequent instruction. Its work is
+-- known only if that of every instruction is. XProf's rows give the work of one core of a TPU.
 --
 -- reads: _part_ops
 CREATE MACRO _framework_ops(per, of_program, of_number) AS TABLE

@@ -1,8 +1,8 @@
--- One row per run and op in a part of the run. `per` is capture, step for the mean steady step on
--- one device, or execution for the mean one of a program. The other two, if they are not NULL,
--- keep one program's ops, and those of one of its numbers.
+-- One row per run and op, over one part of the run. `per` is 'capture', 'step' (the mean steady
+-- step on one device) or 'execution' (the mean execution of a program). `of_program` and
+-- `of_number`, unless NULL, keep only the ops of that program and program_number.
 --
--- reads: _own_steps, _programs, _stepped_ops
+-- reads: _ops_per_step, _programs, _run_step_times
 CREATE MACRO _part_ops(per, of_program, of_number) AS TABLE
     WITH executed AS (
         SELECT run_id, sum(executions) AS times
@@ -24,9 +24,9 @@ CREATE MACRO _part_ops(per, of_program, of_number) AS TABLE
             END AS count_in_part,
             CASE per WHEN 'capture' THEN 1 ELSE count_in_part / nullif(o.occurrences, 0) END
                 AS share
-        FROM _stepped_ops AS o
+        FROM _ops_per_step AS o
         LEFT JOIN executed AS e ON o.run_id = e.run_id
-        LEFT JOIN (SELECT * FROM _own_steps WHERE per = 'step') AS t ON o.run_id = t.run_id
+        LEFT JOIN (SELECT * FROM _run_step_times WHERE per = 'step') AS t ON o.run_id = t.run_id
         WHERE
             (of_program IS NULL OR o.program = of_program)
             AND coalesce(coalesce(o.program_number, 0) = of_number, TRUE)

@@ -36,7 +36,8 @@
 -- items_per_second_per_device: items_per_second divided by device_count.
 -- step_busy_us: The part of step_time_us in which the device ran ops, in µs.
 --
--- reads: _model_warnings, _own_steps, _properties, _reader_warnings, _runs, _summaries, run_peaks
+-- reads: _model_warnings, _properties, _reader_warnings, _run_step_times, _runs, _summaries,
+--   run_peaks
 CREATE VIEW runs AS
 WITH warnings AS (
     SELECT run_id, count(*) AS warning_count
@@ -67,7 +68,7 @@ labelled AS (
     FROM _runs
 ),
 
-paced AS (
+with_step_times AS (
     SELECT
         s.*,
         t.mean_ps,
@@ -75,7 +76,7 @@ paced AS (
         t.steps,
         t.name AS step_name,
         t.period_ps,
-        t.pace_ps,
+        t.throughput_ps,
         t.busy_ps AS step_busy_ps,
         CASE
             WHEN s.flops_coverage < 0.5 THEN NULL
@@ -83,7 +84,7 @@ paced AS (
             ELSE s.flops_per_step / nullif(t.mean_ps, 0)
         END AS tflops
     FROM _summaries AS s
-    LEFT JOIN _own_steps AS t ON s.run_id = t.run_id
+    LEFT JOIN _run_step_times AS t ON s.run_id = t.run_id
 )
 
 SELECT
@@ -118,11 +119,11 @@ SELECT
     s.memory_source,
     s.tflops AS achieved_tflops,
     CASE WHEN r.items > 0 AND r.items < 1e30 THEN r.items * 1e12 END
-    / nullif(s.pace_ps, 0) AS items_per_second,
+    / nullif(s.throughput_ps, 0) AS items_per_second,
     items_per_second / nullif(s.device_count, 0) AS items_per_second_per_device,
     s.step_busy_ps / 1e6 AS step_busy_us
 FROM labelled AS r
-INNER JOIN paced AS s ON r.run_id = s.run_id
+INNER JOIN with_step_times AS s ON r.run_id = s.run_id
 LEFT JOIN run_peaks AS p ON r.run_id = p.run_id
 LEFT JOIN warnings AS w ON r.run_id = w.run_id
 LEFT JOIN checkouts AS c ON r.run_id = c.run_id;

@@ -1,4 +1,4 @@
--- One row per run that was stored before work, memory and causes were, with how to get them.
+-- One row per run stored by a release without work, memory and idle causes, with a note to say so.
 --
 -- reads: _runs
 CREATE VIEW _upgrade_notes AS

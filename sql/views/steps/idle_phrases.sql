@@ -1,4 +1,4 @@
--- How each cause of idle time is put, in findings and in diffs: without a name, and before one.
+-- The wording of each cause of idle time, for findings and diffs: alone, and before a name.
 CREATE VIEW _idle_phrases AS
 SELECT phrases.cause, phrases.phrase, phrases.before_name
 FROM (

@@ -1,5 +1,6 @@
--- One row per run and program, with its compilations taken together. Namesakes with the same
--- inputs, or with unknown ones, are twins.
+-- One row per run and program, with repeated compilations of it added up. `same_name_programs`
+-- counts the run's programs of its name, and `same_input_programs` those of them with the same
+-- inputs, or with unknown ones. Both include the program itself.
 --
 -- reads: _programs
 CREATE VIEW _program_times AS
@@ -34,10 +35,10 @@ placed AS (
         row_number() OVER (
             PARTITION BY run_id ORDER BY wall_time_us DESC, program ASC, program_number ASC
         ) AS rank,
-        count(*) OVER (PARTITION BY run_id, program) AS namesakes,
+        count(*) OVER (PARTITION BY run_id, program) AS same_name_programs,
         row_number() OVER (PARTITION BY run_id, program ORDER BY median_us, program_number)
-            AS namesake_place,
-        count(*) OVER (PARTITION BY run_id, program, input_shapes) AS twins,
+            AS place_in_name,
+        count(*) OVER (PARTITION BY run_id, program, input_shapes) AS same_input_programs,
         row_number() OVER (
             PARTITION BY run_id, program, input_shapes ORDER BY median_us, program_number
         ) AS place
@@ -46,15 +47,16 @@ placed AS (
 
 SELECT
     *,
-    concat_ws('|', program, input_shapes, CASE WHEN twins > 1 THEN work_key END) AS identity,
+    concat_ws('|', program, input_shapes, CASE WHEN same_input_programs > 1 THEN work_key END)
+        AS identity,
     nullif(
         concat_ws(
             ' ',
             array_to_string(own_shapes, ', '),
             CASE
-                WHEN input_shapes IS NULL AND namesakes > 1
-                    THEN '#' || cast(namesake_place AS VARCHAR)
-                WHEN twins > 1 THEN '#' || cast(place AS VARCHAR)
+                WHEN input_shapes IS NULL AND same_name_programs > 1
+                    THEN '#' || cast(place_in_name AS VARCHAR)
+                WHEN same_input_programs > 1 THEN '#' || cast(place AS VARCHAR)
             END
         ),
         ''

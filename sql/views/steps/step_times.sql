@@ -16,7 +16,7 @@
 -- period_us: The median steady step, in µs.
 -- compile_us: The part of idle_us spent waiting for compilation, in µs.
 --
--- reads: _own_steps, _summaries
+-- reads: _run_step_times, _summaries
 CREATE VIEW step_times AS
 SELECT
     run_id,
@@ -33,7 +33,7 @@ SELECT
     busy_ps / 1e6 AS busy_us,
     period_ps / 1e6 AS period_us,
     compile_ps / 1e6 AS compile_us
-FROM _own_steps
+FROM _run_step_times
 UNION ALL
 SELECT
     run_id, 'capture', 1, NULL, busy_ps / 1e6, NULL, NULL, NULL, NULL, NULL, NULL,

@@ -1,6 +1,6 @@
--- One row per architecture, with its peak for each type as a multiple of that for 16 bits. A type
--- that it has no unit for is widened, and has the wider type's rate. A word after the architecture
--- marks products in which the maker has slowed some units. The f32 of a TPU is one 16-bit pass.
+-- One row per architecture, with its peak rate for each type as a multiple of the 16-bit rate. A
+-- type without hardware support has the rate of the wider type that it runs as. A word after the
+-- architecture marks products with some units slowed down. A TPU does f32 in one 16-bit pass.
 CREATE VIEW _architectures AS
 SELECT t.*
 FROM (

@@ -1,6 +1,6 @@
--- One row per kind of device that is a known product, with its published peaks. Where a name fits
--- several products, the device's cores and memory choose, and a figure that is still open is NULL.
--- A slice of a GPU has the share of its cores, and of its memory's bandwidth.
+-- One row per kind of device that is a known product, with its published peaks. If a name fits
+-- several products, cores and memory decide, and a figure on which they still differ is NULL. A
+-- slice of a GPU gets its share of the peaks, by its cores and its memory.
 --
 -- reads: _published_devices, _run_devices
 CREATE VIEW _device_peaks AS

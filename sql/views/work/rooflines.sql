@@ -1,6 +1,6 @@
--- One row per run and device op, with the least time of an execution by its FLOPs and by its bytes.
--- An op has none if it moves its bytes outside its own span, or outside the device. A TPU states
--- how many 16-bit FLOPs an op's are worth.
+-- One row per run and device op, with the least time that an execution's FLOPs and bytes allow.
+-- Asynchronous ops, collectives and transfers have no roofline. On a TPU, `flops` is the 16-bit
+-- equivalent of `model_flops`, so their ratio gives the op's peak.
 --
 -- reads: _part_ops, run_peaks
 CREATE MACRO _rooflines(per, of_program, of_number) AS TABLE

@@ -1,6 +1,6 @@
--- One row per run, with what its capture and its user say of its device. Statistics from before
--- version 3 hold the work of one core of a TPU, which only the capture's own peaks fit. They also
--- hold half of an MI300's bandwidth, and an architecture only in a GPU's description.
+-- One row per run, with what its capture and its user say of its device. Statistics before version
+-- 3 need three corrections. They count one core of a TPU, so only the capture's own peaks fit them.
+-- They have half of an MI300's bandwidth. And the architecture must be read from the device kind.
 --
 -- reads: _runs, _summaries
 CREATE VIEW _run_devices AS

@@ -1,14 +1,13 @@
--- The findings, each with the advice that follows from its evidence and suits its framework. Where
--- none does, it has none.
+-- The findings, each with advice that fits its evidence and the run's framework, or else NULL.
 --
--- reads: _evidence, _ops, _properties, _summaries
-CREATE VIEW _advised AS
+-- reads: _findings_with_evidence, _ops, _properties, _summaries
+CREATE VIEW _findings_with_advice AS
 WITH frameworks AS (
     SELECT run_id, TRUE AS is_torch FROM _properties WHERE key = 'framework' AND value = 'pytorch'
 ),
 
--- A profiler that is not the framework's own sees none of its annotations.
-outsiders AS (
+-- Nsight Systems and rocprofv3 do not see a framework's own annotations.
+external_profilers AS (
     SELECT DISTINCT run_id, TRUE AS needs_ranges FROM _properties WHERE key = 'profiler'
 ),
 
@@ -78,8 +77,8 @@ SELECT
             THEN 'Launch fewer and larger kernels, or replay them in graphs.'
         WHEN e.cause = 'dispatch' THEN 'Put more work into each compiled call.'
     END AS advice
-FROM _evidence AS e
+FROM _findings_with_evidence AS e
 INNER JOIN _summaries AS p ON e.run_id = p.run_id
 LEFT JOIN frameworks AS f ON e.run_id = f.run_id
-LEFT JOIN outsiders AS o ON e.run_id = o.run_id
+LEFT JOIN external_profilers AS o ON e.run_id = o.run_id
 LEFT JOIN training AS t ON e.run_id = t.run_id;

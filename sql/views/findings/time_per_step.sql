@@ -1,15 +1,16 @@
--- One row per run, with what findings are measured against: a step on one device, with its idle
--- time, or else the whole capture on one device. `scale` takes a total over the capture there.
+-- One row per run, with the time that findings are measured against: one step on one device, idle
+-- time included. Without steps it is the whole capture on one device. Multiplying a total over the
+-- capture by `scale` gives it in the same terms.
 --
--- reads: _own_steps, _summaries, idle_causes
-CREATE VIEW _paces AS
+-- reads: _run_step_times, _summaries, idle_causes
+CREATE VIEW _time_per_step AS
 WITH idle AS (
     SELECT run_id, sum(per_step_us) AS per_step_us, sum(idle_us) AS idle_us
     FROM idle_causes
     GROUP BY run_id
 ),
 
-paces AS (
+times AS (
     SELECT
         s.run_id,
         s.step_basis,
@@ -21,7 +22,7 @@ paces AS (
         coalesce(t.idle_ps / 1e6, i.per_step_us, i.idle_us / greatest(s.device_count, 1), 0)
             AS idle_us
     FROM _summaries AS s
-    LEFT JOIN _own_steps AS t ON s.run_id = t.run_id
+    LEFT JOIN _run_step_times AS t ON s.run_id = t.run_id
     LEFT JOIN idle AS i ON s.run_id = i.run_id
     WHERE s.busy_ps > 0
 )
@@ -30,4 +31,4 @@ SELECT
     run_id, step_basis, platform, devices, steps, busy_us, idle_us,
     busy_us + idle_us AS period_us,
     busy_us / all_busy_us AS scale
-FROM paces;
+FROM times;

@@ -1,7 +1,7 @@
 -- One row per slow step, with its part as a cause of idle time, or else as a class.
 --
 -- reads: _slow_steps, _steps
-CREATE VIEW _slow_reasons AS
+CREATE VIEW _slow_step_causes AS
 WITH steps AS (
     SELECT
         s.run_id,

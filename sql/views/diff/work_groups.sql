@@ -1,10 +1,11 @@
--- One row per row of a diff and work in it: the instructions of both runs that are of one sort, and
--- have the same types and sizes. Matmuls, convolutions and attention are of one sort by their
--- class, as they stay what they are however the rest is fused. Others must be made of the same ops.
--- A row that is no op has one row here, with no work. The first of each carries `diff_row`.
+-- One row per row of a diff and group of like instructions in it, from both runs. A group has one
+-- sort, one set of types and one size. Matmuls, convolutions and attention (`is_product`) are
+-- sorted by class, which fusion does not change. Other instructions are sorted by the ops fused
+-- into them. A diff row that is not an op has one empty group. The first group of each row carries
+-- `diff_row`.
 --
--- reads: _diff_rows, _diff_sides, _stepped_ops
-CREATE MACRO _like_work(base, run) AS TABLE
+-- reads: _diff_rows, _diff_sides, _ops_per_step
+CREATE MACRO _work_groups(base, run) AS TABLE
     WITH diff_rows AS (
         SELECT * FROM _diff_rows(base, run)
     ),
@@ -34,8 +35,8 @@ CREATE MACRO _like_work(base, run) AS TABLE
                     THEN regexp_replace(array_to_string(o.member_keys, ';'), '[^;]*/', '', 'g')
                 ELSE coalesce(o.display_type, o.op_type)
             END AS members,
-            coalesce(o.op_class IN ('matmul', 'convolution', 'attention'), FALSE) AS is_heavy
-        FROM _stepped_ops AS o
+            coalesce(o.op_class IN ('matmul', 'convolution', 'attention'), FALSE) AS is_product
+        FROM _ops_per_step AS o
         INNER JOIN _diff_sides(base, run) AS s ON o.run_id = s.run_id
         INNER JOIN items AS i ON 2 * o.op_id + CASE WHEN s.is_new THEN 1 ELSE 0 END = i.item_id
     ),
@@ -43,29 +44,30 @@ CREATE MACRO _like_work(base, run) AS TABLE
     sorted AS (
         SELECT
             *,
-            CASE WHEN is_heavy OR op_class = 'communication' THEN op_class ELSE members END AS sort,
+            CASE WHEN is_product OR op_class = 'communication' THEN op_class ELSE members END
+                AS sort,
             CASE
-                WHEN is_heavy
+                WHEN is_product
                     THEN array_to_string(list_sort(list_distinct(
                             regexp_extract_all(concat(work_shape, ' ', dtype, '['), '(\w+)\[', 1)
                         )), ' ')
                 ELSE dtype
             END AS types,
-            CASE WHEN is_heavy THEN work_flops END AS heavy_flops,
+            CASE WHEN is_product THEN work_flops END AS product_flops,
             {
-                'weight': coalesce(CASE WHEN is_heavy THEN work_flops END, weight),
+                'weight': coalesce(CASE WHEN is_product THEN work_flops END, weight),
                 'order': -item_id,
                 'shape': work_shape,
                 'operands': operand_shapes,
-                'user_source': CASE WHEN is_heavy OR fused_layer IS NULL THEN user_source END,
-                'fused_layer': CASE WHEN NOT is_heavy THEN fused_layer END
+                'user_source': CASE WHEN is_product OR fused_layer IS NULL THEN user_source END,
+                'fused_layer': CASE WHEN NOT is_product THEN fused_layer END
             } AS example
         FROM ops
     ),
 
     work AS (
         SELECT
-            row_id, op_class, is_heavy, sort, types, size_key, heavy_flops,
+            row_id, op_class, is_product, sort, types, size_key, product_flops,
             sum(CASE WHEN NOT is_new THEN calls ELSE 0 END) AS base_calls,
             sum(CASE WHEN is_new THEN calls ELSE 0 END) AS new_calls,
             sum(CASE WHEN NOT is_new THEN time_us ELSE 0 END) AS base_us,
@@ -91,7 +93,7 @@ CREATE MACRO _like_work(base, run) AS TABLE
             max(example) AS example,
             min(item_id) AS first_item
         FROM sorted
-        GROUP BY row_id, op_class, is_heavy, sort, types, size_key, heavy_flops
+        GROUP BY row_id, op_class, is_product, sort, types, size_key, product_flops
     )
 
     SELECT

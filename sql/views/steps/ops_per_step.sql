@@ -1,8 +1,8 @@
 -- One row per run and op, with its time and calls in the mean steady step on one device. Before
--- format 3, those of the basis execution had columns of their own.
+-- format 3, runs on the basis `execution` stored these in other columns.
 --
 -- reads: _ops, _summaries
-CREATE VIEW _stepped_ops AS
+CREATE VIEW _ops_per_step AS
 SELECT
     o.*,
     s.step_basis,

@@ -1,10 +1,11 @@
--- One row per run and finding, with its evidence and no words. The columns are those of `findings`.
+-- One row per run and finding, with its evidence but no message. The columns are those of
+-- `findings`.
 --
 -- reads: _finding_below_roofline, _finding_cold_start, _finding_collective_wait,
 --   _finding_exposed_communication, _finding_host_transfer, _finding_idle, _finding_layout_copies,
 --   _finding_memory_near_capacity, _finding_mostly_idle, _finding_recompilation,
---   _finding_slow_steps, _finding_stall, _finding_straggler, _finding_wide_matmuls, _paces
-CREATE VIEW _evidence AS
+--   _finding_slow_steps, _finding_stall, _finding_straggler, _finding_wide_matmuls, _time_per_step
+CREATE VIEW _findings_with_evidence AS
 WITH found AS (
     SELECT
         run_id, code, time_us, least_pct, host, cause, name, user_source, name_pct AS reached_pct
@@ -56,7 +57,7 @@ WITH found AS (
     SELECT run_id, 'cold_start' AS code, cause, name, each_us FROM _finding_cold_start
 ),
 
--- Compilations and a stall may fall outside the steady steps, which then lack their time.
+-- Compilations and a stall may lie outside the steady steps, so their time is added to the base.
 weighed AS (
     SELECT
         f.*,
@@ -66,11 +67,11 @@ weighed AS (
             ELSE p.period_us
         END AS share_pct
     FROM found AS f
-    INNER JOIN _paces AS p ON f.run_id = p.run_id
+    INNER JOIN _time_per_step AS p ON f.run_id = p.run_id
     WHERE f.least_pct IS NULL OR 100 * f.time_us >= f.least_pct * p.period_us
 )
 
--- No finding can take more than all the time, so the figure of one that does is not known.
+-- A time above 100% of the step cannot be right, so it is given as NULL.
 SELECT
     run_id, code, op_name, user_source, cause, name, host, device, late_rank, part, occurrences,
     out_of, spacing, steps, is_as_next_begins, each_us, each_bytes, shape, reached_pct,

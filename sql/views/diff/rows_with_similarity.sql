@@ -1,10 +1,11 @@
--- The rows of _compared_work, each with how alike the two runs are. `shared_pct` is the larger of
--- their shares of busy time in work that the other has too: at the same sizes, in another fusion,
--- or under the same name and as often, allowing for a factor that three rows have in common. What a
--- graph hides is left out. Ops whose names come about in different ways cannot be compared at all.
+-- The rows of _compared_work, each with `shared_pct`, which says how alike the two runs are. For
+-- each run, take the share of its busy time in work that the other run also has. `shared_pct` is
+-- the larger of the two. Work is shared if it has the same sizes, is in another fusion, or has the
+-- same name and number of calls. Calls may differ by a factor that three rows have in common.
+-- Unnamed kernels in graphs are left out. It is NULL if the runs name their ops differently.
 --
--- reads: _compared_work, _namings, _runs
-CREATE MACRO _likeness(base, run) AS TABLE
+-- reads: _compared_work, _naming_schemes, _runs
+CREATE MACRO _rows_with_similarity(base, run) AS TABLE
     WITH diff_rows AS (
         SELECT * FROM _compared_work(base, run)
     ),
@@ -17,11 +18,11 @@ CREATE MACRO _likeness(base, run) AS TABLE
             CASE WHEN matched_by = 'fusion' THEN base_us ELSE base_same_us END AS base_same_us,
             CASE WHEN matched_by = 'fusion' THEN new_us ELSE new_same_us END AS new_same_us,
             CASE
-                -- Where calls were not counted, the name must do.
+                -- Without counts of calls, an op that both runs have counts as shared.
                 WHEN base_us + new_us > 0 AND coalesce(base_calls * new_calls, 0) = 0 THEN 0
                 ELSE round(5 * ln(
-                        nullif(coalesce(new_heavy_calls, new_calls), 0)
-                        / nullif(coalesce(base_heavy_calls, base_calls), 0)
+                        nullif(coalesce(new_product_calls, new_calls), 0)
+                        / nullif(coalesce(base_product_calls, base_calls), 0)
                     ))
             END AS factor
         FROM diff_rows
@@ -46,9 +47,9 @@ CREATE MACRO _likeness(base, run) AS TABLE
         WHERE base_share + new_share IS NOT NULL
     ),
 
-    namings AS (
+    schemes AS (
         SELECT count(DISTINCT n.naming) > 1 AS names_differ
-        FROM _namings AS n
+        FROM _naming_schemes AS n
         INNER JOIN _runs AS r ON n.run_id = r.run_id
         WHERE r.run_id IN (base, run) OR r.name IN (base, run)
     )
@@ -56,4 +57,4 @@ CREATE MACRO _likeness(base, run) AS TABLE
     SELECT r.*, n.names_differ, CASE WHEN NOT n.names_differ THEN round(s.pct, 6) END AS shared_pct
     FROM diff_rows AS r
     CROSS JOIN shares AS s
-    CROSS JOIN namings AS n;
+    CROSS JOIN schemes AS n;

@@ -1,15 +1,15 @@
--- One row per run and collective, with its exposed time in the terms of _paces. Time that is not
--- known to be waiting is with the transfer.
+-- One row per run and collective, with its exposed time per step and device (see _time_per_step).
+-- Time that is not known to be waiting counts as transfer.
 --
--- reads: _exposed_shares, _op_stakes
-CREATE VIEW _collective_stakes AS
+-- reads: _exposed_shares, _op_time_at_stake
+CREATE VIEW _collective_time_at_stake AS
 WITH ops AS (
     SELECT
         o.*,
         -- An asynchronous collective's times are kept with its start.
         coalesce(o.wait_share, avg(o.wait_share) OVER (PARTITION BY o.run_id, o.layer_key))
             AS known_share
-    FROM _op_stakes AS o
+    FROM _op_time_at_stake AS o
     WHERE o.op_class = 'communication'
 )
 

@@ -1,8 +1,8 @@
--- One row per run and cause of idle time, for the host whose devices wait longest for it, in the
--- terms of _paces. `name` is the one with most of that time, and `name_pct` its share.
+-- One row per run and cause of idle time, per step and device (see _time_per_step), for the host
+-- whose devices wait longest. `name` has most of that time, and `name_pct` is its share.
 --
--- reads: _devices, _paces, idle_causes
-CREATE VIEW _idle_stakes AS
+-- reads: _devices, _time_per_step, idle_causes
+CREATE VIEW _idle_time_at_stake AS
 WITH hosts AS (
     SELECT run_id, host, count(*) AS devices, count(*) OVER (PARTITION BY run_id) AS hosts
     FROM _devices
@@ -16,7 +16,7 @@ names AS (
         sum(coalesce(i.per_step_us * p.devices, i.idle_us)) / h.devices AS name_us
     FROM idle_causes AS i
     INNER JOIN hosts AS h ON i.run_id = h.run_id AND i.host = h.host
-    INNER JOIN _paces AS p ON i.run_id = p.run_id
+    INNER JOIN _time_per_step AS p ON i.run_id = p.run_id
     WHERE i.cause IS NOT NULL
     GROUP BY i.run_id, i.host, i.cause, i.name, h.hosts, h.devices
 ),

@@ -1,10 +1,11 @@
--- Some steps take much longer than the others, for one reason. Three that are evenly spaced recur.
+-- Some steps take much longer than the others, for one reason. Three or more that are evenly spaced
+-- get a `spacing`.
 --
--- reads: _paces, _slow_reasons
+-- reads: _slow_step_causes, _time_per_step
 CREATE VIEW _finding_slow_steps AS
 WITH spaced AS (
     SELECT *, step - lag(step) OVER (PARTITION BY run_id, cause, part ORDER BY step) AS spacing
-    FROM _slow_reasons
+    FROM _slow_step_causes
     WHERE NOT stalls
 ),
 
@@ -27,4 +28,4 @@ alike AS (
 
 SELECT a.*, p.steps AS out_of, a.occurrences * a.each_us / p.steps AS time_us, 5 AS least_pct
 FROM alike AS a
-INNER JOIN _paces AS p ON a.run_id = p.run_id;
+INNER JOIN _time_per_step AS p ON a.run_id = p.run_id;

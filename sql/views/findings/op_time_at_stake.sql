@@ -1,14 +1,14 @@
--- One row per run and device op in its steps, with its time and executions in the terms of _paces.
--- The greatest `example` among several ops is the one to name.
+-- One row per run and device op, with its time and calls per step and device (see _time_per_step).
+-- max(example) over several ops gives the longest, which a finding then names.
 --
--- reads: _paces, _rooflines
-CREATE VIEW _op_stakes AS
+-- reads: _rooflines, _time_per_step
+CREATE VIEW _op_time_at_stake AS
 WITH ops AS (
     SELECT
         o.run_id, o.hlo_op, o.opcode, o.category, o.op_class, o.layer_key, o.dtype, o.dtype_bits,
         o.work_shape, o.work_flops, o.work_bytes, o.payload_bytes, o.direction, o.async_part,
         o.collective, o.wait_share,
-        -- No one line made a fusion of several layers, unless that is its product's.
+        -- A fusion of several layers has no one source line, unless it is built around a matmul.
         CASE
             WHEN o.fused_layer IS NULL OR o.op_class IN ('matmul', 'convolution', 'attention')
                 THEN o.user_source
@@ -23,7 +23,7 @@ WITH ops AS (
         CASE p.step_basis WHEN 'capture' THEN o.executions / p.devices ELSE o.per_step_calls END
             AS calls
     FROM _rooflines('capture', NULL, NULL) AS o
-    INNER JOIN _paces AS p ON o.run_id = p.run_id
+    INNER JOIN _time_per_step AS p ON o.run_id = p.run_id
 )
 
 SELECT

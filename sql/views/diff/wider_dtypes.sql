@@ -1,14 +1,14 @@
--- One row per layer that computes in a wider type in the second run: its matmuls than its matmuls
--- did, or any op than all of its ops did. A new layer is held against the whole first run. The type
--- of a scalar says nothing, as every Python float has 64 bits.
+-- One row per layer that computes in a wider type in the second run. Its matmuls are compared with
+-- its earlier matmuls, and other ops with all its earlier ops. A new layer is compared with the
+-- whole first run. Scalars are left out, as every Python float has 64 bits.
 --
 -- reads: _ops, run_diff
-CREATE MACRO _widenings(base, run) AS TABLE
+CREATE MACRO _wider_dtypes(base, run) AS TABLE
     WITH ops AS (
         SELECT
             o.layer,
             o.run_id = h.new_run_id AS is_new,
-            o.op_class IN ('matmul', 'convolution', 'attention') AS is_heavy,
+            o.op_class IN ('matmul', 'convolution', 'attention') AS is_product,
             o.dtype_bits AS bits,
             o.dtype,
             o.user_source,
@@ -29,8 +29,8 @@ CREATE MACRO _widenings(base, run) AS TABLE
             *,
             coalesce(
                 CASE
-                    WHEN is_heavy
-                        THEN max(CASE WHEN is_heavy AND NOT is_new THEN bits END) OVER same_layer
+                    WHEN is_product
+                        THEN max(CASE WHEN is_product AND NOT is_new THEN bits END) OVER same_layer
                 END,
                 max(CASE WHEN NOT is_new THEN bits END) OVER same_layer,
                 max(CASE WHEN NOT is_new THEN bits END) OVER ()
@@ -43,5 +43,5 @@ CREATE MACRO _widenings(base, run) AS TABLE
     FROM compared
     WHERE is_new AND bits > base_bits
     QUALIFY row_number() OVER (
-            PARTITION BY layer ORDER BY is_heavy DESC, bits DESC, work_bytes DESC, user_source ASC
+            PARTITION BY layer ORDER BY is_product DESC, bits DESC, work_bytes DESC, user_source ASC
         ) = 1;

@@ -1,7 +1,7 @@
 -- The items of a diff, each with the cause of its row.
 --
 -- reads: _diff_items, _row_details
-CREATE MACRO _diff_parts(base, run) AS TABLE
+CREATE MACRO _diff_item_causes(base, run) AS TABLE
     WITH ops AS (
         SELECT
             unnest(item_ids) AS item_ids,
