@@ -1,4 +1,4 @@
--- One row per step and class of ops. Communication has two: while something computes, and not.
+-- One row per step and op class. Communication has two rows: overlapped with compute, and exposed.
 --
 -- reads: breakdown.concurrency, breakdown.ops, contract.ops, steps.intervals
 CREATE TABLE breakdown.classes AS

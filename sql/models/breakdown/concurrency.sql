@@ -1,6 +1,7 @@
--- One row per stretch in which a device runs several ops, if it is near a loose stretch or hides
--- communication, which has the share `hidden` of it. With the totals before each row, what an op
--- has lost to others and what was hidden can be read at any moment.
+-- One row per stretch in which a device runs several ops at once. Only stretches that overlap
+-- communication with compute, or lie near a span to split, are kept. `hidden` is the share that is
+-- overlapped communication. `lost_ps` and `hidden_ps` are running totals before the row, so an ASOF
+-- join gives their value at any moment.
 --
 -- reads: breakdown.spans_to_split, contract.ops, timing.sweep
 -- when: FROM (SELECT 1 FROM breakdown.spans_to_split UNION ALL

@@ -1,5 +1,5 @@
--- One row per run and step of the series. Where every nth step differs from the others, in its work
--- or by a pause, only whole cycles count. Steps of different `kind`s are not meant to be alike.
+-- One row per run and step, with its status. If every nth step differs, in its work or by a pause,
+-- only whole cycles of n steps are steady. `kind` marks the steps that are expected to differ.
 --
 -- reads: breakdown.run_steps
 CREATE TABLE breakdown.cycles AS

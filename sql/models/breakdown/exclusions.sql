@@ -1,7 +1,7 @@
--- One row per device and step, with the reason, if any, for which its record rules it out. Devices
--- wait for each other, so a compilation or an evaluation on one rules it out on all. A program's
--- first run counts if nothing else would, as do steps that each lost under 1% of their time, or
--- that spent a quarter of it loading kernels.
+-- One row per device and step, with the reason, if any, why it cannot be a steady step. Devices
+-- wait for each other, so a compilation or an evaluation on one excludes the step on all. A soft
+-- reason is ignored if it would leave the run with no steps. Those are a program's first run, a
+-- loss of under 1% of the step's record, and a quarter of the step spent loading kernels.
 --
 -- reads: breakdown.idle, breakdown.step_times, contract.interruptions
 CREATE TABLE breakdown.exclusions AS

@@ -1,5 +1,6 @@
--- One row per step and cause of its idle time. The wait that the last step borrows has the causes
--- that it had. What the host is not to blame for is the device's, or else was not recorded.
+-- One row per step and cause of its idle time. The last step ends with a copy of the median step's
+-- wait, and takes that wait's causes too. Idle time not blamed on the host has the cause 'device',
+-- or NULL if the profiler lost part of the step.
 --
 -- reads: breakdown.step_times, idle.gap_causes
 CREATE TABLE breakdown.idle AS

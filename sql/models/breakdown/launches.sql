@@ -1,5 +1,5 @@
--- One row per launch that ran during the steps, with the step that it began in. Its time is first
--- given to that step, and what sticks out is then moved.
+-- One row per launch that ran during the steps, with the step that it began in. All its time goes
+-- to that step, and breakdown.split_ops then moves the part that ran in other steps.
 --
 -- reads: steps.intervals, timing.launch_times
 CREATE TABLE breakdown.launches (

@@ -1,5 +1,5 @@
--- One row per op, with its means over the steady steps. Its time is what ran in them. Its calls are
--- those asked for in them, which do not depend on how the streams raced.
+-- One row per op, with its means over the steady steps. Time counts in the step in which it ran. A
+-- call counts in the step that issued it, so counts do not depend on the timing of streams.
 --
 -- reads: breakdown.launches, breakdown.ops, breakdown.steps, contract.spans, steps.calls,
 --   steps.intervals

@@ -1,4 +1,5 @@
--- One row per such stretch on a device whose ops run side by side.
+-- One row per piece of an op that must be assigned to steps by its own times, on a device whose ops
+-- run side by side. spans_to_split.sql does the same for other devices.
 --
 -- reads: breakdown.launches, steps.intervals, timing.pieces
 INSERT INTO breakdown.spans_to_split BY NAME

@@ -1,9 +1,10 @@
--- One row per run and step that its record does not rule out, over all its devices.
+-- One row per run and step that is not excluded, over all devices. It finds stalls and the warm-up.
 --
--- A stall is one gap that is longer than a step, and three times as long as any other. The devices
--- that wait for it in a collective do so in the next step. A warm-up is at the start, did the work
--- of later steps, and took over a quarter longer than is usual for it. The last of them took a
--- quarter longer than any later step. Other shapes would explain a longer busy time, but no wait.
+-- A stall is one gap that is longer than a step, and three times as long as any other. Other
+-- devices wait for it in a collective of the next step, so that step may be a stall too. The
+-- warm-up is the first steps, if each took a quarter longer than usual for the same work, and the
+-- last of them a quarter longer than any later step. If a step's work has other shapes, only its
+-- extra idle time counts, as the shapes could explain more busy time.
 --
 -- reads: breakdown.exclusions, idle.gaps, steps.intervals, steps.ranges, steps.starts,
 --   timing.devices, timing.launch_times

@@ -1,5 +1,5 @@
--- One row per stretch of an op that is in no launch, or sticks out of its launch's step. A child's
--- stretch comes off its parent's.
+-- One row per span that must be assigned to steps by its own times: it is in no launch, or runs
+-- past its launch's step. A child has a row with sign -1, as its time comes off its parent's.
 --
 -- reads: breakdown.launches, contract.children, contract.spans, steps.intervals, steps.starts,
 --   timing.overlap_lanes
@@ -7,7 +7,7 @@
 CREATE TABLE breakdown.spans_to_split (
     device_id INTEGER,
     op_id INTEGER,
-    assigned_step_id BIGINT,  -- the step that has its time so far
+    assigned_step_id BIGINT,  -- the step that its launch gave its time to
     start_ps BIGINT,
     end_ps BIGINT,
     sign INTEGER

@@ -1,4 +1,5 @@
--- One row per step and op, with what it gains or loses when the loose stretches are cut.
+-- One row per step and op, with the time that it gains or loses when the spans in
+-- breakdown.spans_to_split are divided among the steps that they ran in.
 --
 -- reads: breakdown.concurrency, breakdown.spans_to_split, steps.intervals
 -- when: FROM breakdown.spans_to_split

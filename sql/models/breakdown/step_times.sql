@@ -1,5 +1,5 @@
--- One row per device and step, with its times. It is unlawful if they cannot be, beyond the
--- picoseconds that sharing out wall time rounds.
+-- One row per device and step, with its times. It `is_inconsistent` if its ops take longer than it
+-- does, or a class has negative time, by more than rounding explains.
 --
 -- reads: breakdown.classes, steps.intervals
 CREATE TABLE breakdown.step_times AS

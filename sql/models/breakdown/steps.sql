@@ -1,4 +1,4 @@
--- One row per device and step, in each run that has steps that count and none that breaks a law.
+-- One row per device and step, for runs that have a steady step and no inconsistent one.
 --
 -- reads: breakdown.cycles, breakdown.exclusions
 CREATE TABLE breakdown.steps (

@@ -1,7 +1,7 @@
--- One row per collective, late device and reason, over the steady steps or, without any, over the
+-- One row per collective, late device and reason, over the steady steps or, without any, the whole
 -- capture. The reason is the cause of idle time that the late device had more of than the others
--- since its last collective, if that explains half of their wait. If no idle time does, it
--- computed.
+-- since its last collective, if that explains half of their wait. If all its extra idle time
+-- explains less than half, the reason is 'compute'.
 --
 -- reads: breakdown.steps, contract.ops, idle.gap_causes, timing.rounds
 -- when: FROM contract.ops WHERE activity = 'communication'

@@ -1,3 +1,3 @@
--- One row per stretch in which a device's ops were not recorded. Without a start and an end, it is
--- not known when any of them ran.
+-- One row per stretch in which a device's ops were not recorded. NULL times mean that none of the
+-- device's ops has a known time.
 CREATE TABLE contract.blind_spots (lane_id INTEGER, start_ps BIGINT, end_ps BIGINT);

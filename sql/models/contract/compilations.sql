@@ -6,5 +6,5 @@ CREATE TABLE contract.compilations (
     start_ps BIGINT,
     duration_ps BIGINT,
     is_recompile BOOLEAN,
-    is_routine BOOLEAN  -- whether compiling it again is the framework's habit, and no fault
+    is_routine BOOLEAN  -- whether the framework normally compiles it again, so it is no fault
 );

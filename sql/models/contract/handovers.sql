@@ -1,5 +1,5 @@
--- One row per stretch in which a host thread did work that was asked for earlier, as a rule by
--- another thread.
+-- One row per stretch in which a host thread did work that was queued earlier, usually by another
+-- thread.
 CREATE TABLE contract.handovers (
     line_id INTEGER,
     channel INTEGER,  -- handovers of one thread and channel do not overlap

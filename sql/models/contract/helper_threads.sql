@@ -1,2 +1,2 @@
--- One row per thread that takes turns with another, which waits for it, as for a backward pass.
+-- One row per thread that works while another waits for it, as PyTorch's autograd thread does.
 CREATE TABLE contract.helper_threads (line_id INTEGER, main_line_id INTEGER);

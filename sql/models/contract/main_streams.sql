@@ -1,5 +1,5 @@
--- One row per device with streams, with the one that computes longest. Its order is the program's,
--- while the others may run ahead of it or lag behind.
+-- One row per device with streams, with the one that computes longest. That stream follows the
+-- program's order, while the others may run ahead or lag behind.
 --
 -- reads: contract.ops, contract.spans
 CREATE VIEW contract.main_streams AS

@@ -1,3 +1,3 @@
--- One row per device op that only prepares a loop, such as a compiler's trial of a kernel. No step
--- is looked for among these.
+-- One row per device op that runs before the loop proper, as in autotuning or a marked warm-up. The
+-- search for steps ignores these.
 CREATE TABLE contract.setup_ops (op_id INTEGER);

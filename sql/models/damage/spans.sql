@@ -1,6 +1,7 @@
--- One row per span that cannot be true. A time that the profiler lost is written as 0, which is
--- before the span's own launch, or far from all other records. And a stream runs its kernels in
--- turn, so one cannot outlast two later launches. Where many do, the stream stands for several.
+-- One row per span whose times cannot be true. There are two cases. A profiler writes a time that
+-- it lost as 0, which is before the span's launch or far from all other records. And a stream runs
+-- its kernels in order, so none can outlast the next two. If many do, several streams were recorded
+-- as one, and the spans are kept.
 --
 -- reads: contract.lanes, contract.spans
 -- when: FROM contract.lanes
@@ -71,7 +72,7 @@ UNION ALL BY NAME
 SELECT r.span_id, r.lane_id, 'impossible_durations' AS code, r.start_ps, r.next_ps AS end_ps
 FROM rare AS r
 LEFT JOIN usual AS u USING (op_id)
--- Without its launch, it may be a branch of one graph with the others.
+-- A kernel with no known launch may be a parallel branch of a graph, so it must be far longer.
 WHERE coalesce(
         r.end_ps - r.start_ps > if(r.issued_ps IS NULL, 100, 4) * nullif(u.duration_ps, 0),
         r.issued_ps IS NOT NULL

@@ -3,9 +3,8 @@
 -- As _architectures names it, from a compute capability such as 90.
 CREATE MACRO architecture_of(is_amd, capability) AS if(is_amd, 'gfx', 'sm') || capability;
 
--- Which of a GPU's units a matmul's or convolution's kernel runs on, by the field of its name in
--- which cuBLAS, cuDNN, CUTLASS and Tensile say so. Tensile's f32 runs at the plain rate unless it
--- is marked MX, for TF32.
+-- Whether a matmul or convolution kernel runs on the matrix units, read from the names that cuBLAS,
+-- cuDNN, CUTLASS and Tensile give. Tensile's f32 uses them only if marked MX, for TF32.
 CREATE MACRO unit_of_kernel(name) AS CASE
     WHEN regexp_matches(name, '_tf32|_tensorop_|\bnvjet_|_s1688|^Cijk_\w+?_\w+?_S\w*?_MX_')
         THEN 'matrix'

@@ -10,7 +10,7 @@ CREATE MACRO plain_name(op_name) AS regexp_replace(
     '\1\2'
 );
 
--- XLA names what it combines PREFIX/(A:B:C). This is the prefix, or else the path up to the op.
+-- The path up to the op. For ops that XLA combined, named PREFIX/(A:B:C), that is the prefix.
 CREATE MACRO folder_of(op_name) AS if(
     regexp_matches(op_name, '(^|/)\(.*:.*\):?$'),
     regexp_replace(op_name, '(^|/)\(.*:.*\):?$', '\1'),
@@ -55,7 +55,7 @@ CREATE MACRO phase_of(op_name) AS CASE
     ELSE 'forward'
 END;
 
--- These take the parts without repeats.
+-- The macros from here on take the result of without_repeats().
 CREATE MACRO scope_of(parts) AS
 coalesce(nullif(array_to_string(parts[:-2], '/'), ''), '(top level)');
 
@@ -93,7 +93,7 @@ CREATE MACRO stable_folder(parts) AS without_control_flow(concat(
 
 CREATE MACRO without_helpers(folder) AS without_parts(folder, '(?:p?jit|pmap)\([^/]*\)');
 
--- An einsum's formula and a kernel's name say which op it is, and not which layer.
+-- An einsum's formula and a kernel's name identify the op, so they are left out of the layer.
 CREATE MACRO layer_of(named_folder, parts) AS coalesce(
     nullif(
         rtrim(
@@ -112,6 +112,6 @@ CREATE MACRO layer_of(named_folder, parts) AS coalesce(
     '(top level)'
 );
 
--- Outside any named scope, the helpers' names are all that tells ops apart, so there they stay.
+-- Outside any named scope, only the jit(...) helpers tell ops apart, so the key keeps them there.
 CREATE MACRO layer_key_of(folder, named_folder, op, phase) AS
 if(named_folder = '', folder, named_folder) || op || phase_suffix(phase);

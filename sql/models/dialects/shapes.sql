@@ -22,14 +22,14 @@ ceil(product_of(sizes_of(array_shape)) * bits_of(dtype_of(array_shape)) / 8);
 CREATE MACRO bytes_of_all(arrays) AS
 list_sum(list_append(list_transform(arrays, LAMBDA each: bytes_of(each)), 0));
 
--- Sizes, whichever way they are laid out.
+-- A key for sizes that transposing does not change.
 CREATE MACRO sorted_sizes(sizes) AS
 array_to_string(list_sort(list_filter(sizes, LAMBDA each: each <> 1)), ',');
 
--- A product's operands by their elements alone, as a batch may be folded into the rows.
+-- A matmul's key uses only its operands' element counts, as a batch may be folded into the rows.
 CREATE MACRO product_sizes(lhs, rhs) AS sorted_sizes([product_of(lhs), product_of(rhs)]);
 
--- If two matrices and a result, given by their sizes, are those of a product in some layout.
+-- The FLOPs of a matmul with these sizes, or NULL if they do not fit one.
 CREATE MACRO product_flops(a, b, result) AS CASE
     WHEN
         len(a) = 2 AND len(b) = 2 AND len(result) = 2 AND a[1] = result[1]

@@ -1,7 +1,7 @@
 -- Tells the user's own code from that of libraries, by a frame's FILE:LINE.
 
--- 0 for the user's own, 1 for an installed package, which may be the model, and NULL for a
--- framework or Python itself. A framework that is not installed is known by its inner folders.
+-- 0 for the user's own code, 1 for an installed package (which may be the model), and NULL for a
+-- framework or Python itself. A framework run from a checkout is recognised by its subfolders.
 CREATE MACRO library_rank(source) AS CASE
     WHEN regexp_matches(
             replace(source, '\', '/'),

@@ -1,6 +1,6 @@
--- One row per kind of thing that a host thread does. They lie in four layers, and the user's source
--- lines in a fifth. The whole of a call that compiles is an interruption, as it traces and lowers
--- too.
+-- One row per kind of thing that a host thread does. Each nests in one of five layers: range,
+-- operator, call, interruption or source line. A dispatch that holds a compilation counts as an
+-- interruption from start to end, as it also traces and lowers.
 --
 -- reads: contract.interruptions, contract.ops, contract.source_lines
 CREATE TABLE idle.activities AS

@@ -1,5 +1,5 @@
--- One row per part of a gap that the host is to blame for, with the gap's start. Routine work is
--- blamed on the last wait while any lead would be left.
+-- One row per gap and cause of it on the host, with the gap's start. Routine host work is blamed on
+-- the host's last wait for the device, as far as running ahead would have hidden it (idle.leads).
 --
 -- reads: idle.gap_pieces, idle.late_kernels, idle.leads, idle.waits
 CREATE TABLE idle.gap_causes AS

@@ -1,7 +1,7 @@
--- One row per piece of a gap in which the host did one thing, until the launch that ends the gap
--- had been made. The Python and the small operators between an eager framework's launches are part
--- of launching. An annotation that launches nothing is the user's name for all that runs in it. A
--- piece `is_routine` if a host that ran ahead of its device would have hidden it.
+-- One row per piece of a gap in which the host did one thing, up to the launch that ends the gap.
+-- Python and small operators between an eager framework's launches count as dispatch. An annotation
+-- that launches nothing is blamed for all that runs inside it. A piece `is_routine` if a host that
+-- ran ahead of its device would have hidden it.
 --
 -- reads: idle.activities, idle.gaps, idle.host_stretches
 CREATE TABLE idle.gap_pieces AS
@@ -76,7 +76,7 @@ SELECT
 FROM described
 WHERE cause <> 'device'
 UNION ALL
--- What keeps a launch from starting for longer than this is the device's doing.
+-- After the call, at most brief_ps() counts as dispatch. Any further delay is the device's.
 SELECT
     device_id, thread_id, start_ps, launched_ps, least(to_ps - launched_ps, brief_ps()),
     'dispatch', launcher, NULL, TRUE

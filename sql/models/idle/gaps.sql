@@ -1,6 +1,7 @@
 -- One row per gap between a device's programs, kernels and copies for which the host may be to
--- blame. Where it is not known which thread asked for the work that ends it, the main one stands
--- in. But for start_ps, times are on the host's clock, on which no launch starts before its call.
+-- blame. If the thread that issued the next work is not known, the main thread is assumed. start_ps
+-- is on the device's clock. The other times are on the host's, shifted so that no launch starts
+-- before its call.
 --
 -- reads: contract.blind_spots, contract.spans, idle.threads, steps.dispatches, timing.devices,
 --   timing.lane_totals, timing.launch_times

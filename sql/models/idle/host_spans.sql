@@ -1,5 +1,5 @@
--- One row per thing that a thread did, if a device waited for that thread. Of ranges and of calls
--- the innermost counts, and of operators and of interruptions the outermost.
+-- One row per span of host activity, on threads that a device waited for. Where spans nest, the
+-- innermost range and call count, but the outermost operator and interruption.
 --
 -- reads: contract.interruptions, contract.source_lines, contract.spans, idle.activities, idle.gaps,
 --   idle.threads
@@ -8,7 +8,7 @@ WITH threads AS MATERIALIZED (
     FROM idle.threads SEMI JOIN idle.gaps USING (thread_id)
 ),
 
--- With a pause's length to spare, which is enough to tell how long the stretches at its ends are.
+-- Each gap is widened by pause_ps(), so that the stretches at its ends can be told long or short.
 waited AS (
     SELECT
         thread_id,
@@ -26,7 +26,7 @@ spans AS NOT MATERIALIZED (
     WHERE s.end_ps > s.start_ps
 ),
 
--- Launches are many, and most are made while the device has work.
+-- Keeps only the dispatches near a gap. Most are made while the device is busy.
 dispatches AS (
     SELECT s.*, coalesce(c.start_ps < s.end_ps, FALSE) AS holds_compilation
     FROM (FROM spans WHERE activity = 'dispatch') AS s

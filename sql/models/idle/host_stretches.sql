@@ -1,5 +1,5 @@
--- One row per question and stretch in which its thread stays in the same span of each layer. A kind
--- is one of idle.activities, or -1.
+-- One row per row of idle.lookup_times and stretch in it during which the thread's innermost spans
+-- stay the same. Each `_kind` column is a kind of idle.activities, or -1.
 --
 -- reads: idle.host_spans, idle.lookup_times
 -- sweep: stretches(idle.host_spans, idle.lookup_times)

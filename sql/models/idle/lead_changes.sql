@@ -1,5 +1,5 @@
--- One row per wait and piece of idle time, for each device and thread that has both. A host that
--- waits for its device gives up a lead of that length, and all idle time would have come out of it.
+-- One row per change in a host's lead: how far it would run ahead of its device if it never waited
+-- for it. Each wait adds its length to the lead, and each piece of idle time uses some up.
 --
 -- reads: idle.gap_pieces, idle.waits
 CREATE VIEW idle.lead_changes AS

@@ -1,4 +1,5 @@
--- One row per piece of idle time at which a host that had not waited would still have had a lead.
+-- One row per piece of idle time that a host could have avoided by not waiting for its device
+-- earlier, with the lead that it would still have had. See idle.lead_changes.
 --
 -- reads: idle.lead_changes, idle.waits
 -- when: FROM idle.waits

@@ -1,5 +1,5 @@
--- One row per time at which it matters what a thread did: during a gap, as it made the call that
--- ends one, and as it began to wait. Each names a row of idle.gaps or of contract.waits.
+-- One row per time range at which a thread's activity is looked up: a gap, the call that ends a
+-- gap, or the start of a wait. Each refers to a row of idle.gaps or contract.waits.
 --
 -- reads: contract.waits, idle.gaps, idle.threads
 CREATE VIEW idle.lookup_times AS

@@ -1,6 +1,6 @@
 -- One row per device and launch whose kernel is missing, with the stretch of the main stream in
--- which it would have run. The last launches have none, as they may not have run yet. Nothing is
--- missing if as many kernels are there without a launch.
+-- which it would have run. The last launches get no stretch, as they may not have run yet. If as
+-- many kernels lack a launch, only the links were lost, and no kernel is missing.
 --
 -- reads: contract.lanes, contract.lost_kernels, contract.main_streams, contract.ops,
 --   contract.spans, damage.spans

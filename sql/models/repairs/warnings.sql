@@ -1,5 +1,5 @@
 -- One row per run and kind of damage. Launches after a device's last kernel count only if several
--- found it free.
+-- were made while it was idle.
 --
 -- reads: contract.lanes, damage.spans, repairs.missing_kernels
 -- when: FROM (SELECT 1 FROM repairs.missing_kernels UNION ALL SELECT 1 FROM damage.spans)

@@ -1,4 +1,5 @@
--- One row per compilation. One that comes before the loop costs its steps nothing.
+-- One row per compilation. A recompilation before the loop is not `is_avoidable`, as it slows no
+-- step.
 --
 -- reads: _hosts, steps.compilations
 INSERT INTO _compilations BY NAME

@@ -42,7 +42,7 @@ in_whole AS (
     GROUP BY op_id
 ),
 
--- A profiler slows ops, so they may take longer than a prediction. Then they share its time.
+-- Profiling slows ops, so they may add up to more than a timed prediction. They are scaled to fit.
 scales AS (
     SELECT run_id, least(p.mean_ps / sum(coalesce(m.wall_ps, o.step_wall_ps)), 1) AS scale
     FROM steps.predictions AS p

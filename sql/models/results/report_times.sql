@@ -1,5 +1,5 @@
--- One row per report: its predictions, or else its one pass over a model. What the ops leave of the
--- median prediction stands where idle time would.
+-- One row per report, from its timed predictions or else its one pass over a model. The part of the
+-- median prediction that is in no op is stored as idle_ps.
 --
 -- reads: _ops, _runs, contract.ops, steps.predictions
 -- when: FROM _runs WHERE source <> 'trace'

@@ -1,4 +1,4 @@
--- One row per run and doubt that covers enough of its device time.
+-- One row per run and warning of contract.share_warnings whose ops take enough of its device time.
 --
 -- reads: _ops, _summaries, contract.share_warnings
 -- when: FROM contract.share_warnings

@@ -1,6 +1,6 @@
--- One row per step that stalls, or that counts and is slow: longer than the median by a quarter,
--- and by five times the steps' spread. A part or an op is named if it holds half of the extra time.
--- On a CPU, the usual work taking longer is the machine's noise.
+-- One row per stall, and per steady step that is longer than the median by a quarter and by five
+-- times the steps' spread. A part or an op is named if it holds half of the extra time. On a CPU, a
+-- step whose usual work only took longer is left out, as that is the machine's noise.
 --
 -- reads: _step_breakdown, breakdown.ops, breakdown.step_times, breakdown.steps, contract.lanes,
 --   contract.ops, idle.gaps, steps.annotated
@@ -46,7 +46,7 @@ steps AS MATERIALIZED (
     WINDOW in_run AS (PARTITION BY run_id)
 ),
 
--- The usual steps are added up as one, which has no number.
+-- The steps that are not slow are added up together, under a slow_step of NULL.
 sides AS (
     SELECT run_id, step, if(is_slow, step, NULL) AS slow_step, devices, usual_steps FROM steps
 ),

@@ -1,6 +1,6 @@
--- One row per run with steps, unless predictions take their place. Devices run in lockstep, so they
--- are averaged before the spread is taken, and that is among steps of one kind. Neighbouring steps
--- are alike, so the error allows for their correlation as in a first-order autoregression.
+-- One row per run with steps, unless it has timed predictions. Devices run in lockstep, so each
+-- step is first averaged over them. The spread is taken among steps of the same kind. Neighbouring
+-- steps are correlated, so the error treats them as a first-order autoregression.
 --
 -- reads: _devices, _step_breakdown, breakdown.steps, steps.predictions
 -- when: FROM breakdown.steps
@@ -72,7 +72,7 @@ SELECT
     s.busy_stddev_ps,
     round(s.stddev_ps * sqrt((1 + s.autocorrelation) / (1 - s.autocorrelation) / s.steps))
         AS error_ps,
-    -- In whole nanoseconds, as cutting an op that shares its time rounds.
+    -- Rounded to nanoseconds, as splitting concurrent ops among steps leaves rounding errors.
     greatest(round(d.busy_ps - m.inside_ps, -3), 0) AS outside_ps
 FROM means AS m
 INNER JOIN spread AS s USING (run_id)

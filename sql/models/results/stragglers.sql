@@ -71,7 +71,7 @@ SELECT
     if(computes, 'compute', 'late start') AS cause,
     if(computes, NULL, r.name) AS host_op,
     if(computes, NULL, nullif(r.cause, 'compute')) AS idle_cause,
-    -- The device, if it is clearly later than its host as a whole.
+    -- Blames the device only if it is clearly later than its host as a whole.
     row_number() OVER (
         PARTITION BY f.run_id ORDER BY f.late_ps * if(f.device IS NULL, 1.1, 1) DESC
     ) = 1 AS is_culprit

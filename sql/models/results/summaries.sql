@@ -74,7 +74,7 @@ summed AS (
             WHEN 'capture' THEN sum(wall_ps) FILTER (work_flops IS NOT NULL) / sum(wall_ps)
             ELSE sum(step_wall_ps) FILTER (work_flops IS NOT NULL) / sum(step_wall_ps)
         END, 9) AS known_share,
-        -- To know that the copies compute nothing is to know nothing.
+        -- If only ops without FLOPs, such as copies, have known work, the run's FLOPs are unknown.
         coalesce(max(work_flops) > 0 OR known_share > 0.999, FALSE) AS has_flops,
         if(has_flops AND isfinite(known_share), known_share, NULL) AS flops_coverage,
         if(has_flops, sum(work_flops * executions), NULL) AS flops,

@@ -1,5 +1,5 @@
--- One row per host and step. Of several kinds, the step is the one that the user named, else
--- training, else the most frequent.
+-- One row per host and step. If annotations of several names could be the step, it is the one that
+-- the user named, or else one named like "train", or else the most frequent.
 --
 -- reads: _runs, contract.step_marks
 CREATE TABLE steps.annotated AS

@@ -1,6 +1,6 @@
--- One row per device and annotated step. An annotation times the asking, so the step begins with
--- the first work that was asked for inside it. Where other streams run ahead of the main one, that
--- is the first on the main stream.
+-- One row per device and annotated step. An annotation times the host, which runs ahead, so on the
+-- device the step begins with the first work issued inside it. If other streams run ahead of the
+-- main one, it begins with the first such work on the main stream.
 --
 -- reads: steps.annotated, steps.named_launches, steps.ranges, steps.work_items, timing.devices,
 --   timing.launch_times
@@ -12,8 +12,8 @@ CREATE TABLE steps.annotated_starts (
     name VARCHAR,
     basis VARCHAR,
     start_ps BIGINT,
-    host_ps BIGINT,  -- when its first work was asked for
-    own_items BIGINT,  -- the main ones that are known to be its own
+    host_ps BIGINT,  -- when its first work was issued
+    own_items BIGINT,  -- the main work items that were issued inside its annotation
     own_end_ps BIGINT
 );
 

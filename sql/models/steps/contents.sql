@@ -1,6 +1,6 @@
--- One row per step, with the main beats that it holds. No cut ends the last one, so after its own
--- it takes as many more as the other steps have, while they are of a kind that those have. It takes
--- all the rest if that makes it just like another step.
+-- One row per step, with the main work items in it. No later step marks the end of the last one. So
+-- after its own items, it takes as many more as the other steps usually have, but stops at an item
+-- that no other step has. It takes all the rest if that makes it equal to another step.
 --
 -- reads: steps.mixed_steps, steps.starts, steps.whole_launches, steps.work_items
 -- when: FROM steps.starts

@@ -1,4 +1,5 @@
--- One row per step and thing in it that is no part of the loop.
+-- One row per step and event that makes it unlike the others: a compilation, a program's first run,
+-- a following step of another kind, or a blind spot.
 --
 -- reads: contract.blind_spots, steps.compilations, steps.contents, steps.mixed_steps,
 --   steps.work_items, timing.devices

@@ -1,4 +1,4 @@
--- One row per device and turn of a loop without annotated steps.
+-- One row per device and iteration of a loop without annotated steps, as sql/loops finds them.
 --
 -- reads: steps.ranges, steps.sequences, steps.symbols, timing.devices
 -- when: FROM steps.sequences

@@ -1,6 +1,6 @@
 -- One row per device and step, with its stretch of the timeline. A step lasts until the next one
--- begins. The last has no next, so if its work is all there, the median wait of the others follows
--- it. A lone step lasts until the slowest device has done it.
+-- begins. The last step, if it is whole, ends with the median wait of the others. If there is only
+-- one step, it lasts until the slowest device has finished it.
 --
 -- reads: steps.contents, steps.disturbances
 CREATE TABLE steps.intervals AS
@@ -17,7 +17,7 @@ WITH flagged AS MATERIALIZED (
         ) AS fewest_items,
         c.skips IS NOT TRUE AND c.has_whole_launches IS NOT FALSE
         AND NOT (is_last AND c.items < fewest_items)
-        -- What sets a loop up may begin as its turns do.
+        -- A short first step may be setup code that begins with the same op as the loop.
         AND NOT (c.is_first AND c.basis = 'repeat' AND 2 * c.items < fewest_items) AS is_whole
     FROM steps.contents AS c
     LEFT JOIN (SELECT step_id, list(what) AS found FROM steps.disturbances GROUP BY ALL) AS d
@@ -58,7 +58,7 @@ ended AS (
 
 SELECT
     *,
-    -- What the device goes on to after the loop is no part of it.
+    -- Work that follows the loop is not part of its last step.
     greatest(least(end_ps, limit_ps), least(main_end_ps, end_ps)) AS until_ps,
     if(is_first, -(1::BIGINT << 62), start_ps) AS claims_from_ps
 FROM ended;

@@ -1,4 +1,4 @@
--- One row per launch, with the moment that puts it in a step.
+-- One row per launch, with when the host issued it, which decides its step.
 --
 -- reads: contract.launches, steps.dispatches, timing.devices, timing.launch_times
 CREATE VIEW steps.issued_launches AS

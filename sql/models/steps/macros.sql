@@ -1,2 +1,2 @@
--- What a compilation's program and a launch's have in common.
+-- A program's name as letters and digits, which a compilation and a launch spell alike.
 CREATE MACRO program_letters(program) AS regexp_replace(program, '[\W_]', '', 'g');

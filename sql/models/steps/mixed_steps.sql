@@ -1,5 +1,5 @@
--- One row per annotated step that is followed by one of another kind, such as an evaluation, unless
--- all are.
+-- One row per annotated step that is followed by a step of another kind, as a training step may be
+-- by an evaluation. Its end cannot be told. If that is so for every step, none gets a row.
 --
 -- reads: contract.step_marks, steps.annotated
 CREATE TABLE steps.mixed_steps AS

@@ -1,5 +1,5 @@
--- One row per report with timed predictions. They are its steps, as they bear none of a profiler's
--- overhead. The median and its deviation leave a slow first call out.
+-- One row per report with timed predictions, which serve as its steps, as they have no profiler
+-- overhead. The median and a robust deviation keep a slow first call from counting.
 --
 -- reads: _runs, _timing_samples
 CREATE VIEW steps.predictions AS

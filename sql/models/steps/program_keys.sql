@@ -1,7 +1,7 @@
--- One row per device and compiled program. Hosts number their programs separately, so across hosts
--- its variant is its order among that host's programs of the name. The variants of a program that
--- keeps being compiled share a program_number: all of them if nearly every call compiles, and else
--- those with the same inputs.
+-- One row per device and compiled program. Each host has its own program ids, so programs are
+-- matched across hosts by `variant`: their order among the host's programs of that name. If a
+-- program keeps being compiled, its variants share a program_number. All do if nearly every call
+-- compiles, and otherwise those with the same inputs.
 --
 -- reads: contract.programs, steps.compilations, timing.devices, timing.launch_times
 CREATE TABLE steps.program_keys AS

@@ -1,4 +1,4 @@
--- One row per annotation that marks no step, though it may recur with one.
+-- One row per annotation that is not a step mark. One that recurs may still show where steps begin.
 --
 -- reads: _runs, contract.lanes, contract.ops, contract.spans
 CREATE VIEW steps.ranges AS

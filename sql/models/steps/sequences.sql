@@ -1,4 +1,4 @@
--- One row per main beat of a run without annotated steps, less those that only prepare its loop.
+-- One row per main work item of a run without annotated steps, without setup such as autotuning.
 --
 -- reads: steps.annotated_starts, steps.named_launches, steps.symbols, steps.work_items,
 --   timing.devices

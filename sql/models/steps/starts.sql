@@ -1,4 +1,5 @@
--- One row per device and step, on whichever basis its run has. Ids follow one another in time.
+-- One row per device and step, with its start, from annotations or else from the inferred loop. A
+-- device's step_ids are consecutive, in order of time.
 --
 -- reads: steps.annotated_starts, steps.inferred_starts, timing.devices
 CREATE TABLE steps.starts AS

@@ -1,6 +1,6 @@
--- One row per program, and per op outside any, by name alone: shapes may change from step to step.
--- A kernel without an operator may say in its name that it computes gradients, and the kernels of
--- one launch, as of a graph, stand for each other.
+-- One row per name of a program, or of an op outside any program. Shapes are ignored, as they may
+-- change from step to step. A kernel with no operator counts as backward if its name says so, and
+-- then so do the kernels launched with it, as in a graph.
 --
 -- reads: contract.ops, contract.setup_ops, steps.calls, timing.launch_times
 CREATE TABLE steps.symbols AS

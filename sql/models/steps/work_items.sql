@@ -1,5 +1,6 @@
--- One row per thing that a host asked of a device: an execution of a program or, outside programs,
--- a call of an op with all that it ran on one stream. The main ones come in the program's order.
+-- One row per work item that a host issued to a device: an execution of a program or, outside
+-- programs, a call of an op with all that it ran on one stream. Steps are made of the items that
+-- are `is_main`, which run in the program's order.
 --
 -- reads: contract.blind_spots, contract.main_streams, contract.ops, steps.calls,
 --   steps.issued_launches, steps.named_launches, steps.symbols

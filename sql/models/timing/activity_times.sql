@@ -1,4 +1,5 @@
--- One row per swept lane, with the time that it spent on each activity, as unions of intervals.
+-- One row per lane with overlaps, with the time that it spent on each activity, as unions of
+-- intervals.
 --
 -- reads: timing.overlapping_pieces, timing.pieces, timing.sweep
 CREATE TABLE timing.activity_times (

@@ -1,4 +1,4 @@
--- One row per start or end of a crowded piece, in order of lane and time.
+-- One row per start or end of an overlapping piece, in order of lane and time.
 --
 -- reads: timing.overlapping_pieces
 CREATE TABLE timing.boundaries AS

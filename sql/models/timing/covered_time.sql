@@ -1,4 +1,4 @@
--- One row per op and launch on a swept lane, for the union of its children's time.
+-- One row per op and launch on a lane with overlaps, to deduct the union of its children's time.
 --
 -- reads: contract.lanes, nesting.parents, timing.overlap_lanes, timing.self_stretches
 INSERT INTO timing.deductions BY NAME

@@ -1,6 +1,6 @@
 -- One row per amount that comes off an op's time in a launch. Self and wall time start as a span's
--- duration, and these rows take off what is not its own. The sweep adds those for children that may
--- overlap.
+-- duration, and these rows take off what is not its own. On lanes with overlaps, covered_time.sql
+-- and shared_time.sql add more rows.
 --
 -- reads: contract.lanes, nesting.parents, timing.overlap_lanes
 CREATE TABLE timing.deductions AS

@@ -1,4 +1,4 @@
--- One row per send whose receive was captured. They are of one size, and end together. Two
+-- One row per send whose receive was captured. The two have the same size and end together. Two
 -- neighbours that exchange with no one else are paired by order, which needs no common clock.
 --
 -- reads: _hosts, contract.lanes, timing.messages

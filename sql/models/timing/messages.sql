@@ -1,5 +1,5 @@
--- One row per time that a device takes part in a collective. A send or a receive that is no
--- instruction of a program that all devices run has a partner of another name.
+-- One row per time that a device takes part in a collective. Outside a compiled program, a send and
+-- its receive have different names, so they are grouped by shape.
 --
 -- reads: contract.async_pairs, contract.ops, contract.spans, timing.in_flight
 -- when: FROM contract.ops WHERE activity = 'communication'

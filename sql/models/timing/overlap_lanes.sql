@@ -1,4 +1,4 @@
--- One row per lane where ops run side by side, so that wall time needs a sweep.
+-- One row per lane where ops run side by side, so that wall time must be shared among them.
 --
 -- reads: contract.lanes, contract.spans, nesting.overlapped, nesting.straddling_lanes,
 --   timing.in_flight

@@ -1,4 +1,4 @@
--- One row per piece that shares time with another. The others have their time to themselves.
+-- One row per piece that overlaps another on its lane. Only these need their wall time shared out.
 --
 -- reads: timing.pieces
 CREATE TABLE timing.overlapping_pieces AS

@@ -1,6 +1,6 @@
--- One row per message whose partners are known. A round ends for all at once, so the last to arrive
--- spends the least time in it, whatever the hosts' clocks say. That time is the transfer, and the
--- rest is waiting.
+-- One row per message whose partners are known. A round, which is one run of a collective, ends for
+-- all devices at once, so the last to arrive spends the least time in it, whatever the hosts'
+-- clocks say. That time is the transfer, and the rest is waiting.
 --
 -- reads: timing.message_pairs, timing.messages
 CREATE TABLE timing.rounds AS

@@ -1,5 +1,5 @@
--- One row per host whose operators ran on Apple's GPU, of which a trace has no record. It shows in
--- that device's memory, in an operator that only it has, or in a linear layer that calls no matmul.
+-- One row per host whose operators ran on Apple's GPU, which the trace does not time. The signs are
+-- memory on that device, an MPS operator, or a linear layer that calls no matmul.
 --
 -- reads: torch.kinds
 CREATE TABLE torch.apple_hosts AS

@@ -1,6 +1,6 @@
 -- One row per device event, with its launch. Eager PyTorch has no programs, so a launch is a burst:
--- what one thread asks of one device within a step, with no pause of a millisecond. A wait inside
--- it is the cost of dispatch, and one between bursts is blamed on what the host did.
+-- the work that one thread issues to one device within a step, with no pause of a millisecond. Idle
+-- time inside a burst is the cost of dispatch. Between bursts it is blamed on what the host did.
 --
 -- reads: torch.device_events, torch.events
 CREATE TABLE torch.bursts AS

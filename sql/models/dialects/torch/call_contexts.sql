@@ -1,6 +1,6 @@
--- One row per operator and launch call, with its place in the model. A graph's kernels are not the
--- work of the operator that replays it. Backward work has the scope
--- and the source line of its forward operator. A module that is called from it is being recomputed.
+-- One row per operator and launch call, with its operator, scope, phase and source line. Backward
+-- work takes the scope and line of its forward operator. A module called from the backward pass is
+-- being recomputed. A graph's kernels are not credited to the operator that replays the graph.
 --
 -- reads: _lines, _properties, torch.enclosing_ranges, torch.forward_links, torch.grad_enabled_ops,
 --   torch.inferred_helpers, torch.kinds, torch.scope_events

@@ -1,5 +1,5 @@
--- One row per outermost range of torch.compile. What it made runs next, as the region "F/N": the
--- Nth compilation of the function F, from 0.
+-- One row per outermost range of torch.compile. The compiled code runs next, in a region named
+-- "F/N": compilation N, from 0, of function F.
 --
 -- reads: torch.compile_ranges, torch.events, torch.kinds
 -- when: FROM torch.kinds WHERE compiles

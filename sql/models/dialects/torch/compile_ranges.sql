@@ -1,5 +1,5 @@
--- One row per outermost range of torch.compile. One that traces a function is a compilation of it.
--- The others finish one later, as for its gradient, or tune a kernel.
+-- One row per outermost range of torch.compile. One that `traces` a function starts a compilation.
+-- The others tune a kernel, or finish an earlier compilation, as for the backward pass.
 --
 -- reads: torch.events, torch.kinds
 -- when: FROM torch.kinds WHERE compiles

@@ -1,6 +1,6 @@
 -- One row per kernel and copy on a GPU, and per operator and collective on a CPU, with when the
--- host asked for it. Events that share a use_id are of the same op. One without a call is earlier
--- than the capture if its correlation id, or its start, is before those of all that have one.
+-- host issued it. Events with the same use_id belong to the same op. An event with no launch call
+-- `is_earlier` than the capture if its correlation id or start precedes all that have a call.
 --
 -- reads: torch.call_contexts, torch.compile_ranges, torch.devices, torch.events, torch.launch_calls
 CREATE TABLE torch.device_events AS

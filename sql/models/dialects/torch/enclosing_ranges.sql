@@ -1,5 +1,5 @@
 -- One row per operator and launch call, with the innermost event of each layer around it. An
--- operator counts as its own.
+-- operator counts as enclosing itself.
 --
 -- reads: torch.lookup_times, torch.ranges
 -- sweep: stretches(torch.ranges, torch.lookup_times)

@@ -1,6 +1,6 @@
--- One row per node of the backward pass, with the forward operator that made it: the last one with
--- its sequence number. Each thread counts for itself, and the trace names the forward thread by an
--- id of its own, which goes to the thread that has most of the numbers.
+-- One row per node of the backward pass, with its forward operator: the last one with the same
+-- sequence number. Each thread has its own numbers, and the trace names the forward thread by an id
+-- that is not its tid. So that id is matched to the thread that has most of the node numbers.
 --
 -- reads: torch.sequence_numbers
 CREATE TABLE torch.forward_links AS

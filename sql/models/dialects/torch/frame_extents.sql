@@ -1,4 +1,4 @@
--- One row per thread with such calls, from the first to just after the last.
+-- One row per thread in torch.frames, from its first frame to just after its last.
 --
 -- reads: torch.frames
 CREATE VIEW torch.frame_extents AS

@@ -1,6 +1,7 @@
 -- One row per outermost operator that ran while gradients were enabled. Inside a node of the
--- backward pass, that is a checkpoint's recomputation, unless the node's own work is differentiated
--- later, as for a second derivative. One that only an optimizer's step follows is no forward work.
+-- backward pass it `recomputes` a checkpoint, unless that node is itself differentiated later, as
+-- for a second derivative. If an optimizer's step comes before any backward pass, it is not forward
+-- work.
 --
 -- reads: torch.enclosing_ranges, torch.events, torch.forward_links, torch.kinds,
 --   torch.sequence_numbers

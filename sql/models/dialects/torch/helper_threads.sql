@@ -1,5 +1,5 @@
--- One row per host's autograd thread, with the thread that calls it. A process of several GPUs has
--- one for each, which run side by side and so are left apart.
+-- One row per host's autograd thread, with the thread that calls it. A process with several GPUs
+-- has one such thread for each. Those run at once, so they get no row.
 --
 -- reads: torch.events, torch.inferred_helpers, torch.kinds
 INSERT INTO contract.helper_threads BY NAME

@@ -1,6 +1,6 @@
--- One row per thread that launches kernels for another, on a host without operators to say so. The
--- two are the only ones that use the busiest stream, it begins later, and they never launch at
--- once. PyTorch's backward pass runs so, inside the ranges of the thread that called it.
+-- One row per thread that launches kernels on behalf of another, on a host with no operator events.
+-- PyTorch's backward pass runs so, inside the ranges of the thread that called it. The signs: only
+-- these two threads use the busiest stream, the helper begins later, and they never launch at once.
 --
 -- reads: torch.events, torch.kinds, torch.launch_calls
 -- when: FROM torch.kinds WHERE role = 'call'

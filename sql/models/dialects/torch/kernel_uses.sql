@@ -1,6 +1,7 @@
--- One row per use of a kernel, with its op. An op is an operator in one place with the same shapes.
--- Its collectives and transfers are ops of their own, as is a kernel that no operator launched. An
--- operator that has no class is one op for each class of its kernels, and these share a `call_id`.
+-- One row per kernel and context that it is launched in, with its op. An op is an operator in one
+-- scope with one set of shapes. Its collectives and transfers are separate ops, as is a kernel with
+-- no operator. An operator with no class is one op per class of its kernels, with a shared
+-- `call_id`.
 --
 -- reads: _event_stats, _stat_names, torch.device_events, torch.kinds, torch.scopes,
 --   torch.sequence_numbers, torch.work, torch.wrappers
@@ -49,7 +50,7 @@ kernels AS (
     FROM kinds
 ),
 
--- Apart, as each use of a column that is made in the same SELECT would be planned anew.
+-- A separate CTE, as DuckDB would plan a column again at each use in the SELECT that makes it.
 transfers AS (
     SELECT
         u.*,
@@ -120,7 +121,7 @@ joined AS (
             WHEN u.phase = 'backward' THEN 'backward'
             WHEN direction IS NOT NULL THEN 'other'
             WHEN u.is_in_model THEN 'forward'
-            -- Without operators, the user's own names are all that tells.
+            -- Without operators, only the user's annotations tell the phase.
             WHEN u.operator IS NULL AND regexp_matches(s.scope, '(?i)(^|/)(optim|(for|back)ward)')
                 THEN replace(
                         lower(regexp_extract(s.scope, '(?i)^(?:.*/)?(optim|forward|backward)', 1)),

@@ -1,7 +1,7 @@
--- One row per kind of event, with its role. In 2021, annotations were written as operators. Without
--- ProfilerStep, an annotation such as "step 3" is a step. So is a serving engine's range for one
--- iteration, whose name holds the sizes of its batch. A number that only counts the turns of some
--- loop, as in "pass 3", is no part of a name: each occurs once, and what it counts is no layer.
+-- One row per kind of event, with its role. Traces from 2021 write annotations as operators.
+-- Without ProfilerStep, an annotation such as "step 3" marks a step, as does a serving engine's
+-- range for one iteration. A loop counter, as in "pass 3", is dropped from the label. It is told
+-- from a layer's number by the word before it, and by each value occurring only once.
 --
 -- reads: _event_kinds, _event_names, _plain_events, _planes
 -- when: FROM _planes WHERE stats['profiler'] IS NOT NULL

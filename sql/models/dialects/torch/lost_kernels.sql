@@ -1,5 +1,5 @@
--- One row per launch without a kernel. One that only records a graph has none, and nor has a
--- runtime's call that leaves the launch to a driver's call inside it, or the other way round.
+-- One row per launch call whose kernel was lost. Two kinds of call rightly have no kernel, and are
+-- left out: one made while a graph is recorded, and one nested with a call that has the kernel.
 --
 -- reads: torch.events, torch.kinds, torch.launch_calls, torch.unlinked_calls
 -- when: FROM torch.unlinked_calls

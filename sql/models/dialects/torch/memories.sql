@@ -1,5 +1,5 @@
 -- One row per host and memory that PyTorch allocated from, with the most that tensors held. The
--- allocator reserves more than that. The host's count begins with the capture.
+-- allocator reserves more than that. Host memory counts only what was allocated during the capture.
 --
 -- reads: _event_stats, _hosts, _stat_names, torch.devices, torch.events, torch.kinds
 -- when: FROM _stat_names WHERE name = 'Total Allocated'

@@ -1,4 +1,4 @@
--- One row per range whose parent matters: a scope, or an operator that does a CPU's work.
+-- One row per range whose parent is needed: a scope, or an operator on a host that has no GPU.
 --
 -- reads: torch.devices, torch.kinds, torch.ranges
 CREATE VIEW torch.nested_ranges AS

@@ -1,5 +1,5 @@
--- One row per op. Its key leaves out which library runs it, so that it is the same op on another
--- device.
+-- One row per op. Its layer_key leaves out the library, such as cuDNN, so that it matches across
+-- devices.
 --
 -- reads: _planes, torch.host_events, torch.kernel_uses, torch.kinds, torch.operands, torch.scopes
 INSERT INTO contract.ops BY NAME

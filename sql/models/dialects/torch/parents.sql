@@ -1,4 +1,4 @@
--- One row per such range, with the one that it began inside of.
+-- One row per row of torch.nested_ranges, with the range that it began inside of.
 --
 -- reads: torch.nested_ranges
 -- sweep: parents(torch.nested_ranges)

@@ -1,5 +1,5 @@
--- One row per event that others may be inside of, and layer. Layers are kept apart because a Python
--- frame may straddle an annotation.
+-- One row per event that may enclose others, and nesting layer. Each layer nests separately,
+-- because a Python frame may overlap an annotation in part.
 --
 -- reads: torch.events, torch.inferred_helpers, torch.kinds
 CREATE VIEW torch.ranges AS

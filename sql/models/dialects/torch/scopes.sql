@@ -1,5 +1,6 @@
 -- One row per path of modules and annotations. PyTorch numbers a class's modules across the whole
--- model, so one more layer renames all the later ones. The layer numbers them within their parent.
+-- model, so one more layer renames all the later ones. `layer` numbers them within their parent
+-- instead, which is stable.
 --
 -- reads: torch.scope_events
 CREATE TABLE torch.scopes AS

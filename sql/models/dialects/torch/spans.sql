@@ -1,6 +1,6 @@
 -- One row per device event and occurrence of a host op. An operator's call is one occurrence,
--- however many kernels it launches, and counts for their main class. Kernels never nest, while
--- operators nest on their thread.
+-- however many kernels it launches, and counts for the class that has most of their time. Kernels
+-- never nest, while operators nest on their thread.
 --
 -- reads: torch.bursts, torch.device_events, torch.host_events, torch.kernel_uses, torch.threads
 INSERT INTO contract.spans BY NAME

@@ -5,5 +5,5 @@ CREATE TABLE xplane.host_labels (
     op_string VARCHAR,
     given_type VARCHAR,  -- without one, op_string is split into name and type
     activity VARCHAR,  -- as in contract.ops
-    must_parse BOOLEAN  -- whether it is no op if that fails
+    must_parse BOOLEAN  -- whether to drop it if op_string cannot be split
 );

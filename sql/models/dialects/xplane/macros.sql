@@ -57,8 +57,8 @@ CREATE MACRO rate_in(stat) AS CASE
     WHEN try_cast(stat AS double) BETWEEN 1e-9 AND 1e20 THEN try_cast(stat AS double)
 END;
 
--- Of one GPU core, in dense 16-bit matrix products. Other architectures come in products of which
--- some run at half the rate.
+-- Of one GPU core, in dense 16-bit matmuls. Other architectures are left out, as some of their
+-- products run at half the rate.
 CREATE MACRO flops_per_cycle(architecture) AS CASE
     WHEN architecture = 'sm60' THEN 256
     WHEN architecture IN ('sm70', 'gfx90') THEN 1024
@@ -71,6 +71,6 @@ END;
 CREATE MACRO pallas_name(op_name) AS
 nullif(regexp_extract(op_name, '([^/()]+)\)*/pallas_call$', 1), '');
 
--- A class, unless it is one that only an op's activity can give it.
+-- The class, but NULL for communication and transfer, which only an op's activity may decide.
 CREATE MACRO own_work(op_class) AS
 list_filter([op_class], LAMBDA each: each NOT IN ('communication', 'transfer'))[1];

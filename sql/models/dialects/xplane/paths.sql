@@ -24,7 +24,7 @@ split AS (
     SELECT *, path_parts(display_name) AS parts, phase_of(plain) AS phase FROM renamed
 ),
 
--- In stages, as each use of a column that is made in the same SELECT would be planned anew.
+-- Separate CTEs, as DuckDB would plan a column again at each use in the SELECT that makes it.
 listed AS (SELECT *, without_repeats(parts) AS path_list FROM split),
 
 stabilised AS (SELECT *, stable_folder(path_list) AS stable FROM listed),

@@ -1,5 +1,5 @@
--- One row per device op, with its phase. Where a run differentiates, what it computes outside that
--- and outside the optimizer is other work, such as an evaluation.
+-- One row per device op, with its phase. In a run that computes gradients, an op that is neither
+-- differentiated nor the optimizer's is 'other', as in an evaluation.
 --
 -- reads: hlo.gradient_consumers, xla.device_kinds, xplane.kind_ops, xplane.named_ops
 CREATE TABLE xplane.training_phases AS

@@ -1,7 +1,7 @@
--- One row per device op, with its class and the work of one execution. What the capture states goes
--- before what shapes imply, except for the 0 that stands for a kernel's unknown cost. Where two
--- cores of a TPU act as one device, it states the work of one. A kernel's cost is what its author
--- wrote, so it is disputed if its shapes are those of a product that costs something else.
+-- One row per device op, with its class and the work of one execution. Figures that the capture
+-- states are preferred to those computed from shapes, except a kernel's 0, which means unknown. A
+-- TPU whose two cores act as one device states the work of one core. A custom kernel's cost is
+-- whatever its author wrote, so it `is_disputed` if its shapes are a matmul's of another cost.
 --
 -- reads: _planes, hlo.work, tpu.stated_work, xla.device_kinds, xplane.devices, xplane.event_work,
 --   xplane.kind_ops
@@ -61,7 +61,7 @@ joined AS (
     LEFT JOIN xplane.event_work AS e ON o.op_id = e.op_id
 ),
 
--- In stages, as each use of a column that is made in the same SELECT would be planned anew.
+-- Separate CTEs, as DuckDB would plan a column again at each use in the SELECT that makes it.
 sized AS (
     SELECT
         *,
@@ -145,7 +145,7 @@ stated AS (
 shaped AS (
     SELECT
         *,
-        -- Two square operands may as well be added, which takes far fewer FLOPs.
+        -- Square operands fit an addition too, so a far smaller stated cost is believed.
         coalesce(
             is_kernel AND h['is_library'] IS NOT TRUE
             AND (op_class = 'matmul' OR op_class = 'other' AND known_flops > shapes_flops / 64)

@@ -1,11 +1,12 @@
--- One row per kind of fused attention. Its FLOPs are those of the pairs of a query and a key that
--- its mask lets through. Operands of s32 hold the lengths of packed sequences, which a trace lacks.
+-- One row per kind of fused attention. Its FLOPs count the query-key pairs that its mask allows. An
+-- s32 operand holds the lengths of packed sequences. A trace lacks those, so the work is unknown.
 --
 -- reads: torch.operands
 -- when: FROM torch.operands WHERE op_class = 'attention' AND operands IS NOT NULL
 INSERT INTO torch.formulas BY NAME
--- The axis of the sequence, and how far after the causal flag the window stands. A causal mask
--- ends at the last key in FlashAttention, and elsewhere starts at the first.
+-- `axis` is the sequence axis, and `window_offset` how many arguments after the causal flag the
+-- window comes. FlashAttention aligns a causal mask with the last key, and the others with the
+-- first.
 WITH signatures (operator, axis, window_offset, is_flash) AS (
     VALUES
     ('flash_attention_forward', 2, 3, TRUE),
@@ -40,7 +41,7 @@ settings AS (
             operands, LAMBDA each: starts_with(each, 's32') AND product_of(sizes_of(each)) > 0
         )) > 0 AS is_packed,
         -- In every version the mask is the first flag after the dropout, which is the first float.
-        -- The efficient kernels number their masks, and their forward one ends with its window.
+        -- The efficient kernels give the mask as a number, and the forward one has its window last.
         starts_with(operator, 'efficient') AS numbers_masks,
         if(numbers_masks, ['0', '1', '2'], ['False', 'True']) AS masks,
         list_position(list_transform(scalars, LAMBDA each: contains(each, '.')), TRUE) AS dropout,

@@ -11,7 +11,7 @@ WITH settings AS (
         operator IN ('eq', 'ne', 'lt', 'le', 'gt', 'ge') AS compares,
         list_transform(operands, LAMBDA each: sizes_of(each)) AS all_sizes,
         list_max(list_transform(all_sizes, LAMBDA each: len(each))) AS rank,
-        -- One more operand than the operator takes is where its result goes.
+        -- An operand beyond this number is the `out` tensor.
         CASE
             WHEN regexp_matches(operator, '^(where|addc|lerp)') THEN 3
             WHEN regexp_matches(operator, '^(add|r?sub|mul|div|pow|m..imum|logical)|backward')
@@ -19,7 +19,7 @@ WITH settings AS (
             WHEN compares OR writes OR reduces THEN 2
             ELSE 1
         END AS arity,
-        -- A Python float is recorded as f64[], and makes integers f32.
+        -- A Python float is recorded as f64[], but promotes an integer tensor only to f32.
         list_transform(operands, LAMBDA each: {
             'is_float': regexp_matches(each, '^(bf|f|c)'),
             'has_rank': NOT contains(each, '[]'),

@@ -4,7 +4,7 @@
 -- reads: torch.operands
 -- when: FROM torch.operands WHERE op_class = 'matmul' AND operands IS NOT NULL
 INSERT INTO torch.formulas BY NAME
--- The places of the first of the two that are multiplied, and of the result's type.
+-- The argument positions of the left operand, and of the result's type.
 WITH signatures (operator, place, type_place) AS (
     VALUES
     ('mm', 1, 3), ('bmm', 1, 3), ('mv', 1, NULL), ('dot', 1, NULL), ('int_mm', 1, NULL),
@@ -20,10 +20,10 @@ sized AS (
         *,
         tensors[place] AS lhs,
         tensors[place + 1] AS packed,
-        -- On this side, 4-bit floats are packed along the rows.
+        -- In the right operand, 4-bit floats are packed along the rows.
         if(starts_with(packed, 'f4'), rescaled(packed, 2, 0.5), packed) AS rhs,
         sizes_of(lhs) AS a,
-        -- Packed weights lie the other way round. Those of 4 bits are known by their scales.
+        -- Packed int8 weights are transposed. The size of int4 weights is read from their scales.
         CASE
             WHEN contains(operator, 'int8pack') THEN list_reverse(sizes_of(rhs))
             WHEN contains(operator, 'int4pack') THEN [a[-1], sizes_of(tensors[4])[2]]
@@ -64,7 +64,7 @@ SELECT
             THEN 2 * product_of(if(len(a) = 3 AND len(b) = 2, a[2:], a)) * if(len(b) > 1, b[-1], 1)
     END AS flops,
     if(flops IS NULL, NULL, array_shape(result_dtype, sizes)) AS shape,
-    -- With as few rows as groups, the data decide which groups' weights are read.
+    -- With no more rows than groups, some groups' weights may go unread, so bytes are unknown.
     CASE
         WHEN len(a) > len(b) - 1 OR a[1] > b[1] THEN bytes_of(shape) + bytes_of_all(list_filter(
                 if(operator IN ('mm', 'bmm') OR place = 2, operands[:place + 1], operands),

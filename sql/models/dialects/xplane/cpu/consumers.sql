@@ -1,5 +1,5 @@
--- One row per op whose marker came after it returned, and op that cannot start before it has
--- ended: one that takes its result, or the op itself, in the next round of a loop.
+-- One row per op whose end marker came late, and op that cannot start until it has ended: one that
+-- takes its result, or the op itself in the next iteration of a loop.
 --
 -- reads: _hlo_instructions, cpu.marked_thunks, xla.device_kinds, xplane.kind_ops
 -- when: FROM cpu.marked_thunks WHERE marker_ps IS NOT NULL
@@ -12,7 +12,7 @@ WITH RECURSIVE ops AS MATERIALIZED (
     WHERE o.platform = 'cpu'
 ),
 
--- A tuple passes on only to what takes it whole.
+-- A result is followed through a tuple only to instructions that take the whole tuple.
 uses AS MATERIALIZED (
     SELECT
         module_id, computation_id, instruction_id AS user_id, opcode,

@@ -33,7 +33,7 @@ by_task AS (
     FROM late AS l
     ASOF INNER JOIN tasks AS k ON l.marker_line_id = k.line_id AND l.marker_ps >= k.start_ps
     ASOF INNER JOIN cpu.marked_thunks AS t ON k.line_id = t.line_id AND k.start_ps <= t.start_ps
-    -- A thunk that waits for the pool helps it, and may finish another that way.
+    -- A thunk that waits for the pool runs its tasks meanwhile, so it may write another's marker.
     WHERE k.start_ps > l.start_ps AND t.returned_ps <= l.marker_ps
 )
 

@@ -1,5 +1,5 @@
--- One row per thunk that does not name its execution. It is in the last one of its program to have
--- begun. If that one is over, it is in one that the capture cut off, which gets a negative number.
+-- One row per thunk that does not name its execution. It belongs to the latest execution of its
+-- program. If that has ended, it belongs to one that the capture cut off, which gets a negative id.
 --
 -- reads: cpu.inferred_executions, raw.events, xplane.kind_ops, xplane.kinds
 -- when: FROM xplane.kinds WHERE platform = 'cpu' AND stats['device_ordinal'] IS NULL

@@ -30,7 +30,7 @@ numbered AS (
     GROUP BY ALL
 ),
 
--- Calls on the threads that serve the runtime's own queue are parts of numbered calls.
+-- Calls on the runtime's own threads (tf_...) only continue calls that have a run_id.
 plain_calls AS (
     SELECT c.*
     FROM calls AS c

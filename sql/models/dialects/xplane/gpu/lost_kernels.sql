@@ -1,5 +1,5 @@
--- One row per launch without a kernel. One that only records a graph has none, and on NVIDIA's GPUs
--- it looks like any other.
+-- One row per launch call whose kernel was lost. A call made while a graph is recorded has no
+-- kernel either, and on NVIDIA's GPUs looks the same. So hosts with graphs skip those launch calls.
 --
 -- reads: _events, _planes, xplane.devices, xplane.kind_ops, xplane.kinds, xplane.lines
 -- when: FROM xplane.devices WHERE platform = 'gpu'

@@ -1,5 +1,5 @@
--- One row per kind of kernel or copy. XLA's names an instruction, and TensorFlow's an op. One in a
--- CUDA graph gets this row where nothing more can be found out.
+-- One row per kind of kernel or copy. XLA's kernels name an instruction, and TensorFlow's an op. A
+-- kernel in a CUDA graph falls back on this row if the models in ../graphs cannot name it.
 --
 -- reads: graphs.kinds, xla.device_kinds, xla.instructions, xplane.devices, xplane.kinds
 -- when: FROM xplane.devices WHERE platform = 'gpu'

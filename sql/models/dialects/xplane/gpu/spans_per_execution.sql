@@ -1,5 +1,6 @@
--- One row per instruction that launches several kernels. In a launch, it ran no more often than its
--- rarest kernel, nor than most instructions beside it, and just once if it is in no loop.
+-- One row per instruction that launches several kernels each time it runs. Its executions in a
+-- launch are estimated as the count of its rarest kernel, capped by the median count of the
+-- instructions in its computation. Outside a loop it runs once.
 --
 -- reads: _hlo_instructions, gpu.launch_events, xla.device_kinds, xplane.kind_ops
 -- when: FROM _hlo_instructions
@@ -13,7 +14,7 @@ kernels AS (
     FROM xplane.kind_ops AS k
     INNER JOIN xla.device_kinds AS d USING (kind_id)
     INNER JOIN _hlo_instructions AS i ON d.module_id = i.module_id AND k.hlo_op = i.name
-    -- Only an op with several kernels in a launch may qualify, and those beside it in a loop count.
+    -- Keeps the ops with several spans in a launch, and the other ops of their loops.
     QUALIFY bool_or(k.op_id IN (FROM repeated)) OVER (
             PARTITION BY i.computation_id, if(i.is_entry, k.op_id, NULL)
         )

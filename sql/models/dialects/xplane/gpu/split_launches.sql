@@ -1,7 +1,7 @@
 -- One row per kernel of a program that has no module event. These are split into executions where
 -- their sequence restarts: at the earliest kernel that runs once per execution. Such a kernel is
 -- outside any loop and, to allow for dropped events, at most half again as frequent as the rarest.
--- Namesakes in one replay of a graph count once.
+-- Kernels of the same op in one replay of a graph count once.
 --
 -- reads: gpu.events, xplane.kind_ops
 CREATE TABLE gpu.split_launches AS

@@ -1,5 +1,5 @@
--- One row per kernel of a graph and its turn among its namesakes, with the instructions that it may
--- stand for. In a replay with kernels missing the turn says nothing, and counts as 0.
+-- One row per kernel of a graph and its `nth` among the kernels of that name, with the instructions
+-- that may have launched it. `nth` 0 has them all, for replays in which kernels are missing.
 --
 -- reads: graphs.node_candidates, graphs.schedule
 CREATE TABLE graphs.kernel_candidates AS

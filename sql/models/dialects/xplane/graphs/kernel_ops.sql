@@ -1,4 +1,4 @@
--- One row per kernel in a graph that can be named, with which of its kind's ops it is.
+-- One row per kernel in a graph that can be named, with the op_index of its op among its kind's.
 --
 -- reads: graphs.kernel_candidates, graphs.kernels
 CREATE TABLE graphs.kernel_ops (event_id INTEGER, kind_id INTEGER, op_index INTEGER);

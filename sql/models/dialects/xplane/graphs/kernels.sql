@@ -1,6 +1,6 @@
--- One row per kernel or copy in a graph, with its turn among its namesakes. The kernels of one
--- replay share a correlation id. A node's id, whose upper half is its graph's, is the same in every
--- replay, and so tells the turn even if kernels race or were dropped.
+-- One row per kernel or copy in a graph. It is the `nth` of `same_name_count` kernels of its name
+-- in a replay, whose kernels share a correlation id. A node id is the same in every replay, so it
+-- gives the order even if kernels overlap or were dropped. Its upper half is the graph's id.
 --
 -- reads: _event_stats, _stat_names, graphs.kinds, raw.events
 -- when: FROM graphs.kinds WHERE module_id IS NOT NULL

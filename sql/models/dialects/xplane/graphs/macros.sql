@@ -9,7 +9,7 @@ CREATE MACRO library_class(op_class, name) AS CASE
     ELSE 'other'
 END;
 
--- Beside its main kernel, a call may clear memory before it, or finish its results after it.
+-- A library call may also launch a memset 'before' its main kernel, or a reduction 'after' it.
 CREATE MACRO kernel_class(op_class, kernel) AS CASE
     WHEN regexp_matches(kernel, '(?i)^(memset|__amd_rocclr_fill)') THEN 'before'
     WHEN regexp_matches(kernel, '(?i)split_?k_?reduce|_PostGSU|cublasLt::epilogue')

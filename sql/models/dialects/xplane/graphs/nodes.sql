@@ -35,7 +35,7 @@ classed AS (
     QUALIFY row_number() OVER (PARTITION BY e.event_id ORDER BY s.slot) = 1
 ),
 
--- Branches of a graph that run side by side start in any order, which only the nodes' ids undo.
+-- Parallel branches of a graph start in any order, so without node ids the order is unknown.
 unordered AS (
     SELECT DISTINCT buffer_key
     FROM classed
@@ -73,7 +73,7 @@ SELECT
     row_number() OVER (
         PARTITION BY n.program_key ORDER BY n.first_ps, n.node, n.start_ps, n.event_id
     ) AS place,
-    -- It runs more often than the fusions that look identical explain.
+    -- The kernel runs more often than the fusions with its fingerprint can explain.
     n.is_compiled AND NOT n.may_repeat
     AND count(*) OVER (PARTITION BY n.program_key, n.kernel) > c.unnamed_fusions + 1 AS is_overused,
     coalesce(n.stated_slot, if(c.unnamed_fusions = 0 AND NOT is_overused, n.named_slot, NULL))

@@ -1,6 +1,7 @@
--- One row per node, with its instruction's slot if that can be told, and the slots of the placed
--- nodes around it. Between two of those, nodes are paired in order with the instructions of their
--- class, or of all classes, if there are as many of each. Each round's pairs narrow the next.
+-- One row per node, with its instruction's slot in the schedule if that can be told, and the slots
+-- of the placed nodes before and after it. Between two placed nodes, the others are paired in order
+-- with the instructions of their class, or of any class, if the counts agree. This is done four
+-- times, as each round's pairs narrow the gaps of the next.
 --
 -- reads: graphs.nodes, graphs.schedule
 CREATE TABLE graphs.placed_nodes AS
@@ -12,7 +13,7 @@ rounds AS (
     SELECT *, 0 AS round, 0::BIGINT AS after_slot, end_slot AS before_slot FROM graphs.nodes
     UNION ALL
     (
-        -- Collectives run beside the rest, and branches in any order, so neither marks a place.
+        -- Collectives run alongside the rest, and branches in any order, so neither is an anchor.
         WITH anchored AS (
             SELECT
                 r.*,
@@ -35,7 +36,7 @@ rounds AS (
                 later AS (PARTITION BY program_key ORDER BY place DESC)
         ),
 
-        -- The marks go backwards where a loop inside a graph starts again.
+        -- The anchors go backwards where a loop inside a graph starts again.
         bounded AS MATERIALIZED (
             SELECT
                 * EXCLUDE (after_slot, before_slot),

@@ -36,7 +36,7 @@ computations AS (
         p.in_branch OR c.opcode = 'conditional'
     FROM computations AS p
     INNER JOIN calls AS c USING (module_id, computation_id)
-    WHERE len(p.path) < 40  -- a damaged file may hold a circle
+    WHERE len(p.path) < 40  -- a damaged file may hold a cycle
 ),
 
 contents AS (
@@ -95,7 +95,7 @@ launchers AS (
     QUALIFY row_number() OVER (PARTITION BY i.module_id, i.name ORDER BY c.path) = 1
 ),
 
--- If all ran outside graphs, a whole execution did, as a first one may.
+-- Drops instructions that ran outside graphs, unless all did, as in a first execution.
 in_graphs AS (
     SELECT
         *,
@@ -116,7 +116,7 @@ SELECT
     s.opcode = 'fusion' AS is_fusion,
     s.position IS NOT NULL AS is_scheduled,  -- not in a run that the first release read
     if(s.is_compiled, s.fingerprint, s.library) AS class,
-    -- One that ran elsewhere only lends its kernel, and has no place.
+    -- It ran outside graphs, and is kept only because identical fusions share its kernel.
     s.ran_elsewhere AND NOT bool_and(s.ran_elsewhere) OVER (PARTITION BY module_id)
         AS is_outside_graph,
     row_number() OVER (PARTITION BY module_id ORDER BY s.path || [s.position], name) AS slot,

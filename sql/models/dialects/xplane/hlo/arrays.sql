@@ -1,4 +1,5 @@
--- One row per distinct shape. But for `bytes`, its columns are of a tuple's first array.
+-- One row per distinct shape. For a tuple, `bytes` is the total, and the other columns describe its
+-- first array.
 --
 -- reads: _hlo_instructions
 -- when: FROM _hlo_instructions

@@ -1,5 +1,6 @@
--- One row per member, with its FLOPs, its class, and its claim to be the main one of its fusion.
--- Arithmetic counts one FLOP for each element, as in XLA's own analysis.
+-- One row per member, with its FLOPs, its class, and the `tier` and `weight` by which the main
+-- member of a fusion is chosen. Arithmetic counts one FLOP for each element, as in XLA's own
+-- analysis.
 --
 -- reads: _hlo_instructions, hlo.arrays, hlo.convolutions, hlo.member_shapes
 CREATE TABLE hlo.costs AS
@@ -80,13 +81,13 @@ SELECT
     precision,
     CASE
         WHEN stated_flops IS NOT NULL THEN stated_flops
-        -- Its scales are for blocks of the last dimension, unless it names another.
+        -- A scaled dot contracts the last dimension, unless it names another.
         WHEN is_scaled AND coalesce(len(contracted), 0) = 0
             THEN 2 * result['elements'] * lhs['sizes'][-1]
         WHEN contracting_dimensions IS NOT NULL
             THEN 2 * result['elements']
                 * if(list_count(contracted) = len(contracted), product_of(contracted), NULL)
-                -- Groups that share out the contracted dimension each have a result of their own.
+                -- A ragged dot that splits the contracted dimension has one result for each group.
                 / if(list_has_any(ragged_dimensions, contracting_dimensions), result['sizes'][1], 1)
         WHEN multiplies THEN convolution_flops
         WHEN own_class = 'elementwise' THEN result['elements']
@@ -104,7 +105,7 @@ SELECT
         WHEN own_class = 'reduction' THEN 2
         ELSE 1
     END AS tier,
-    -- Arithmetic on indices must not outweigh the move that it serves.
+    -- Arithmetic outranks a move of similar size, but small index arithmetic does not.
     subject['elements'] * CASE
         WHEN own_class = 'elementwise' THEN 4
         WHEN does_work(opcode) AND opcode NOT IN ('broadcast', 'iota', 'reshape') THEN 1

@@ -1,5 +1,5 @@
--- One row per instruction that is not differentiated, and works on a gradient or on what was made
--- of one. JAX gives an optimizer's ops no name of their own, so this is how they are known.
+-- One row per instruction that is not differentiated, and depends on a gradient. JAX gives an
+-- optimizer's ops no name of their own, so this is how they are found.
 --
 -- reads: _hlo_instructions, xplane.paths
 -- when: FROM xplane.paths WHERE phase = 'backward'

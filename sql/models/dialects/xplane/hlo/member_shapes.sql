@@ -1,4 +1,4 @@
--- One row per member that is no parameter, with the shapes of its result and its operands.
+-- One row per member other than a parameter, with the shapes of its result and its operands.
 -- `update_shape` is what it writes into its first operand, if it works in place.
 --
 -- reads: _hlo_instructions, hlo.members, hlo.operands

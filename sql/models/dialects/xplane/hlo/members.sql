@@ -39,7 +39,7 @@ reached AS (
     SELECT r.module_id, r.name, f.row_id, r.depth + 1
     FROM reached AS r
     INNER JOIN fused AS f ON r.row_id = f.fusion_id
-    WHERE r.depth < 8  -- a damaged file may hold a circle
+    WHERE r.depth < 8  -- a damaged file may hold a cycle
 )
 
 FROM reached;

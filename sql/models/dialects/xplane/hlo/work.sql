@@ -52,7 +52,7 @@ SELECT
     main.size_key,
     f.flops,
     coalesce(r.operand_bytes, 0) AS operand_bytes,
-    -- The result of a start holds its operands again.
+    -- The result of an asynchronous start is a tuple that repeats its operands.
     a.bytes - if(regexp_matches(s.opcode, '(copy|gather|permute)-start'), r.operand_bytes, 0)
         AS result_bytes,
     CASE

@@ -1,4 +1,5 @@
--- One row per host that ran JAX. XProf's rule for host ops finds nothing real on these.
+-- One row per host that ran JAX. XProf's rule for host ops is TensorFlow's, and finds no real ops
+-- on these.
 --
 -- reads: _hlo_programs, _planes, xplane.kinds
 CREATE TABLE jax.hosts AS

@@ -1,6 +1,6 @@
--- One row per moment at which a thread enters or leaves a function of the user's that no other of
--- theirs called. Python's tracer gives a file's name without its folder, so a file is known to be
--- the user's only if their programs were traced from one of that name.
+-- One row per moment at which a thread enters or leaves an outermost function of the user's.
+-- Python's tracer gives file names without folders, so a file counts as the user's only if their
+-- ops' source lines name a file like it.
 --
 -- reads: raw.events, xplane.described_ops, xplane.kinds
 -- when: FROM xplane.kinds WHERE platform = 'host' AND starts_with(name, '$')

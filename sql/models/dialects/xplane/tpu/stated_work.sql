@@ -21,7 +21,7 @@ WITH firsts AS (
         k.name,
         k.name_stats['memory_access_breakdown'] AS breakdown,
         coalesce(regexp_full_match(breakdown, '(0a[\da-f]+)?'), FALSE) AS has_breakdown,
-        -- Splitting the text is slow, so it is left alone where the HLO says as much.
+        -- Parsing the text is slow, so it is skipped where the HLO has the same facts.
         regexp_extract(
             if(o.has_hlo AND has_breakdown AND NOT contains(k.name, 'S(5)'), '', k.name),
             '^%.*? = (.*?[\]})]) [a-z][a-z-]*\((.*?)\)(?:, [a-z_]+=|$)',

@@ -49,7 +49,7 @@ members AS (
             list_sort(list({ 'id': m.instruction_id, 'name': m.name })), LAMBDA each: each['name']
         ) AS fusion_members,
         list_sort(list_distinct(list(m.op_name) FILTER (m.op_name <> ''))) AS member_op_names,
-        -- The member that a fusion without a name of its own is most fairly named after.
+        -- The member to name a fusion after, if it has no name of its own.
         arg_max(
             { 'op_name': m.op_name, 'frame_id': m.frame_id },
             (m.opcode IN ('dot', 'convolution'), m.instruction_id)

@@ -50,7 +50,7 @@ judged AS (
                     if(starts_with(hlo_op, 'async-collective'), 'collective', NULL)
                 )
         END AS held,
-        -- Adding up a collective's parts takes a FLOP for every few bytes.
+        -- It also holds a matmul. Without HLO, that shows in more FLOPs than a reduction needs.
         held IS NOT NULL AND likely_opcode = 'fusion'
         AND coalesce(holds_matmul, model_flops > 4 * bytes_accessed, FALSE) AS is_overlapped
     FROM joined

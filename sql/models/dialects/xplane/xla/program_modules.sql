@@ -1,7 +1,7 @@
 -- One row per host and program that ran, where its id alone does not settle which module is its
 -- HLO. A program that was loaded from the persistent cache keeps the id of the process that
 -- compiled it, and that id may now be another module's. So a module must have the program's name,
--- and among namesakes the instructions that ran decide.
+-- and if several do, the instructions that ran decide.
 --
 -- reads: _hlo_instructions, _hlo_programs, xplane.kinds
 -- when: FROM xplane.kinds AS k, _hlo_programs AS p WHERE k.host_id = p.host_id
@@ -41,7 +41,7 @@ fits AS (
         bool_or(r.program_id IS NOT DISTINCT FROM p.program_id) AS has_its_id,
         count(*) FILTER (r.name <> '' AND i.name IS NULL) AS missing,
         coalesce(min(w.working_ops), 0) - count(DISTINCT i.name) FILTER (i.is_entry) AS unused,
-        -- What ran inside a CUDA graph goes unnamed, so there the whole module has to agree.
+        -- Kernels in a CUDA graph name no instruction, so then only one module may fit.
         bool_or(r.name = '') AS has_graphs,
         if(has_graphs, p.module_id, sum(hash(i.name, i.op_name))) AS naming
     FROM ran AS r
@@ -57,7 +57,7 @@ checked AS (
     WINDOW same_program AS (PARTITION BY host_id, program, program_id)
 ),
 
--- One stale id discredits those of its namesakes.
+-- If one program's id is stale, no id is trusted among the programs of its name.
 judged AS (
     SELECT *, bool_and(id_fits) OVER (PARTITION BY host_id, program) AS ids_are_valid FROM checked
 ),

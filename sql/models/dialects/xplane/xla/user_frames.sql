@@ -17,7 +17,7 @@ callers AS (
     SELECT c.module_id, c.frame_id, f.parent_id, f.source, f.library_rank, c.depth + 1
     FROM callers AS c
     INNER JOIN frames AS f ON c.module_id = f.module_id AND c.parent_id = f.frame_id
-    -- A damaged file may hold a circle.
+    -- A damaged file may hold a cycle.
     WHERE c.library_rank IS DISTINCT FROM 0 AND c.depth < 200
 )
 
