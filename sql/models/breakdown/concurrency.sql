@@ -22,7 +22,7 @@ WITH near AS (
     FROM breakdown.spans_to_split
 ),
 
-crowded AS (
+concurrent AS (
     SELECT
         s.lane_id AS device_id,
         s.at_ps - s.elapsed_ps AS start_ps,
@@ -39,7 +39,7 @@ SELECT
     * EXCLUDE (computing),
     coalesce(sum(loss_to_others(end_ps - start_ps, ops)) OVER earlier, 0) AS lost_ps,
     coalesce(sum(round(hidden * (end_ps - start_ps))) OVER earlier, 0) AS hidden_ps
-FROM crowded
+FROM concurrent
 WINDOW earlier AS (
     PARTITION BY device_id ORDER BY start_ps ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
 );
