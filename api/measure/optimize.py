@@ -75,7 +75,7 @@ def optimize(
     import jax
 
     from ...ingest.live.optimize import optimizing
-    from ...ingest.live.optimize.stand_ins import StandIns
+    from ...ingest.live.optimize.argument_copies import ArgumentCopies
 
     if not callable(f):
         raise OpledgerError(f"optimize needs a function first, not {type(f).__name__}.")
@@ -86,11 +86,11 @@ def optimize(
     path, description = measured.warehouse_path(db), Description(name, model, labels=labels or {})
     measured.check_storable(path, description)
     asked = None if device is None else find_device(device)
-    stand_ins = StandIns(args, asked)
+    arguments = ArgumentCopies(args, asked)
     used = asked or find_device(_device_of(args))
     subject, limits = _name_of(f), optimizing.Limits(donate, rtol, atol, budget_s)
     with jax.default_device(asked or find_device()):
-        outcome = optimizing.Search(f, subject, stand_ins, limits).run(own, used.platform, args)
+        outcome = optimizing.Search(f, subject, arguments, limits).run(own, used.platform, args)
 
     hardware = {"device_type": used.platform, "microarchitecture": used.device_kind}
     report = {
@@ -103,7 +103,7 @@ def optimize(
             "model": model or subject,
             "test_data_source": "user provided",
             "shape_variation": "static",
-            "message": " ".join(outcome.doubts.values()),
+            "message": " ".join(outcome.warnings.values()),
             "test_data_info": optimizing.describe_arguments(args),
         },
         "optimizations": outcome.steps,
@@ -115,7 +115,7 @@ def optimize(
     def fill(stage: Stage) -> None:
         add_report(stage, report)
         stage.add_timings("predict", outcome.samples_ns)
-        for code, message in outcome.doubts.items():
+        for code, message in outcome.warnings.items():
             stage.warn(code, message)
             log.warning("%s", message)
 

@@ -17,8 +17,8 @@ from ...stage import Stage
 from ..devices import find_device
 from ..jaxprs import refuse_dropped_options
 from ..measured import check_storable, store_measured
+from ..trace.capture_store import capture_in
 from ..trace.jax_tracing import JaxTracer
-from ..trace.keeping import capture_in
 
 _CACHE_HIT = "/jax/compilation_cache/cache_hits"
 _CACHE_EVERYTHING = {
@@ -102,7 +102,7 @@ class _Session:
         # Integers, flags and text stay constants, as they often decide shapes and branches.
         traced = (jax.Array, np.ndarray, np.generic, float, complex)
         self._places = [n for n, leaf in enumerate(self._leaves) if isinstance(leaf, traced)]
-        with self._blaming("cannot take these arguments"):
+        with self._explaining_errors("cannot take these arguments"):
             self._inputs = [jax.device_put(self._leaves[n], device) for n in self._places]
             jax.block_until_ready(self._inputs)  # type: ignore[no-untyped-call]
         placed = (each for array in self._inputs for each in array.sharding.device_set)
@@ -131,7 +131,7 @@ class _Session:
         return compiled
 
     def predict(self, compiled: Any) -> None:
-        with self._blaming("failed when it ran"):
+        with self._explaining_errors("failed when it ran"):
             for _ in self._repetitions(*_PREDICTIONS):
                 self._samples["predict"].append(self._call(compiled, self._own_inputs()))
 
@@ -141,7 +141,7 @@ class _Session:
         try:
             calls: Iterable[list[Any]] = (self._inputs for _ in self._repetitions(*_TRACED_CALLS))
             if self._donated:  # copied beforehand, or the copies would be among the ops
-                with self._blaming("has no room for copies of its arguments"):
+                with self._explaining_errors("has no room for copies of its arguments"):
                     calls = [self._own_inputs() for _ in range(_TRACED_CALLS[1])]
             with JaxTracer(self._scratch / "trace").tracing():
                 for step, inputs in enumerate(calls):
@@ -178,7 +178,7 @@ class _Session:
         self._donated = _donated_inputs(traced.jaxpr.jaxpr)
 
     def _trace_once(self) -> Any:
-        with self._blaming("cannot be traced by jax.jit"):
+        with self._explaining_errors("cannot be traced by jax.jit"):
             traced = self._jitted().trace(*self._inputs)
             refuse_dropped_options(traced.jaxpr)
         return traced
@@ -198,7 +198,7 @@ class _Session:
 
     def _lower(self) -> Any:
         jitted = self._jitted()
-        with self._blaming("cannot be traced by jax.jit"):
+        with self._explaining_errors("cannot be traced by jax.jit"):
             start = time.perf_counter_ns()
             lowered = jitted.lower(*self._inputs)
             self._samples["compile"].append(time.perf_counter_ns() - start)
@@ -206,7 +206,7 @@ class _Session:
 
     def _compile(self, lowered: Any) -> tuple[Any, int]:
         given = f" with the compiler options {self._options}" if self._options else ""
-        with self._blaming(f"does not compile{given}"):
+        with self._explaining_errors(f"does not compile{given}"):
             start = time.perf_counter_ns()
             compiled = lowered.compile(compiler_options=self._options or None)
             return compiled, time.perf_counter_ns() - start
@@ -236,7 +236,7 @@ class _Session:
                 return
 
     @contextmanager
-    def _blaming(self, what: str) -> Iterator[None]:
+    def _explaining_errors(self, what: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:

@@ -22,7 +22,9 @@ def main(task: Task) -> int:
         task.arguments,
         Path(task.warehouse),
         Description(task.name, task.model),
-        Settings(framework=task.framework, python_tracer=task.python_tracer, adopts=True),
+        Settings(
+            framework=task.framework, python_tracer=task.python_tracer, uses_script_capture=True
+        ),
         given_facts={commands.PROPERTY: task.digest, "git_dirty": "false"},
     )
 

@@ -14,11 +14,11 @@ from ....sql.engine import git
 
 def redirect(root: Path, worktree: Path) -> None:
     finder = _Redirect(root, worktree)
-    sys.path[:] = [*finder.with_twins(sys.path), str(worktree), str(worktree / "src")]
+    sys.path[:] = [*finder.with_worktree_folders(sys.path), str(worktree), str(worktree / "src")]
     # The script's own children have no finder.
     inherited = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     own = [each for each in sys.path[:-2] if Path(each).is_relative_to(worktree)]
-    paths = [*finder.with_twins(list(inherited)), *own, *finder.package_folders()]
+    paths = [*finder.with_worktree_folders(list(inherited)), *own, *finder.package_folders()]
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(paths))
     sys.meta_path.insert(0, finder)
 
@@ -35,10 +35,12 @@ class _Redirect(importlib.abc.MetaPathFinder):
             if each.parent.with_name("__init__.py") not in inits and each.parent != worktree
         }
 
-    def with_twins(self, folders: Sequence[str]) -> list[str]:
+    def with_worktree_folders(self, folders: Sequence[str]) -> list[str]:
         """Each folder of the checkout comes after the same one of the worktree."""
-        pairs = ((self._twin(Path(each)), each) for each in folders)
-        return [str(each) for twin, folder in pairs for each in (twin, folder) if each]
+        pairs = ((self._in_worktree(Path(each)), each) for each in folders)
+        return [
+            str(each) for counterpart, folder in pairs for each in (counterpart, folder) if each
+        ]
 
     def package_folders(self) -> list[str]:
         """Those that hold the worktree's versions of installed packages."""
@@ -67,15 +69,15 @@ class _Redirect(importlib.abc.MetaPathFinder):
         if not spec.has_location or not spec.origin:
             return None
         file, own = Path(spec.origin), self._packages.get(name)
-        if twin := self._twin(file):
-            return twin
+        if counterpart := self._in_worktree(file):
+            return counterpart
         return own if own and own != file and _is_copy(file.parent, own.parent) else None
 
-    def _twin(self, path: Path) -> Path | None:
+    def _in_worktree(self, path: Path) -> Path | None:
         if not path.is_absolute() or not (real := path.resolve()).is_relative_to(self._root):
             return None
-        twin = self._worktree / real.relative_to(self._root)
-        return twin if twin.exists() else None
+        counterpart = self._worktree / real.relative_to(self._root)
+        return counterpart if counterpart.exists() else None
 
 
 def _is_copy(installed: Path, package: Path) -> bool:

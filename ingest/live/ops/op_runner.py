@@ -14,13 +14,13 @@ import jax
 from ...stage import Stage, storable
 from .. import jaxprs
 from .metrics import Metric, as_metric
-from .shipped_collectors import SeesEquations
+from .shipped_collectors import EquationAware
 
 log = logging.getLogger("opledger")
 
 
 @dataclass
-class _Seat:
+class _CollectorRun:
     """A collector's part in one run."""
 
     name: str
@@ -43,7 +43,7 @@ class _Seat:
 
 
 @dataclass
-class _Ready:
+class _CompiledOp:
     """An equation compiled for its operands, and its row of `_reported_ops`."""
 
     call: Callable[..., list[Any]]
@@ -56,40 +56,40 @@ class OpRunner:
         self, collectors: Sequence[tuple[str, Callable[[], Any]]], devices: Sequence[Any]
     ) -> None:
         self._default_device = devices[0]
-        self._ready: dict[object, _Ready] = {}
-        self._seats = [_Seat(name) for name, _ in collectors]
-        for seat, (_, make) in zip(self._seats, collectors, strict=True):
-            with seat.guarded("in init"):
-                seat.collector = make()
-                if hasattr(seat.collector, "init"):
-                    seat.collector.init(list(devices))
+        self._compiled_ops: dict[object, _CompiledOp] = {}
+        self._collectors = [_CollectorRun(name) for name, _ in collectors]
+        for run, (_, make) in zip(self._collectors, collectors, strict=True):
+            with run.guarded("in init"):
+                run.collector = make()
+                if hasattr(run.collector, "init"):
+                    run.collector.init(list(devices))
 
     def run(self, equation: Any, name: str, operands: list[Any]) -> list[Any]:
         key = (id(equation), name, tuple(map(_placement, operands)))
-        if key not in self._ready:
-            self._ready[key] = self._prepare(equation, name, operands)
-        ready = self._ready[key]
+        if key not in self._compiled_ops:
+            self._compiled_ops[key] = self._prepare(equation, name, operands)
+        op = self._compiled_ops[key]
         jax.block_until_ready([each for each in operands if isinstance(each, jax.Array)])  # type: ignore[no-untyped-call]
-        started = self._start(equation, name, ready.device)
+        started = self._start(equation, name, op.device)
         try:
             before = time.perf_counter_ns()
-            results = _finished(equation, ready.call(*operands))
+            results = _finished(equation, op.call(*operands))
             elapsed_ps = 1000 * (time.perf_counter_ns() - before)
         finally:
             self._stop(started, name)
-        ready.row["occurrences"] += 1
-        ready.row["total_ps"] += elapsed_ps
-        ready.row["self_ps"] += elapsed_ps
+        op.row["occurrences"] += 1
+        op.row["total_ps"] += elapsed_ps
+        op.row["self_ps"] += elapsed_ps
         return results
 
     def write(self, stage: Stage) -> None:
-        stage.add_rows("_reported_ops", (ready.row for ready in self._ready.values()))
+        stage.add_rows("_reported_ops", (op.row for op in self._compiled_ops.values()))
         stage.add_rows("_metric_samples", self._sample_rows())
-        for seat in self._seats:
-            if seat.failure:
-                stage.warn("collector_failed", seat.failure)
+        for run in self._collectors:
+            if run.failure:
+                stage.warn("collector_failed", run.failure)
 
-    def _prepare(self, equation: Any, name: str, operands: list[Any]) -> _Ready:
+    def _prepare(self, equation: Any, name: str, operands: list[Any]) -> _CompiledOp:
         device = next(iter(devices_of(operands)), self._default_device)
         row = {
             "side": "device",
@@ -100,33 +100,33 @@ class OpRunner:
             "source": jaxprs.source_of(equation),
         }
         totals = dict.fromkeys(("occurrences", "total_ps", "self_ps"), 0)
-        return _Ready(_compiled(equation, operands), device, row | totals)
+        return _CompiledOp(_compiled(equation, operands), device, row | totals)
 
-    def _start(self, equation: Any, name: str, device: Any) -> list[tuple[_Seat, Any]]:
-        for seat in self._seats:
-            if not seat.failure and isinstance(seat.collector, SeesEquations):
-                with seat.guarded(f"before {name}"):
-                    seat.collector.expect(equation)
+    def _start(self, equation: Any, name: str, device: Any) -> list[tuple[_CollectorRun, Any]]:
+        for run in self._collectors:
+            if not run.failure and isinstance(run.collector, EquationAware):
+                with run.guarded(f"before {name}"):
+                    run.collector.expect(equation)
         started = []
-        for seat in self._seats:
-            if not seat.failure:
-                with seat.guarded(f"in start, at {name}"):
-                    if (state := seat.collector.start(device)) is not None:
-                        started.append((seat, state))
+        for run in self._collectors:
+            if not run.failure:
+                with run.guarded(f"in start, at {name}"):
+                    if (state := run.collector.start(device)) is not None:
+                        started.append((run, state))
         return started
 
-    def _stop(self, started: list[tuple[_Seat, Any]], name: str) -> None:
-        for seat, state in reversed(started):
-            with seat.guarded(f"in stop, at {name}"):
-                metrics = seat.collector.stop(state) or {}
-                seat.samples += [(name, str(key), as_metric(v)) for key, v in metrics.items()]
+    def _stop(self, started: list[tuple[_CollectorRun, Any]], name: str) -> None:
+        for run, state in reversed(started):
+            with run.guarded(f"in stop, at {name}"):
+                metrics = run.collector.stop(state) or {}
+                run.samples += [(name, str(key), as_metric(v)) for key, v in metrics.items()]
 
     def _sample_rows(self) -> Iterator[dict[str, object]]:
-        owners: dict[str, _Seat] = {}
-        for seat in self._seats:
-            for op_name, key, metric in seat.samples:
+        owners: dict[str, _CollectorRun] = {}
+        for run in self._collectors:
+            for op_name, key, metric in run.samples:
                 # Two collectors' values must not be added together.
-                unique = key if owners.setdefault(key, seat) is seat else f"{seat.name}.{key}"
+                unique = key if owners.setdefault(key, run) is run else f"{run.name}.{key}"
                 row = {"op_name": op_name, "metric": unique, "kind": metric.kind}
                 if isinstance(metric.value, str):
                     yield {**row, "text": storable(metric.value)}

@@ -9,7 +9,7 @@ from .. import jaxprs, op_costs
 from .metrics import Metric
 
 
-class SeesEquations:
+class EquationAware:
     """A collector that is told which equation comes next, before any collector starts."""
 
     equation: Any = None
@@ -32,7 +32,7 @@ class CpuTime:
         return {"cpu_time": Metric.duration(used / 1000), "cores_busy": Metric.ratio(used / passed)}
 
 
-class Memory(SeesEquations):
+class Memory(EquationAware):
     def start(self, device: Any) -> tuple[Any, int | None]:
         return device, _bytes_in_use(device)
 
@@ -46,7 +46,7 @@ class Memory(SeesEquations):
         return metrics
 
 
-class Flops(SeesEquations):
+class Flops(EquationAware):
     def __init__(self) -> None:
         self._costs: dict[object, op_costs.Cost | None] = {}
         self._next: op_costs.Cost | None = None

@@ -64,7 +64,7 @@ class Change:
     apply: Callable[[Recipe], Recipe]
     needs_jit: bool = True
 
-    def ways(self, recipe: Recipe, args: tuple[Any, ...]) -> Iterator[Recipe]:
+    def recipes(self, recipe: Recipe, args: tuple[Any, ...]) -> Iterator[Recipe]:
         """The recipes to try until one runs."""
         changed = self.apply(recipe)
         if self.needs_jit or recipe.jit:

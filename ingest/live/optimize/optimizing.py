@@ -11,10 +11,10 @@ from typing import Any
 import jax
 
 from ....sql.engine.errors import OpledgerError
-from . import races
+from . import timing
+from .argument_copies import ArgumentCopies, without_donation
 from .changes import JIT, Change, Function, NotApplicable, Recipe, Transform, list_changes
-from .output_check import BlindSpots, Outputs
-from .stand_ins import StandIns, sparing
+from .output_check import Outputs, WeakChecks
 
 log = logging.getLogger("opledger")
 
@@ -33,33 +33,33 @@ class Outcome:
     steps: list[dict[str, Any]]
     overall: dict[str, Any]
     samples_ns: list[float]
-    doubts: dict[str, str]
+    warnings: dict[str, str]
     """Warnings, by code."""
 
 
 class Search:
-    def __init__(self, f: Function, name: str, stand_ins: StandIns, limits: Limits) -> None:
+    def __init__(self, f: Function, name: str, arguments: ArgumentCopies, limits: Limits) -> None:
         self._end = monotonic() + limits.budget_s
-        self._original, self._stand_ins, self._limits = f, stand_ins, limits
-        self._doubts: dict[str, str] = {}
+        self._original, self._arguments, self._limits = f, arguments, limits
+        self._warnings: dict[str, str] = {}
         try:
             self._expected = self._call(f)
-            unsteady = self._difference(self._call(f))
+            difference = self._difference(self._call(f))
         except Exception as error:
             raise OpledgerError(f"{name} failed on its arguments: {_cause(error)}") from error
-        if unsteady:
-            self._doubts["unrepeatable"] = f"Two calls of {name} disagree: {unsteady}."
+        if difference:
+            self._warnings["unrepeatable"] = f"Two calls of {name} disagree: {difference}."
         self._name, self._recipe, self._best = name, Recipe(f), f
-        if (donated := stand_ins.donated()) and not limits.donate:
-            self._best = sparing(f, donated)
-            self._doubts["donates"] = (
+        if (donated := arguments.donated()) and not limits.donate:
+            self._best = without_donation(f, donated)
+            self._warnings["donates"] = (
                 f"{name} donates its arguments, but donation was not allowed, so the optimized "
                 "function keeps them and may be slower."
             )
 
     def run(self, own: Mapping[str, Transform], platform: str, args: tuple[Any, ...]) -> Outcome:
         changes = list_changes(own, platform, args, list(self._expected.leaves.values()))
-        blind = BlindSpots(self._expected, args, self._limits.rtol, self._limits.atol)
+        weak_checks = WeakChecks(self._expected, args, self._limits.rtol, self._limits.atol)
         if self._limits.donate:
             # It wins more often than the other built-in changes, so a short budget must reach it.
             changes.insert(1 + len(own), changes.pop())
@@ -71,20 +71,20 @@ class Search:
             # The overall race gets a share too.
             seconds = (self._end - monotonic()) / (len(changes) - done + 1)
             if done and seconds <= 0:
-                step = _refusal("Not tried: the time budget ran out.")
-                self._doubts["budget"] = "The time budget ran out before every change was tried."
+                step = _ineffective("Not tried: the time budget ran out.")
+                self._warnings["budget"] = "The time budget ran out before every change was tried."
             else:
-                step = self._try(change, args, seconds, blind)
+                step = self._try(change, args, seconds, weak_checks)
             log.debug("%s: %s", change.name, step["reason"])
             steps.append({"name": change.name, **step})
         # An unchanged function is timed once, so that noise cannot pass for a speed-up.
         pair = [self._original] if self._best is self._original else [self._original, self._best]
-        times = races.race(pair, self._stand_ins, self._end - monotonic())
+        times = timing.time_interleaved(pair, self._arguments, self._end - monotonic())
         before, after = median(times[0]) / 1e6, median(times[-1]) / 1e6
         kept = [step["name"] for step in steps if step["status"] == "effective"]
-        if blind.lookalikes and set(kept) - {JIT}:
-            self._doubts["weak_check"] = (
-                f"{next(iter(blind.lookalikes))} is within the tolerance of zero or of an argument, "
+        if weak_checks.lookalikes and set(kept) - {JIT}:
+            self._warnings["weak_check"] = (
+                f"{next(iter(weak_checks.lookalikes))} is within the tolerance of zero or of an argument, "
                 "so a change could alter it unnoticed. Lower rtol and atol."
             )
         overall = {
@@ -94,38 +94,40 @@ class Search:
             "status": "effective" if kept else "ineffective",
             "reason": f"Kept: {', '.join(kept) or 'nothing'}.",
         }
-        return Outcome(self._best, steps, overall, times[-1], self._doubts)
+        return Outcome(self._best, steps, overall, times[-1], self._warnings)
 
     def _try(
-        self, change: Change, args: tuple[Any, ...], seconds: float, blind: BlindSpots
+        self, change: Change, args: tuple[Any, ...], seconds: float, weak_checks: WeakChecks
     ) -> dict[str, Any]:
-        if change.needs_jit and "untraceable" in self._doubts:
-            return _refusal("Not tried: it needs jit.")
+        if change.needs_jit and "untraceable" in self._warnings:
+            return _ineffective("Not tried: it needs jit.")
         try:
             recipe, function, outputs = self._prepare(change, args)
             if difference := self._difference(outputs):
-                return _refusal(f"It changes the result: {difference}.")
+                return _ineffective(f"It changes the result: {difference}.")
             if change.name == JIT:
-                blind.excuse(outputs)
-            if blind.are_skipped_by(outputs):
-                name = next(iter(blind.lookalikes))
-                return _refusal(f"It changes the result: {name} is left as zero or as an argument.")
-            is_allowed = self._limits.donate or not self._stand_ins.donated()
+                weak_checks.drop_rounding_errors(outputs)
+            if weak_checks.are_skipped_by(outputs):
+                name = next(iter(weak_checks.lookalikes))
+                return _ineffective(
+                    f"It changes the result: {name} is left as zero or as an argument."
+                )
+            is_allowed = self._limits.donate or not self._arguments.donated()
             step = self._judge(function, seconds)
         except NotApplicable as error:
-            return _refusal(str(error))
+            return _ineffective(str(error))
         except Exception as error:
             if change.name == JIT:
-                self._doubts["untraceable"] = f"jit cannot trace {self._name}: {_cause(error)}"
-            return _refusal(f"It failed: {_cause(error)}")
+                self._warnings["untraceable"] = f"jit cannot trace {self._name}: {_cause(error)}"
+            return _ineffective(f"It failed: {_cause(error)}")
         if step["status"] == "effective":
             if not is_allowed:
-                return step | _refusal("Faster, but donation was not allowed.")
+                return step | _ineffective("Faster, but donation was not allowed.")
             if recipe.donated:
                 step["reason"] += f" Donates {', '.join(f'args[{n}]' for n in recipe.donated)}."
             self._recipe, self._best = recipe, function
             if change.name != JIT and not recipe.jit:
-                self._doubts.pop("untraceable", None)  # the user's change may have mended it
+                self._warnings.pop("untraceable", None)  # the user's change may have mended it
         return step
 
     def _prepare(self, change: Change, args: tuple[Any, ...]) -> tuple[Recipe, Function, Outputs]:
@@ -140,14 +142,16 @@ class Search:
         raise failures[-1]
 
     def _judge(self, function: Function, seconds: float) -> dict[str, Any]:
-        field = [self._best, self._best, function]
+        contenders = [self._best, self._best, function]
         # A win must repeat in a race of its own: among many changes, one gets lucky.
         for _ in range(2):
-            before, control, after = races.race(field, self._stand_ins, seconds / 2)
-            if not (won := races.wins(before, control, after)):
+            before, control, after = timing.time_interleaved(
+                contenders, self._arguments, seconds / 2
+            )
+            if not (won := timing.is_faster(before, control, after)):
                 break
         verdict = "Faster beyond the noise" if won else "No gain beyond the noise"
-        if not won and races.leads(before, control, after):
+        if not won and timing.has_faster_median(before, control, after):
             verdict = "Faster in the median, but not in enough rounds"
         return {
             "status": "effective" if won else "ineffective",
@@ -155,13 +159,13 @@ class Search:
             "pre_run": median(before) / 1e6,
             "post_run": median(after) / 1e6,
             "reason": f"{verdict} ({len(after)} rounds, "
-            f"control off by {races.noise(before, control):.1%}).",
+            f"control off by {timing.noise(before, control):.1%}).",
         }
 
     def _call(self, function: Function) -> Outputs:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Some donated buffers were not usable")
-            return Outputs.of(function(*self._stand_ins.fresh()))
+            return Outputs.of(function(*self._arguments.fresh()))
 
     def _difference(self, outputs: Outputs) -> str | None:
         return self._expected.difference(outputs, self._limits.rtol, self._limits.atol)
@@ -175,7 +179,7 @@ def describe_arguments(args: tuple[Any, ...]) -> str:
     )
 
 
-def _refusal(reason: str) -> dict[str, Any]:
+def _ineffective(reason: str) -> dict[str, Any]:
     return {"status": "ineffective", "reason": reason}
 
 

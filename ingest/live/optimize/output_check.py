@@ -33,7 +33,7 @@ class Outputs:
         return None
 
 
-class BlindSpots:
+class WeakChecks:
     """Outputs that the tolerance cannot tell from zero or from an argument, as after a small update."""
 
     def __init__(self, expected: Outputs, args: Any, rtol: float, atol: float) -> None:
@@ -47,7 +47,7 @@ class BlindSpots:
                             self.lookalikes[name] = other
                         break
 
-    def excuse(self, compiled: Outputs) -> None:
+    def drop_rounding_errors(self, compiled: Outputs) -> None:
         """Where the same function, compiled, gives the lookalike itself, the rest was rounding."""
         self.lookalikes = {
             name: other

@@ -8,7 +8,7 @@ from ..jaxprs import is_literal, opened
 
 def trip_count(loop: Any) -> int | None:
     test, body = (opened(loop.params[key])[0] for key in ("cond_jaxpr", "body_jaxpr"))
-    comparison = _maker(test, test.outvars[0])
+    comparison = _producer(test, test.outvars[0])
     if comparison is None or comparison.primitive.name not in ("lt", "le", "gt", "ge"):
         return None
     counter, limit = comparison.invars
@@ -17,7 +17,7 @@ def trip_count(loop: Any) -> int | None:
     if place is None:
         return None
     from_end = place - len(carried)
-    update = _maker(body, body.outvars[from_end])
+    update = _producer(body, body.outvars[from_end])
     if update is None or update.primitive.name not in ("add", "sub"):
         return None
     constants = (loop.invars[from_end], limit, update.invars[1])
@@ -30,7 +30,7 @@ def trip_count(loop: Any) -> int | None:
     return max(0, math.ceil(distance / step)) if step > 0 else None
 
 
-def _maker(jaxpr: Any, atom: Any) -> Any:
+def _producer(jaxpr: Any, atom: Any) -> Any:
     return next((each for each in jaxpr.eqns if any(out is atom for out in each.outvars)), None)
 
 

@@ -76,13 +76,13 @@ class JaxTracer(Tracer):
         return Job(jax.process_index(), size, patches.agree) if size > 1 else None
 
     def listen(self, module: ModuleType, listener: Listener) -> None:
-        def hear(awaited: str, event: str, *_: object, **__: object) -> None:
+        def on_event(awaited: str, event: str, *_: object, **__: object) -> None:
             if event == awaited:
                 listener.work_begins("jax")
 
         if jax_is_before(0, 6, 1):
-            hearing = functools.partial(hear, _LOWERED)
-            module.monitoring.register_event_duration_secs_listener(hearing)
+            on_lowered = functools.partial(on_event, _LOWERED)
+            module.monitoring.register_event_duration_secs_listener(on_lowered)
         else:
-            module.monitoring.register_scalar_listener(functools.partial(hear, _COMPILING))
-        patches.wrap_profiler(module.profiler, listener.giving_way, listener.saved)
+            module.monitoring.register_scalar_listener(functools.partial(on_event, _COMPILING))
+        patches.wrap_profiler(module.profiler, listener.wrap_profiler_call, listener.saved)

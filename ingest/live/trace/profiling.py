@@ -15,8 +15,8 @@ from .. import commands
 from ..environment import describe_checkout
 from ..measured import Warehouse, check_storable, warehouse_path
 from . import patches
+from .capture_store import CaptureStore
 from .frameworks import tracer_of
-from .keeping import Keeper
 from .notes import take_notes
 from .timers import Timer, collecting_regions
 from .tracers import Tracer
@@ -74,26 +74,30 @@ def profile(
     description = Description(name, model, device_kind, program, labels or {})
     if name is not None:
         check_storable(path, description)
-    keeper = Keeper(path, description, "profile", log_dir)
-    tracer = make_tracer(keeper.folder, python_tracer=python_tracer)
+    capture_store = CaptureStore(path, description, "profile", log_dir)
+    tracer = make_tracer(capture_store.folder, python_tracer=python_tracer)
     steps = _Steps(tracer)
-    capture = Capture(steps, path=keeper.folder)
+    capture = Capture(steps, path=capture_store.folder)
     regions: list[Timer] = []
     facts = describe_checkout() | commands.describe(sys.argv, python_tracer=python_tracer)
     try:
         # By its line, so that a block which only one process traces does not shift the count.
         caller = traceback.extract_stack(limit=3)[0]
-        keeper.meet_others(tracer.job(), f"{Path(caller.filename).name}:{caller.lineno}")
+        capture_store.join_other_ranks(
+            tracer.job(), f"{Path(caller.filename).name}:{caller.lineno}"
+        )
         with collecting_regions() as regions, tracer.tracing(), steps:
             yield capture
     except BaseException:
-        if any(keeper.folder.iterdir()):
-            keeper.keep("The profiled block failed", [take_notes(regions, tracer.facts() | facts)])
+        if any(capture_store.folder.iterdir()):
+            capture_store.keep(
+                "The profiled block failed", [take_notes(regions, tracer.facts() | facts)]
+            )
         else:
-            keeper.discard()
+            capture_store.discard()
         raise
-    capture.run = keeper.store(lambda: take_notes(regions, tracer.facts() | facts))
-    capture.path = None if capture.run and log_dir is None else keeper.folder
+    capture.run = capture_store.store(lambda: take_notes(regions, tracer.facts() | facts))
+    capture.path = None if capture.run and log_dir is None else capture_store.folder
 
 
 def _framework_in_use() -> str:

@@ -13,7 +13,7 @@ from .. import commands
 from ..environment import describe_checkout
 from ..measured import check_storable
 from . import scripts
-from .keeping import Keeper
+from .capture_store import CaptureStore
 from .notes import take_notes
 from .timers import collecting_regions
 from .tracers import log
@@ -50,25 +50,25 @@ def record_script(
     # Now, as the checkout may move on while a long job runs.
     checkout = describe_checkout()
     command = commands.describe([script, *arguments], python_tracer=settings.python_tracer)
-    keeper = Keeper(path, description, Path(script).stem, log_dir)
+    capture_store = CaptureStore(path, description, Path(script).stem, log_dir)
     process = os.getpid()
-    window = Window(keeper, settings)
+    window = Window(capture_store, settings)
 
     def store(status: int) -> bool:
         window.finish()
         log.disabled = False  # logging.config, which scripts call, silences the loggers before it
-        if status and settings.adopts:
-            keeper.discard()
+        if status and settings.uses_script_capture:
+            capture_store.discard()
             return False
-        if not any(keeper.folder.glob("*")):
-            keeper.discard()
-            log.warning("Nothing was recorded: %s", window.excuse)
+        if not any(capture_store.folder.glob("*")):
+            capture_store.discard()
+            log.warning("Nothing was recorded: %s", window.why_empty)
             return False
 
         def with_status() -> Notes:
             facts = {"script": script, "exit_status": status, **checkout}
             facts |= window.tracer.facts() if window.tracer else {}
-            facts |= {} if status or window.gave_way else command
+            facts |= {} if status or window.script_has_profiler else command
             notes = take_notes(regions, {**facts, **(given_facts or {})})
             if status:
                 notes.warnings.append(
@@ -76,7 +76,7 @@ def record_script(
                 )
             return notes
 
-        if run := keeper.store(with_status):
+        if run := capture_store.store(with_status):
             log.info("Stored %s (%s)", run.name, run.run_id)
         return run is not None
 

@@ -62,13 +62,13 @@ def _wait_for_threads() -> None:
 
 
 @contextmanager
-def before_sigterm(last_act: Callable[[], object]) -> Iterator[None]:
+def before_sigterm(cleanup: Callable[[], object]) -> Iterator[None]:
     """Schedulers stop a job with SIGTERM. It still dies of it, and the script runs no further."""
 
     def handle(*_: object) -> None:
         restore()
         try:
-            last_act()
+            cleanup()
         finally:
             signal.raise_signal(signal.SIGTERM)
 

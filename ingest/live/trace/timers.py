@@ -21,7 +21,7 @@ class PlatformTimer(Protocol):
     def elapsed_ns(self) -> int: ...
 
 
-class _Synchronising:
+class _BlockingTimer:
     """Waits for the device at both ends."""
 
     def __init__(self, device: Any) -> None:
@@ -33,7 +33,7 @@ class _Synchronising:
     def stop(self, outputs: Any) -> None:
         import jax
 
-        if _hide_their_arrays(outputs):
+        if _may_hide_arrays(outputs):
             wait_for(self._arrays(None))
         else:
             jax.block_until_ready(outputs)  # type: ignore[no-untyped-call]
@@ -45,13 +45,13 @@ class _Synchronising:
     def _arrays(self, outputs: Any) -> list[Any]:
         import jax
 
-        if not _hide_their_arrays(outputs):
+        if not _may_hide_arrays(outputs):
             return [leaf for leaf in jax.tree.leaves(outputs) if hasattr(leaf, "block_until_ready")]
         live = jax.live_arrays(self._device.platform)  # type: ignore[no-untyped-call]
         return [array for array in live if self._device in array.sharding.device_set]
 
 
-class _Watching(_Synchronising):
+class _BackgroundTimer(_BlockingTimer):
     """Leaves the waiting to a thread, which reads the clock when the outputs are ready."""
 
     _watcher: threading.Thread | None = None
@@ -86,7 +86,7 @@ class _Watching(_Synchronising):
         self._end = time.perf_counter_ns()
 
 
-def _hide_their_arrays(outputs: Any) -> bool:
+def _may_hide_arrays(outputs: Any) -> bool:
     """An object that is no registered pytree, such as a plain dataclass, may hold arrays."""
     import jax
 
@@ -107,7 +107,7 @@ def wait_for(arrays: list[Any]) -> None:
             array.block_until_ready()
 
 
-_BUILT_IN = {"cpu": _Watching}
+_BUILT_IN = {"cpu": _BackgroundTimer}
 _registered: dict[str, Callable[[Any], PlatformTimer]] = {}
 _region_lists: list[list["Timer"]] = []
 
@@ -137,7 +137,7 @@ class Timer:
         if not hasattr(self.device, "platform"):
             raise OpledgerError(f"{device!r} is not a device. Give a jax.Device or text, as 'cpu'.")
         platform = self.device.platform.lower()
-        factory = _registered.get(platform) or _BUILT_IN.get(platform, _Synchronising)
+        factory = _registered.get(platform) or _BUILT_IN.get(platform, _BlockingTimer)
         self._is_stopped = False
         self._timer = factory(self.device)
         if not (hasattr(self._timer, "stop") and hasattr(self._timer, "elapsed_ns")):

@@ -16,7 +16,7 @@ from ..environment import describe_software
 from . import torch_patches
 from .tracers import Job, Listener, Tracer, log
 
-_TO_CONNECT = timedelta(seconds=10)
+_CONNECT_TIMEOUT = timedelta(seconds=10)
 
 
 class TorchTracer(Tracer):
@@ -34,7 +34,7 @@ class TorchTracer(Tracer):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*clears events at the end of each cycle")
             self._profile.start()
-        rank, size = _place()
+        rank, size = _rank_and_size()
         if size > 1:  # which PyTorch notes only if the process group already exists
             place = json.dumps({"rank": rank, "world_size": size})
             self._profile.add_metadata_json("distributedInfo", place)
@@ -60,12 +60,12 @@ class TorchTracer(Tracer):
         return describe_software("torch")
 
     def job(self) -> Job | None:
-        rank, size = _place()
+        rank, size = _rank_and_size()
         return Job(rank, size, _agree) if size > 1 else None
 
     def listen(self, module: ModuleType, listener: Listener) -> None:
         torch_patches.before_first_tensor(module, lambda: listener.work_begins("torch"))
-        torch_patches.wrap_profiler(module, listener.giving_way, listener.saved)
+        torch_patches.wrap_profiler(module, listener.wrap_profiler_call, listener.saved)
         self._main_thread = torch_patches.MainThread()
 
     def call_soon(self, action: Callable[[], None]) -> None:
@@ -83,7 +83,7 @@ def _has_process_group() -> bool:
     return bool(_torch().distributed.is_available() and _torch().distributed.is_initialized())
 
 
-def _place() -> tuple[int, int]:
+def _rank_and_size() -> tuple[int, int]:
     """This process's rank, and its job's size."""
     if _has_process_group():
         return _torch().distributed.get_rank(), _torch().distributed.get_world_size()
@@ -97,7 +97,7 @@ def _agree(key: str, proposal: str) -> str:
     distributed = _torch().distributed
     if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True":
         address = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"])
-        store = distributed.TCPStore(*address, is_master=False, timeout=_TO_CONNECT)
+        store = distributed.TCPStore(*address, is_master=False, timeout=_CONNECT_TIMEOUT)
         key += f"/{os.environ.get('TORCHELASTIC_RESTART_COUNT')}"
     else:
         store = distributed.distributed_c10d._get_default_store()  # noqa: SLF001

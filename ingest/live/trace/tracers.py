@@ -25,7 +25,7 @@ class Listener(Protocol):
     def work_begins(self, framework: str) -> None:
         """The script has set the framework up, so tracing can no longer fix its settings."""
 
-    def giving_way(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def wrap_profiler_call(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Wraps a call by which the script uses the profiler itself."""
 
     def saved(self, capture: Path) -> None:

@@ -13,42 +13,44 @@ from typing import Any
 
 from ...find import sources
 from . import patches
+from .capture_store import CaptureStore
 from .frameworks import TRACERS
-from .keeping import Keeper
 from .tracers import Tracer, log
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`adopts` takes the capture of a script that runs its own profiler, in place of ours."""
+    """`uses_script_capture` takes the capture of a script that runs its own profiler, in place of ours."""
 
     after: float = 0
     duration: float | None = None
     framework: str | None = None
     python_tracer: bool = False
-    adopts: bool = False
+    uses_script_capture: bool = False
 
 
 class Window:
     """Opens the trace once, when the framework is set up and `after` has passed, and closes it once."""
 
-    def __init__(self, keeper: Keeper, settings: Settings) -> None:
-        self.excuse = (
+    def __init__(self, capture_store: CaptureStore, settings: Settings) -> None:
+        self.why_empty = (
             "the script compiled no JAX program and made no PyTorch tensor in this process."
         )
         self.tracer: Tracer | None = None
-        self.gave_way = False
-        self._keeper, self._settings = keeper, settings
+        self.script_has_profiler = False
+        self._capture_store, self._settings = capture_store, settings
         self._opens_at = time.monotonic() + settings.after
         self._lock = threading.RLock()
         self._is_open = self._is_our_call = False
         self._is_over = threading.Event()
         self._tracers: dict[str, Tracer] = {}
-        self._heard: set[str] = set()
+        self._frameworks_seen: set[str] = set()
         for name in [settings.framework] if settings.framework else TRACERS:
             # Python's calls add nothing to what JAX records of source lines.
-            traces_python = settings.python_tracer and not (settings.adopts and name == "jax")
-            self._tracers[name] = TRACERS[name](keeper.folder, python_tracer=traces_python)
+            traces_python = settings.python_tracer and not (
+                settings.uses_script_capture and name == "jax"
+            )
+            self._tracers[name] = TRACERS[name](capture_store.folder, python_tracer=traces_python)
             patches.when_imported(
                 name, functools.partial(self._tracers[name].listen, listener=self)
             )
@@ -62,13 +64,15 @@ class Window:
 
     def work_begins(self, framework: str) -> None:
         """A script that uses both frameworks is taken for a JAX job with PyTorch's loader."""
-        is_taken = self.gave_way and (self._settings.adopts or framework == "torch")
-        if framework in self._heard or is_taken:
+        is_taken = self.script_has_profiler and (
+            self._settings.uses_script_capture or framework == "torch"
+        )
+        if framework in self._frameworks_seen or is_taken:
             return
-        self._heard.add(framework)
+        self._frameworks_seen.add(framework)
         if framework == "torch" and "jax" in sys.modules and not self._settings.framework:
             if not self.tracer:
-                self.excuse = (
+                self.why_empty = (
                     "the script imports JAX but only uses PyTorch. Give --framework torch."
                 )
             return
@@ -76,14 +80,14 @@ class Window:
             self._close(self.tracer)
             self._empty_folder()
         self.tracer = tracer = self._tracers[framework]
-        self._keeper.meet_others(tracer.job(), "record")
-        self.excuse = "the script ended before the window began."
+        self._capture_store.join_other_ranks(tracer.job(), "record")
+        self.why_empty = "the script ended before the window began."
         if time.monotonic() >= self._opens_at:
             self._open(tracer)
         else:
             self._later(self._opens_at - time.monotonic(), self._open, tracer)
 
-    def giving_way(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def wrap_profiler_call(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """A process has one profiler, and the script's use of it comes first."""
 
         @functools.wraps(function)
@@ -92,29 +96,29 @@ class Window:
                 if self._is_open:
                     log.warning("The script uses the profiler itself, so the recording ends here.")
                     self._close(self.tracer)
-                if not (self._is_our_call or self.gave_way):
-                    self.gave_way = True
-                    if self._settings.adopts:
+                if not (self._is_our_call or self.script_has_profiler):
+                    self.script_has_profiler = True
+                    if self._settings.uses_script_capture:
                         self._empty_folder()
-                        self.excuse = "the script runs its own profiler, and saved no capture."
+                        self.why_empty = "the script runs its own profiler, and saved no capture."
                     elif not self.tracer:
-                        self.excuse = "the script runs its own profiler. Ingest what that saves."
+                        self.why_empty = "the script runs its own profiler. Ingest what that saves."
                 return function(*args, **kwargs)
 
         return wrapped
 
     def saved(self, capture: Path) -> None:
         """Of several captures, the last is kept."""
-        if self._settings.adopts and not self._is_our_call:
+        if self._settings.uses_script_capture and not self._is_our_call:
             self._empty_folder()
             files = list(sources.walk(capture)) if capture.is_dir() else [capture]
             newest = max(files, key=lambda file: file.stat().st_mtime_ns, default=capture)
             for file in (each for each in files if each.parent == newest.parent):
-                shutil.copyfile(file, self._keeper.folder / file.name)
+                shutil.copyfile(file, self._capture_store.folder / file.name)
 
     def _empty_folder(self) -> None:
-        shutil.rmtree(self._keeper.folder)
-        self._keeper.folder.mkdir()
+        shutil.rmtree(self._capture_store.folder)
+        self._capture_store.folder.mkdir()
 
     def _later(self, seconds: float, action: Callable[[Tracer], None], tracer: Tracer) -> None:
         def wait_and_act() -> None:
@@ -130,10 +134,10 @@ class Window:
             try:
                 self._call(tracer.start)
             except Exception as error:
-                self.excuse = f"the script may be running its own profiler. {error}"
+                self.why_empty = f"the script may be running its own profiler. {error}"
                 return
             self._is_open = True
-            self.excuse = "the profiler wrote no capture."
+            self.why_empty = "the profiler wrote no capture."
         if self._settings.duration is not None:
             self._later(self._settings.duration, self._close, tracer)
 

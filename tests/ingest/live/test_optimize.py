@@ -12,7 +12,7 @@ import opledger
 from opledger import OpledgerError
 from opledger.api.measure.optimize import report_of
 from opledger.ingest.live import measured
-from opledger.ingest.live.optimize import changes, races
+from opledger.ingest.live.optimize import changes, timing
 from opledger.ingest.live.optimize.output_check import Outputs
 from opledger.ingest.readers.reports.optimization_reports import add_report
 from opledger.sql.store.runs import Description
@@ -39,8 +39,8 @@ def by_name(report):
 @pytest.fixture
 def every_race_is_won(monkeypatch):
     """Takes speed out of the verdict, so that every change that is allowed is kept."""
-    monkeypatch.setattr(races, "wins", lambda *times: True)
-    monkeypatch.setattr(races, "_MOST_ROUNDS", 2)
+    monkeypatch.setattr(timing, "is_faster", lambda *times: True)
+    monkeypatch.setattr(timing, "_MOST_ROUNDS", 2)
 
 
 def test_jit_is_effective_and_identical_or_wrong_changes_are_not(db):
@@ -135,7 +135,7 @@ def wins_among(trials, speedup, rounds, spread, stalls):
     times = rng.lognormal(0, spread, shape) * rng.lognormal(0, 0.3, (trials, 1, rounds))
     times[:, 2] /= speedup
     times += (rng.random(shape) < stalls) * rng.exponential(5, shape)
-    return sum(races.wins(*each) for each in times.tolist())
+    return sum(timing.is_faster(*each) for each in times.tolist())
 
 
 @pytest.mark.parametrize("rounds", [10, 20, 40])

@@ -9,7 +9,7 @@ import numpy as np
 from ....sql.engine.errors import OpledgerError
 
 
-class StandIns:
+class ArgumentCopies:
     def __init__(self, args: tuple[Any, ...], device: Any = None) -> None:
         paths, self._tree = jax.tree_util.tree_flatten_with_path(args)
         for path, leaf in paths:
@@ -24,20 +24,20 @@ class StandIns:
     def fresh(self) -> Any:
         """Arguments that no function has touched."""
         self._copies.clear()
-        self._copies += map(self._stand_in, self._originals)
+        self._copies += map(self._copy_of, self._originals)
         return self.reused()
 
     def reused(self) -> Any:
         """The last arguments again, with those that were donated replaced."""
         for index in self.donated():
-            self._copies[index] = self._stand_in(self._originals[index])
+            self._copies[index] = self._copy_of(self._originals[index])
         return jax.tree.unflatten(self._tree, self._copies)
 
     def donated(self) -> list[int]:
         """The leaves of the last arguments that are gone."""
         return [index for index, leaf in enumerate(self._copies) if _is_deleted(leaf)]
 
-    def _stand_in(self, leaf: Any) -> Any:
+    def _copy_of(self, leaf: Any) -> Any:
         if isinstance(leaf, np.ndarray):
             return leaf.copy(order="K")
         if not isinstance(leaf, jax.Array):
@@ -46,15 +46,15 @@ class StandIns:
         return (jax.device_put(copy, self._device) if self._device else copy).block_until_ready()
 
 
-def sparing(function: Callable[..., Any], donated: Collection[int]) -> Callable[..., Any]:
+def without_donation(function: Callable[..., Any], donated: Collection[int]) -> Callable[..., Any]:
     """`function`, given copies of the leaves that it donates."""
 
-    def spared(*args: Any) -> Any:
+    def with_copies(*args: Any) -> Any:
         leaves, tree = jax.tree.flatten(args)
         copies = [leaf.copy() if n in donated else leaf for n, leaf in enumerate(leaves)]
         return function(*jax.tree.unflatten(tree, copies))
 
-    return spared
+    return with_copies
 
 
 def _is_deleted(leaf: Any) -> bool:

@@ -9,17 +9,17 @@ from typing import Any
 
 import jax
 
-from .stand_ins import StandIns
+from .argument_copies import ArgumentCopies
 
 _FEWEST_ROUNDS, _MOST_ROUNDS = 10, 40
-_TURN_NS, _CALLS_PER_TURN = 1_000_000, 9
+_ROUND_NS, _CALLS_PER_ROUND = 1_000_000, 9
 # Two compilations of one program can differ steadily by a few percent.
 _MARGIN = 1.05
-_CHANCE = 0.005
+_SIGNIFICANCE = 0.005
 
 
-def race(
-    functions: Sequence[Callable[..., Any]], stand_ins: StandIns, seconds: float
+def time_interleaved(
+    functions: Sequence[Callable[..., Any]], arguments: ArgumentCopies, seconds: float
 ) -> list[list[float]]:
     """Each function's nanoseconds per round. The order is shuffled, so load falls on all alike."""
     times: list[list[float]] = [[] for _ in functions]
@@ -31,18 +31,20 @@ def race(
             break
         shuffle(order)
         for index in order:
-            times[index].append(_turn(functions[index], stand_ins))
+            times[index].append(_time_one_round(functions[index], arguments))
     return times
 
 
-def wins(before: Sequence[float], control: Sequence[float], after: Sequence[float]) -> bool:
+def is_faster(before: Sequence[float], control: Sequence[float], after: Sequence[float]) -> bool:
     """Whether `after` beats `before` beyond the noise. `control` is `before`, timed again."""
-    return leads(before, control, after) and all(
+    return has_faster_median(before, control, after) and all(
         _is_steadily_ahead(slow, after) for slow in (before, control)
     )
 
 
-def leads(before: Sequence[float], control: Sequence[float], after: Sequence[float]) -> bool:
+def has_faster_median(
+    before: Sequence[float], control: Sequence[float], after: Sequence[float]
+) -> bool:
     return median(before) / median(after) >= _MARGIN + 2 * noise(before, control)
 
 
@@ -56,14 +58,14 @@ def _is_steadily_ahead(slow: Sequence[float], fast: Sequence[float]) -> bool:
     """A sign test, which assumes nothing about the shape of the noise."""
     rounds = len(slow)
     won = sum(a > _MARGIN * b for a, b in zip(slow, fast, strict=True))
-    return sum(comb(rounds, n) for n in range(won, rounds + 1)) <= _CHANCE * 2.0**rounds
+    return sum(comb(rounds, n) for n in range(won, rounds + 1)) <= _SIGNIFICANCE * 2.0**rounds
 
 
-def _turn(function: Callable[..., Any], stand_ins: StandIns) -> float:
+def _time_one_round(function: Callable[..., Any], arguments: ArgumentCopies) -> float:
     """A short call is repeated, as its first time mostly shows what ran before it."""
     times: list[int] = []
-    while sum(times) < _TURN_NS and len(times) < _CALLS_PER_TURN:
-        args = stand_ins.reused()
+    while sum(times) < _ROUND_NS and len(times) < _CALLS_PER_ROUND:
+        args = arguments.reused()
         start = perf_counter_ns()
         result = jax.block_until_ready(function(*args))  # type: ignore[no-untyped-call]
         times.append(max(perf_counter_ns() - start, 1))

@@ -20,11 +20,11 @@ from ...find.joining import Joining
 from ...load import loading
 from ...readers import notes as notes_file
 from ...readers.notes import Notes, add_notes
-from .meetings import Meeting, meet
+from .rendezvous import Rendezvous, join_rendezvous
 from .tracers import Job, log
 
 
-class Keeper:
+class CaptureStore:
     def __init__(
         self,
         warehouse: Path,
@@ -36,7 +36,7 @@ class Keeper:
         self._stamp = datetime.now().strftime("%Y_%m_%d_%H_%M_%S")
         self._default_name = f"{description.model or subject}-{self._stamp}"
         self._log_dir = None if log_dir is None else Path(log_dir).absolute()
-        self._meeting: Meeting | None = None
+        self._rendezvous: Rendezvous | None = None
         try:
             if self._log_dir:
                 self._log_dir.mkdir(parents=True, exist_ok=True)
@@ -48,14 +48,16 @@ class Keeper:
         self.folder = Path(made).absolute()
         """Where the capture is, or was."""
 
-    def meet_others(self, job: Job | None, occasion: str) -> None:
+    def join_other_ranks(self, job: Job | None, call_site: str) -> None:
         """Before tracing, and once the framework is set up."""
         if job:
-            self._meeting = meet(job, occasion, self._stamp, self._warehouse, self._log_dir)
+            self._rendezvous = join_rendezvous(
+                job, call_site, self._stamp, self._warehouse, self._log_dir
+            )
 
     def discard(self) -> None:
-        if self._meeting:
-            self._meeting.leave()
+        if self._rendezvous:
+            self._rendezvous.leave()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def store(self, take_notes: Callable[[], Notes]) -> Run | None:
@@ -63,8 +65,8 @@ class Keeper:
         own, notes = self.folder, []
         try:
             notes = [take_notes()]
-            if self._meeting:
-                self.folder, notes = self._meeting.hand_in(own, notes[0])
+            if self._rendezvous:
+                self.folder, notes = self._rendezvous.submit(own, notes[0])
             named = replace(capture_in(self.folder), name=self._default_name)
             run = loading.load_capture(
                 self._warehouse, named, self._description, lambda stage: add_notes(stage, notes)
@@ -75,8 +77,8 @@ class Keeper:
         except KeyboardInterrupt:
             self.keep("Storing was interrupted", notes)
             raise
-        if self._meeting:
-            self.folder = self._meeting.leave() or self.folder
+        if self._rendezvous:
+            self.folder = self._rendezvous.leave() or self.folder
         if self._log_dir is None:
             shutil.rmtree(own, ignore_errors=True)
         return run
@@ -85,8 +87,8 @@ class Keeper:
         """Says what went wrong, and how to store the capture later."""
         with suppress(OSError, OpledgerError):  # what went wrong may be the disk, or the capture
             notes_file.write(capture_in(self.folder).files, notes)
-        if self._meeting:
-            self._meeting.leave(keep=True)
+        if self._rendezvous:
+            self._rendezvous.leave(keep=True)
         words = ["opledger", "ingest", str(self.folder), "--db", str(self._warehouse)]
         for flag in ("name", "model", "device_kind", "program"):
             if (value := getattr(self._description, flag)) is not None:

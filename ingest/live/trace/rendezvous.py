@@ -22,23 +22,25 @@ from ...find import sources
 from ...readers.notes import Notes
 from .tracers import Job
 
-_TO_START_S, _TO_HAND_IN_S, _TO_STORE_S = 3.0, 30.0, 120.0
+_START_WAIT_S, _SUBMIT_WAIT_S, _STORE_WAIT_S = 3.0, 30.0, 120.0
 _POLL_S = 0.05
 
-_occasions: Counter[str] = Counter()
+_visits: Counter[str] = Counter()
 
 
-def meet(job: Job, occasion: str, stamp: str, warehouse: Path, log_dir: Path | None) -> "Meeting":
-    """Processes meet when they come to the same `occasion` for the same time."""
-    _occasions[occasion] += 1
+def join_rendezvous(
+    job: Job, call_site: str, stamp: str, warehouse: Path, log_dir: Path | None
+) -> "Rendezvous":
+    """Processes meet when they come to the same `call_site` for the same time."""
+    _visits[call_site] += 1
     name = f"opledger-{stamp}-{secrets.token_hex(4)}"
     with suppress(RuntimeError):  # the coordinator is gone
-        name = job.agree(f"opledger/{occasion}/{_occasions[occasion]}", name)
+        name = job.agree(f"opledger/{call_site}/{_visits[call_site]}", name)
     spool = None if is_lake(warehouse) else Path(f"{warehouse}.ranks", name)
-    return Meeting(job.rank, job.size, log_dir and log_dir / name, spool)
+    return Rendezvous(job.rank, job.size, log_dir and log_dir / name, spool)
 
 
-class Meeting:
+class Rendezvous:
     def __init__(self, rank: int, size: int, log: Path | None, spool: Path | None) -> None:
         self._rank, self._size = rank, size
         self._log, self._spool = log, spool
@@ -49,11 +51,11 @@ class Meeting:
                 self._mark(place, "tracing").touch()
                 self._places.append(place)
 
-    def hand_in(self, own: Path, notes: Notes) -> tuple[Path, list[Notes]]:
+    def submit(self, own: Path, notes: Notes) -> tuple[Path, list[Notes]]:
         """Moves this process's capture out of `own`. Returns the folder to store, and its notes."""
         if not self._places:
             return own, [notes]
-        _wait(lambda: any(len(_ranks(p)) == self._size for p in self._places), _TO_START_S)
+        _wait(lambda: any(len(_ranks(p)) == self._size for p in self._places), _START_WAIT_S)
         place = max(self._places, key=lambda each: len(_ranks(each)))
         # The xplane goes first, so that its JSON is never taken for all there is.
         for file in sorted(sources.walk(own), key=lambda file: ".xplane." not in file.name):
@@ -65,10 +67,10 @@ class Meeting:
         self._mark(place, "tracing").replace(self._mark(place, "storing"))
         shutil.rmtree(own, ignore_errors=True)
 
-        _wait(lambda: not _ranks(place, "tracing"), _TO_HAND_IN_S)
+        _wait(lambda: not _ranks(place, "tracing"), _SUBMIT_WAIT_S)
         # The others then find the run stored, unless their warehouse is another.
         first = min(_ranks(place, "json"))
-        _wait(lambda: first == self._rank or first not in _ranks(place, "storing"), _TO_STORE_S)
+        _wait(lambda: first == self._rank or first not in _ranks(place, "storing"), _STORE_WAIT_S)
         return place, self._notes_in(place)
 
     def leave(self, *, keep: bool = False) -> Path | None:
