@@ -168,7 +168,7 @@ class Stage:
         if sum(map(len, self._waiting_batches[alike])) >= _ROWS_PER_INSERT:
             self._send_batches(alike)
 
-    def take_back(self, table: str, id_column: str, id_: int) -> None:
+    def delete_rows(self, table: str, id_column: str, id_: int) -> None:
         self.flush()
         with self.connection.cursor() as cursor:
             cursor.execute(f"DELETE FROM {table} WHERE {id_column} = ?", [id_])
@@ -188,8 +188,8 @@ class Stage:
     def add_host(self, name: str, epoch_ns: int | None = None, rank: int | None = None) -> int:
         """Adds a host, under a numbered name if the run already has one of this name."""
         host_id = self.reserve("host_id")
-        namesakes = self.reserve(f"host named {name} in {self.run_id}")
-        unique = f"{name}#{namesakes + 1}" if namesakes else name
+        same_name_count = self.reserve(f"host named {name} in {self.run_id}")
+        unique = f"{name}#{same_name_count + 1}" if same_name_count else name
         row = {"host_id": host_id, "name": unique, "epoch_ns": epoch_ns, "rank": rank}
         self.add_rows("_hosts", [row])
         return host_id

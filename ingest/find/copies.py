@@ -26,7 +26,7 @@ def has_its_export(report: CaptureFile, files: Sequence[CaptureFile]) -> bool:
     )
 
 
-def less_json_of_xplanes(files: Sequence[CaptureFile]) -> _Split:
+def without_json_of_xplanes(files: Sequence[CaptureFile]) -> _Split:
     """The files that are left, and the copies. This needs no outlines."""
     xplanes = [file for file in files if file.format.role == Role.CAPTURE]
     left, copies = [], []
@@ -38,12 +38,12 @@ def less_json_of_xplanes(files: Sequence[CaptureFile]) -> _Split:
     return left, copies
 
 
-def less_repeats(files: Sequence[CaptureFile]) -> _Split:
+def without_duplicates(files: Sequence[CaptureFile]) -> _Split:
     """Takes out a capture that is here twice, as when it is both plain and packed."""
     left, copies = [], []
-    alike: dict[object, list[CaptureFile]] = {}
+    by_outline: dict[object, list[CaptureFile]] = {}
     for file in sorted(files, key=lambda file: (file.host == PERFETTO, len(file.name))):
-        earlier = alike.setdefault(file.outline, [])
+        earlier = by_outline.setdefault(file.outline, [])
         if first := next((each for each in earlier if _is_same(file, each)), None):
             copies.append(_copy(file, [first]))
         else:
@@ -52,7 +52,7 @@ def less_repeats(files: Sequence[CaptureFile]) -> _Split:
     return left, copies
 
 
-def less_merges(files: Sequence[CaptureFile]) -> _Split:
+def without_merged_copies(files: Sequence[CaptureFile]) -> _Split:
     """A merged trace gives way to the files that it was made of. If some are missing, the others
     give way to it."""
     left, copies = list(files), []
@@ -72,17 +72,17 @@ def less_merges(files: Sequence[CaptureFile]) -> _Split:
 
 
 def _origin(json: CaptureFile, xplanes: list[CaptureFile]) -> CaptureFile | None:
-    from ..readers.chrome.outlining import telling_slices
+    from ..readers.chrome.outlining import sample_slices
 
-    namesakes = [each for each in xplanes if is_named_after(each.host, json.name)]
+    same_name = [each for each in xplanes if is_named_after(each.host, json.name)]
     slices: dict[int, int] | None = {}
     with suppress(CaptureError, OSError):
-        slices = telling_slices(json)
+        slices = sample_slices(json)
     if slices is None:
         return None
     if not slices:  # it is damaged, or has nothing to tell by
-        return next(iter(namesakes), None)
-    for xplane in sorted(xplanes, key=lambda each: each not in namesakes):
+        return next(iter(same_name), None)
+    for xplane in sorted(xplanes, key=lambda each: each not in same_name):
         try:
             if xplane.format.load().has_slices(xplane, slices):
                 return xplane

@@ -14,7 +14,7 @@ from ..readers.formats import claimed_by
 from ..readers.outline import PYTORCH
 from . import copies, jobs
 from .captures import TIMELINES, Capture, timestamp
-from .joining import APART, Joining, with_ranks
+from .joining import NO_JOINING, Joining, with_ranks
 from .sources import Source
 
 _EMPTY_XPLANE = (
@@ -24,7 +24,7 @@ _EMPTY_XPLANE = (
 
 
 def find_captures(
-    sources: Iterable[Source], joining: Joining = APART
+    sources: Iterable[Source], joining: Joining = NO_JOINING
 ) -> list[Capture | CaptureError]:
     folders: dict[str, dict[str, Source]] = defaultdict(dict)
     for source in sources:
@@ -38,7 +38,7 @@ def find_captures(
     timelines = {
         folder
         for folder, members in folders.items()
-        if any(_claims(source, *TIMELINES) for source in members.values())
+        if any(_is_named_as(source, *TIMELINES) for source in members.values())
     }
     captures = [
         each
@@ -58,7 +58,8 @@ def repeats_a_capture_above(capture: Capture) -> bool:
     """`find_captures`' rule for XProf's tables, for a local folder that is looked at alone."""
     file = capture.files[0]
     return file.format.name == "xprof_csv" and any(
-        _claims(Source(path, str(path)), *TIMELINES) for path in file.path.parent.parent.glob("*")
+        _is_named_as(Source(path, str(path)), *TIMELINES)
+        for path in file.path.parent.parent.glob("*")
     )
 
 
@@ -67,7 +68,7 @@ class _Folder:
         self._folder, self._given = folder, sources
         self._errors: list[CaptureError] = []
         self._lacks_a_host = False
-        self._stand_ins: dict[Path, str] = {}
+        self._json_fallbacks: dict[Path, str] = {}
         """The JSON of an empty xplane, with that one's name."""
 
     def captures(self, *, needs_outlines: bool) -> Iterator[Capture | CaptureError]:
@@ -89,7 +90,7 @@ class _Folder:
     def _identified(self) -> list[CaptureFile]:
         """With the JSON that the profiler wrote beside an xplane, even if the user did not name it."""
         sources, files, failures = dict(self._given), {}, {}
-        xplanes = [source for source in sources.values() if _claims(source, Role.CAPTURE)]
+        xplanes = [source for source in sources.values() if _is_named_as(source, Role.CAPTURE)]
         for source in xplanes:
             sources = _json_beside(source) | sources
         for name, source in sorted(sources.items()):
@@ -105,21 +106,21 @@ class _Folder:
             ]
             if sources[name] in xplanes and beside and _is_empty(sources[name]):
                 first = min(beside, key=lambda file: file.host == copies.PERFETTO)
-                self._stand_ins[first.path] = name
+                self._json_fallbacks[first.path] = name
             else:
                 self._refuse(sources[name], CaptureError(f"{failure} It was not stored."))
         return list(files.values())
 
     def _runs(self, timelines: list[CaptureFile], needs_outlines: bool) -> list[Capture]:
-        files, lesser = copies.less_json_of_xplanes(timelines)
+        files, json_copies = copies.without_json_of_xplanes(timelines)
         given = {source.path for source in self._given.values()}
-        files = [file for file in files if file.path in given or file.path in self._stand_ins]
+        files = [file for file in files if file.path in given or file.path in self._json_fallbacks]
         if len(files) > 1 or needs_outlines or self._lacks_a_host:
             files = list(self._outlined(files))
-        files, repeats = copies.less_repeats(files)
-        files, merges = copies.less_merges(files)
+        files, duplicates = copies.without_duplicates(files)
+        files, merges = copies.without_merged_copies(files)
         tied = [copy.originals for copy in merges if len(copy.originals) > 1]
-        found = jobs.into_jobs(self._folder, files, tied, set(self._stand_ins))
+        found = jobs.into_jobs(self._folder, files, tied, set(self._json_fallbacks))
         from_xla = [job for job in found if job[0].outline.profiler != PYTORCH]
         if self._lacks_a_host and len(from_xla) == 1:  # a mean of the other hosts would mislead
             found.remove(from_xla[0])
@@ -129,7 +130,7 @@ class _Folder:
         return [
             self._capture(
                 job,
-                [*merges[::-1], *repeats, *lesser],
+                [*merges[::-1], *duplicates, *json_copies],
                 is_alone=takes_name == [job] and not is_one_of_several,
             )
             for job in found
@@ -138,7 +139,7 @@ class _Folder:
     def _outlined(self, files: list[CaptureFile]) -> Iterator[CaptureFile]:
         for file in files:
             try:
-                with file.blamed():
+                with file.named_in_errors():
                     yield replace(file, outline=file.format.load().outline(file))
             except CaptureError as error:
                 if not copies.has_its_export(file, files):
@@ -146,7 +147,7 @@ class _Folder:
 
     def _refuse(self, source: Source, error: CaptureError) -> None:
         self._errors.append(error)
-        self._lacks_a_host |= _claims(source, Role.CAPTURE)
+        self._lacks_a_host |= _is_named_as(source, Role.CAPTURE)
         self._lacks_a_host |= jobs.is_hosts_json(self._folder, source.name)
 
     def _capture(
@@ -159,7 +160,7 @@ class _Folder:
             if originals := frozenset().union(*(read_for.get(each, ()) for each in copy.originals)):
                 read_for[copy.path] = originals
                 own.append(replace(copy, originals=originals))
-        emptied = [name for path, name in self._stand_ins.items() if path in read_for]
+        emptied = [name for path, name in self._json_fallbacks.items() if path in read_for]
         warnings = tuple(("empty_xplane", _EMPTY_XPLANE.format(name)) for name in emptied)
         name = self._default_name(files[0]) if is_alone else files[0].host
         return Capture(name, with_ranks(files), tuple(own), warnings, self._folder)
@@ -173,7 +174,7 @@ class _Folder:
 
     def _with_notes(self, captures: list[Capture], file: CaptureFile) -> list[Capture]:
         try:
-            with file.blamed():
+            with file.named_in_errors():
                 subjects = notes.subjects(file)
                 return [
                     replace(each, notes=(*each.notes, file))
@@ -210,7 +211,7 @@ def _is_empty(source: Source) -> bool:
     return False
 
 
-def _claims(source: Source, *roles: Role) -> bool:
+def _is_named_as(source: Source, *roles: Role) -> bool:
     claimed = claimed_by(source.shown_as)
     return claimed is not None and claimed.role in roles
 

@@ -72,13 +72,15 @@ def into_jobs(
             untimed.append((file,))
         else:
             timed.append((file,))
-    timed = _united(timed)
+    timed = _grouped_into_jobs(timed)
     for profiler in {job[0].outline.profiler for job in timed}:
         alike = [job for job in timed if job[0].outline.profiler == profiler]
         # Among several jobs, nothing tells which one a file without a clock is of.
         (untimed if len(alike) == 1 else jobs).extend(alike)
     found = (
-        tuple(sorted(job, key=lambda file: file.name)) for job in jobs + _united(untimed) if job
+        tuple(sorted(job, key=lambda file: file.name))
+        for job in jobs + _grouped_into_jobs(untimed)
+        if job
     )
     return sorted(found, key=lambda job: job[0].name)
 
@@ -103,7 +105,7 @@ def _gap_s(first: CaptureFile, second: CaptureFile) -> float:
     return max(0, a.start_s - (b.start_s + b.length_s), b.start_s - (a.start_s + a.length_s))
 
 
-def _united(jobs: list[_Job]) -> list[_Job]:
+def _grouped_into_jobs(jobs: list[_Job]) -> list[_Job]:
     """The likeliest pairs first: those that overlap, and then the nearest."""
     starts = [job[0].outline.start_s or 0 for job in jobs]
     rounds, counts = {}, Counter[str]()
@@ -111,11 +113,11 @@ def _united(jobs: list[_Job]) -> list[_Job]:
         rounds[place] = counts[process := process_of(jobs[place][0])]
         counts[process] += 1
     # If every process made as many captures, they pair up in order, whatever their clocks say.
-    is_even = len(set(counts.values())) == 1
+    has_equal_counts = len(set(counts.values())) == 1
     pairs = sorted(
         (
             _gap_s(jobs[a][0], jobs[b][0]) > 0,
-            is_even and rounds[a] != rounds[b],
+            has_equal_counts and rounds[a] != rounds[b],
             abs(starts[a] - starts[b]),
             a,
             b,

@@ -13,7 +13,7 @@ from ..readers.files import CaptureFile
 from .captures import TIMELINES, Capture, timestamp
 from .jobs import process_of, rank_in, why_not_one_job
 
-_USUAL_S = 60
+_DEFAULT_WINDOW_S = 60
 _NUMBERED = re.compile(r"(?i)(rank|proc|process|worker|host|node)[-_=]?\d+")
 
 
@@ -86,7 +86,7 @@ class Joining:
         for part in sorted(parts, key=lambda part: (part.time, part.capture.folder)):
             jobs[self.job_of(part.capture.folder)].append(part)
         groups = [group for job in jobs.values() for group in self._groups(job)]
-        is_fruitless = self.is_asked and len(groups) == len(parts)
+        joined_nothing = self.is_asked and len(groups) == len(parts)
         outcomes: dict[Capture, list[Capture]] = {part.capture: [] for part in parts}
         for group in groups:
             first = group[0].capture
@@ -94,19 +94,19 @@ class Joining:
                 outcomes[first] = [_merged(group)]
                 continue
             job = jobs[self.job_of(first.folder)]
-            others = parts if is_fruitless and len(job) == 1 else job
-            why = self._refusal(group[0], others) if len(others) > 1 else None
+            others = parts if joined_nothing and len(job) == 1 else job
+            why = self._why_not_joined(group[0], others) if len(others) > 1 else None
             warnings = (*first.warnings, ("not_joined", why)) if why else first.warnings
             outcomes[first] = [replace(first, warnings=warnings)]
         return [outcome for each in captures for outcome in outcomes.get(each, [each])]
 
     @property
     def _window_s(self) -> float:
-        return self.within_s or _USUAL_S
+        return self.within_s or _DEFAULT_WINDOW_S
 
     def _groups(self, job: list[_Part]) -> Iterator[list[_Part]]:
         # If every process made as many captures, they pair up in order. Else the nearest do.
-        is_even = len(set(Counter(part.processes for part in job).values())) == 1
+        has_equal_counts = len(set(Counter(part.processes for part in job).values())) == 1
         recent: list[list[_Part]] = []
         for part in job:
             while recent and (
@@ -114,14 +114,16 @@ class Joining:
             ):
                 yield recent.pop(0)
             if free := [g for g in recent if not any(map(part.conflict_with, g))]:
-                free[0 if is_even else -1].append(part)
+                free[0 if has_equal_counts else -1].append(part)
             else:
                 recent.append([part])
         yield from recent
 
-    def _refusal(self, part: _Part, others: list[_Part]) -> str | None:
+    def _why_not_joined(self, part: _Part, others: list[_Part]) -> str | None:
         if not self.is_asked:
-            if any(o.root != part.root and o.seconds_from(part) <= _USUAL_S for o in others):
+            if any(
+                o.root != part.root and o.seconds_from(part) <= _DEFAULT_WINDOW_S for o in others
+            ):
                 return (
                     "This looks like one process of a job whose others are stored as runs of their "
                     "own. To have one run, remove these and ingest their folders with --join."
@@ -171,4 +173,4 @@ def _merged(group: list[_Part]) -> Capture:
     )
 
 
-APART = Joining()
+NO_JOINING = Joining()

@@ -47,7 +47,7 @@ class Source:
         """Of its content."""
         if not self.is_packed:
             return self._head()
-        with unpacking.nameless(self.path) as raw:
+        with unpacking.open_without_name(self.path) as raw:
             return unpacking.start_of(raw, HEAD_BYTES)
 
     @cached_property
@@ -58,7 +58,7 @@ class Source:
             with suppress(CaptureError, OSError):
                 return recognise_json(unpacking.chunks_of(self.path))
         with suppress(CaptureError, OSError):
-            return found or formats.recognise_holder(containers.names_in(self.path, start))
+            return found or formats.recognise_container(containers.names_in(self.path, start))
         return None
 
     def refusal(self) -> str | None:

@@ -20,7 +20,7 @@ from ..find.captures import Capture
 from ..readers.files import Progress, Role
 from ..stage import Stage
 from .identity import Identity, identify
-from .matching import Related, Restore
+from .matching import RelatedRuns, Restore
 from .reading import read_files
 
 log = logging.getLogger("opledger")
@@ -54,9 +54,11 @@ class Batch:
             return
         with warehouse.reading(path) as connection:
             identities = [member.identity for member in self.members]
-            related = Related(connection, identities, restore, description.program)
+            related = RelatedRuns(connection, identities, restore, description.program)
             self.members = [
-                part for member in self.members for part in _settled(member, related, description)
+                part
+                for member in self.members
+                for part in _split_by_stored_runs(member, related, description)
             ]
             for member in self.members:
                 run = related.match(member.identity)
@@ -76,11 +78,11 @@ class Batch:
                     stage.begin_run(member.identity.run_id)
                     read_files(capture, member.identity.files, stage, progress)
                     extend(stage)
-                    with capture.files[0].blamed():
+                    with capture.files[0].named_in_errors():
                         stage.end_run(capture.name, member.program, capture.likely_start())
                 except CaptureError as error:
                     self.close()  # it has left rows behind, so the others start afresh
-                    if self._may_blame_another(error):
+                    if self._is_culprit_unknown(error):
                         return
                     member.outcome = error
                     break
@@ -90,11 +92,11 @@ class Batch:
         if self.stage:
             first = self.pending[0]
             try:
-                with first.capture.files[0].blamed():
+                with first.capture.files[0].named_in_errors():
                     self.stage.compute()
             except CaptureError as error:
                 self.close()
-                if not self._may_blame_another(error):
+                if not self._is_culprit_unknown(error):
                     first.outcome = error
 
     def close(self) -> None:
@@ -102,12 +104,14 @@ class Batch:
             self.stage.close()
             self.stage = None
 
-    def _may_blame_another(self, error: CaptureError) -> bool:
+    def _is_culprit_unknown(self, error: CaptureError) -> bool:
         """DuckDB works on all members' rows at once, so its errors do not say whose were bad."""
         return len(self.pending) > 1 and isinstance(error.__cause__, duckdb.Error | OSError)
 
 
-def _settled(whole: Member, related: Related, description: Description) -> list[Member]:
+def _split_by_stored_runs(
+    whole: Member, related: RelatedRuns, description: Description
+) -> list[Member]:
     members = []
     for capture, identity in related.parts(whole.capture, whole.identity):
         members.append(member := Member(capture, identity, whole.program))

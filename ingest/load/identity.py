@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from ...sql.engine import catalog
-from ...sql.engine.holdings import Digests, Holding
+from ...sql.engine.file_sets import Digests, FileSet
 from ...sql.engine.machine import cores
 from ..find.captures import Capture
 from ..readers.files import CaptureFile
@@ -17,12 +17,12 @@ class Identity:
     """A run's id if it is new, and what it has to offer a stored run of the same files."""
 
     run_id: str
-    files: Holding = field(default_factory=Holding)
+    files: FileSet = field(default_factory=FileSet)
     reader_version: int = field(default_factory=lambda: catalog.READER_VERSION)
     has_events: bool = True
 
     @classmethod
-    def of(cls, files: Holding) -> "Identity":
+    def of(cls, files: FileSet) -> "Identity":
         return cls(_short_hash("".join(sorted(file.content for file in files.read))), files)
 
 
@@ -33,11 +33,11 @@ def identify(capture: Capture, *, is_small: bool = False) -> Identity:
         hashing = map(digests_of, files) if is_small else workers.map(digests_of, files)
         capture.files[0].format.load()  # imported while the files are hashed
         digests = tuple(hashing)
-    return Identity.of(Holding(digests[: len(capture.files)], digests[len(capture.files) :]))
+    return Identity.of(FileSet(digests[: len(capture.files)], digests[len(capture.files) :]))
 
 
 def digests_of(file: CaptureFile) -> Digests:
-    with file.blamed():
+    with file.named_in_errors():
         return file.digests()
 
 

@@ -18,7 +18,7 @@ from ..readers.files import Role
 from ..stage import Stage
 from . import restoring, storing
 from .batches import Batch, batches
-from .matching import NOTHING_BACK, Restore
+from .matching import RESTORE_NOTHING, Restore
 from .rebuilding import apply_program
 
 Outcome = Run | CaptureError
@@ -33,7 +33,7 @@ def load(
     description: Description,
     progress: Callable[[Capture, float], None] = lambda *_: None,
     extend: Callable[[Stage], None] = lambda _: None,
-    restore: Restore = NOTHING_BACK,
+    restore: Restore = RESTORE_NOTHING,
     new_stage: Callable[[], Stage] = Stage,
 ) -> Iterator[Outcome]:
     """An outcome for each run that the captures are in. `extend` adds what a live collector knows
@@ -143,8 +143,8 @@ class _Loader:
                 self.path, batch.stage.connection, identities, self.description, self.restore
             )
             batch.close()
-            overtaken = [run for run in stored if run.status == "known"]
-            apply_program(self.path, overtaken, self.description.program)
+            stored_meanwhile = [run for run in stored if run.status == "known"]
+            apply_program(self.path, stored_meanwhile, self.description.program)
             for member, run in zip(staged, stored, strict=True):
                 member.outcome = run
         outcomes: list[Outcome] = []

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...sql.engine import catalog
 from ...sql.engine.connections import Connection
-from ...sql.engine.holdings import Digests, Holding
+from ...sql.engine.file_sets import Digests, FileSet
 from ...sql.engine.queries import Query, fetch
 from ...sql.store.runs import Run
 from ..find.captures import Capture
@@ -25,11 +25,11 @@ class Restore(NamedTuple):
     pruned: bool = False
 
 
-NOTHING_BACK = Restore()
+RESTORE_NOTHING = Restore()
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredRun:
     run_id: str
     name: str
     is_pruned: bool
@@ -37,17 +37,17 @@ class Stored:
     model_version: int
     reader_version: int
     is_empty: bool
-    files: Holding
+    files: FileSet
 
 
-class Related:
+class RelatedRuns:
     """The stored and the removed runs that share a file or an id with some captures."""
 
     def __init__(
         self,
         connection: Connection,
         identities: Sequence[Identity],
-        restore: Restore = NOTHING_BACK,
+        restore: Restore = RESTORE_NOTHING,
         program: str | None = None,
     ) -> None:
         self._restore, self._program = restore, program
@@ -70,12 +70,12 @@ class Related:
 
         def part(chosen: set[int]) -> tuple[Capture, Identity]:
             cut = capture.narrowed(capture.files[place] for place in sorted(chosen))
-            holding = Holding(
+            file_set = FileSet(
                 *(tuple(digests[f] for f in each) for each in (cut.files, cut.copies))
             )
-            return cut, Identity.of(holding)
+            return cut, Identity.of(file_set)
 
-        by_run: dict[Stored | None, set[int]] = defaultdict(set)
+        by_run: dict[StoredRun | None, set[int]] = defaultdict(set)
         for place, file in enumerate(capture.files):
             forms = [file, *(copy for copy in capture.copies if file.path in copy.originals)]
             by_run[self._holder(whole, [digests[form] for form in forms])].add(place)
@@ -108,15 +108,15 @@ class Related:
             for run_id, digests in self._removed
         )
 
-    def details(self, run: Run) -> Stored:
+    def details(self, run: Run) -> StoredRun:
         return next(old for old in self.stored if old.run_id == run.run_id)
 
-    def _holder(self, whole: Identity, forms: list[Digests]) -> Stored | None:
+    def _holder(self, whole: Identity, forms: list[Digests]) -> StoredRun | None:
         """`forms` are a file and its copies."""
         sound = [old for old in self.stored if not _is_misread(old, whole)]
         return next((old for form in forms for old in sound if old.files.has(form)), None)
 
-    def _improves(self, new: Identity, old: Stored) -> bool:
+    def _improves(self, new: Identity, old: StoredRun) -> bool:
         """Whether it is better in some way and worse in none."""
         has_other_steps = self._program not in (None, old.given_program or "")
         gains = (
@@ -129,17 +129,17 @@ class Related:
         return min(gains) >= 0 and max(gains) > 0
 
 
-def _outcome(old: Stored, *, gains: bool) -> Run:
+def _outcome(old: StoredRun, *, gains: bool) -> Run:
     return Run(old.run_id, old.name, "updated" if gains else "known")
 
 
-def _is_misread(old: Stored, new: Identity) -> bool:
+def _is_misread(old: StoredRun, new: Identity) -> bool:
     """An older reader that found no ops may also have taken several captures for one."""
     is_older = old.reader_version < new.reader_version
     return old.is_empty and is_older and not new.files.covers(old.files)
 
 
-def _stored(connection: Connection, sought: dict[str, list[str]]) -> list[Stored]:
+def _stored(connection: Connection, sought: dict[str, list[str]]) -> list[StoredRun]:
     """Those with the most files first."""
     query = """
         SELECT
@@ -156,4 +156,4 @@ def _stored(connection: Connection, sought: dict[str, list[str]]) -> list[Stored
         ORDER BY count(*) DESC, run_id
     """
     rows = fetch(connection, Query(query, sought)).rows
-    return [Stored(*row[:-1], files=Holding.of(row[-1])) for row in rows]  # type: ignore[misc]
+    return [StoredRun(*row[:-1], files=FileSet.of(row[-1])) for row in rows]  # type: ignore[misc]

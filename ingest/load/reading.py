@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...sql.engine.holdings import Holding
+from ...sql.engine.file_sets import FileSet
 from ..find.captures import Capture
 from ..readers.files import Progress
 from ..stage import Stage
@@ -11,19 +11,19 @@ from ..stage import Stage
 _DECODE_SHARE = 0.5
 
 
-def read_files(capture: Capture, digests: Holding, stage: Stage, progress: Progress) -> None:
+def read_files(capture: Capture, digests: FileSet, stage: Stage, progress: Progress) -> None:
     for done, (file, (digest, packed_digest)) in enumerate(
         zip(capture.files + capture.copies, digests.read + digests.copies, strict=True)
     ):
         is_read = done < len(capture.files)
-        with file.blamed():
+        with file.named_in_errors():
             if is_read:
                 file.read(stage, _scaled(progress, done, len(capture.files)))
             row = {"name": file.name, "format": file.format.name, "size": file.path.stat().st_size}
             known_by = {"digest": digest, "packed_digest": packed_digest}
             stage.add_rows("_files", [{**row, **known_by, "is_read": is_read}])
     for file in capture.notes:
-        with file.blamed():
+        with file.named_in_errors():
             file.read(stage, lambda _: None)
     for code, message in capture.warnings:
         stage.warn(code, message)

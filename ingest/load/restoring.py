@@ -7,20 +7,20 @@ from ...sql import warehouse
 from ...sql.engine import scratch
 from ...sql.engine.connections import spilling_connection
 from ...sql.engine.errors import CaptureError
-from ...sql.engine.holdings import Holding
+from ...sql.engine.file_sets import FileSet
 from ...sql.engine.queries import Query, fetch
 from ...sql.store.runs import Description, Run
 from ..readers import exported
 from ..readers.files import CaptureFile
 from . import storing
 from .identity import Identity
-from .matching import Related, Restore
+from .matching import RelatedRuns, Restore
 from .rebuilding import apply_program
 
 
-def restore(path: Path, file: CaptureFile, description: Description, back: Restore) -> Run:
+def restore(path: Path, file: CaptureFile, description: Description, to_restore: Restore) -> Run:
     with (
-        file.blamed(),
+        file.named_in_errors(),
         scratch.folder() as folder,
         closing(spilling_connection(folder)) as staged,
     ):
@@ -30,11 +30,11 @@ def restore(path: Path, file: CaptureFile, description: Description, back: Resto
         ).fetchall()
         if is_pruned and description.program is not None:
             raise CaptureError("has no events left, so its program cannot be changed")
-        files = Holding.of(fetch(staged, Query("FROM _files")).records())
+        files = FileSet.of(fetch(staged, Query("FROM _files")).records())
         identity = Identity(run_id, files, reader_version, has_events=not is_pruned)
         if path.exists():
             with warehouse.reading(path) as connection:
-                related = Related(connection, [identity], back)
+                related = RelatedRuns(connection, [identity], to_restore)
             if related.match(identity) is None and related.was_removed(identity):
                 return Run(run_id, name, "removed")
         if description.program is not None:  # rebuilt as it is stored, before any pruning
@@ -42,6 +42,6 @@ def restore(path: Path, file: CaptureFile, description: Description, back: Resto
                 "UPDATE _runs SET given_program = nullif(?, ''), model_version = 0",
                 [description.program],
             )
-        (run,) = storing.store(path, staged, [identity], description, back)
+        (run,) = storing.store(path, staged, [identity], description, to_restore)
     apply_program(path, [run], description.program)
     return run

@@ -117,14 +117,14 @@ def _store(
 def _load(
     lake: Lake, contents: Contents, path: Path, task: _Task, description: Description, restore: bool
 ) -> Iterable[Run | CaptureError]:
-    recall = partial(_recall, lake, contents, path)
+    copy_related = partial(_copy_related_runs, lake, contents, path)
     if not isinstance(task, Capture):
-        return trees.load_paths(path, [task], description, on_found=recall, restore=restore)
-    recall([task])
+        return trees.load_paths(path, [task], description, on_found=copy_related, restore=restore)
+    copy_related([task])
     return loading.load(path, [task], description, restore=Restore(restore, restore))
 
 
-def _recall(lake: Lake, contents: Contents, path: Path, captures: list[Capture]) -> None:
+def _copy_related_runs(lake: Lake, contents: Contents, path: Path, captures: list[Capture]) -> None:
     """Tells the scratch warehouse of the runs that share a file with these captures, so that the
     loader knows or updates them as it would in any warehouse."""
     related: set[str] = set()

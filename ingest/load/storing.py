@@ -11,11 +11,11 @@ from ...sql.store import pruning, runs
 from ...sql.store.runs import Description, Run
 from . import copying, repacked
 from .identity import Identity, unused_id
-from .matching import NOTHING_BACK, Related, Restore
+from .matching import RESTORE_NOTHING, RelatedRuns, Restore
 from .rebuilding import rebuild
 
 # Of the warnings, only a live collector's outlast reading the capture again.
-_SPENT = {"_reader_warnings": "code NOT IN ('region_lost', 'script_failed')"}
+_REPLACED_ROWS = {"_reader_warnings": "code NOT IN ('region_lost', 'script_failed')"}
 
 
 def store(
@@ -23,7 +23,7 @@ def store(
     staged: Connection,
     identities: Sequence[Identity],
     description: Description,
-    restore: Restore = NOTHING_BACK,
+    restore: Restore = RESTORE_NOTHING,
 ) -> list[Run]:
     """Stores these runs of a scratch DuckDB in one transaction. Its `_runs` has their rows, with
     the names that they would like and the programs that they were computed with."""
@@ -31,7 +31,7 @@ def store(
     with warehouse.writing(path, staged) as connection:
         taken = dict(connection.execute("SELECT run_id, name FROM _runs").fetchall())
         # Asked again under the lock, as another process may have stored a run meanwhile.
-        related = Related(connection, identities, restore, description.program)
+        related = RelatedRuns(connection, identities, restore, description.program)
         outcomes = {new.run_id: run for new in identities if (run := related.match(new))}
         unknown = [new.run_id for new in identities if new.run_id not in outcomes]
         outcomes |= repacked.older_runs(connection, unknown)
@@ -45,7 +45,7 @@ def store(
         to_prune = [] if restore.pruned else runs.pruned(connection, list(updated.values()))
 
         _register(connection, {k: run for k, run in outcomes.items() if run.status == "added"})
-        _renew(connection, {k: run.run_id for k, run in updated.items()})
+        _clear_for_update(connection, {k: run.run_id for k, run in updated.items()})
         if changed := {k: run.run_id for k, run in outcomes.items() if run.status != "known"}:
             copying.copy_in(connection, changed, CONTENT_TABLES)
         stored = runs.describe(connection, list(outcomes.values()), description)
@@ -86,7 +86,7 @@ def _register(connection: Connection, added: Mapping[str, Run]) -> None:
         )
 
 
-def _renew(connection: Connection, stored_ids: Mapping[str, str]) -> None:
+def _clear_for_update(connection: Connection, stored_ids: Mapping[str, str]) -> None:
     """Empties the runs whose content is replaced. They keep what the user said of them, and what
     was measured beside the capture. The staged statistics lack the latter, so are then outdated."""
     replaced = set(CONTENT_TABLES) - {*MEASURED_TABLES, "_files"}
@@ -105,7 +105,7 @@ def _renew(connection: Connection, stored_ids: Mapping[str, str]) -> None:
         )
         for table, key in MEASURED_TABLES.items():
             connection.execute(
-                f"DELETE FROM {table} WHERE run_id = $stored AND ({_SPENT.get(table, 'false')} "
+                f"DELETE FROM {table} WHERE run_id = $stored AND ({_REPLACED_ROWS.get(table, 'false')} "
                 f"OR {key} IN (SELECT {key} FROM memory.{table} WHERE run_id = $staged))",
                 ids,
             )

@@ -12,7 +12,7 @@ from ...sql.store.runs import Description, Run
 from ..find.captures import Capture
 from ..find.discovery import find_captures
 from ..find.gathering import gather
-from ..find.joining import APART
+from ..find.joining import NO_JOINING
 from ..find.joining import Joining as Joining
 from ..find.sources import Source
 from ..stage import Stages
@@ -27,7 +27,7 @@ def load_paths(
     inputs: Iterable[str | Source],
     description: Description,
     progress: Callable[[str, float], None] = lambda *_: None,
-    joining: Joining = APART,
+    joining: Joining = NO_JOINING,
     on_found: Callable[[list[Capture]], None] = lambda _: None,
     restore: bool = False,
 ) -> Iterator[Run | CaptureError]:
@@ -49,9 +49,9 @@ def load_paths(
             progress(capture.name, (places[capture] + fraction) / len(captures))
 
         if captures:
-            back = Restore(restore or _is_pointed_at(captures, inputs), restore)
+            to_restore = Restore(restore or _is_pointed_at(captures, inputs), restore)
             yield from loading.load(
-                path, captures, description, report, restore=back, new_stage=stages.take
+                path, captures, description, report, restore=to_restore, new_stage=stages.take
             )
 
 

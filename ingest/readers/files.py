@@ -14,7 +14,7 @@ import duckdb
 
 from ...sql.engine.errors import CaptureError
 from ...sql.engine.exhaustion import shortage
-from ...sql.engine.holdings import Digests
+from ...sql.engine.file_sets import Digests
 from ..stage import Stage, storable
 from .outline import Outline
 from .unpacking import chunks_of, plain_name
@@ -92,7 +92,7 @@ class CaptureFile:
         self.format.load().read(self, stage, progress)
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def named_in_errors(self) -> Iterator[None]:
         """Readers say what is wrong; this says with which file."""
         try:
             yield

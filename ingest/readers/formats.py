@@ -86,18 +86,18 @@ def recognise(head: bytes) -> Format | None:
     """The format of a file that starts so."""
     if found := _first_fitting(head):
         return found
-    typed = _as_typed(head)
+    typed = _as_plain_text(head)
     is_foreign = any(_fits(each.signature, start) for each in FOREIGN for start in (head, typed))
     return None if is_foreign else _first_fitting(typed)
 
 
-def recognise_holder(names: set[str]) -> Format | None:
+def recognise_container(names: set[str]) -> Format | None:
     """The format of a database or archive with these names in it."""
     return next((each for each in FORMATS if each.holds in names), None)
 
 
 def recognise_foreign(head: bytes, path: str, names: set[str]) -> Foreign | None:
-    starts = head, _as_typed(head)
+    starts = head, _as_plain_text(head)
     for each in FOREIGN:
         is_named_so = re.search(each.name, plain_name(path))
         if is_named_so or each.holds in names or any(_fits(each.signature, s) for s in starts):
@@ -107,7 +107,7 @@ def recognise_foreign(head: bytes, path: str, names: set[str]) -> Foreign | None
 
 def is_open_json(head: bytes) -> bool:
     """Whether it starts a JSON object and does not end it, so that a telling key may follow."""
-    start = _as_typed(head).lstrip()
+    start = _as_plain_text(head).lstrip()
     if not re.match(r'\{\s*"', start):
         return False
     try:
@@ -134,7 +134,7 @@ def claimed_by(path: str) -> Format | None:
     return next((each for each in FORMATS if plain.endswith(each.suffixes)), None)
 
 
-def _as_typed(head: bytes) -> str:
+def _as_plain_text(head: bytes) -> str:
     """Without what copying from a terminal or a page adds."""
     start = text.decode(head)
     return re.sub(r"\x1b\[[\d;]*m", "", start).replace("\xa0", " ")

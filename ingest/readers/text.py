@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 _JSON_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
-_TELLING_BYTES = 4
+_ENCODING_SNIFF_BYTES = 4
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
@@ -28,7 +28,7 @@ def decode(data: bytes) -> str:
 def pieces(chunks: Iterator[bytes]) -> Iterator[str]:
     """The text of a file too large to hold."""
     start = b""
-    while len(start) < _TELLING_BYTES and (chunk := next(chunks, b"")):
+    while len(start) < _ENCODING_SNIFF_BYTES and (chunk := next(chunks, b"")):
         start += chunk
     return codecs.iterdecode(chain([start], chunks), json.detect_encoding(start), __name__)
 

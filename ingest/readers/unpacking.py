@@ -26,7 +26,7 @@ def plain_name(name: str) -> str:
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[BinaryIO, BinaryIO]]:
     """The content, and the file as it lies."""
-    with nameless(path) as raw:
+    with open_without_name(path) as raw:
         yield xopen(raw, "rb", threads=0), raw
 
 
@@ -44,7 +44,7 @@ def as_plain_file(path: Path) -> Iterator[Path]:
         yield folder / "unpacked"
 
 
-def nameless(path: Path) -> BinaryIO:
+def open_without_name(path: Path) -> BinaryIO:
     """xopen would believe a file's name over its content."""
     return os.fdopen(os.open(path, os.O_RDONLY), "rb")
 

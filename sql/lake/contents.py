@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 from ..engine.connections import scratch_connection
-from ..engine.holdings import Holding
+from ..engine.file_sets import FileSet
 from ..engine.queries import Query, fetch
 from ..store import file
 from . import removals, tables
@@ -21,7 +21,7 @@ class Contents:
         self._lake = lake
 
     @cached_property
-    def by_run(self) -> dict[str, Holding]:
+    def by_run(self) -> dict[str, FileSet]:
         with (
             closing(scratch_connection()) as connection,
             file.empty(connection),
@@ -32,14 +32,14 @@ class Contents:
         grouped = defaultdict(list)
         for row in rows:
             grouped[row["run_id"]].append(row)
-        return {run_id: Holding.of(each) for run_id, each in grouped.items()}
+        return {run_id: FileSet.of(each) for run_id, each in grouped.items()}
 
     @cached_property
     def owners(self) -> dict[str, list[str]]:
         """The runs that hold a file, by its digest."""
         found = defaultdict(list)
-        for run_id, holding in self.by_run.items():
-            for digest in holding.digests:
+        for run_id, file_set in self.by_run.items():
+            for digest in file_set.digests:
                 found[digest].append(run_id)
         return dict(found)
 
@@ -52,7 +52,7 @@ class Contents:
         _ = self.owners, self._removed
         return self
 
-    def other_run_with(self, files: Holding, own_id: str) -> str | None:
+    def other_run_with(self, files: FileSet, own_id: str) -> str | None:
         sharing = (
             run_id for digest in sorted(files.digests) for run_id in self.owners.get(digest, ())
         )
@@ -65,5 +65,5 @@ class Contents:
             None,
         )
 
-    def was_removed(self, files: Holding) -> bool:
+    def was_removed(self, files: FileSet) -> bool:
         return any(map(files.is_within, self._removed))

@@ -10,7 +10,7 @@ import duckdb
 from ..engine import catalog, layouts, run_files, scratch
 from ..engine.connections import Connection
 from ..engine.errors import OpledgerError, QueryError, UnknownRunError, WarehouseError
-from ..engine.holdings import Holding
+from ..engine.file_sets import FileSet
 from ..engine.queries import Query, fetch
 from ..engine.tables import (
     CONTENT_TABLES,
@@ -60,7 +60,7 @@ def export(
         lake.sweep(run_id)
         removals.mark_restored(lake.folder, run_id, life)
         life = Life(life.generation + 1)
-    files = Holding.of(fetch(connection, Query("FROM _files WHERE run_id = ?", [run_id])).records())
+    files = FileSet.of(fetch(connection, Query("FROM _files WHERE run_id = ?", [run_id])).records())
     if contents and lake.manifest(run_id) is None:
         if (other := contents.other_run_with(files, run_id)) and (manifest := lake.manifest(other)):
             log.warning(
@@ -96,7 +96,7 @@ class _Merge:
     run_id: str
     life: Life
     ours: Row
-    files: Holding
+    files: FileSet
     fingerprints: dict[str, str]
     given: Description | None
     claimed: list[str] = field(default_factory=list)
@@ -146,7 +146,7 @@ class _Merge:
         if not self.fingerprints:
             return False, False
         if self.fingerprints.get("_files") != old.fingerprints.get("_files"):
-            stored = Holding.of(self._stored_rows(old, "_files"))
+            stored = FileSet.of(self._stored_rows(old, "_files"))
             if not self.files.covers(stored):
                 return False, False
             if not stored.covers(self.files):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from llvmlite import binding
 
-from opledger.ingest.readers.xplane import kernels, native, wire
+from opledger.ingest.readers.xplane import decoding, native, wire
 from opledger.ingest.readers.xplane.hlo_schema import message_class
 from support.xspace import event, host
 
@@ -53,7 +53,7 @@ def test_the_machine_code_has_no_undefined_symbols(code):
     sections = binding.ObjectFileRef.from_data(code).sections()
     (table,) = (each.data() for each in sections if each.name() == b".symtab")
     in_sections = [section for name, section in struct.iter_unpack("<I2xH16x", table) if name]
-    assert len(in_sections) >= len(kernels.ENTRY_POINTS)
+    assert len(in_sections) >= len(decoding.ENTRY_POINTS)
     assert all(in_sections)
 
 

@@ -63,7 +63,7 @@ class Recorder(Stage):
     def add_lists(self, table, columns):
         self.added.append((table, repr(sorted(columns.items()))))
 
-    def take_back(self, *what):
+    def delete_rows(self, *what):
         self.added.append(what)
 
     def add_columns(self, table, columns):

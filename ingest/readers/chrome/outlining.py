@@ -34,7 +34,7 @@ def outline(file: CaptureFile) -> Outline:
     return Outline(**fields | {"threads": tuple(fields["threads"])})
 
 
-def telling_slices(file: CaptureFile) -> dict[int, int] | None:
+def sample_slices(file: CaptureFile) -> dict[int, int] | None:
     """The longest of its first slices: each one's start under its duration, in picoseconds. None if
     the trace is PyTorch's."""
     trace = open_trace(file)

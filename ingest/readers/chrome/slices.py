@@ -38,7 +38,7 @@ def not_an_event(number: int) -> CaptureError:
     )
 
 
-class _Shape(NamedTuple):
+class _ArgLayout(NamedTuple):
     """How to take apart the args of slices that have the same arg names."""
 
     numeric: list[str]
@@ -73,8 +73,8 @@ class Slices:
         self.skipped: Counter[str] = Counter()
         self._open: dict[tuple[str, str], list[Record]] = defaultdict(list)
         self._last_us = float("-inf")
-        self._shapes: dict[tuple[str, ...], _Shape] = {}
-        self._waiting: list[_Shape] = []
+        self._layouts: dict[tuple[str, ...], _ArgLayout] = {}
+        self._waiting: list[_ArgLayout] = []
 
     def add(self, records: list[Any]) -> None:
         for record in records:
@@ -126,36 +126,36 @@ class Slices:
     def _add_slice(self, record: Record, duration_us: float) -> None:
         args = record.get("args") or {}
         # The shortcut for a slice like an earlier one: the same text, and other whole numbers.
-        shape = self._shapes.get(tuple(args))
-        if shape is None or not self._add_like(shape, record, args):
+        layout = self._layouts.get(tuple(args))
+        if layout is None or not self._add_like(layout, record, args):
             self._add_anew(record, args)
         self.start_us.append(float(record["ts"]))
         self.duration_us.append(duration_us)
 
-    def _add_like(self, shape: "_Shape", record: Record, args: Record) -> bool:
+    def _add_like(self, layout: "_ArgLayout", record: Record, args: Record) -> bool:
         try:
-            kind = shape.kinds[_THREAD_AND_NAME(record), shape.texts(args)]
-            texts = shape.numbers(args)
-            if texts and not shape.are_whole(",".join(texts)):
+            kind = layout.kinds[_THREAD_AND_NAME(record), layout.texts(args)]
+            texts = layout.numbers(args)
+            if texts and not layout.are_whole(",".join(texts)):
                 return False
         except (KeyError, TypeError):
             return False
-        if not shape.waiting_rows:
-            self._waiting.append(shape)
-        shape.waiting_rows.append(len(self.kind))
-        shape.waiting_texts.extend(texts)
+        if not layout.waiting_rows:
+            self._waiting.append(layout)
+        layout.waiting_rows.append(len(self.kind))
+        layout.waiting_texts.extend(texts)
         self.kind.append(kind)
         return True
 
     def _convert_waiting(self) -> None:
         """A column at a time, which is quicker than a slice at a time."""
         while self._waiting:
-            shape = self._waiting.pop()
-            for place, (rows, column) in enumerate(shape.columns):
-                rows.fromlist(shape.waiting_rows)
-                column.fromlist(list(map(int, shape.waiting_texts[place :: len(shape.columns)])))
-            shape.waiting_rows.clear()
-            shape.waiting_texts.clear()
+            layout = self._waiting.pop()
+            for place, (rows, column) in enumerate(layout.columns):
+                rows.fromlist(layout.waiting_rows)
+                column.fromlist(list(map(int, layout.waiting_texts[place :: len(layout.columns)])))
+            layout.waiting_rows.clear()
+            layout.waiting_texts.clear()
 
     def _add_anew(self, record: Record, args: Record) -> None:
         key = [record.get("pid", 0), record.get("tid", 0), record.get("name", "")]
@@ -179,16 +179,16 @@ class Slices:
     def _remember(
         self, place: tuple[Any, ...], args: Record, numeric: list[str], kind: int
     ) -> None:
-        shape = self._shapes.get(tuple(args))
-        if shape is None and all((name, "q") in self.numbers for name in numeric):
+        layout = self._layouts.get(tuple(args))
+        if layout is None and all((name, "q") in self.numbers for name in numeric):
             columns = [self.numbers[name, "q"] for name in numeric]
             texts = _getter([name for name in args if name not in numeric])
             are_whole = re.compile(",".join([_WHOLE_NUMBER] * len(numeric))).fullmatch
-            shape = self._shapes[tuple(args)] = _Shape(
+            layout = self._layouts[tuple(args)] = _ArgLayout(
                 numeric, texts, _getter(numeric), columns, are_whole, {}, [], []
             )
-        if shape is not None and shape.numeric == numeric:
-            shape.kinds[place, shape.texts(args)] = kind
+        if layout is not None and layout.numeric == numeric:
+            layout.kinds[place, layout.texts(args)] = kind
 
     def _add_number(self, name: str, value: Any) -> bool:
         if type(value) is str and (number := _NUMBER.fullmatch(value)):

@@ -56,7 +56,7 @@ def store(timeline: Timeline, process: Process, stage: Stage, host_id: int) -> N
     is_range = (timeline.categories() == RANGE)[events.kind]
     numbers = {"Sequence number": is_range, "bytes": ~is_range}
     rows.add(events, for_each(events.kind, ids_of), numbers)
-    if any(_is_pytorchs(kind) for kind in timeline.kinds if kind.pid == process.pid):
+    if any(_is_from_pytorch(kind) for kind in timeline.kinds if kind.pid == process.pid):
         stage.add_properties({"framework": "pytorch"})
 
 
@@ -79,5 +79,5 @@ def _described(kind: Kind) -> tuple[str, Stats]:
     return kind.name, {"cat": "user_annotation"}
 
 
-def _is_pytorchs(kind: Kind) -> bool:
+def _is_from_pytorch(kind: Kind) -> bool:
     return kind.domain == ranges.BY_PYTORCH or "at::native::" in kind.name

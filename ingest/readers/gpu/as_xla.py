@@ -173,7 +173,7 @@ def _host_events(kinds: list[Kind], marks: Events) -> Iterator[_HostEvent]:
     for number, start, end in zip(*(column.tolist() for column in marks[:3]), strict=True):
         kind = kinds[number]
         last = latest.get(kind.lane)
-        if last and start < last.end and ranges.is_xlas(kind.name):
+        if last and start < last.end and ranges.is_xla_range(kind.name):
             continue  # a part of that compilation
         if compiled := ranges.compilation_of(kind.name):
             program, is_second_part = compiled
@@ -188,7 +188,7 @@ def _host_events(kinds: list[Kind], marks: Events) -> Iterator[_HostEvent]:
                 yield kind, start, end, f"{module.name}:XLA GPU module", {"_src": 1}, NONE
         elif step := _STEP.fullmatch(kind.name):
             yield kind, start, end, step[1], {"_r": 1}, int(step[2])
-        elif kind.domain != "NCCL" and not ranges.is_xlas(kind.name):
+        elif kind.domain != "NCCL" and not ranges.is_xla_range(kind.name):
             yield kind, start, end, kind.name, {}, NONE
     for each in compilations:
         stretch = each.kind, each.start, each.end

@@ -28,7 +28,7 @@ class Database:
         self._connection.execute("PRAGMA trusted_schema = OFF")
         self._steps_left = limits.MAX_SQLITE_STEPS_PER_BYTE * max(size, 1 << 20)
         self._rows_left = max(size, 1 << 20)
-        self._connection.set_progress_handler(self._is_spent, _STEPS_PER_CHECK)
+        self._connection.set_progress_handler(self._is_over_budget, _STEPS_PER_CHECK)
 
     def close(self) -> None:
         self._connection.close()
@@ -46,7 +46,7 @@ class Database:
         while batch := cursor.fetchmany(1000):
             self._rows_left -= len(batch)
             if self._rows_left < 0:
-                raise _endless()
+                raise _too_much_work()
             yield from batch
 
     def rows_of(self, table: str, *columns: str, rest: str = "") -> Iterator[tuple[Any, ...]]:
@@ -76,7 +76,7 @@ class Database:
                 f"SELECT min(rowid) FROM {table} WHERE rowid >= ? + ?", first, _ROWS_AT_ONCE
             )
 
-    def _is_spent(self) -> bool:
+    def _is_over_budget(self) -> bool:
         self._steps_left -= _STEPS_PER_CHECK
         return self._steps_left < 0
 
@@ -86,7 +86,7 @@ class Database:
             yield
         except (sqlite3.Error, UnicodeDecodeError) as error:  # its message may quote the damage
             if self._steps_left < 0:
-                raise _endless() from error
+                raise _too_much_work() from error
             # SQLite swallows a Ctrl-C that arrives in its progress handler.
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT:
                 raise KeyboardInterrupt from error
@@ -115,7 +115,7 @@ def _whole_numbers(text: str) -> Any:
     return numbers
 
 
-def _endless() -> CaptureError:
+def _too_much_work() -> CaptureError:
     return CaptureError("has a view that takes far more work than a file of its size can need")
 
 

@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any
 
 from ..xplane.hlo import Columns
-from ..xplane.hlo_details import configured
+from ..xplane.hlo_details import from_config
 
 UNKNOWN_SHAPE = "?"
 
@@ -20,7 +20,7 @@ _COMPUTATION = re.compile(r"%?([\w.-]+) (?:\(.*)?\{")
 _CALLED = re.compile(r"\b(?:calls|to_apply|body|condition|select|scatter)=%?([\w.-]+)")
 _ARRAY = re.compile(r"\w+\[[\d,]*\]")
 # Their results begin with their operands' shapes.
-_SHAPE_KEEPERS = re.compile(r"copy|all-reduce(-start)?|(all-gather|collective-permute)-start")
+_SHAPE_PRESERVING = re.compile(r"copy|all-reduce(-start)?|(all-gather|collective-permute)-start")
 
 
 @dataclass
@@ -113,7 +113,7 @@ def _stated_shapes(
     shapes = {}
     for thunk in thunks:
         shapes[thunk.name] = thunk.shape
-        if _SHAPE_KEEPERS.fullmatch(thunk.opcode):
+        if _SHAPE_PRESERVING.fullmatch(thunk.opcode):
             shapes |= zip(thunk.operands, _ARRAY.findall(thunk.shape), strict=False)
         elif thunk.opcode in ("fusion", "call", "async-start"):
             members = computations.get(next(iter(called_by(thunk.rest)), ""), [])
@@ -156,7 +156,7 @@ def _row(each: _Instruction) -> dict[str, Any]:
         row["output_dimensions"] = list(map(result.index, ["b", *axes]))
         row["group_size"] = math.prod(int(count or 1) for count in groups_of)
     if each.opcode == "custom-call":
-        row |= configured(each.rest.encode())
+        row |= from_config(each.rest.encode())
         row.setdefault("stated_flops", _product_flops(each))
     return row
 

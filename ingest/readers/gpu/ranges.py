@@ -62,7 +62,7 @@ def is_autotuning(title: str) -> bool:
     )
 
 
-def is_xlas(title: str) -> bool:
+def is_xla_range(title: str) -> bool:
     return bool(_XLA.match(title))
 
 
@@ -91,7 +91,7 @@ def _describe(
     if layer := _LAYER.match(text):
         text = layer[1]
     is_told = module_of(text) or thunk_of(text) or is_autotuning(text)
-    if not text or (is_xlas(text) and not is_told):  # a pass of the compiler
+    if not text or (is_xla_range(text) and not is_told):  # a pass of the compiler
         return None
     if domain in ("NCCL", "RCCL") or re.match("nccl[A-Z]", text):
         # Its other calls would hide the range that says which collective a group of them is.

@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from ....sql.engine.errors import CaptureError
 from ...stage import Stage
 from ..event_columns import KIND_STATS, MAX_TIME_PS, STAT_COLUMNS
-from . import kernels
+from . import decoding
 from .names import Names
 from .native import runner
 from .stats import stat_maps
 from .wire import Bytes, Ints, Messages, is_done, new_state
 
 _BATCH_EVENTS = 1 << 18
-_ROLES = {name: kernels.FIRST_STAT_COLUMN + n for n, name in enumerate(STAT_COLUMNS)}
-_OPTIONAL_COLUMNS = {"occurrences": kernels.OCCURRENCES} | {
+_ROLES = {name: decoding.FIRST_STAT_COLUMN + n for n, name in enumerate(STAT_COLUMNS)}
+_OPTIONAL_COLUMNS = {"occurrences": decoding.OCCURRENCES} | {
     column: _ROLES[name] for name, column in STAT_COLUMNS.items()
 }
 
@@ -48,12 +48,12 @@ class EventDecoder:
         size = int((lines.spans[:, 1] - lines.spans[:, 0]).sum())
         capacity = min(_BATCH_EVENTS, size // 2 + 1)
         self._state = new_state(len(lines.spans), capacity)
-        self._state[kernels.STAT_COUNT] = len(stat_names)
-        self._state[kernels.NUMBER_CAPACITY] = capacity
-        self._out = np.empty((kernels.FIRST_STAT_COLUMN + len(_ROLES), capacity), np.int64)
-        self._numbers = np.empty((capacity, kernels.NUMBER_COLUMNS), np.int64)
-        most_kinds = min(kernels.MAX_KINDS, capacity)
-        self._state[kernels.SLOTS] = slots = 1 << most_kinds.bit_length()
+        self._state[decoding.STAT_COUNT] = len(stat_names)
+        self._state[decoding.NUMBER_CAPACITY] = capacity
+        self._out = np.empty((decoding.FIRST_STAT_COLUMN + len(_ROLES), capacity), np.int64)
+        self._numbers = np.empty((capacity, decoding.NUMBER_COLUMNS), np.int64)
+        most_kinds = min(decoding.MAX_KINDS, capacity)
+        self._state[decoding.SLOTS] = slots = 1 << most_kinds.bit_length()
         self._kinds = np.zeros(slots + most_kinds + 1, np.int64)
         self._arena = np.empty(size + 1, np.uint8)
         self._kind_ids = np.zeros(0, np.int32)
@@ -73,40 +73,40 @@ class EventDecoder:
                 *(stats, self._numbers, self._kinds, self._arena),
             )
             done = is_done(code, state)
-            if state[kernels.ROWS]:
+            if state[decoding.ROWS]:
                 self._store_new_kinds()
                 self._store_events()
             elif not done:
                 raise CaptureError(f"has an event with over {_BATCH_EVENTS:,} stats")
-            if state[kernels.KINDS] == kernels.MAX_KINDS:
+            if state[decoding.KINDS] == decoding.MAX_KINDS:
                 self._kind_ids = self._kind_ids[:0]
                 self._kinds[:] = 0  # starting afresh keeps the table's size fixed
-                state[[kernels.KINDS, kernels.ARENA_USED]] = 0
-            on_batch(int(spans[-1, 1] if done else state[kernels.POSITION]))
+                state[[decoding.KINDS, decoding.ARENA_USED]] = 0
+            on_batch(int(spans[-1, 1] if done else state[decoding.POSITION]))
 
     def _store_events(self) -> None:
-        count = int(self._state[kernels.ROWS])
+        count = int(self._state[decoding.ROWS])
         out = self._out[:, :count]
         first_id = self._stage.reserve("event_id", count)
-        self._zero_bad_times(out[kernels.OFFSET], -MAX_TIME_PS)
-        self._zero_bad_times(out[kernels.DURATION], 0)
-        is_plain = out[kernels.PRESENT] == 0
+        self._zero_bad_times(out[decoding.OFFSET], -MAX_TIME_PS)
+        self._zero_bad_times(out[decoding.DURATION], 0)
+        is_plain = out[decoding.PRESENT] == 0
         for table, rows in (("_plain_events", is_plain), ("_events", ~is_plain)):
             if rows.any():
                 self._stage.add_columns(table, self._columns(np.flatnonzero(rows), first_id))
-        if self._state[kernels.NUMBERS]:
+        if self._state[decoding.NUMBERS]:
             self._store_numbers(first_id)
 
     def _columns(self, rows: Ints, first_id: int) -> dict[str, Any]:
-        lines = self._out[kernels.LINE].take(rows)
+        lines = self._out[decoding.LINE].take(rows)
         columns: dict[str, Any] = {
             "event_id": (rows + first_id).astype(np.int32),
             "line_id": self._lines.ids.take(lines),
-            "kind_id": self._kind_ids.take(self._out[kernels.KIND].take(rows)),
-            "start_ps": self._out[kernels.OFFSET].take(rows) + self._lines.start_ps.take(lines),
-            "duration_ps": self._out[kernels.DURATION].take(rows),
+            "kind_id": self._kind_ids.take(self._out[decoding.KIND].take(rows)),
+            "start_ps": self._out[decoding.OFFSET].take(rows) + self._lines.start_ps.take(lines),
+            "duration_ps": self._out[decoding.DURATION].take(rows),
         }
-        present = self._out[kernels.PRESENT].take(rows)
+        present = self._out[decoding.PRESENT].take(rows)
         any_present = int(np.bitwise_or.reduce(present))
         for name, column in _OPTIONAL_COLUMNS.items():
             if any_present >> column & 1:
@@ -124,8 +124,8 @@ class EventDecoder:
             times[bad] = 0
 
     def _store_numbers(self, first_event_id: int) -> None:
-        event, stat, value_field, bits = self._numbers[: self._state[kernels.NUMBERS]].T.copy()
-        variant = 2 * stat + (value_field == kernels.UINT64)
+        event, stat, value_field, bits = self._numbers[: self._state[decoding.NUMBERS]].T.copy()
+        variant = 2 * stat + (value_field == decoding.UINT64)
         stat_ids = np.zeros(2 * len(self._stat_ids), np.int32)
         new_names = []
         for index in np.flatnonzero(np.bincount(variant)).tolist():
@@ -135,7 +135,7 @@ class EventDecoder:
             if is_new:
                 new_names.append({"stat_id": stat_id, "name": name, "is_unsigned": is_unsigned})
         self._stage.add_rows("_stat_names", new_names)
-        is_real = value_field == kernels.DOUBLE
+        is_real = value_field == decoding.DOUBLE
         self._stage.add_columns(
             "_event_stats",
             {
@@ -147,8 +147,8 @@ class EventDecoder:
         )
 
     def _store_new_kinds(self) -> None:
-        known, count = len(self._kind_ids), int(self._state[kernels.KINDS])
-        bounds = self._kinds[self._state[kernels.SLOTS] :][known : count + 1]
+        known, count = len(self._kind_ids), int(self._state[decoding.KINDS])
+        bounds = self._kinds[self._state[decoding.SLOTS] :][known : count + 1]
         kinds = Messages.scan(self._arena, np.column_stack([bounds[:-1], bounds[1:]]))
         stats = stat_maps(kinds, 4, self._stat_names).tolist()
         name_ids, shared = self._names.ids(kinds.integers(1).tolist()), self._names.shared
@@ -166,5 +166,5 @@ class EventDecoder:
 
 def _role(stat_name: str) -> int:
     return _ROLES.get(
-        stat_name, kernels.PART_OF_KIND if stat_name in KIND_STATS else kernels.LISTED
+        stat_name, decoding.PART_OF_KIND if stat_name in KIND_STATS else decoding.LISTED
     )

@@ -112,7 +112,7 @@ def _details(found: Messages, spans: Ints, module: Any) -> Columns:
     columns: dict[str, list[Any]] = defaultdict(lambda: [None] * found.count)
     columns["detail"] = details.tolist()
     opcodes, opcode_of = distinct(_blobs(found, 2))
-    has_details = [hlo_details.apply_to(each.decode(errors="replace")) for each in opcodes]
+    has_details = [hlo_details.has_details_for(each.decode(errors="replace")) for each in opcodes]
     for row in np.flatnonzero(np.array(has_details)[opcode_of]).tolist():
         encoded = found.data[slice(*spans[row])].tobytes()
         instruction = message_class("Instruction").FromString(encoded)

@@ -16,7 +16,7 @@ _DIMENSIONS = rb'"lhs_%s_dimensions"\s*:\s*\[([^\]]*)\]'
 _ESTIMATE = rb'(?s)cost_estimate.{0,400}?"%s\\?"\s*:\s*\\?"?(\d{1,30})'
 
 
-def apply_to(opcode: str) -> bool:
+def has_details_for(opcode: str) -> bool:
     return opcode in (*_DOTS, "custom-call", *_WINDOWED) or opcode.startswith(_GROUPED)
 
 
@@ -38,7 +38,7 @@ def of(instruction: Any, module: Any) -> Details:
         return _window(instruction) | (_dilation(instruction) if opcode == "convolution" else {})
     if opcode == "custom-call":
         window = _window(instruction) if instruction.HasField("convolution") else {}
-        return window | configured(_config(instruction, module))
+        return window | from_config(_config(instruction, module))
     return {"group_size": _group_size(instruction)}
 
 
@@ -75,7 +75,7 @@ def _config(instruction: Any, module: Any) -> bytes:
     return config
 
 
-def configured(config: bytes) -> Details:
+def from_config(config: bytes) -> Details:
     has_algorithm = re.search(rb'"algorithm"\s*:\s*"ALG_DOT', config) is not None
     details: Details = {
         "precision": _precision(b'"HIGHEST"' in config, has_algorithm=has_algorithm)

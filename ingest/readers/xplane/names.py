@@ -8,7 +8,7 @@ import numpy as np
 
 from ...columns import Column, Texts
 from ...stage import Stage
-from . import kernels
+from . import decoding
 from .stats import stat_maps
 from .wire import Messages
 
@@ -64,7 +64,7 @@ class Names:
         owners, spans = metadata.repeated(5)
         stats = Messages.scan(self._data, spans)
         stat_ids = stats.integers(1)
-        values = stats.integers(kernels.UINT64) | stats.integers(kernels.INT64)
+        values = stats.integers(decoding.UINT64) | stats.integers(decoding.INT64)
         found = np.zeros((3, len(keys)), np.int64)
         for row, name in zip(found, ("program_id", "symbol_id", "flops"), strict=True):
             chosen = np.isin(stat_ids, [k for k, each in self._stat_names.items() if each == name])

@@ -18,7 +18,7 @@ import numpy as np
 
 from ....sql.engine import user_cache
 from ....sql.engine.exhaustion import require_room, shortage
-from . import kernels
+from . import decoding
 
 log = logging.getLogger("opledger")
 
@@ -52,7 +52,7 @@ class _Runner:
                 log.warning("The decoder runs as plain Python, which is slow: %s", error)
 
     def _object_code(self) -> bytes | None:
-        sources = (Path(each).read_text("utf-8") for each in (kernels.__file__, __file__))
+        sources = (Path(each).read_text("utf-8") for each in (decoding.__file__, __file__))
         tools = (version("numba"), version("llvmlite"), sys.platform, platform.machine())
         kept = user_cache.place_for("decoder.o", *sources, *tools)
         code = user_cache.read(kept)
@@ -65,7 +65,7 @@ class _Runner:
     def call(self, name: str, *arrays: np.ndarray[Any, Any]) -> int:
         if name in self._compiled:
             return self._compiled[name](*[array.ctypes.data for array in arrays])
-        return int(getattr(kernels, name)(*(array.reshape(-1).data for array in arrays)))
+        return int(getattr(decoding, name)(*(array.reshape(-1).data for array in arrays)))
 
 
 runner = _Runner()
@@ -95,13 +95,13 @@ def _compile() -> bytes:
     from llvmlite import binding
     from numba.extending import register_jitable
 
-    for helper in kernels.HELPERS:
+    for helper in decoding.HELPERS:
         register_jitable(forceinline=True)(helper)
     pointers = {"b": numba.types.CPointer(numba.uint8), "q": numba.types.CPointer(numba.int64)}
     module = binding.parse_assembly("")
-    for name, arguments in kernels.ENTRY_POINTS.items():
+    for name, arguments in decoding.ENTRY_POINTS.items():
         signature = numba.int64(*(pointers[letter] for letter in arguments))
-        function = numba.cfunc(signature, error_model="numpy")(getattr(kernels, name))
+        function = numba.cfunc(signature, error_model="numpy")(getattr(decoding, name))
         part = binding.parse_assembly(function.inspect_llvm())
         part.get_function(function.native_name).name = f"opledger_{name}"
         module.triple, module.data_layout = part.triple, part.data_layout
@@ -122,7 +122,7 @@ def _load(code: bytes) -> tuple[Any, dict[str, Callable[..., int]]]:
     engine.add_object_file(binding.ObjectFileRef.from_data(code))
     engine.finalize_object()
     functions: dict[str, Callable[..., int]] = {}
-    for name, arguments in kernels.ENTRY_POINTS.items():
+    for name, arguments in decoding.ENTRY_POINTS.items():
         if not (address := engine.get_function_address(f"opledger_{name}")):
             raise RuntimeError(f"its machine code lacks {name}")
         signature = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * len(arguments))

@@ -27,7 +27,9 @@ def outline_of(
     )
 
 
-def has_most(spaces: Iterable[tuple[memoryview, set[int]]], starts_ps: dict[int, int]) -> bool:
+def has_most_slices(
+    spaces: Iterable[tuple[memoryview, set[int]]], starts_ps: dict[int, int]
+) -> bool:
     """Whether over half of some slices are events, as a viewer may add slices of its own.
 
     Each space comes with its lines' starts in ns, and each slice's start is under its duration. A

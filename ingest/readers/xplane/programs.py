@@ -26,7 +26,7 @@ def add(
                 flat = {k: column_of(v) if isinstance(v, list) else v for k, v in columns.items()}
                 stage.add_buffers(table, {**flat, "module_id": np.full(count, module_id)})
     except HloError:
-        stage.take_back("_hlo_instructions", "module_id", module_id)
+        stage.delete_rows("_hlo_instructions", "module_id", module_id)
         stage.warn("damaged_hlo", f"{shown_as} is damaged.")
     row = {"program_id": program_id, "name": name, "module_id": module_id}
     stage.add_rows("_hlo_programs", [{"host_id": host_id, **row}])

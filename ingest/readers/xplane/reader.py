@@ -15,7 +15,7 @@ from ...stage import Stage
 from ..event_columns import MAX_TIME_PS
 from ..files import CaptureFile, Progress
 from ..outline import Outline
-from . import hlo, kernels, outlining, programs
+from . import decoding, hlo, outlining, programs
 from .events import EventDecoder, Lines
 from .names import Names
 from .native import runner
@@ -56,7 +56,7 @@ def outline(file: CaptureFile) -> Outline:
 
 
 def has_slices(file: CaptureFile, starts_ps: dict[int, int]) -> bool:
-    return outlining.has_most([with_line_starts(memoryview(_mapped(file)))], starts_ps)
+    return outlining.has_most_slices([with_line_starts(memoryview(_mapped(file)))], starts_ps)
 
 
 def with_line_starts(space: memoryview) -> tuple[memoryview, set[int]]:
@@ -146,8 +146,8 @@ class HostReader:
             if plane.lines.count:
                 self._read_events(plane, plane_id, on_batch)
 
-    def _plane_id(self, plane: _Plane, namesakes: int) -> int:
-        key = (plane.name, namesakes)
+    def _plane_id(self, plane: _Plane, same_name_count: int) -> int:
+        key = (plane.name, same_name_count)
         if key not in self._plane_ids:
             self._plane_ids[key] = self._stage.reserve("plane_id")
             row = {"host_id": self._host_id, "name": plane.name, "stats": plane.stats}
@@ -186,8 +186,8 @@ class HostReader:
         for native_id, name, display_name in zip(
             plane.lines.integers(1).tolist(), *map(plane.lines.strings, (2, 11)), strict=True
         ):
-            seen[native_id, name] = namesakes = seen.get((native_id, name), -1) + 1
-            key = (plane_id, native_id, name, namesakes)
+            seen[native_id, name] = same_name_count = seen.get((native_id, name), -1) + 1
+            key = (plane_id, native_id, name, same_name_count)
             if key not in self._line_ids:
                 self._line_ids[key] = self._stage.reserve("line_id")
                 row = {"plane_id": plane_id, "name": name or display_name, "native_id": native_id}
@@ -236,7 +236,7 @@ def _diagnose(data: Bytes, error: WireError, *, at_top_level: bool) -> str:
             f"is damaged at byte {head.index(_REPLACEMENT_CHARACTER)}: it looks re-encoded as "
             "UTF-8 text. Copy it again in binary mode"
         )
-    if at_top_level and error.code != kernels.BAD_TAG and data[error.position] >> 3 in range(1, 5):
+    if at_top_level and error.code != decoding.BAD_TAG and data[error.position] >> 3 in range(1, 5):
         return (
             f"is truncated: it ends at byte {len(data):,}, inside the part that starts at byte "
             f"{error.position:,}. Copy it again, or wait until the profiler has finished writing"

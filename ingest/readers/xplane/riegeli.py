@@ -35,7 +35,7 @@ def outline(file: CaptureFile) -> Outline:
 
 
 def has_slices(file: CaptureFile, starts_ps: dict[int, int]) -> bool:
-    return outlining.has_most(map(with_line_starts, _spaces(file)), starts_ps)
+    return outlining.has_most_slices(map(with_line_starts, _spaces(file)), starts_ps)
 
 
 def _spaces(file: CaptureFile, progress: Progress = lambda _: None) -> Iterator[memoryview]:

@@ -3,15 +3,15 @@
 import numpy as np
 
 from ...columns import Flags, Maps, Texts, offsets_of
-from . import kernels
+from . import decoding
 from .wire import Bytes, Ints, Messages, distinct, pairs, taken, texts_at
 
 HLO_STATS = ("Hlo Proto", "HLO Proto")
 
 _NUMBERS = (
-    (kernels.DOUBLE, kernels.FIXED64, np.float64),
-    (kernels.UINT64, kernels.VARINT, np.uint64),
-    (kernels.INT64, kernels.VARINT, np.int64),
+    (decoding.DOUBLE, decoding.FIXED64, np.float64),
+    (decoding.UINT64, decoding.VARINT, np.uint64),
+    (decoding.INT64, decoding.VARINT, np.int64),
 )
 
 
@@ -42,7 +42,7 @@ def hlo_protos(messages: Messages, field: int, names: dict[int, str]) -> dict[in
     stat_ids = stats.integers(1).tolist()
     return {
         int(owners[stat]): stats.data[start:end]
-        for stat, _, _, start, end in stats.rows(kernels.BLOB).tolist()
+        for stat, _, _, start, end in stats.rows(decoding.BLOB).tolist()
         if names.get(stat_ids[stat]) in HLO_STATS
     }
 
@@ -57,21 +57,21 @@ def _keys(stats: Messages, names: dict[int, str]) -> tuple[list[str], Ints]:
 def _values(stats: Messages, names: dict[int, str], is_hlo: Flags) -> tuple[Texts, Ints]:
     """Texts, and each stat's place among them. A number is spelled once, however many have it."""
     spelled, place_of = [""], np.zeros(stats.count, np.int64)
-    for number, wire_type, dtype in (*_NUMBERS, (kernels.REFERENCE, kernels.VARINT, None)):
+    for number, wire_type, dtype in (*_NUMBERS, (decoding.REFERENCE, decoding.VARINT, None)):
         if not len(rows := stats.rows(number, wire_type)):
             continue
-        bits, which = np.unique(rows[:, kernels.VALUE], return_inverse=True)
-        place_of[rows[:, kernels.OWNER]] = len(spelled) + which
+        bits, which = np.unique(rows[:, decoding.VALUE], return_inverse=True)
+        place_of[rows[:, decoding.OWNER]] = len(spelled) + which
         if dtype:
             spelled += map(str, bits.view(dtype).tolist())
         else:
             spelled += (names.get(stat_id, "") for stat_id in bits.tolist())
-    blobs, view = stats.rows(kernels.BLOB), stats.data.data
-    blobs = blobs[~is_hlo[blobs[:, kernels.OWNER]]]
-    spelled += [view[start:end].hex() for start, end in pairs(blobs[:, kernels.VALUE :])]
-    strings = stats.rows(kernels.STRING)
-    place_of[strings[:, kernels.OWNER]] = len(spelled) + np.arange(len(strings))
-    place_of[blobs[:, kernels.OWNER]] = len(spelled) - len(blobs) + np.arange(len(blobs))
-    first, second = Texts.of(spelled), texts_at(stats.data, strings[:, kernels.VALUE :])
+    blobs, view = stats.rows(decoding.BLOB), stats.data.data
+    blobs = blobs[~is_hlo[blobs[:, decoding.OWNER]]]
+    spelled += [view[start:end].hex() for start, end in pairs(blobs[:, decoding.VALUE :])]
+    strings = stats.rows(decoding.STRING)
+    place_of[strings[:, decoding.OWNER]] = len(spelled) + np.arange(len(strings))
+    place_of[blobs[:, decoding.OWNER]] = len(spelled) - len(blobs) + np.arange(len(blobs))
+    first, second = Texts.of(spelled), texts_at(stats.data, strings[:, decoding.VALUE :])
     offsets = np.append(first.offsets[:-1], second.offsets + first.offsets[-1])
     return Texts(offsets, np.append(first.data, second.data)), place_of

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...columns import Lists, Texts, offsets_of
-from . import kernels
+from . import decoding
 from .native import runner
 
 Bytes = NDArray[np.uint8]
@@ -18,9 +18,9 @@ Ints = NDArray[np.int64]
 
 _FIELDS_PER_CALL = 1 << 15
 _CAUSES = {
-    kernels.BAD_VARINT: "a number is cut off or too long",
-    kernels.BAD_TAG: "a field has an impossible tag",
-    kernels.OVERRUN: "a field runs past the end of its message",
+    decoding.BAD_VARINT: "a number is cut off or too long",
+    decoding.BAD_TAG: "a field has an impossible tag",
+    decoding.OVERRUN: "a field runs past the end of its message",
 }
 
 
@@ -32,16 +32,16 @@ class WireError(Exception):
 
 
 def new_state(span_count: int, capacity: int) -> Ints:
-    state = np.zeros(kernels.STATE_SIZE, np.int64)
-    state[kernels.SPAN_COUNT], state[kernels.CAPACITY] = span_count, capacity
-    state[kernels.POSITION] = -1
+    state = np.zeros(decoding.STATE_SIZE, np.int64)
+    state[decoding.SPAN_COUNT], state[decoding.CAPACITY] = span_count, capacity
+    state[decoding.POSITION] = -1
     return state
 
 
 def is_done(code: int, state: Ints) -> bool:
-    if code > kernels.FULL:
-        raise WireError(code, int(state[kernels.POSITION]))
-    return code == kernels.DONE
+    if code > decoding.FULL:
+        raise WireError(code, int(state[decoding.POSITION]))
+    return code == decoding.DONE
 
 
 class Messages:
@@ -51,35 +51,35 @@ class Messages:
         self.data = data
         self.count = count
         self._fields = fields
-        self._tags = fields[:, kernels.NUMBER] << 3 | fields[:, kernels.WIRE_TYPE]
+        self._tags = fields[:, decoding.NUMBER] << 3 | fields[:, decoding.WIRE_TYPE]
 
     @classmethod
     def scan(cls, data: Bytes, spans: Ints, *, skip: int = 0) -> Self:
         if not len(spans):
-            return cls(data, 0, np.empty((0, kernels.FIELD_COLUMNS), np.int64))
+            return cls(data, 0, np.empty((0, decoding.FIELD_COLUMNS), np.int64))
         spans = np.ascontiguousarray(spans, np.int64)
         state = new_state(len(spans), _FIELDS_PER_CALL)
-        state[kernels.SKIPPED_FIELD] = skip
-        out = np.empty((_FIELDS_PER_CALL, kernels.FIELD_COLUMNS), np.int64)
+        state[decoding.SKIPPED_FIELD] = skip
+        out = np.empty((_FIELDS_PER_CALL, decoding.FIELD_COLUMNS), np.int64)
         parts = []
         done = False
         while not done:
             done = is_done(runner.call("scan_fields", data, state, spans, out), state)
-            parts.append(out[: state[kernels.ROWS]].copy())
+            parts.append(out[: state[decoding.ROWS]].copy())
         return cls(data, len(spans), np.concatenate(parts))
 
-    def rows(self, number: int, wire_type: int = kernels.BYTES) -> Ints:
+    def rows(self, number: int, wire_type: int = decoding.BYTES) -> Ints:
         return self._fields.compress(self._tags == number << 3 | wire_type, axis=0)
 
     def repeated(self, number: int) -> tuple[Ints, Ints]:
         """Each occurrence of a length-delimited field: its message, and its span."""
         rows = self.rows(number)
-        return rows[:, kernels.OWNER], rows[:, kernels.VALUE :]
+        return rows[:, decoding.OWNER], rows[:, decoding.VALUE :]
 
     def integers(self, number: int) -> Ints:
         values = np.zeros(self.count, np.int64)
-        rows = self.rows(number, kernels.VARINT)
-        values[rows[:, kernels.OWNER]] = rows[:, kernels.VALUE]
+        rows = self.rows(number, decoding.VARINT)
+        values[rows[:, decoding.OWNER]] = rows[:, decoding.VALUE]
         return values
 
     def integer_lists(self, number: int) -> Lists:
@@ -89,7 +89,7 @@ class Messages:
         packed, ends, sizes = joined.data, joined.offsets[1:], np.diff(joined.offsets)
         is_last = packed < 0x80
         if not is_last[ends[sizes > 0] - 1].all():
-            raise WireError(kernels.BAD_VARINT, int(spans[sizes > 0][0, 0]))
+            raise WireError(decoding.BAD_VARINT, int(spans[sizes > 0][0, 0]))
         firsts = np.flatnonzero(np.roll(is_last, 1))
         shifts = 7 * (np.arange(len(packed)) - firsts[np.cumsum(is_last) - is_last])
         values = np.add.reduceat((packed & 0x7F).astype(np.int64) << shifts, firsts)

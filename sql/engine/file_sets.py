@@ -16,13 +16,13 @@ class Digests(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Holding:
+class FileSet:
     read: tuple[Digests, ...] = ()
     copies: tuple[Digests, ...] = ()
     """Files that are not read, as those above have all their events."""
 
     @classmethod
-    def of(cls, rows: Iterable[Mapping[str, Any]]) -> "Holding":
+    def of(cls, rows: Iterable[Mapping[str, Any]]) -> "FileSet":
         """From a run's rows of `_files`."""
         files = [
             (row, Digests(row["digest"], row["packed_digest"] or row["digest"])) for row in rows
@@ -49,7 +49,7 @@ class Holding:
     def has(self, file: Digests) -> bool:
         return not self.digests.isdisjoint(file)
 
-    def covers(self, other: "Holding") -> bool:
+    def covers(self, other: "FileSet") -> bool:
         """Whether it has every event of the other's files."""
         return all(map(self.has, other.read))
 
@@ -57,6 +57,6 @@ class Holding:
         """Whether it reads files, and only those."""
         return bool(self.read) and not any(map(digests.isdisjoint, self.read))
 
-    def reads_the_same(self, other: "Holding") -> bool:
-        own, theirs = Holding(self.read), Holding(other.read)
+    def reads_the_same(self, other: "FileSet") -> bool:
+        own, theirs = FileSet(self.read), FileSet(other.read)
         return own.covers(theirs) and theirs.covers(own)
