@@ -49,7 +49,7 @@ class SharedLake:
                     run = waiting.pop()
                     with suppress(UnknownRunError):  # it has left the warehouse meanwhile
                         statuses[write(connection, run.run_id, restore=run in restored).status] += 1
-        compacting.keep_up(self._lake)
+        compacting.update_index(self._lake)
         return statuses
 
     def compact(self) -> int:
@@ -63,7 +63,7 @@ class SharedLake:
     ) -> list[Run | CaptureError]:
         outcomes = spark_tasks.ingest(self._lake, paths, Description(**described), master, restore)
         if any(isinstance(each, Run) for each in outcomes):
-            compacting.keep_up(self._lake)
+            compacting.update_index(self._lake)
         return outcomes
 
     def table(self, text: str, *, on_spark: bool, master: str | None = None) -> Table:

@@ -19,7 +19,7 @@ log = logging.getLogger("opledger.models")
 
 ROOT = Path(__file__).parents[1] / "models"
 # Each folder in `dialects` is a stage too.
-STAGES = (
+FOLDERS = (
     *("raw", "contract", "dialects", "damage", "repairs", "nesting", "timing"),
     *("steps", "idle", "breakdown", "results"),
 )
@@ -45,7 +45,7 @@ class Model:
     """One file. It makes a relation, adds rows to a table, or defines macros."""
 
     name: str
-    stage: str
+    folder: str
     reads: tuple[str, ...]
     when: str | None
     """A query. If it finds no row the model is skipped, as planning it would be wasted."""
@@ -85,12 +85,12 @@ def run_models(stage: Connection) -> None:
         stage.execute(f"SET disabled_optimizers = '{_OPTIMIZERS_FOR_LARGE}'")
     if size < _SMALL:
         stage.execute("SET threads = 1")
-    progress, tasks = _Progress(), []
-    for model, (used, spent) in zip(models(), _uses(), strict=True):
+    runner, tasks = _Runner(), []
+    for model, (used, unneeded) in zip(models(), _uses(), strict=True):
         if model.target and model.body.strip():
-            tasks.append(Task(partial(progress.run, model), used, model.target))
+            tasks.append(Task(partial(runner.run, model), used, model.target))
         if size >= _LARGE:
-            tasks += [Task(partial(progress.drop, table), frozenset(), table) for table in spent]
+            tasks += [Task(partial(runner.drop, table), frozenset(), table) for table in unneeded]
     run_tasks(stage, tasks, min(threads, _MOST_AT_ONCE) if size < _HUGE else 1)
     stage.execute(f"RESET disabled_optimizers; SET threads = {threads}")
 
@@ -102,12 +102,12 @@ def _loops(cursor: Connection) -> str:
 
 
 # What SQL cannot compute. A model that names one gets its result as a parameter.
-_GIVERS = {"loops": _loops}
+_GIVEN_FUNCTIONS = {"loops": _loops}
 
 
 def _execute(model: Model, cursor: Connection) -> None:
     if not model.sweep:
-        cursor.execute(model.body, [_GIVERS[model.given](cursor)] if model.given else [])
+        cursor.execute(model.body, [_GIVEN_FUNCTIONS[model.given](cursor)] if model.given else [])
         return
     name, *relations = model.sweep
     for batch in importlib.import_module(f"..sweeps.{name}", __package__).sweep(cursor, *relations):
@@ -116,7 +116,7 @@ def _execute(model: Model, cursor: Connection) -> None:
         cursor.unregister("swept")
 
 
-class _Progress:
+class _Runner:
     def __init__(self) -> None:
         self._missing: set[str | None] = set()
         self._answers: dict[str, bool] = {}
@@ -145,14 +145,14 @@ class _Progress:
 def models() -> tuple[Model, ...]:
     """Stage by stage, and within one after every model that writes what it reads. A dialect's
     model waits for the stage `damage` if it reads from there."""
-    stages: dict[str, list[Model]] = {}
+    groups: dict[str, list[Model]] = {}
     waiting: list[Model] = []
-    for folder in STAGES:
-        for model in sorted(map(_parse, (ROOT / folder).rglob("*.sql")), key=lambda m: m.stage):
+    for folder in FOLDERS:
+        for model in sorted(map(_parse, (ROOT / folder).rglob("*.sql")), key=lambda m: m.folder):
             waits = folder == "dialects" and "damage.spans" in model.reads
-            (waiting if waits else stages.setdefault(model.stage, [])).append(model)
-    stages["repairs"] += waiting
-    return tuple(model for stage in stages.values() for model in _in_order(stage))
+            (waiting if waits else groups.setdefault(model.folder, [])).append(model)
+    groups["repairs"] += waiting
+    return tuple(model for group in groups.values() for model in _in_order(group))
 
 
 def _parse(path: Path) -> Model:
@@ -161,7 +161,7 @@ def _parse(path: Path) -> Model:
     declaration = _DECLARATION.search(text)
     return Model(
         name="/".join(parts).removesuffix(".sql"),
-        stage="/".join(parts[:-1][:2]),
+        folder="/".join(parts[:-1][:2]),
         reads=reads_of(text),
         when=when[1].replace("\n--  ", "") if when else None,
         given=given[1] if given else None,
@@ -173,8 +173,8 @@ def _parse(path: Path) -> Model:
     )
 
 
-def _in_order(stage: list[Model]) -> list[Model]:
-    by_name = {model.name: model for model in sorted(stage, key=lambda model: model.name)}
+def _in_order(group: list[Model]) -> list[Model]:
+    by_name = {model.name: model for model in sorted(group, key=lambda model: model.name)}
     needs = {
         name: [
             other.name
@@ -191,14 +191,14 @@ def _in_order(stage: list[Model]) -> list[Model]:
 def _uses() -> list[tuple[frozenset[str], list[str]]]:
     """For each model, all that it reads, even through views and macros; and the scratch tables that
     no later model uses. Some are as large as the events."""
-    behind: dict[str, frozenset[str]] = {}
+    read_by_view: dict[str, frozenset[str]] = {}
     last_use: dict[str, int] = {}
     uses = []
     for place, model in enumerate(models()):
         named = {*model.reads, *(f"contract.{n}" for n in _COUNTED.findall(model.body))}
-        used = frozenset(named).union(*(behind.get(name, ()) for name in named))
+        used = frozenset(named).union(*(read_by_view.get(name, ()) for name in named))
         if model.target and model.creates == "VIEW":
-            behind[model.target] = used
+            read_by_view[model.target] = used
         last_use |= dict.fromkeys([*used, model.target or model.name], place)
         uses.append((used, list[str]()))
     for model in models():

@@ -75,7 +75,7 @@ def _folder_in(parent: Path, prefix: str) -> Iterator[Path]:
                 is_ours = error.sqlite_errorcode != sqlite3.SQLITE_BUSY and made.exists()
             if is_ours:
                 if is_first:
-                    _sweep(parent, prefix, made.stat().st_uid)
+                    _remove_abandoned(parent, prefix, made.stat().st_uid)
                 yield made
                 return
 
@@ -87,7 +87,7 @@ def _lock(made: Path, until: ExitStack) -> None:
     lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
 
 
-def _sweep(parent: Path, prefix: str, user: int) -> None:
+def _remove_abandoned(parent: Path, prefix: str, user: int) -> None:
     for old in list(parent.glob(f"{prefix}*")):
         with suppress(OSError, sqlite3.Error), ExitStack() as lock:
             if old.lstat().st_uid == user and not old.is_symlink():

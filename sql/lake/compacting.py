@@ -22,28 +22,28 @@ _MOST_OUTSIDE_THE_INDEX = 16
 
 def compact(lake: Lake) -> int:
     """Makes the index from the manifests alone, and returns the number of runs."""
-    lake.shut_out_older_releases()
-    while not _fold(lake, snapshot := lake.snapshot(use_index=False)):
+    lake.upgrade_marker()
+    while not _write_index(lake, snapshot := lake.snapshot(use_index=False)):
         pass
     return sum(map(bool, snapshot.manifests.values()))
 
 
-def keep_up(lake: Lake) -> None:
+def update_index(lake: Lake) -> None:
     """For after a change. The lake is right without it, so a failure is only a warning."""
     try:
         if len((snapshot := lake.snapshot()).manifests) > _MOST_OUTSIDE_THE_INDEX:
-            lake.shut_out_older_releases()
-            _fold(lake, snapshot)
+            lake.upgrade_marker()
+            _write_index(lake, snapshot)
     except WarehouseError as error:
         log.warning("The lake's index was not brought up to date. %s", error)
 
 
-def leave_one_index(lake: Lake) -> None:
+def replace_all_indexes(lake: Lake) -> None:
     """Makes a new index, and deletes the files of all earlier ones at once."""
     # Listed first, so that each is of an edition that the new one supersedes or beats.
     if earlier := index.folders(lake.folder):
         try:
-            while not _fold(lake, lake.snapshot()):
+            while not _write_index(lake, lake.snapshot()):
                 pass
         except WarehouseError:
             compact(lake)
@@ -51,7 +51,7 @@ def leave_one_index(lake: Lake) -> None:
             lake.folder.remove_tree(folder)
 
 
-def _fold(lake: Lake, snapshot: Snapshot) -> bool:
+def _write_index(lake: Lake, snapshot: Snapshot) -> bool:
     """False if a rival was first."""
     new = Index.after(snapshot.edition)
     listed = [

@@ -23,9 +23,9 @@ from ..engine.tables import (
 from ..store.runs import Description, Run
 from . import descriptions, removals
 from .contents import Contents
-from .descriptions import Row, Said
+from .descriptions import Fields, Row
 from .manifests import Lake, Manifest
-from .removals import Life
+from .removals import RunState
 
 log = logging.getLogger("opledger")
 
@@ -54,12 +54,12 @@ def export(
     if not rows:
         raise UnknownRunError(f"Run {run_id} was removed while this command ran.")
     left_out = Run(run_id, rows[0]["name"], "removed")
-    if (life := removals.life_of(lake.folder, run_id)).is_removed:
+    if (state := removals.state_of(lake.folder, run_id)).is_removed:
         if not restore:
             return left_out
-        lake.sweep(run_id)
-        removals.mark_restored(lake.folder, run_id, life)
-        life = Life(life.generation + 1)
+        lake.delete_run_files(run_id)
+        removals.mark_restored(lake.folder, run_id, state)
+        state = RunState(state.generation + 1)
     files = FileSet.of(fetch(connection, Query("FROM _files WHERE run_id = ?", [run_id])).records())
     if contents and lake.manifest(run_id) is None:
         if (other := contents.other_run_with(files, run_id)) and (manifest := lake.manifest(other)):
@@ -74,17 +74,17 @@ def export(
 
     fingerprints = {} if row_only else _fingerprints(connection, run_id)
     with scratch.folder() as folder:
-        merge = _Merge(lake, connection, folder, run_id, life, rows[0], files, fingerprints, given)
+        merge = _Merge(lake, connection, folder, run_id, state, rows[0], files, fingerprints, given)
         outcome = None
-        while outcome is None and merge.is_alive():
+        while outcome is None and merge.is_current():
             try:
                 outcome = merge.attempt()
             except OpledgerError:  # a deletion takes files and folders from under it
-                if merge.is_alive():
+                if merge.is_current():
                     raise
-    if outcome and merge.is_alive():
+    if outcome and merge.is_current():
         return outcome
-    lake.sweep(run_id, merge.claimed)
+    lake.delete_run_files(run_id, merge.claimed)
     return left_out
 
 
@@ -94,27 +94,27 @@ class _Merge:
     connection: Connection
     folder: Path
     run_id: str
-    life: Life
+    state: RunState
     ours: Row
     files: FileSet
     fingerprints: dict[str, str]
     given: Description | None
     claimed: list[str] = field(default_factory=list)
 
-    def is_alive(self) -> bool:
-        return removals.life_of(self.lake.folder, self.run_id) == self.life
+    def is_current(self) -> bool:
+        return removals.state_of(self.lake.folder, self.run_id) == self.state
 
     def attempt(self) -> Run | None:
         """None if a rival changed the run meanwhile."""
-        old = self.lake.settled(self.run_id)
+        old = self.lake.newest_manifest(self.run_id)
         if old is None and not self.fingerprints:
             raise UnknownRunError(f"Run {self.run_id} left the lake while this command ran.")
         theirs = self._stored_rows(old, "_runs")[0] if old else self.ours
-        heard = self._descriptions(old, theirs)
-        is_owner = next(iter(heard)) == descriptions.speaker(self.ours["ingested_at"])
+        by_warehouse = self._descriptions(old, theirs)
+        is_owner = next(iter(by_warehouse)) == descriptions.warehouse_key(self.ours["ingested_at"])
         takes_raw, takes_models = self._gains(old, theirs, is_owner) if old else (True, True)
 
-        row = theirs | descriptions.united(heard)
+        row = theirs | descriptions.merged(by_warehouse)
         taken = (*_WITH_RAW * takes_raw, *_WITH_MODELS * takes_models)
         row |= {column: self.ours[column] for column in taken}
         if is_owner:
@@ -127,19 +127,19 @@ class _Merge:
         if old and row == theirs and not changed and old.files.keys() - fingerprints == {"_runs"}:
             status = "known"
         else:
-            new = self._write(old, row, fingerprints, changed, heard)
+            new = self._write(old, row, fingerprints, changed, by_warehouse)
             if not self.lake.publish(self.run_id, old, new):
                 return None
         descriptions.warn_if_overruled(self.ours, row)
         return Run(self.run_id, row["name"], status)
 
-    def _descriptions(self, old: Manifest | None, theirs: Row) -> dict[str, Said]:
-        heard = (old and old.descriptions) or descriptions.with_row({}, theirs, ())
+    def _descriptions(self, old: Manifest | None, theirs: Row) -> dict[str, Fields]:
+        by_warehouse = (old and old.descriptions) or descriptions.with_row({}, theirs, ())
         if self.given is not None:
-            return descriptions.with_flags(heard, self.given)
+            return descriptions.with_flags(by_warehouse, self.given)
         query = Query("SELECT ingested_at FROM _removed WHERE run_id = ?", [self.run_id])
-        earlier = [descriptions.speaker(at) for (at,) in fetch(self.connection, query).rows]
-        return descriptions.with_row(heard, self.ours, earlier)
+        earlier = [descriptions.warehouse_key(at) for (at,) in fetch(self.connection, query).rows]
+        return descriptions.with_row(by_warehouse, self.ours, earlier)
 
     def _gains(self, old: Manifest, theirs: Row, is_owner: bool) -> tuple[bool, bool]:
         """Whether our raw tables, and our model tables, should replace the lake's."""
@@ -181,14 +181,14 @@ class _Merge:
         row: Row,
         fingerprints: dict[str, str],
         changed: list[str],
-        heard: dict[str, Said],
+        by_warehouse: dict[str, Fields],
     ) -> Manifest:
         try:
             run_files.write(self.connection, self.run_id, self.folder, changed)
             _write_row(self.connection, row, self.folder / run_files.file_name("_runs"))
         except duckdb.IOException as error:
             raise WarehouseError(f"Run {self.run_id} could not be written: {error}") from error
-        files = self.lake.add_files(self.run_id, self.life, ["_runs", *changed], self.folder)
+        files = self.lake.add_files(self.run_id, self.state, ["_runs", *changed], self.folder)
         formats = dict.fromkeys(files, catalog.format_version())
         for table in fingerprints:
             if old and table not in changed:
@@ -199,8 +199,8 @@ class _Merge:
             files,
             fingerprints,
             formats,
-            heard,
-            generation=self.life.generation,
+            by_warehouse,
+            generation=self.state.generation,
         )
 
     def _stored_rows(self, manifest: Manifest, table: str) -> list[Row]:

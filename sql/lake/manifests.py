@@ -18,7 +18,7 @@ from ..engine.errors import WarehouseError
 from ..engine.tables import STORED_TABLES, key_column, key_value
 from . import index, removals
 from .folder import Folder, normalized
-from .removals import Life
+from .removals import RunState
 
 MARKER = "opledger-lake.json"
 
@@ -95,9 +95,9 @@ class Lake:
         notes, edition = index.notes(self.folder), max(index.editions(self.folder), default=0)
         found = index.read(self.folder, edition) if edition and use_index else None
         run_ids = index.runs_in(notes) if found else self.run_ids()
-        lives = removals.lives(self.folder) if run_ids else {}
-        living = [run_id for run_id in run_ids if not lives.get(run_id, Life()).is_removed]
-        names = [_manifest_name(each, lives.get(each, Life()).generation) for each in living]
+        states = removals.states(self.folder) if run_ids else {}
+        living = [run_id for run_id in run_ids if not states.get(run_id, RunState()).is_removed]
+        names = [_manifest_name(each, states.get(each, RunState()).generation) for each in living]
         manifests = dict.fromkeys(run_ids) | {
             run_id: self._parse(run_id, content)
             for run_id, content in zip(living, self.folder.read_all(names), strict=True)
@@ -111,9 +111,9 @@ class Lake:
         return self.folder.address(_data_name(table, run_id, digest))
 
     def manifest(self, run_id: str) -> Manifest | None:
-        life = removals.life_of(self.folder, run_id)
-        content = self.folder.read(_manifest_name(run_id, life.generation))
-        return None if content is None or life.is_removed else self._parse(run_id, content)
+        state = removals.state_of(self.folder, run_id)
+        content = self.folder.read(_manifest_name(run_id, state.generation))
+        return None if content is None or state.is_removed else self._parse(run_id, content)
 
     def version(self) -> str:
         """Changes whenever a run is added, updated or removed."""
@@ -139,7 +139,7 @@ class Lake:
                     raise self.damaged(run_id) from error
 
     def add_files(
-        self, run_id: str, life: Life, tables: Sequence[str], folder: Path
+        self, run_id: str, state: RunState, tables: Sequence[str], folder: Path
     ) -> dict[str, str]:
         """Returns each table's digest. Its file stays invisible until a manifest names that."""
         digests, files = {}, {}
@@ -147,7 +147,7 @@ class Lake:
             path = folder / run_files.file_name(table)
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256")
-            digest.update(bytes(life.generation))
+            digest.update(bytes(state.generation))
             digests[table] = digest.hexdigest()[:32]
             files[_data_name(table, run_id, digests[table])] = path
         self.folder.write_all(files)
@@ -155,19 +155,19 @@ class Lake:
 
     def publish(self, run_id: str, old: Manifest | None, new: Manifest) -> bool:
         """Puts `new` in place of `old`, unless a rival has replaced that first."""
-        self.shut_out_older_releases()
+        self.upgrade_marker()
         content = json.dumps(asdict(new) | {"revision": secrets.token_hex(8)}).encode()
         # Stores cannot all compare and swap, but each lets only one writer create a file.
         contested = _successor_name(run_id, old) if old else _manifest_name(run_id, new.generation)
         with index.noting(self.folder, run_id):
             self.folder.write(contested, content)
             has_won = self.folder.read(contested) == content
-        self.settled(run_id)
+        self.newest_manifest(run_id)
         if has_won and old and old.name != new.name and self._owner(old.name) == run_id:
             self.folder.remove(_claim(old.name))
         return has_won
 
-    def settled(self, run_id: str) -> Manifest | None:
+    def newest_manifest(self, run_id: str) -> Manifest | None:
         """The run's newest manifest. One that a killed or slow writer had won is put in place."""
         manifest = self.manifest(run_id)
         while manifest and (content := self.folder.read(_successor_name(run_id, manifest))):
@@ -178,15 +178,15 @@ class Lake:
                 )
         return manifest
 
-    def sweep(self, run_id: str, claimed: Sequence[str] = ()) -> None:
+    def delete_run_files(self, run_id: str, claimed: Sequence[str] = ()) -> None:
         """Deletes what there is of a removed run, and frees its names and those `claimed` for it."""
         folders = [*(_data_folder(table, run_id) for table in STORED_TABLES), f"updates/{run_id}"]
         files = [f"{folder}/{name}" for folder in folders for name in self.folder.listing(folder)]
         # Read after the listing, so that it holds for every file in it.
-        life = removals.life_of(self.folder, run_id)
-        if not life.is_removed:
+        state = removals.state_of(self.folder, run_id)
+        if not state.is_removed:
             return
-        files += [_manifest_name(run_id, each) for each in range(life.generation + 1)]
+        files += [_manifest_name(run_id, each) for each in range(state.generation + 1)]
         names = set(claimed)
         for content in self.folder.read_all([file for file in files if file.endswith(".json")]):
             with suppress(WarehouseError):
@@ -199,7 +199,7 @@ class Lake:
         for folder in folders:
             self.folder.remove_if_empty(folder)
 
-    def shut_out_older_releases(self) -> None:
+    def upgrade_marker(self) -> None:
         """They would misread what this one writes, and leave no notes of their own changes."""
         ours = catalog.format_version()
         if self.check() < ours and self._read_marker() < ours:

@@ -15,45 +15,45 @@ _MARK = re.compile(r"([0-9a-f]{16})\.(\d{1,9})\.(removed|restored)")
 
 
 @dataclass(frozen=True, order=True)
-class Life:
+class RunState:
     generation: int = 0
     is_removed: bool = False
 
 
-def lives(folder: Folder) -> dict[str, Life]:
+def states(folder: Folder) -> dict[str, RunState]:
     """Of the runs that were ever removed."""
-    found: dict[str, Life] = {}
+    found: dict[str, RunState] = {}
     for mark in filter(None, map(_MARK.fullmatch, folder.listing("removed"))):
         number, is_removed = int(mark[2]), mark[3] == "removed"
-        life = Life(number if is_removed else number + 1, is_removed)
-        found[mark[1]] = max(life, found.get(mark[1], life))
+        state = RunState(number if is_removed else number + 1, is_removed)
+        found[mark[1]] = max(state, found.get(mark[1], state))
     return found
 
 
-def life_of(folder: Folder, run_id: str) -> Life:
+def state_of(folder: Folder, run_id: str) -> RunState:
     generation = 0
     while folder.read(_name(run_id, generation, "removed")) is not None:
         if folder.read(_name(run_id, generation, "restored")) is None:
-            return Life(generation, is_removed=True)
+            return RunState(generation, is_removed=True)
         generation += 1
-    return Life(generation)
+    return RunState(generation)
 
 
-def mark_removed(folder: Folder, run_id: str, life: Life, digests: Iterable[str]) -> None:
+def mark_removed(folder: Folder, run_id: str, state: RunState, digests: Iterable[str]) -> None:
     """With its files' digests, as the same capture may come again under another id."""
-    folder.write(_name(run_id, life.generation, "removed"), "\n".join(sorted(digests)).encode())
+    folder.write(_name(run_id, state.generation, "removed"), "\n".join(sorted(digests)).encode())
 
 
-def mark_restored(folder: Folder, run_id: str, life: Life) -> None:
-    folder.write(_name(run_id, life.generation, "restored"), b"")
+def mark_restored(folder: Folder, run_id: str, state: RunState) -> None:
+    folder.write(_name(run_id, state.generation, "restored"), b"")
 
 
 def removed_digests(folder: Folder) -> list[set[str]]:
     """Of each run that is removed now."""
     gone = [
-        _name(run, life.generation, "removed")
-        for run, life in lives(folder).items()
-        if life.is_removed
+        _name(run, state.generation, "removed")
+        for run, state in states(folder).items()
+        if state.is_removed
     ]
     return [
         set((content or b"").decode(errors="replace").split()) for content in folder.read_all(gone)

@@ -10,23 +10,23 @@ def remove(lake: Lake, run_ids: list[str]) -> None:
     """A run is gone once it is marked, so one that is half deleted is never seen."""
     held = contents.Contents(lake).by_run if run_ids else {}
     for run_id in run_ids:
-        lake.shut_out_older_releases()
+        lake.upgrade_marker()
         digests = held[run_id].digests if run_id in held else ()
         with index.noting(lake.folder, run_id):
             removals.mark_removed(
-                lake.folder, run_id, removals.life_of(lake.folder, run_id), digests
+                lake.folder, run_id, removals.state_of(lake.folder, run_id), digests
             )
     _erase(lake, run_ids)
 
 
 def finish_removals(lake: Lake) -> None:
     """Those that were killed. They have left a manifest, which goes last."""
-    gone = {run_id for run_id, life in removals.lives(lake.folder).items() if life.is_removed}
+    gone = {run_id for run_id, state in removals.states(lake.folder).items() if state.is_removed}
     _erase(lake, gone.intersection(lake.run_ids()))
 
 
 def _erase(lake: Lake, run_ids: Iterable[str]) -> None:
     if run_ids := list(run_ids):
-        compacting.leave_one_index(lake)
+        compacting.replace_all_indexes(lake)
     for run_id in run_ids:
-        lake.sweep(run_id)
+        lake.delete_run_files(run_id)

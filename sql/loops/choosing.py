@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .cycles import NEARLY_ALL, Cycle, cycles_in, rewound
+from .cycles import NEARLY_ALL, Cycle, cycles_in, moved_to_start
 from .sequence import Flags, Ints, Sequence
 
 _EVALUATION = re.compile(r"(?<![a-z])(eval(uat\w+)?|val(id(at\w+)?)?|test)(?![a-z])", re.IGNORECASE)
@@ -14,10 +14,10 @@ _MOST_PROGRAMS = 8  # a turn of more kinds is a model that runs op by op
 _FEWEST_OPS_OF_A_LAYER = 4
 _MOST_KERNELS_OF_A_LAYER = 100
 _LENGTHS_TRIED = 8
-_RARE = 10  # turns apart
-_SLIGHT = 0.01  # of all the work
-_TRIFLING = 0.005  # of one turn's
-_MOST_UPDATES_IN_A_TURN = 16
+_RARE_SPACING = 10  # turns apart
+_SMALL_SHARE = 0.01  # of all the work
+_NEGLIGIBLE_SHARE = 0.005  # of one turn's
+_MOST_UPDATES_PER_ITERATION = 16
 
 
 @dataclass(frozen=True)
@@ -36,20 +36,20 @@ def loop_of(
         return trained
     if _serves_requests(sequence):
         return None
-    kept = _without_asides(sequence)
+    kept = _without_logging_and_eval(sequence)
     sequence = sequence.only(kept)
     begun = {name: sequence.places_at(times_ps) for name, times_ps in annotations.items()}
     loop = _by_cycle(sequence, cycles_in(sequence, begun)) or _by_main_program(sequence)
-    return loop and replace(loop, name=_with_its_peers(loop, begun), cuts=kept[loop.cuts])
+    return loop and replace(loop, name=_name_with_siblings(loop, begun), cuts=kept[loop.cuts])
 
 
-def _with_its_peers(loop: Loop, begun: Mapping[str, Ints]) -> str:
+def _name_with_siblings(loop: Loop, begun: Mapping[str, Ints]) -> str:
     """An annotation that begins after another of each turn marks only a part of the turn."""
     own = begun.get(loop.name, ())
-    peers = {name: places[0] for name, places in begun.items() if len(places) == len(own) > 0}
-    if not peers or min(peers.values()) == peers[loop.name]:
+    siblings = {name: places[0] for name, places in begun.items() if len(places) == len(own) > 0}
+    if not siblings or min(siblings.values()) == siblings[loop.name]:
         return loop.name
-    names = sorted(peers, key=peers.__getitem__)
+    names = sorted(siblings, key=siblings.__getitem__)
     return " + ".join(names) if len(names) <= 3 else f"{names[0]} to {names[-1]}"
 
 
@@ -69,7 +69,7 @@ def _by_updates(sequence: Sequence, updates: Mapping[str, Ints]) -> Loop | None:
             anchors.append(place)
     if len(anchors) < 2:
         return None
-    cuts = rewound(sequence, _by_models_trained(sequence, np.array(anchors)))
+    cuts = moved_to_start(sequence, _by_models_trained(sequence, np.array(anchors)))
     return Loop("repeat", min(updates, key=lambda name: updates[name].min()), cuts)
 
 
@@ -78,9 +78,9 @@ def _by_models_trained(sequence: Sequence, cuts: Ints) -> Ints:
     is_backward = sequence.vocabulary.is_backward
     weights = np.random.default_rng(0).integers(1 << 30, size=len(is_backward)) * is_backward
     gradients = np.diff(np.append(0, np.cumsum(weights[sequence.symbols]))[cuts])
-    for size in range(1, min(len(gradients) // 2, _MOST_UPDATES_IN_A_TURN) + 1):
+    for size in range(1, min(len(gradients) // 2, _MOST_UPDATES_PER_ITERATION) + 1):
         unlike = np.count_nonzero(gradients[size:] != gradients[:-size])
-        if unlike <= len(gradients) // _MOST_UPDATES_IN_A_TURN:
+        if unlike <= len(gradients) // _MOST_UPDATES_PER_ITERATION:
             return cuts[::size] if len(set(gradients[-size:])) <= 2 else cuts
     return cuts
 
@@ -88,7 +88,7 @@ def _by_models_trained(sequence: Sequence, cuts: Ints) -> Ints:
 def _serves_requests(sequence: Sequence) -> bool:
     """Several programs that come in several shapes, and no gradients: no two requests are alike."""
     vocabulary = sequence.vocabulary
-    is_large = sequence.shares >= _SLIGHT
+    is_large = sequence.shares >= _SMALL_SHARE
     return bool(
         vocabulary.is_of_programs
         and is_large.sum() <= _MOST_PROGRAMS
@@ -97,7 +97,7 @@ def _serves_requests(sequence: Sequence) -> bool:
     )
 
 
-def _without_asides(sequence: Sequence) -> Ints:
+def _without_logging_and_eval(sequence: Sequence) -> Ints:
     """The places of all but logging and evaluation, if that leaves a real part of the work. An
     evaluation says so in its name, or is a forward pass that runs less often than training."""
     vocabulary = sequence.vocabulary
@@ -108,10 +108,10 @@ def _without_asides(sequence: Sequence) -> Ints:
         is_evaluation = np.array([bool(_EVALUATION.search(name)) for name in vocabulary.names])
         is_evaluation |= only_forward & (counts[only_forward].sum() < NEARLY_ALL * trainings)
         main, each = sequence.shares.argmax(), sequence.shares / counts
-        is_logging = (counts < counts[main]) & (each < _TRIFLING * each[main])
-        is_aside = is_evaluation | is_logging & (sequence.shares[main] >= NEARLY_ALL)
-        if sequence.shares[is_aside].sum() <= NEARLY_ALL:
-            return np.flatnonzero(~is_aside[sequence.symbols])
+        is_logging = (counts < counts[main]) & (each < _NEGLIGIBLE_SHARE * each[main])
+        is_side_work = is_evaluation | is_logging & (sequence.shares[main] >= NEARLY_ALL)
+        if sequence.shares[is_side_work].sum() <= NEARLY_ALL:
+            return np.flatnonzero(~is_side_work[sequence.symbols])
     return np.arange(len(sequence))
 
 
@@ -128,7 +128,7 @@ def _by_cycle(sequence: Sequence, cycles: list[Cycle]) -> Loop | None:
         return None
     chosen = cycles[0]
     for outer in cycles[1:]:
-        if _encloses(outer, chosen) and not _is_whole_without(sequence, chosen, outer, cycles):
+        if _encloses(outer, chosen) and not _adds_only_side_work(sequence, chosen, outer, cycles):
             chosen = outer
     cuts = chosen.cuts
     if _is_compiled(sequence, chosen):
@@ -153,7 +153,9 @@ def _encloses(outer: Cycle, inner: Cycle) -> bool:
     return bool(usual >= 2 and (outer.annotation or np.mean(counts == usual) >= NEARLY_ALL))
 
 
-def _is_whole_without(sequence: Sequence, inner: Cycle, outer: Cycle, cycles: list[Cycle]) -> bool:
+def _adds_only_side_work(
+    sequence: Sequence, inner: Cycle, outer: Cycle, cycles: list[Cycle]
+) -> bool:
     """Whether the outer cycle adds only asides, such as logging or a checkpoint."""
     trains = _trains(sequence, inner.holds)
     added = outer.holds & ~inner.holds
@@ -162,12 +164,14 @@ def _is_whole_without(sequence: Sequence, inner: Cycle, outer: Cycle, cycles: li
         may_be_chance = seen.max(initial=0) < 3 and not outer.annotation
         return trains or (may_be_chance and _has_layers(sequence, inner, cycles))
     share = sequence.shares[added].sum()
-    turns = outer.usual[inner.holds].sum() / inner.usual.sum()
-    if share * turns < _TRIFLING:
+    iterations = outer.usual[inner.holds].sum() / inner.usual.sum()
+    if share * iterations < _NEGLIGIBLE_SHARE:
         return True
     are_few = outer.usual[added].sum() < outer.usual[inner.holds].sum()
-    is_aside = are_few and turns >= _RARE and not sequence.vocabulary.is_backward[added].any()
-    return bool(is_aside and (trains or share < _SLIGHT))
+    is_side_work = (
+        are_few and iterations >= _RARE_SPACING and not sequence.vocabulary.is_backward[added].any()
+    )
+    return bool(is_side_work and (trains or share < _SMALL_SHARE))
 
 
 def _is_compiled(sequence: Sequence, cycle: Cycle) -> bool:
@@ -197,16 +201,18 @@ def _has_layers(sequence: Sequence, cycle: Cycle, cycles: list[Cycle]) -> bool:
     )
 
 
-def _repeats_a_layer(turn: Ints) -> bool:
+def _repeats_a_layer(iteration: Ints) -> bool:
     """Whether half of it is one block, twice in a row or more. Its rarest ops tell the length."""
-    symbols, counts = np.unique(turn, return_counts=True)
+    symbols, counts = np.unique(iteration, return_counts=True)
     rare = symbols[counts > 1][np.argsort(counts[counts > 1], kind="stable")][:_LENGTHS_TRIED]
-    for length in {int(np.diff(np.flatnonzero(turn == symbol))[0]) for symbol in rare}:
-        breaks = np.flatnonzero(np.concatenate([[True], turn[length:] != turn[:-length], [True]]))
+    for length in {int(np.diff(np.flatnonzero(iteration == symbol))[0]) for symbol in rare}:
+        breaks = np.flatnonzero(
+            np.concatenate([[True], iteration[length:] != iteration[:-length], [True]])
+        )
         longest = np.diff(breaks).argmax()
-        block = turn[breaks[longest] : breaks[longest + 1] - 1 + length]
+        block = iteration[breaks[longest] : breaks[longest + 1] - 1 + length]
         if (
-            len(block) >= max(2 * length, len(turn) / 2)
+            len(block) >= max(2 * length, len(iteration) / 2)
             and len(set(block)) >= _FEWEST_OPS_OF_A_LAYER
         ):
             return True

@@ -12,12 +12,12 @@ import numpy as np
 from .sequence import Flags, Floats, Ints, Sequence
 
 NEARLY_ALL = 0.8
-_MOST = 2 / 3
-_UNLIKE = 0.25  # the share of a turn's beats by which it may differ from the usual one
+_LEAST_SHARE_ALIKE = 2 / 3
+_MAX_DIFFERENCE = 0.25  # the share of a turn's beats by which it may differ from the usual one
 _LONGEST_ANCHOR = 4
-_PHRASES_IN_A_TURN = 16
+_NGRAMS_PER_ITERATION = 16
 _TRIED = 12  # of the shortest cycles, of the longest, and of the annotations
-_SAMPLED_TURNS = 64
+_SAMPLED_ITERATIONS = 64
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,11 @@ def cycles_in(sequence: Sequence, annotations: Mapping[str, Ints]) -> list[Cycle
     ]
     by_count = {len(places): name for name, places in reversed(list(annotations.items()))}
     tried += [(annotations[by_count[n]], by_count[n]) for n in sorted(by_count) if n > 1][:_TRIED]
-    found = (_cycle(sequence, rewound(sequence, places), name) for places, name in tried)
+    found = (_cycle(sequence, moved_to_start(sequence, places), name) for places, name in tried)
     return sorted(filter(None, found), key=lambda cycle: (cycle.length, bool(cycle.annotation)))
 
 
-def rewound(sequence: Sequence, anchors: Ints) -> Ints:
+def moved_to_start(sequence: Sequence, anchors: Ints) -> Ints:
     """Moves anchors back over what precedes them all, which leads to where the first turn began."""
     if len(anchors) < 2:
         return anchors
@@ -57,7 +57,7 @@ def rewound(sequence: Sequence, anchors: Ints) -> Ints:
     head = sequence.symbols[anchors[0] - reach : anchors[0]]
     shared = [
         np.argmax(np.append((sequence.symbols[at - reach : at] != head)[::-1], True))
-        for at in anchors[1 : 1 + _SAMPLED_TURNS]
+        for at in anchors[1 : 1 + _SAMPLED_ITERATIONS]
     ]
     return anchors - int(np.median(shared))
 
@@ -77,7 +77,7 @@ def _anchors(sequence: Sequence) -> list[Ints]:
     for _, (_, places) in sorted(by_count.items()):
         gaps = np.diff(places)
         length = np.median(gaps)
-        if np.mean(abs(gaps - length) <= _UNLIKE * length) >= 1 / 2:
+        if np.mean(abs(gaps - length) <= _MAX_DIFFERENCE * length) >= 1 / 2:
             by_length[length] = places
     return [by_length[length] for length in sorted(by_length)]
 
@@ -85,12 +85,12 @@ def _anchors(sequence: Sequence) -> list[Ints]:
 def _evenest_by_count(sequence: Sequence, runs: Ints) -> Iterator[tuple[float, Ints]]:
     order = np.argsort(runs, kind="stable")
     _, firsts, counts = np.unique(runs[order], return_index=True, return_counts=True)
-    lasts, turns = firsts + counts - 1, np.maximum(counts - 1, 1)
+    lasts, iterations = firsts + counts - 1, np.maximum(counts - 1, 1)
     squares = np.append(0, np.cumsum(np.diff(order).astype(float) ** 2))
-    mean_gaps = np.maximum(order[lasts] - order[firsts], 1) / turns
-    spreads = np.round((squares[lasts] - squares[firsts]) / turns / mean_gaps**2, 9)
+    mean_gaps = np.maximum(order[lasts] - order[firsts], 1) / iterations
+    spreads = np.round((squares[lasts] - squares[firsts]) / iterations / mean_gaps**2, 9)
     spanned = sequence.work_before[order[lasts] + 1] - sequence.work_before[order[firsts]]
-    wide = np.flatnonzero((counts > 1) & (spanned * counts / turns >= 1 / 2))
+    wide = np.flatnonzero((counts > 1) & (spanned * counts / iterations >= 1 / 2))
     wide = wide[np.lexsort((order[firsts[wide]], spreads[wide], counts[wide]))]
     for run in wide[np.unique(counts[wide], return_index=True)[1]]:
         yield spreads[run], order[firsts[run] : lasts[run] + 1]
@@ -101,24 +101,26 @@ def _cycle(sequence: Sequence, cuts: Ints, annotation: str | None) -> Cycle | No
     begins, so its turns may repeat their ops any number of times."""
     length = int(np.median(np.diff(cuts)))
     end = min(cuts[-1] + length, len(sequence))
-    is_whole = annotation or end - cuts[-1] >= (1 - _UNLIKE) * length
+    is_whole = annotation or end - cuts[-1] >= (1 - _MAX_DIFFERENCE) * length
     bounds = np.append(cuts, end) if is_whole else cuts
-    turns = len(bounds) - 1
-    if turns < 2:
+    iterations = len(bounds) - 1
+    if iterations < 2:
         return None
     inside = slice(bounds[0], bounds[-1])
-    usual, unlikeness = _tally(
+    usual, difference = _tally(
         sequence.symbols[inside], bounds, len(sequence.vocabulary.names), bool(annotation)
     )
     cycle = Cycle(cuts, usual, annotation)
     if not annotation:
         # The order must be alike too. Long turns of random work would agree on short phrases.
-        size = max(each for each in sequence.phrases if each <= max(length / _PHRASES_IN_A_TURN, 2))
-        phrases = sequence.phrases[size][inside].copy()
+        size = max(
+            each for each in sequence.ngrams if each <= max(length / _NGRAMS_PER_ITERATION, 2)
+        )
+        ngrams = sequence.ngrams[size][inside].copy()
         straddling = (bounds[:-1, None] - bounds[0] + np.arange(size - 1)).ravel()
-        phrases[straddling[straddling < len(phrases)]] = 0
-        _, unlikeness = _tally(phrases, bounds, 0, False)
-    are_alike = np.mean(unlikeness <= _UNLIKE * (turns > 2)) >= _MOST
+        ngrams[straddling[straddling < len(ngrams)]] = 0
+        _, difference = _tally(ngrams, bounds, 0, False)
+    are_alike = np.mean(difference <= _MAX_DIFFERENCE * (iterations > 2)) >= _LEAST_SHARE_ALIKE
     near = slice(max(cuts[0] - length, 0), end + length)
     held_ps = sequence.work_ps[near][cycle.holds[sequence.symbols[near]]].sum()
     return cycle if are_alike and held_ps >= NEARLY_ALL * sequence.work_ps.sum() else None
@@ -126,14 +128,14 @@ def _cycle(sequence: Sequence, cuts: Ints, annotation: str | None) -> Cycle | No
 
 def _tally(ids: Ints, bounds: Ints, size: int, by_presence: bool) -> tuple[Ints, Floats]:
     """How often each id is in the usual turn, and by what share each turn differs from that."""
-    turns = len(bounds) - 1
+    iterations = len(bounds) - 1
     # Only these can be in the usual turn, which keeps the table as small as the sequence.
-    is_common = 2 * np.bincount(ids, minlength=size) >= turns
+    is_common = 2 * np.bincount(ids, minlength=size) >= iterations
     columns = np.where(is_common, np.cumsum(is_common), 0)
     width = columns.max() + 1
-    cells = np.repeat(np.arange(turns), np.diff(bounds)) * width + columns[ids]
-    counts = np.bincount(cells, minlength=turns * width).reshape(turns, width)
-    usual = np.sort(counts, axis=0)[(turns - 1) // 2]
+    cells = np.repeat(np.arange(iterations), np.diff(bounds)) * width + columns[ids]
+    counts = np.bincount(cells, minlength=iterations * width).reshape(iterations, width)
+    usual = np.sort(counts, axis=0)[(iterations - 1) // 2]
     usual[0] = 0
     seen, wanted = (np.minimum(each, 1) if by_presence else each for each in (counts, usual))
     return usual[columns], abs(seen - wanted).sum(axis=1) / max(wanted.sum(), 1)

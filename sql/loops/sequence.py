@@ -56,7 +56,7 @@ class Sequence:
         return np.asarray(totals / max(self.work_ps.sum(), 1), np.float64)
 
     @cached_property
-    def phrases(self) -> dict[int, Ints]:
+    def ngrams(self) -> dict[int, Ints]:
         """For each of a few lengths, a number from 1 up for the symbols that end at each place."""
         found, numbers = {}, self.symbols
         for half in (1, 2, 4, 8):

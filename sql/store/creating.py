@@ -22,7 +22,7 @@ NEW_FILE_OPTIONS = f"{WRITING}, STORAGE_VERSION 'v1.4.0', BLOCK_SIZE 65536"
 
 
 def create(connection: Connection, path: Path) -> None:
-    with _becoming(path) as draft, attached(connection, draft, NEW_FILE_OPTIONS):
+    with _created_atomically(path) as draft, attached(connection, draft, NEW_FILE_OPTIONS):
         with transaction(connection):
             migrate(connection, 0)
             store_views(connection)
@@ -43,7 +43,7 @@ def in_background(path: Path, folder: Path) -> Iterator[Callable[[], None]]:
             path.parent.mkdir(parents=True, exist_ok=True)
             with locked(path, exclusive=True):
                 if not path.exists():
-                    with _becoming(path) as new, new.open("wb") as file:
+                    with _created_atomically(path) as new, new.open("wb") as file:
                         file.write(content)
                         file.flush()
                         os.fsync(file.fileno())
@@ -69,8 +69,8 @@ def _empty_warehouse(folder: Path) -> bytes:
 @contextmanager
 def drafting(path: Path) -> Iterator[Path]:
     """Where the holder of the exclusive lock builds the file that will take this one's place."""
-    sweep(path)
-    logs.make_room(path)
+    remove_drafts(path)
+    logs.create_folders(path)
     with scratch.removed_afterwards(*_drafts(path)):
         yield _drafts(path)[0]
 
@@ -80,7 +80,7 @@ def spare_name(path: Path) -> Path:
     return _drafts(path)[1]
 
 
-def sweep(path: Path) -> None:
+def remove_drafts(path: Path) -> None:
     """Removes the draft of a process that was killed."""
     for leftover in _drafts(path):
         with suppress(OSError):
@@ -93,7 +93,7 @@ def _drafts(path: Path) -> list[Path]:
 
 
 @contextmanager
-def _becoming(path: Path) -> Iterator[Path]:
+def _created_atomically(path: Path) -> Iterator[Path]:
     logs.log_of(path).unlink(missing_ok=True)  # of a warehouse since deleted
     with drafting(path) as draft:
         yield draft

@@ -57,18 +57,18 @@ def writing(path: Path, connection: Connection) -> Iterator[None]:
         with locked(path, exclusive=True):
             if not path.exists():
                 creating.create(connection, path)
-            logs.make_room(path)
-            if logs.is_anothers(path):
+            logs.create_folders(path)
+            if logs.belongs_to_another_user(path):
                 with attached(connection, path, "READ_ONLY"):  # so that nobody is writing the log
                     logs.adopt(path)
-            with _leaving_nothing(path, connection), attached(connection, path, WRITING):
+            with _trimmed_on_failure(path, connection), attached(connection, path, WRITING):
                 version, views_are_current = read_versions(connection, path)
-                creating.sweep(path)
+                creating.remove_drafts(path)
                 space.trim(connection, path)
                 renamed = []
                 with transaction(connection):
                     if version < catalog.format_version() or not views_are_current:
-                        renamed = users_objects.make_way(connection, version)
+                        renamed = users_objects.rename_conflicts(connection, version)
                         migrate(connection, version)
                         store_views(connection)
                     yield
@@ -80,7 +80,7 @@ def writing(path: Path, connection: Connection) -> Iterator[None]:
 
 
 @contextmanager
-def _leaving_nothing(path: Path, connection: Connection) -> Iterator[None]:
+def _trimmed_on_failure(path: Path, connection: Connection) -> Iterator[None]:
     """Gives back the disk space that a failed write took."""
     try:
         yield

@@ -18,14 +18,14 @@ def has_log(path: Path) -> bool:
     return log_of(path).exists() and log_of(path).stat().st_size > 0
 
 
-def make_room(path: Path) -> None:
+def create_folders(path: Path) -> None:
     for folder in log_of(path).parents[::-1]:
         if not folder.exists():
             folder.mkdir(exist_ok=True)
             sharing.share(folder, like=path.parent)
 
 
-def is_anothers(path: Path) -> bool:
+def belongs_to_another_user(path: Path) -> bool:
     return log_of(path).exists() and not os.access(log_of(path), os.W_OK)
 
 

@@ -23,7 +23,7 @@ def give(
     )
 
 
-def pass_on(connection: Connection, run_ids: list[str]) -> None:
+def copy_to_runs(connection: Connection, run_ids: list[str]) -> None:
     """A run that came with peaks from another warehouse keeps them, if this one has none."""
     connection.execute(
         "UPDATE _runs SET given_tflops = p.tflops, given_bandwidth_gbs = p.bandwidth_gbs "

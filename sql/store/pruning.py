@@ -46,7 +46,7 @@ def compact(path: Path) -> None:
             if _owners(draft) == _owners(path):
                 draft.replace(path)
             else:
-                _refill(path, draft)
+                _rewrite_in_place(path, draft)
     except (OSError, duckdb.Error) as error:
         raise WarehouseError(
             f"{path} could not be compacted: {error}. The events are dropped, and later runs will "
@@ -73,7 +73,7 @@ def _owners(path: Path) -> tuple[int, int]:
     return status.st_uid, status.st_gid
 
 
-def _refill(path: Path, draft: Path) -> None:
+def _rewrite_in_place(path: Path, draft: Path) -> None:
     """Only root can give a file away, so the copy stands in while the owner's file is rewritten."""
     import fcntl
 

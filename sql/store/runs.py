@@ -185,7 +185,7 @@ def describe(connection: Connection, chosen: list[Run], description: Description
     require_stored(connection, chosen)
     run_ids = [run.run_id for run in chosen]
     if replace(description, program=None) == Description():
-        peaks.pass_on(connection, run_ids)
+        peaks.copy_to_runs(connection, run_ids)
         return chosen
     check_name_is_free(connection, description.name, chosen[0].run_id)
     labels = {str(k): None if v is None else str(v) for k, v in description.labels.items()}
@@ -211,7 +211,7 @@ def describe(connection: Connection, chosen: list[Run], description: Description
     )
     if commit := labels.get("git_commit") or labels.get("commit"):
         commits.keep(connection, run_ids, commit)
-    peaks.pass_on(connection, run_ids)
+    peaks.copy_to_runs(connection, run_ids)
     return [replace(run, name=description.name or run.name) for run in chosen]
 
 

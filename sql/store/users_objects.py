@@ -41,7 +41,7 @@ class _Entry(NamedTuple):
     definition: str
 
 
-def make_way(connection: Connection, version: int) -> list[str]:
+def rename_conflicts(connection: Connection, version: int) -> list[str]:
     """Before a file of that format gets this release's tables and views. Renames what is the
     user's and has one of our names, and returns what to tell them."""
     entries = _entries(connection)
@@ -59,21 +59,23 @@ def make_way(connection: Connection, version: int) -> list[str]:
     }
     theirs = [entry for entry in entries if entry not in ours]
     taken = {entry.name.lower() for entry in entries}
-    said = []
-    for entry in filter(_is_in_the_way, theirs):
+    messages = []
+    for entry in filter(_has_our_name, theirs):
         name = f"my_{entry.name}"
         while name.lower() in taken:
             name = f"my_{name}"
         _rename(connection, entry, name)
-        said.append(
+        messages.append(
             f"Your {entry.kind.lower()} {entry.name} is now {name}, as opledger needs that name."
         )
         word = re.compile(rf"(?i)\b{entry.name}\b")
         if users := [
             o.name for o in theirs if o != entry and o.kind != "TABLE" and word.search(o.definition)
         ]:
-            said[-1] += f" Change it in these of yours, which would read ours: {', '.join(users)}."
-    return said
+            messages[-1] += (
+                f" Change it in these of yours, which would read ours: {', '.join(users)}."
+            )
+    return messages
 
 
 def _stored_names(connection: Connection, version: int) -> set[str]:
@@ -82,7 +84,7 @@ def _stored_names(connection: Connection, version: int) -> set[str]:
     return set((_FORMAT_1 if version == 1 else _FORMAT_2).split())
 
 
-def _is_in_the_way(entry: _Entry) -> bool:
+def _has_our_name(entry: _Entry) -> bool:
     """Macros and relations do not share their names."""
     view = catalog.views().get(entry.name.lower())
     if entry.kind == "MACRO":

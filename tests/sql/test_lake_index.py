@@ -95,7 +95,7 @@ def test_of_two_compactions_at_once_one_leaves_no_trace(db, lake):
     add_runs(db, [100])
     export(db, lake)
     compacting.compact(Lake(str(lake.path)))
-    assert not compacting._fold(Lake(str(lake.path)), slow)
+    assert not compacting._write_index(Lake(str(lake.path)), slow)
     assert len(list(lake.path.glob("data/index/*"))) == 2
     assert "r3" in names(lake)
 

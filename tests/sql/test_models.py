@@ -1,4 +1,4 @@
-"""Each model's header is true, and dialects and shared stages meet only in the contract."""
+"""Each model's header is true, and dialects and shared models meet only in the contract."""
 
 import inspect
 import re
@@ -14,7 +14,7 @@ from opledger.sql.loops import devices as loops
 
 MODELS = per_run.models()
 RELATIONS = [model for model in MODELS if model.target]
-DIALECTS = [model for model in RELATIONS if model.stage.startswith("dialects")]
+DIALECTS = [model for model in RELATIONS if model.folder.startswith("dialects")]
 SHARED = [model for model in RELATIONS if model not in DIALECTS]
 DIALECT_RELATIONS = {model.target for model in DIALECTS if model.creates}
 
@@ -82,7 +82,7 @@ def test_a_model_runs_after_those_that_make_what_it_reads():
 
 @each(DIALECTS)
 def test_a_dialect_writes_only_the_contract_and_its_own_relations(model):
-    """Kernels are the exception: no shared stage has anything to add to them."""
+    """Kernels are the exception: no shared model has anything to add to them."""
     assert (
         model.creates
         or model.target.startswith("contract.")
@@ -96,9 +96,9 @@ def test_a_dialect_writes_only_the_contract_and_its_own_relations(model):
 
 
 @each(SHARED)
-def test_a_shared_stage_knows_no_dialect(model):
+def test_a_shared_model_knows_no_dialect(model):
     assert DIALECT_RELATIONS.isdisjoint({*model.reads, model.target})
-    if model.stage != "raw":
+    if model.folder != "raw":
         assert {"_event_names", "_event_kinds", "_event_stats", "_hlo_instructions"}.isdisjoint(
             model.reads
         )
