@@ -14,7 +14,7 @@ from .ancestry import Ancestry
 from .series import Record
 
 _RECENT_RUNS = 50
-_TURNS = 4  # three are a change that was reverted
+_LEAST_ALTERNATIONS = 4  # three are a change that was reverted
 
 
 class NoBaselineError(OpledgerError):
@@ -141,7 +141,7 @@ def _from_history(
     alike = [each for each in chosen if series.method_of(each) == series.method_of(record)]
     alike = alike if len(alike) >= fewest else chosen
     for trait in (series.basis_of, series.shapes_of):
-        alike = _like(record, alike, trait, fewest)
+        alike = _same_variant(record, alike, trait, fewest)
     repeats = [e for e in series.repeats(record, every) if e["is_earlier"] and e not in chosen]
     return Baseline(alike[-_RECENT_RUNS:], True, repeats, chosen[-_RECENT_RUNS:], warnings)
 
@@ -207,7 +207,7 @@ def _by_capture(
     return earlier, [f"{why}, so the baseline is the runs that were captured before it.{remedy}"]
 
 
-def _like(
+def _same_variant(
     record: Record, history: list[Record], trait: Callable[[Record], object], fewest: int
 ) -> list[Record]:
     """The runs that share a trait with the record, if that trait is still being measured.
@@ -220,9 +220,9 @@ def _like(
     if len(same) < fewest:
         return history
     stretches = [value for value, _ in groupby(map(trait, history)) if value in (own, newest)]
-    takes_turns = len(list(groupby(stretches))) >= _TURNS
+    alternates = len(list(groupby(stretches))) >= _LEAST_ALTERNATIONS
     shares_commit = series.commit_of(same[-1]) == series.commit_of(history[-1])
-    return same if own == newest or takes_turns or shares_commit else history
+    return same if own == newest or alternates or shares_commit else history
 
 
 def _why_none(

@@ -9,7 +9,7 @@ from ...sql.engine.queries import Table
 WORK_CAUSES = ("collective", "dtype", "shape", "calls")
 LEAST_SHARED_PCT = 50
 
-_MOST = 3
+_MOST_CAUSES = 3
 _LEAST_SHARE = 0.1  # of the change
 _LEAST_SHARE_OF_STEP = 0.01
 _NEARLY_ALL = 0.8
@@ -28,7 +28,7 @@ class Cause(NamedTuple):
     rows: int = 1
 
 
-class Change(NamedTuple):
+class Headline(NamedTuple):
     base_us: float
     delta_us: float
     noise_us: float
@@ -41,7 +41,7 @@ class Explanation(NamedTuple):
     shared_pct: float | None = None
 
 
-def explain(rows: Table, idle: Table, verdict: str, change: Change) -> Explanation:
+def explain(rows: Table, idle: Table, verdict: str, change: Headline) -> Explanation:
     """From the rows of `op_diff`, largest first, and of `idle_diff`."""
     shared_pct = rows.head(1).column("shared_pct")[0] if rows.height else None
     if shared_pct is not None and shared_pct < LEAST_SHARED_PCT:
@@ -56,7 +56,7 @@ def explain(rows: Table, idle: Table, verdict: str, change: Change) -> Explanati
     rest_us = change.delta_us - _total(causes)
     holders = (
         row["name"]
-        for row in rows.head(_MOST + 1).records()
+        for row in rows.head(_MOST_CAUSES + 1).records()
         if not row["cause"] and row["matched_by"] != "idle"
         if 0 < sign * rest_us < 2 * sign * row["delta_us"]
     )
@@ -72,10 +72,10 @@ def of_work(rows: Table, idle: Table) -> list[Cause]:
     found = _of_idle(compiling, 1, least_us)
     for changes in by_cause.values():
         found += _by_layer(changes, 1 if _total(changes) > 0 else -1, least_us)
-    return sorted(found, key=lambda each: -abs(each.delta_us))[:_MOST]
+    return sorted(found, key=lambda each: -abs(each.delta_us))[:_MOST_CAUSES]
 
 
-def _main_causes(rows: Table, idle: Table, sign: int | None, change: Change) -> list[Cause]:
+def _main_causes(rows: Table, idle: Table, sign: int | None, change: Headline) -> list[Cause]:
     """Largest first. Time that changed with no change in the work counts only if the verdict
     finds a change, and only beyond the noise."""
     by_cause = _changes_by_cause(rows)
@@ -92,7 +92,7 @@ def _main_causes(rows: Table, idle: Table, sign: int | None, change: Change) -> 
             found += _by_layer(changes, sign, least_us)
     if sign:
         found += _of_idle(idle, sign, least_us)
-    return sorted(found, key=lambda each: -abs(each.delta_us))[:_MOST]
+    return sorted(found, key=lambda each: -abs(each.delta_us))[:_MOST_CAUSES]
 
 
 def _of_idle(idle: Table, sign: int, least_us: float) -> list[Cause]:
@@ -132,8 +132,8 @@ def _by_layer(changes: list[Cause], sign: int, least_us: float) -> list[Cause]:
     sizes = {layer: sign * _total(own) for layer, own in layers.items()}
     total_us = sum(sizes.values())
     large = sorted((each for each in sizes if sizes[each] >= least_us), key=lambda n: -sizes[n])
-    if sum(sizes[layer] for layer in large[:_MOST]) >= _NEARLY_ALL * total_us:
-        return [_joined(layers[layer], layer, sign) for layer in large[:_MOST]]
+    if sum(sizes[layer] for layer in large[:_MOST_CAUSES]) >= _NEARLY_ALL * total_us:
+        return [_joined(layers[layer], layer, sign) for layer in large[:_MOST_CAUSES]]
 
     trees: dict[str, float] = defaultdict(float)
     for layer, size_us in sizes.items():

@@ -12,7 +12,7 @@ from ...sql.engine.queries import Table
 from ...sql.store.runs import Run, RunRef
 from . import baselines, comparability, diff, evidence, series, verdict, versions
 from .baselines import Baseline, NoBaselineError
-from .levels import BEYOND_NOISE
+from .levels import MOST_NOISE
 from .noise import Change
 from .series import Record
 
@@ -163,7 +163,7 @@ def _against(connection: Connection, record: Record, baseline: Baseline, busy_on
         reasons = [f"{len(found.programs)} program(s) were compared per execution."]
     if measures.releases_differ:
         reasons = ["Another release computed the statistics of the baseline."]
-    elif found.verdict == "inconclusive" and deciding.noise_pct > 100 * BEYOND_NOISE:
+    elif found.verdict == "inconclusive" and deciding.noise_pct > 100 * MOST_NOISE:
         varying = comparability.what_varies(connection, base_runs) if used[1:] else []
         if varying:
             listed = "; ".join(varying)

@@ -11,7 +11,7 @@ from ...sql.engine.queries import Query, Table, fetch, fetch_long
 from ...sql.store.runs import Run
 from ..selects import changes
 from . import baselines, comparability, evidence, series, versions
-from .causes import Cause, Change, Explanation, explain, of_work
+from .causes import Cause, Explanation, Headline, explain, of_work
 from .series import Record
 from .verdict import Measures, Verdict, decide
 
@@ -156,7 +156,7 @@ def diff(
             moved,
             Table([], []) if busy_only else idle,
             found.verdict,
-            Change(figures["base_us"], figures["new_us"] - figures["base_us"], noise_us),
+            Headline(figures["base_us"], figures["new_us"] - figures["base_us"], noise_us),
         )
         figures["faster_classes"] = _faster_classes(connection, before, after)
     differences = comparability.differences(connection, base, run)
@@ -198,7 +198,7 @@ def known_change(
     if verdict is None:
         return rows, Table(list(Cause._fields), list(map(tuple, of_work(rows, idle))))
     base_us, delta_us = sum(rows.column("base_us")), sum(rows.column("delta_us"))
-    return rows, explain(rows, idle, verdict, Change(base_us, delta_us, abs(delta_us) / 2)).causes
+    return rows, explain(rows, idle, verdict, Headline(base_us, delta_us, abs(delta_us) / 2)).causes
 
 
 def program_rows(connection: Connection, found: Verdict, base: Run, run: Run) -> Table:

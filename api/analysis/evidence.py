@@ -79,7 +79,9 @@ def gather(
         basis,
         time,
         judged,
-        compiling=programs.compiling_alone(connection, ids) if judged and not busy_only else {},
+        compiling=programs.unmatched_compile_times(connection, ids)
+        if judged and not busy_only
+        else {},
         steps_differ=not (is_comparable or basis == "capture" or programs.main_has_changed(pairs)),
         releases_differ=base["statistics_version"] != record["statistics_version"],
     )

@@ -27,7 +27,7 @@ from . import (
 from .ancestry import Ancestry
 from .followed import Followed, Wanted
 from .series import Record
-from .shifts import Boundary, Shape
+from .shifts import Boundary, Segmentation
 
 if TYPE_CHECKING:
     import polars
@@ -161,12 +161,14 @@ def history(
     group_of = itemgetter("memory_source") if wanted.value == "memory" else series.method_of
     commits, groups = list(map(series.commit_of, records)), list(map(group_of, records))
     by_parts = figures_of if is_step and not wanted.busy_only else None
-    shapes = [shifts.shape_of(each.column("value"), commits, groups, by_parts) for each in tables]
+    segmentations = [
+        shifts.segment(each.column("value"), commits, groups, by_parts) for each in tables
+    ]
     boundaries = sorted(
         (
             (each, subject)
-            for shape, subject in zip(shapes, subjects, strict=True)
-            for each in shape.boundaries
+            for segmentation, subject in zip(segmentations, subjects, strict=True)
+            for each in segmentation.boundaries
         ),
         key=lambda pair: pair[0].first,
     )
@@ -176,22 +178,22 @@ def history(
         is_explained = left <= _EXPLAINED_SHIFTS
         found.append(_explained(connection, shift, wanted.busy_only) if is_explained else shift)
 
-    subject, table, shape = subjects[0], tables[0], shapes[0]
-    warnings += _warnings(records, table.column("value"), shape, subject)
+    subject, table, segmentation = subjects[0], tables[0], segmentations[0]
+    warnings += _warnings(records, table.column("value"), segmentation, subject)
     starts = {each.run.run_id: each.candidates for each in found if each.program == subject.program}
     rows = []
     for i, (row, record) in enumerate(zip(table.rows, records, strict=True)):
-        level, candidates = shape.level_of.get(i), starts.get(record["run_id"])
+        level, candidates = segmentation.level_of.get(i), starts.get(record["run_id"])
         level_us = level if subject.unit == "us" else None
         rows.append(
-            (*row, level_us, candidates is not None, i in shape.outliers, level, candidates)
+            (*row, level_us, candidates is not None, i in segmentation.outliers, level, candidates)
         )
     judged = ["level_us", "is_change_point", "is_outlier", "level", "candidates"]
     return History(
         subject.subject,
         Table([*table.columns, *judged], rows),
         found,
-        None if shape.noise is None else 100 * shape.noise,
+        None if segmentation.noise is None else 100 * segmentation.noise,
         warnings,
         subject.query(where, run_ids),
         listed,
@@ -250,7 +252,7 @@ def _explained(connection: Connection, shift: Shift, busy_only: bool) -> Shift:
 
 
 def _warnings(
-    records: list[Record], values: list[float | None], shape: Shape, subject: Followed
+    records: list[Record], values: list[float | None], segmentation: Segmentation, subject: Followed
 ) -> list[str]:
     found, known = [], len(values) - values.count(None)
     if not known and all(each["step_basis"] == "capture" for each in records):
@@ -260,20 +262,20 @@ def _warnings(
         )
     elif not known:
         found.append(f"These runs do not show their {subject.subject}.")
-    elif shape.noise is None:
+    elif segmentation.noise is None:
         found.append(
             f"The history is too short to judge: it has {known} comparable run(s), and "
             f"finding a lasting shift takes {levels.FEWEST_FOR_SHIFTS}."
         )
-    if shape.unsettled:
+    if segmentation.unsettled:
         found.append(
-            f"The newest run, {records[max(shape.unsettled)]['name']}, stands apart. It takes "
+            f"The newest run, {records[max(segmentation.unsettled)]['name']}, stands apart. It takes "
             f"{levels.LASTING_RUNS} runs at a new level to tell a shift from an outlier."
         )
     found += [
         f"From {records[first]['name']} to {records[last]['name']}, the values drift by "
         f"{100 * math.expm1(change):+.0f}%, with no one shift."
-        for first, last, change in shape.drifts
+        for first, last, change in segmentation.drifts
     ]
     if doubtful := [record["name"] for record in records if record["warning_count"]]:
         found.append(
@@ -285,7 +287,7 @@ def _warnings(
 
 def _memory_shifts(records: list[Record]) -> Table:
     """An allocator's peak and a program's size are different things, so each is followed apart."""
-    shape = shifts.shape_of(
+    segmentation = shifts.segment(
         [each["peak_memory_bytes"] for each in records],
         [series.commit_of(each) for each in records],
         [each["memory_source"] for each in records],
@@ -297,7 +299,7 @@ def _memory_shifts(records: list[Record]) -> Table:
                 *(records[each.first][key] for key in ("run_id", "name", "git_commit")),
                 *(each.before, each.after, 100 * (each.after / each.before - 1)),
             )
-            for each in shape.boundaries
+            for each in segmentation.boundaries
             if each.before
         ],
     )

@@ -14,8 +14,8 @@ LASTING_RUNS = 3
 FEWEST_FOR_SHIFTS = 2 * LASTING_RUNS
 BASELINE_RUNS = 10
 LEAST_NOISE = 0.005  # so that identical runs do not make the next hair's breadth significant
-MUCH = math.log(1.1)
-BEYOND_NOISE = 0.25
+LARGE_CHANGE = math.log(1.1)
+MOST_NOISE = 0.25
 
 _CLEARLY_BETTER = 7.35  # the 95% bound on the likelihood ratio of two places for a shift
 _MAD_OF_DIFFERENCES = NormalDist().inv_cdf(0.75) * math.sqrt(2)
@@ -31,7 +31,7 @@ class Level:
 
 
 @dataclass(frozen=True)
-class Series:
+class LevelFit:
     """`unsettled` are the newest runs, if they stand apart: they may be the start of a level.
 
     `errors` say how far each run is from those before it in its level, and `outlier_errors` how
@@ -49,13 +49,13 @@ class Series:
         return root_mean_square(self.errors)
 
 
-def analyse(values: Sequence[float], commits: Sequence[str] | None = None) -> Series:
+def analyse(values: Sequence[float], commits: Sequence[str] | None = None) -> LevelFit:
     """Splits a series, oldest first, into lasting levels. A zero is an op that did not run.
 
     A shift falls among the samples of one commit only if it clearly is not between two.
     """
     logs = logarithms(values)
-    apart = _standing_apart(logs, _scale([math.log(each) for each in values if each > 0]))
+    apart = _outliers(logs, _scale([math.log(each) for each in values if each > 0]))
     kept = [i for i in range(len(logs)) if i not in apart]
     neighbours = enumerate(pairwise(commits[i] for i in kept), 1) if commits else ()
     inside = {at for at, (before, after) in neighbours if before == after}
@@ -84,7 +84,7 @@ def analyse(values: Sequence[float], commits: Sequence[str] | None = None) -> Se
     outlier_errors = [
         logs[i] - centres[max(sum(members[0] < i for members in groups) - 1, 0)] for i in outliers
     ]
-    return Series(levels, outliers, sorted(apart - set(outliers)), errors, outlier_errors)
+    return LevelFit(levels, outliers, sorted(apart - set(outliers)), errors, outlier_errors)
 
 
 def logarithms(values: Sequence[float]) -> list[float]:
@@ -109,9 +109,9 @@ def root_mean_square(values: Sequence[float]) -> float:
     return math.sqrt(fmean(each**2 for each in values)) if values else 0.0
 
 
-def plausible_starts(logs: Sequence[float], start: int, doubt: float) -> range:
+def plausible_starts(logs: Sequence[float], start: int, risk: float) -> range:
     """Where the second of two levels may begin, given that `start` fits well. The true place is
-    outside of the range with a chance of about `doubt`."""
+    outside of the range with a chance of about `risk`."""
     low, high = median(logs[:start]), median(logs[start:])
     distances = sorted(abs(each - (high if i >= start else low)) for i, each in enumerate(logs))
     # The two medians were fitted to these very runs, which hides as many of the distances.
@@ -126,7 +126,7 @@ def plausible_starts(logs: Sequence[float], start: int, doubt: float) -> range:
     weights = list(accumulate(math.exp(least - cost) for cost in costs))
     first, last = (
         next(at for at, weight in enumerate(weights, 1) if weight >= share * weights[-1])
-        for share in (doubt / 2, 1 - doubt / 2)
+        for share in (risk / 2, 1 - risk / 2)
     )
     return range(first, last + 1)
 
@@ -137,7 +137,7 @@ def drift(logs: Sequence[float]) -> float | None:
         return None
     slope, squares = _slope(logs)
     change = slope * (len(logs) - 1)
-    return change if abs(change) > max(MUCH, 4 * math.sqrt(squares / len(logs))) else None
+    return change if abs(change) > max(LARGE_CHANGE, 4 * math.sqrt(squares / len(logs))) else None
 
 
 def _slope(logs: Sequence[float]) -> tuple[float, float]:
@@ -156,7 +156,7 @@ def _scale(logs: Sequence[float]) -> float:
     return max(root_mean_square(usual) / math.sqrt(2), LEAST_NOISE)
 
 
-def _standing_apart(logs: Sequence[float], scale: float) -> set[int]:
+def _outliers(logs: Sequence[float], scale: float) -> set[int]:
     """Hampel's identifier. Its window's median follows a level only if that lasts."""
     if len(logs) < LASTING_RUNS:
         return set()
@@ -169,7 +169,7 @@ def _standing_apart(logs: Sequence[float], scale: float) -> set[int]:
         start = min(max(i - width // 2, 0), len(logs) - width)
         window = logs[start : start + width]
         centre = median(window)
-        gross = max(BEYOND_NOISE, 10 * median(abs(each - centre) for each in window))
+        gross = max(MOST_NOISE, 10 * median(abs(each - centre) for each in window))
         if abs(value - centre) > min(limit, gross):
             found.add(i)
     return found

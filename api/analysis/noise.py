@@ -10,7 +10,7 @@ from statistics import NormalDist, fmean
 from typing import NamedTuple
 
 from . import levels
-from .levels import BASELINE_RUNS, BEYOND_NOISE, LASTING_RUNS, LEAST_NOISE, MUCH, TAIL_DEGREES
+from .levels import BASELINE_RUNS, LARGE_CHANGE, LASTING_RUNS, LEAST_NOISE, MOST_NOISE, TAIL_DEGREES
 
 RISK = 0.015  # of calling a time slower that is not
 ASSUMED_NOISE = 0.02
@@ -104,7 +104,7 @@ def weigh(times: Times, risk: float = RISK) -> Change:
         series = series or [history]
     else:  # runs that differ by more than noise does are variants of the model
         base = list(times.base)
-        series = [each for each in series if each.noise <= BEYOND_NOISE]
+        series = [each for each in series if each.noise <= MOST_NOISE]
 
     between_runs = _scatter(series, [], risk)
     new = _repeats(times.new, between_runs, risk)
@@ -143,7 +143,7 @@ def _change(
 
     if abs(change) > widest:
         verdict = "slower" if change > 0 else "faster"
-    elif abs(change) <= min(usual, MUCH) and usual <= BEYOND_NOISE:
+    elif abs(change) <= min(usual, LARGE_CHANGE) and usual <= MOST_NOISE:
         verdict, widest = "no change", usual
     else:
         verdict = "inconclusive"
@@ -164,10 +164,10 @@ def _repeats(samples: Sequence[Sample], scatter: _Scatter, risk: float) -> list[
 
 
 def _scatter(
-    series: Sequence[levels.Series], repeats: Sequence[Sequence[Sample]], risk: float
+    series: Sequence[levels.LevelFit], repeats: Sequence[Sequence[Sample]], risk: float
 ) -> _Scatter:
     usual = [each for one in series for each in one.errors]
-    odd = [each for one in series for each in one.outlier_errors if abs(each) <= BEYOND_NOISE]
+    odd = [each for one in series for each in one.outlier_errors if abs(each) <= MOST_NOISE]
     for samples in repeats:
         usual += levels.prediction_errors([math.log(each.time_us) for each in samples])
     every = sorted(usual + odd, reverse=True)

@@ -30,7 +30,7 @@ FROM pairs AS b JOIN pairs AS n USING (pair_key)
 WHERE n.is_new AND NOT b.is_new AND n.matched_by <> 'name'
 ORDER BY most_pct DESC, name"""
 
-_COMPILING_ALONE = """\
+_UNMATCHED_COMPILE_TIMES = """\
 SELECT concat_ws(' ', program, inputs), is_new, compile_us
 FROM _program_pairs(?, ?)
 QUALIFY matched_by IS NULL
@@ -70,10 +70,10 @@ def worth_judging(pairs: list[Record], *, beside_step: bool) -> list[Record]:
     return [] if is_lone and beside_step else found
 
 
-def compiling_alone(connection: Connection, run_ids: list[str]) -> dict[str, float]:
+def unmatched_compile_times(connection: Connection, run_ids: list[str]) -> dict[str, float]:
     """The compilation for each execution of the programs that only one run has, and that keep
     compiling. It is negative for the first run's."""
-    rows = fetch(connection, Query(_COMPILING_ALONE, run_ids)).rows
+    rows = fetch(connection, Query(_UNMATCHED_COMPILE_TIMES, run_ids)).rows
     if len({is_new for _, is_new, _ in rows}) > 1:
         return {}  # it may be one program under two names
     return {name: time_us if is_new else -time_us for name, is_new, time_us in rows}

@@ -29,7 +29,7 @@ class Trial(NamedTuple):
     sample: Sample
 
 
-class Found(NamedTuple):
+class Suspects(NamedTuple):
     """The slowdown is after the commit at `good`, and at or before that at `bad`."""
 
     good: int
@@ -42,17 +42,17 @@ class NotSlower(NamedTuple):
     change: Change
 
 
-Move = int | Found | NotSlower
+Move = int | Suspects | NotSlower
 """A number is the place to measure next."""
 
 _Value = Callable[[Figures], float]
 
 
-def by_work(trials: Sequence[Trial], skipped: Collection[int]) -> int | Found:
+def by_work(trials: Sequence[Trial], skipped: Collection[int]) -> int | Suspects:
     """Both ends are measured, and each trial's time is an exact amount of work."""
     good, bad = _best_split(trials, lambda each: each.time_us)
     untried = _middle(good, bad, skipped)
-    return Found(good, bad) if untried is None else untried
+    return Suspects(good, bad) if untried is None else untried
 
 
 def by_time(trials: Sequence[Trial], last: int, skipped: Collection[int]) -> Move:
@@ -79,7 +79,7 @@ def by_time(trials: Sequence[Trial], last: int, skipped: Collection[int]) -> Mov
         # The older runs are why these commits are suspects, so the newer must bear them out alone.
         newer = _weigh(turns[: len(turns) // 4 * 2], good, trials, signal, noise.RISK)
         if change.verdict == newer.verdict == "slower":
-            return Found(good, bad, change, signal.name)
+            return Suspects(good, bad, change, signal.name)
         most_turns = _RECENT if change.verdict == "no change" else _MOST_TURNS
         if len(turns) >= 2 * most_turns:
             return _narrowest(trials, good, bad, signal)
@@ -88,7 +88,7 @@ def by_time(trials: Sequence[Trial], last: int, skipped: Collection[int]) -> Mov
     return _next_turn(trials, good, bad)
 
 
-def slows_elsewhere(trials: Sequence[Trial], found: Found) -> bool:
+def slows_elsewhere(trials: Sequence[Trial], found: Suspects) -> bool:
     """Whether the commits before or after those found are beyond doubt slower too."""
     places = sorted({each.place for each in trials})
     samples = {place: [each.sample for each in _at(trials, place)] for place in places}
@@ -183,5 +183,5 @@ def _narrowest(trials: Sequence[Trial], good: int, bad: int, signal: Signal) -> 
     for low, high in sorted(stretches, key=lambda each: each[1] - each[0])[1:]:
         change = between(low, high)
         if change.verdict == "slower" and change.log_ratio >= NEARLY_ALL * overall.log_ratio:
-            return Found(low, high, change, signal.name)
-    return Found(first, last, overall, signal.name)
+            return Suspects(low, high, change, signal.name)
+    return Suspects(first, last, overall, signal.name)

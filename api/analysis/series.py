@@ -21,7 +21,7 @@ SHARED = {
     "step_basis": "have steps of different bases",
 }
 
-_FOUND = ("execution", "repeat")
+_INFERRED_BASES = ("execution", "repeat")
 
 BY_TIME = "started_at NULLS FIRST, ingested_at, run_id DESC"
 _COMMIT = "coalesce(if(git_dirty, NULL, git_commit), run_id)"
@@ -68,7 +68,7 @@ def shapes_of(record: Record) -> object:
     return record["input_shapes"] or record["flops_per_step"]
 
 
-def do_the_same(first: Record, second: Record) -> bool:
+def are_same_variant(first: Record, second: Record) -> bool:
     """Whether nothing but the code is known to set the times of two runs of a series apart."""
     traits = method_of, basis_of, itemgetter("input_shapes")
     return all(each(first) == each(second) for each in traits) and have_like_flops(first, second)
@@ -78,7 +78,7 @@ def variants(records: Sequence[Record]) -> list[list[Record]]:
     """Groups of runs that do the same, each in the order given."""
     groups: list[list[Record]] = []
     for record in records:
-        if group := next((each for each in groups if do_the_same(each[-1], record)), None):
+        if group := next((each for each in groups if are_same_variant(each[-1], record)), None):
             group.append(record)
         else:
             groups.append([record])
@@ -99,7 +99,7 @@ def describe(record: Record) -> str:
 
 def _bases_like(record: Mapping[str, Any]) -> tuple[str, ...]:
     """A change to the work can move a loop from one of the found bases to the other."""
-    return _FOUND if record["step_basis"] in _FOUND else (record["step_basis"],)
+    return _INFERRED_BASES if record["step_basis"] in _INFERRED_BASES else (record["step_basis"],)
 
 
 def shared(record: Mapping[str, Any]) -> Record:
@@ -151,5 +151,5 @@ def repeats(record: Record, among: Sequence[Record]) -> list[Record]:
         for each in among
         if commit_of(each) == commit_of(record)
         and each["labels"] == record["labels"]
-        and do_the_same(each, record)
+        and are_same_variant(each, record)
     ]

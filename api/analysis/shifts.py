@@ -12,8 +12,8 @@ from .ancestry import Ancestry
 from .series import Record
 from .signals import Figures
 
-DOUBT = 0.02
-_HARDLY_ANY_DOUBT = 1e-4
+PLACEMENT_RISK = 0.02
+_TINY_RISK = 1e-4
 _NEARBY_RUNS = 10
 
 FiguresOf = Callable[[Sequence[int]], list[Figures]]
@@ -33,7 +33,7 @@ class Boundary(NamedTuple):
 
 
 @dataclass
-class Shape:
+class Segmentation:
     """A series' runs by their positions. `drifts` are the ends of levels that slope."""
 
     level_of: dict[int, float] = field(default_factory=dict)
@@ -44,17 +44,17 @@ class Shape:
     noise: float | None = None
 
 
-def shape_of(
+def segment(
     values: Sequence[float | None],
     commits: Sequence[str] | None = None,
     groups: Sequence[object] | None = None,
     figures_of: FiguresOf | None = None,
-) -> Shape:
+) -> Segmentation:
     """Runs without a value are passed over, and each group of runs is a series by itself."""
     known = {i: value for i, value in enumerate(values) if value is not None}
-    shape = Shape()
+    segmentation = Segmentation()
     if len(known) < levels.FEWEST_FOR_SHIFTS:
-        return shape
+        return segmentation
     grouped = defaultdict(list)
     for i in known:
         grouped[groups[i] if groups else None].append(i)
@@ -68,24 +68,24 @@ def shape_of(
             window = places[start : new.members[-1] + 1]
             boundaries.append(_place(window, max(new.members[0] - start, 1), logs, figures_of))
         starts = [each.first for each in boundaries]
-        shape.noise = found.noise
-        shape.outliers |= {places[i] for i in found.outliers} - set(starts)
-        shape.unsettled |= {places[i] for i in found.unsettled}
+        segmentation.noise = found.noise
+        segmentation.outliers |= {places[i] for i in found.outliers} - set(starts)
+        segmentation.unsettled |= {places[i] for i in found.unsettled}
 
         means = []
         for first, end in pairwise([places[0], *starts, places[-1] + 1]):
-            apart = shape.outliers | shape.unsettled
+            apart = segmentation.outliers | segmentation.unsettled
             members = [i for i in places if first <= i < end and i not in apart]
             means.append(fmean(known[i] for i in members))
-            shape.level_of |= dict.fromkeys(members, means[-1])
+            segmentation.level_of |= dict.fromkeys(members, means[-1])
             if change := levels.drift([logs[i] for i in members]):
-                shape.drifts.append((members[0], members[-1], change))
-        shape.boundaries += [
+                segmentation.drifts.append((members[0], members[-1], change))
+        segmentation.boundaries += [
             each._replace(before=before, after=after)
             for each, (before, after) in zip(boundaries, pairwise(means), strict=True)
         ]
-    shape.boundaries.sort()
-    return shape
+    segmentation.boundaries.sort()
+    return segmentation
 
 
 def _place(
@@ -93,15 +93,15 @@ def _place(
 ) -> Boundary:
     """`window` holds the runs of two levels, of which the second seems to begin at `start`."""
     own, placed_by = [logs[i] for i in window], None
-    starts = levels.plausible_starts(own, start, DOUBT)
+    starts = levels.plausible_starts(own, start, PLACEMENT_RISK)
     if len(starts) > 1 and figures_of:
-        possible = levels.plausible_starts(own, start, _HARDLY_ANY_DOUBT)
+        possible = levels.plausible_starts(own, start, _TINY_RISK)
         skipped = max(starts[0] - _NEARBY_RUNS, 0)
         figures = figures_of(window[skipped : starts[-1] + _NEARBY_RUNS])
         split = min(max(start, starts[0]), starts[-1]) - skipped
         signal = signals.steadiest(figures[:split], figures[split:])
         steadier = levels.logarithms([signal.value(each) for each in figures])
-        narrowed = [skipped + at for at in levels.plausible_starts(steadier, split, DOUBT)]
+        narrowed = [skipped + at for at in levels.plausible_starts(steadier, split, PLACEMENT_RISK)]
         if len(narrowed) < len(starts) and set(narrowed) & set(possible):
             starts, placed_by = range(narrowed[0], narrowed[-1] + 1), signal.name
     start = min(max(start, starts[0]), starts[-1])

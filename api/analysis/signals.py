@@ -10,7 +10,7 @@ from ...sql.engine.connections import Connection
 from ...sql.engine.queries import Query, fetch
 from .series import Record
 
-_MOST = 0.5  # of a change, which a sign of it must hold
+_LEAST_SHARE = 0.5  # of a change, which a sign of it must hold
 _BUSY, _IDLE = "busy time", "idle time"
 
 _FIGURES = """\
@@ -69,7 +69,7 @@ def steadiest(before: Sequence[Figures], after: Sequence[Figures]) -> Signal:
     for name in sorted({name for each in every for name in each.parts_us}):
         signal = _part(name, every)
         low, high = medians(signal.value)
-        if low > 0 and was != now and (high - low) / (now - was) >= _MOST:
+        if low > 0 and was != now and (high - low) / (now - was) >= _LEAST_SHARE:
             moved[name] = signal
 
     busy = medians(lambda each: each.parts_us.get(_BUSY, 0))
@@ -78,7 +78,7 @@ def steadiest(before: Sequence[Figures], after: Sequence[Figures]) -> Signal:
             signal = _work(name)
             low, high = medians(signal.value)
             is_known = all(map(signal.value, every))
-            if is_known and math.log(high / low) / math.log(busy[1] / busy[0]) >= _MOST:
+            if is_known and math.log(high / low) / math.log(busy[1] / busy[0]) >= _LEAST_SHARE:
                 return signal
     return max([whole, *moved.values()], key=separation)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..units import duration
 from . import noise
-from .levels import MUCH
+from .levels import LARGE_CHANGE
 from .noise import Change, Times
 
 PROGRAMS_RISK = 0.005  # what all programs add to the false alarms of a step time
@@ -48,7 +48,7 @@ class Rule(NamedTuple):
     when: str
     verdict: str
     judged: str
-    applies: Callable[["_Weighed"], bool]
+    applies: Callable[["_RuleInputs"], bool]
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class _Weighed:
+class _RuleInputs:
     """`step` and `total` are verdicts, of which there is at most one. `programs` are those of the
     programs that can decide, and `covered` says that the clear ones are nearly all of both runs."""
 
@@ -118,32 +118,34 @@ RULES = (
 def decide(measures: Measures, risk: float = noise.RISK) -> Verdict:
     time = noise.weigh(measures.time, risk) if measures.time else None
     each_risk = (PROGRAMS_RISK if time else risk) / max(len(measures.programs), 1)
-    programs, verdicts, said = _weigh_programs(measures, each_risk)
+    programs, verdicts, program_reasons = _weigh_programs(measures, each_risk)
 
     apparent = time.log_ratio if time else _overall_change(measures.programs, programs)
     clear = [each for each in measures.programs if verdicts[each.name] != "inconclusive"]
     shares = sum(each.base_pct for each in clear), sum(each.new_pct for each in clear)
     has_steps = measures.basis != "capture"
-    weighed = _Weighed(
+    inputs = _RuleInputs(
         measures,
         step=time.verdict if time and has_steps else None,
         total=time.verdict if time and not has_steps else None,
         # Inside annotated steps, work may move from one program to another at no cost.
         programs=set() if measures.basis == "step" else set(verdicts.values()),
         covered=min(shares) >= ENOUGH_PCT,
-        looks_much_slower=apparent > MUCH,
+        looks_much_slower=apparent > LARGE_CHANGE,
     )
-    rule = next(each for each in RULES if each.applies(weighed))
+    rule = next(each for each in RULES if each.applies(inputs))
 
     passed, remedy = rule.verdict != "slower", None
     if rule.verdict == "inconclusive":
-        looks_slower = "slower" in (weighed.step, weighed.total, *weighed.programs)
-        passed = not (looks_slower or weighed.looks_much_slower or measures.steps_differ)
-        doubtful = [each for each in programs.values() if each.verdict == "inconclusive"]
-        remedy = _remedy(measures, time or max(doubtful, key=lambda c: c.log_ratio, default=None))
-    reasons, warnings = list(said.values()), []
-    if measures.basis == "step" or weighed.step == "faster":
-        slower = [said[name] for name in said if verdicts[name] == "slower"]
+        looks_slower = "slower" in (inputs.step, inputs.total, *inputs.programs)
+        passed = not (looks_slower or inputs.looks_much_slower or measures.steps_differ)
+        inconclusive = [each for each in programs.values() if each.verdict == "inconclusive"]
+        remedy = _remedy(
+            measures, time or max(inconclusive, key=lambda c: c.log_ratio, default=None)
+        )
+    reasons, warnings = list(program_reasons.values()), []
+    if measures.basis == "step" or inputs.step == "faster":
+        slower = [program_reasons[name] for name in program_reasons if verdicts[name] == "slower"]
         reasons, warnings = [], [] if rule.verdict == "slower" else slower
     return Verdict(rule, passed, time, programs, verdicts, reasons, warnings, remedy)
 
@@ -187,10 +189,10 @@ def _overall_change(programs: Sequence[Program], changes: Mapping[str, Change]) 
     return total / (sum(weights.values()) or 1)
 
 
-def _remedy(measures: Measures, doubtful: Change | None) -> str | None:
-    if measures.releases_differ or measures.steps_differ or not doubtful:
+def _remedy(measures: Measures, inconclusive: Change | None) -> str | None:
+    if measures.releases_differ or measures.steps_differ or not inconclusive:
         return None  # a warning says what to do
     by_work = "A check with --work does not depend on time."
-    if runs := doubtful.runs_to_settle:
+    if runs := inconclusive.runs_to_settle:
         return f"About {runs} runs of each commit would settle it. {by_work}"
     return f"It takes more steps or a quieter machine to settle it. {by_work}"

@@ -126,13 +126,13 @@ def trace(connection: Connection, run: Run) -> Iterator[str]:
             "placed", {"place": places, "tid": tids, "pid": pids, "offset_ns": offsets}
         )
         ((text,),) = connection.execute(_TEXT, bounds).fetchall()
-        yield ",\n" if first else _opening(connection, run)
+        yield ",\n" if first else _header(connection, run)
         yield "".join(f"{record},\n" for record in threads.take_names())
         yield text
     yield "\n]}\n"
 
 
-def _opening(connection: Connection, run: Run) -> str:
+def _header(connection: Connection, run: Run) -> str:
     """PyTorch's runs keep its header and its names, by which a reader knows them again."""
     header: dict[str, object] = {"displayTimeUnit": "ns"}
     if planes := connection.execute(_TORCH_PLANES, [run.run_id]).fetchall():

@@ -14,13 +14,13 @@ from ...sql.engine.queries import Table
 from ...sql.store.runs import Run
 from ..analysis import search, series
 from ..analysis.causes import Cause
-from ..analysis.search import Found, NotSlower, Trial
+from ..analysis.search import NotSlower, Suspects, Trial
 from ..analysis.series import Record
 from ..analysis.work_gate import check_work
 from ..ledger import Ledger
 from ..units import duration
 from . import blame
-from .trials import Runs, subject_of
+from .trials import ScriptRuns, subject_of
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Bisection:
 class _Search(NamedTuple):
     line: list[str]
     trials: list[Trial]
-    end: Found | NotSlower | None
+    end: Suspects | NotSlower | None
     """None if the work has not grown."""
 
 
@@ -71,13 +71,13 @@ def bisect(
         raise OpledgerError(f"--timeout-s is a positive number of seconds, not {timeout_s}.")
     warehouse.refuse_lake(ledger.path)
     ends = [_commit(each) for each in (good, bad)]
-    if not (line := _line(*ends)):
+    if not (line := _commits_between(*ends)):
         raise OpledgerError(
             f"{good!r} is not an ancestor of {bad!r}. Name the older, good commit first. In a "
             "shallow clone, fetch the commits between them."
         )
     recorder = recorder_for(script, arguments, ends, ledger.path, framework, timeout_s)
-    runs = Runs(recorder, model, work)
+    runs = ScriptRuns(recorder, model, work)
     found = whole = _search(runs, line)
     while inner := _inside_merge(runs, found):
         found = inner
@@ -94,7 +94,7 @@ def _commit(revision: str) -> str:
     raise OpledgerError(f"{revision!r} is no commit of this repository.")
 
 
-def _line(good: str, bad: str) -> list[str]:
+def _commits_between(good: str, bad: str) -> list[str]:
     """From one to the other, by first parents where those lead there. Empty if nothing does."""
     listed = git.ask("rev-list", "--parents", "--ancestry-path", f"{good}..{bad}") or ""
     parents = {commit: rest for commit, *rest in map(str.split, listed.splitlines())}
@@ -104,7 +104,7 @@ def _line(good: str, bad: str) -> list[str]:
     return line[::-1]
 
 
-def _search(runs: Runs, line: list[str]) -> _Search:
+def _search(runs: ScriptRuns, line: list[str]) -> _Search:
     last = len(line) - 1
     while True:
         trials = runs.trials(line)
@@ -132,20 +132,23 @@ def _progress(place: int, measured: set[int], skipped: set[int], last: int) -> s
     return f"{len(set(range(low + 1, high + 1)) - skipped)} commits left"
 
 
-def _inside_merge(runs: Runs, outer: _Search) -> _Search | None:
+def _inside_merge(runs: ScriptRuns, outer: _Search) -> _Search | None:
     """A merge is to blame itself unless one commit of the branch that it brought in is."""
-    if not isinstance(outer.end, Found) or outer.end.bad != outer.end.good + 1:
+    if not isinstance(outer.end, Suspects) or outer.end.bad != outer.end.good + 1:
         return None
     before, merge = outer.line[outer.end.good], outer.line[outer.end.bad]
     for parent in git.parents([merge], 1)[merge]:
         fork = git.ask("merge-base", before, parent)
-        if parent == before or not fork or not (line := _line(fork, parent)):
+        if parent == before or not fork or not (line := _commits_between(fork, parent)):
             continue
         try:
             inner = _search(runs, line)
         except OpledgerError:
             continue
-        if isinstance(inner.end, Found) and _size(inner, inner.end) > _size(outer, outer.end) / 2:
+        if (
+            isinstance(inner.end, Suspects)
+            and _size(inner, inner.end) > _size(outer, outer.end) / 2
+        ):
             return inner
     return None
 
@@ -154,14 +157,14 @@ def _time_at(found: _Search, place: int) -> float:
     return median(each.figures.time_us for each in found.trials if each.place == place)
 
 
-def _size(found: _Search, stretch: Found) -> float:
+def _size(found: _Search, stretch: Suspects) -> float:
     """As a log ratio, by the steadiest evidence."""
     if stretch.change:
         return stretch.change.log_ratio
     return math.log(_time_at(found, stretch.bad) / _time_at(found, stretch.good))
 
 
-def _result(runs: Runs, found: _Search, whole: _Search) -> Bisection:
+def _result(runs: ScriptRuns, found: _Search, whole: _Search) -> Bisection:
     line, _, end = found
     if end is None:
         return Bisection("no more work", ["The bad commit does no more work than the good one."])
@@ -182,7 +185,7 @@ def _result(runs: Runs, found: _Search, whole: _Search) -> Bisection:
         reasons = [f"{duration(was)} → {duration(now)} {per} ({100 * (now / was - 1):+.0f}%)."]
     is_one = len(candidates) == 1
     if is_one:
-        reasons += _remainder(runs, found, end, whole)
+        reasons += _share_of_slowdown(runs, found, end, whole)
     if not is_one and not runs.by_work and not set(candidates[:-1]) <= set(runs.failures):
         reasons.append(
             "No one commit stands out from the noise. Use more steps or a quieter machine, or "
@@ -211,7 +214,9 @@ def _not_slower(end: NotSlower) -> str:
     return f"The bad commit is not slower than the good one ({figures})."
 
 
-def _remainder(runs: Runs, found: _Search, end: Found, whole: _Search) -> list[str]:
+def _share_of_slowdown(
+    runs: ScriptRuns, found: _Search, end: Suspects, whole: _Search
+) -> list[str]:
     overall = math.log(_time_at(whole, len(whole.line) - 1) / _time_at(whole, 0))
     own = math.log(_time_at(found, end.bad) / _time_at(found, end.good))
     is_sure = runs.by_work or search.slows_elsewhere(found.trials, end)
@@ -223,7 +228,7 @@ def _remainder(runs: Runs, found: _Search, end: Found, whole: _Search) -> list[s
     ]
 
 
-def _typical_run(runs: Runs, found: _Search, place: int) -> Record:
+def _typical_run(runs: ScriptRuns, found: _Search, place: int) -> Record:
     own = sorted((e for e in found.trials if e.place == place), key=lambda e: e.figures.time_us)
     run_id = own[len(own) // 2].sample.run_id
     return next(each for each in runs.stored([found.line[place]]) if each["run_id"] == run_id)

@@ -9,13 +9,13 @@ from ..analysis import comparability, series
 from ..analysis.causes import Cause
 from ..analysis.diff import known_change
 from ..analysis.series import Record
-from .trials import Runs
+from .trials import ScriptRuns
 
 _MOST_COMPILED = """SELECT name FROM idle_causes WHERE run_id = ? AND cause = 'compile'
 GROUP BY name ORDER BY sum(per_step_us) DESC, sum(idle_us) DESC LIMIT 1"""
 
 
-def causes(runs: Runs, pair: Sequence[Record]) -> Table:
+def causes(runs: ScriptRuns, pair: Sequence[Record]) -> Table:
     found = _between(runs, pair)
     if not all(each.user_source for each in found) and _lacks_stacks(runs, pair):
         found = _with_stacks(runs, pair, found)
@@ -26,20 +26,20 @@ def causes(runs: Runs, pair: Sequence[Record]) -> Table:
     return Table(list(Cause._fields), rows)
 
 
-def _between(runs: Runs, pair: Sequence[Record]) -> list[Cause]:
+def _between(runs: ScriptRuns, pair: Sequence[Record]) -> list[Cause]:
     with warehouse.reading(runs.recorder.warehouse) as connection:
         base, new = map(series.run_of, pair)
         _, found = known_change(connection, base, new, None if runs.by_work else "slower")
     return [Cause(*row) for row in found.rows]
 
 
-def _lacks_stacks(runs: Runs, pair: Sequence[Record]) -> bool:
+def _lacks_stacks(runs: ScriptRuns, pair: Sequence[Record]) -> bool:
     with warehouse.reading(runs.recorder.warehouse) as connection:
         facts = comparability.side_by_side(connection, [series.run_of(each) for each in pair])
     return "pytorch" in facts.get("framework", ()) and not all(facts.get("with_stack", [None]))
 
 
-def _with_stacks(runs: Runs, pair: Sequence[Record], found: list[Cause]) -> list[Cause]:
+def _with_stacks(runs: ScriptRuns, pair: Sequence[Record], found: list[Cause]) -> list[Cause]:
     """PyTorch records modules and lines only with Python's tracer. That distorts the times, so the
     causes keep theirs, and take only their places from two more runs."""
     traced = []
@@ -56,7 +56,7 @@ def _with_stacks(runs: Runs, pair: Sequence[Record], found: list[Cause]) -> list
     return result
 
 
-def _definition(runs: Runs, cause: Cause, record: Record) -> str | None:
+def _definition(runs: ScriptRuns, cause: Cause, record: Record) -> str | None:
     """The one line of the commit that opens the annotation, or defines the compiled function."""
     commit, texts = record["git_commit"], []
     if cause.cause == "annotation":

@@ -28,7 +28,7 @@ ORDER BY {series.BY_TIME}"""
 
 
 @dataclass
-class Runs:
+class ScriptRuns:
     """Of one script. `failures` says why it gave no run at some commits."""
 
     recorder: Recorder

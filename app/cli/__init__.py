@@ -13,7 +13,7 @@ from ... import api
 from ...api import address_space
 from ...api.schema import suggestion
 from . import options
-from .output import outlive_readers, prints_unicode, say
+from .output import ignore_broken_pipes, prints_unicode, say
 
 # Each command and its module, which is imported only when the command is used.
 COMMANDS = {
@@ -23,11 +23,11 @@ COMMANDS = {
     "show": "overview",
     "findings": "overview",
     "ops": "inspect",
-    "diff": "between",
+    "diff": "diff_commands",
     "compare": "side_by_side",
     "matrix": "side_by_side",
-    "history": "over_time",
-    "check": "over_time",
+    "history": "history_commands",
+    "check": "history_commands",
     "bisect": "bisect",
     "sql": "inspect",
     "schema": "inspect",
@@ -76,7 +76,7 @@ def cli(db: str | None) -> None:
     """
     context = click.get_current_context()
     if context.invoked_subcommand != "record":  # whose script has the streams as it expects them
-        outlive_readers()
+        ignore_broken_pipes()
     if context.invoked_subcommand not in _RUN_USERS_CODE:
         # Imports, readers and results make many objects and few cycles.
         gc.set_threshold(200_000)

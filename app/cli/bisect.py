@@ -61,12 +61,12 @@ def bisect(ledger: Workbench, printer: Printer, **given: Any) -> None:
     if printer.format == Format.JSON:
         printer.json(found.to_dict())
     else:
-        printer.blocks(told(found))
+        printer.blocks(as_prose(found))
     if not found.candidates:
         sys.exit(1)
 
 
-def told(found: Bisection) -> Prose:
+def as_prose(found: Bisection) -> Prose:
     lines = [*found.reasons, *map(phrases.cause, found.causes.records())]
     if found.commit:
         return Prose(lines, f"First bad commit: {found.commit[:7]} {found.subject}")

@@ -15,7 +15,7 @@ from ...api.measure.bisect import bisect
 from ...api.selects import ops
 from ...api.workbench import Workbench
 from . import options
-from .bisect import told
+from .bisect import as_prose
 from .output import Format, Printer, say
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ def _print_commit(good: str, printer: Printer) -> None:
     except OpledgerError as error:
         printer.text(str(error))
     else:
-        printer.texts([told(found).title, *map(phrases.cause, found.causes.head(1).records())])
+        printer.texts([as_prose(found).title, *map(phrases.cause, found.causes.head(1).records())])
 
 
 def _labels(widths: tuple[int, ...]) -> dict[str, str]:

@@ -99,7 +99,7 @@ def say(message: str) -> None:
     print(cells.message(message), file=sys.stderr)
 
 
-class _Pipe(io.FileIO):
+class _QuietPipe(io.FileIO):
     def write(self, data: Any, /) -> int:
         try:
             return super().write(data)
@@ -107,12 +107,12 @@ class _Pipe(io.FileIO):
             return len(data)
 
 
-def outlive_readers() -> None:
+def ignore_broken_pipes() -> None:
     """If `head` has seen enough, a command still finishes, and exits with its own status."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream and stream is getattr(sys, f"__{name}__") and not stream.isatty():
-            pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+            pipe = io.BufferedWriter(_QuietPipe(stream.fileno(), "w", closefd=False))
             setattr(
                 sys,
                 name,

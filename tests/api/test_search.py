@@ -8,7 +8,7 @@ import pytest
 
 from opledger.api.analysis import search
 from opledger.api.analysis.noise import Sample
-from opledger.api.analysis.search import Found, NotSlower, Trial
+from opledger.api.analysis.search import NotSlower, Suspects, Trial
 from opledger.api.analysis.signals import Figures
 from support import simulated
 from support.economy import rounds
@@ -59,8 +59,8 @@ def test_by_the_step_time_alone_a_wrong_commit_is_hardly_ever_named(kind, size, 
 def test_without_a_slowdown_no_commit_is_named(kind):
     rng = random.Random(1)
     ends = [bisect(noisy(kind, rng, 0.15, lambda _: 1))[0] for _ in range(TRIALS)]
-    named = [each for each in ends if isinstance(each, Found) and each.bad == each.good + 1]
-    ranges = [each for each in ends if isinstance(each, Found)]
+    named = [each for each in ends if isinstance(each, Suspects) and each.bad == each.good + 1]
+    ranges = [each for each in ends if isinstance(each, Suspects)]
     print(f"{kind.__name__}: {len(named)} commits and {len(ranges)} ranges of {TRIALS}")
     assert len(named) <= math.ceil(0.005 * TRIALS)
 
@@ -84,7 +84,7 @@ def test_of_two_slowdowns_the_larger_is_named():
 def test_another_slowdown_is_claimed_only_beyond_the_noise(other, is_said):
     times = [(0, 1), (31, 2 * other), *[(15, 1), (16, 2)] * 2]
     trials = [Trial(at, Figures(t), Sample(t, 10, host_share=1)) for at, t in times]
-    assert search.slows_elsewhere(trials, Found(15, 16)) == is_said
+    assert search.slows_elsewhere(trials, Suspects(15, 16)) == is_said
 
 
 def test_a_creep_is_a_range():

@@ -130,7 +130,7 @@ def test_the_true_commit_is_among_a_shifts_candidates(kind, size, ratio):
         values = [
             v * ratio ** (n >= at) for n, v in enumerate(simulated.times(kind, rng, 30, size))
         ]
-        for each in shifts.shape_of(values).boundaries:
+        for each in shifts.segment(values).boundaries:
             counts["reported"] += 1
             counts["right"] += at in each.span[1:]
             counts["single"] += len(each.span) == 2
@@ -150,7 +150,7 @@ def test_any_series_has_levels_in_order_and_a_verdict(seed):
             level = rng.choice([level] * 12 + [0, 50, 100, 130, 900])
             values.append(level * rng.lognormvariate(0, size) * rng.choice([1] * 12 + [0.5, 3]))
         figures = [Figures(v + 1, {"busy time": v * rng.random()}, {"FLOPs": v}) for v in values]
-        shape = shifts.shape_of(values, None, None, lambda at, f=figures: [f[i] for i in at])
+        shape = shifts.segment(values, None, None, lambda at, f=figures: [f[i] for i in at])
         firsts = [each.first for each in shape.boundaries]
         assert firsts == sorted(set(firsts) - shape.outliers)
         assert all(each.first in each.span[1:] for each in shape.boundaries)
