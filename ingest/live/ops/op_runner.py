@@ -20,7 +20,7 @@ log = logging.getLogger("opledger")
 
 
 @dataclass
-class _CollectorRun:
+class _CollectorEntry:
     """A collector's part in one run."""
 
     name: str
@@ -57,12 +57,12 @@ class OpRunner:
     ) -> None:
         self._default_device = devices[0]
         self._compiled_ops: dict[object, _CompiledOp] = {}
-        self._collectors = [_CollectorRun(name) for name, _ in collectors]
-        for run, (_, make) in zip(self._collectors, collectors, strict=True):
-            with run.guarded("in init"):
-                run.collector = make()
-                if hasattr(run.collector, "init"):
-                    run.collector.init(list(devices))
+        self._collectors = [_CollectorEntry(name) for name, _ in collectors]
+        for entry, (_, make) in zip(self._collectors, collectors, strict=True):
+            with entry.guarded("in init"):
+                entry.collector = make()
+                if hasattr(entry.collector, "init"):
+                    entry.collector.init(list(devices))
 
     def run(self, equation: Any, name: str, operands: list[Any]) -> list[Any]:
         key = (id(equation), name, tuple(map(_placement, operands)))
@@ -85,9 +85,9 @@ class OpRunner:
     def write(self, stage: Stage) -> None:
         stage.add_rows("_reported_ops", (op.row for op in self._compiled_ops.values()))
         stage.add_rows("_metric_samples", self._sample_rows())
-        for run in self._collectors:
-            if run.failure:
-                stage.warn("collector_failed", run.failure)
+        for entry in self._collectors:
+            if entry.failure:
+                stage.warn("collector_failed", entry.failure)
 
     def _prepare(self, equation: Any, name: str, operands: list[Any]) -> _CompiledOp:
         device = next(iter(devices_of(operands)), self._default_device)
@@ -102,31 +102,31 @@ class OpRunner:
         totals = dict.fromkeys(("occurrences", "total_ps", "self_ps"), 0)
         return _CompiledOp(_compiled(equation, operands), device, row | totals)
 
-    def _start(self, equation: Any, name: str, device: Any) -> list[tuple[_CollectorRun, Any]]:
-        for run in self._collectors:
-            if not run.failure and isinstance(run.collector, EquationAware):
-                with run.guarded(f"before {name}"):
-                    run.collector.expect(equation)
+    def _start(self, equation: Any, name: str, device: Any) -> list[tuple[_CollectorEntry, Any]]:
+        for entry in self._collectors:
+            if not entry.failure and isinstance(entry.collector, EquationAware):
+                with entry.guarded(f"before {name}"):
+                    entry.collector.expect(equation)
         started = []
-        for run in self._collectors:
-            if not run.failure:
-                with run.guarded(f"in start, at {name}"):
-                    if (state := run.collector.start(device)) is not None:
-                        started.append((run, state))
+        for entry in self._collectors:
+            if not entry.failure:
+                with entry.guarded(f"in start, at {name}"):
+                    if (state := entry.collector.start(device)) is not None:
+                        started.append((entry, state))
         return started
 
-    def _stop(self, started: list[tuple[_CollectorRun, Any]], name: str) -> None:
-        for run, state in reversed(started):
-            with run.guarded(f"in stop, at {name}"):
-                metrics = run.collector.stop(state) or {}
-                run.samples += [(name, str(key), as_metric(v)) for key, v in metrics.items()]
+    def _stop(self, started: list[tuple[_CollectorEntry, Any]], name: str) -> None:
+        for entry, state in reversed(started):
+            with entry.guarded(f"in stop, at {name}"):
+                metrics = entry.collector.stop(state) or {}
+                entry.samples += [(name, str(key), as_metric(v)) for key, v in metrics.items()]
 
     def _sample_rows(self) -> Iterator[dict[str, object]]:
-        owners: dict[str, _CollectorRun] = {}
-        for run in self._collectors:
-            for op_name, key, metric in run.samples:
+        owners: dict[str, _CollectorEntry] = {}
+        for entry in self._collectors:
+            for op_name, key, metric in entry.samples:
                 # Two collectors' values must not be added together.
-                unique = key if owners.setdefault(key, run) is run else f"{run.name}.{key}"
+                unique = key if owners.setdefault(key, entry) is entry else f"{entry.name}.{key}"
                 row = {"op_name": op_name, "metric": unique, "kind": metric.kind}
                 if isinstance(metric.value, str):
                     yield {**row, "text": storable(metric.value)}

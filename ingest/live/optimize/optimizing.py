@@ -133,7 +133,7 @@ class Search:
     def _prepare(self, change: Change, args: tuple[Any, ...]) -> tuple[Recipe, Function, Outputs]:
         """Compiles and runs the first form of the change that works."""
         failures = []
-        for recipe in change.ways(self._recipe, args):
+        for recipe in change.recipes(self._recipe, args):
             try:
                 function = recipe.build(args)
                 return recipe, function, self._call(function)
