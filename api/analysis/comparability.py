@@ -53,7 +53,7 @@ def comparability_warnings(records: Sequence[series.Record], basis: str) -> list
         values = dict.fromkeys(str(each[key]) for each in records if each[key] is not None)
         if len(values) > 1 and values.keys() != {"execution", "repeat"}:
             is_whole = key == "step_basis" and basis == "capture"
-            remedy = " So they are compared by capture." * is_whole
+            remedy = " So they are compared by capture." if is_whole else ""
             warnings.append(f"The runs {complaint}: {' and '.join(values)}.{remedy}")
     return warnings
 
@@ -86,7 +86,8 @@ def what_varies(connection: Connection, runs: Sequence[Run]) -> list[str]:
         # What is new in each run, such as a job's number, sorts them into nothing.
         if not key.startswith("git_") and (len(counts) < len(runs) or key == "input_shapes"):
             named = [f"{value or 'none':.60}" for value, _ in counts.most_common(_VALUES_NAMED)]
-            found.append(f"{key} ({', '.join(named + ['...'] * (len(counts) > len(named)))})")
+            more = ", ..." if len(counts) > len(named) else ""
+            found.append(f"{key} ({', '.join(named)}{more})")
         elif key.startswith("label."):
             found.append(f"{key} (another in each run)")
     return found

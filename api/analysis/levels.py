@@ -190,7 +190,8 @@ def _change_points(logs: Sequence[float], scale: float, unlikely: set[int]) -> l
             return abs(gap) * math.sqrt(left * right / (left + right))
 
         def merit(at: int) -> float:
-            return cusum(at) ** 2 - _CLEARLY_BETTER * scale**2 * (at in unlikely)
+            penalty = _CLEARLY_BETTER * scale**2 if at in unlikely else 0
+            return cusum(at) ** 2 - penalty
 
         splits = range(start + LASTING_RUNS, end - LASTING_RUNS + 1)
         best = max(splits, key=merit, default=None)

@@ -89,11 +89,12 @@ class Matrix:
         found = []
         if mixed := [f"{cell['row']} / {cell['column']}" for cell in cells if cell["is_mixed"]]:
             found.append(
-                f"The runs behind {', '.join(mixed[:4])}{', ...' * (len(mixed) > 4)} differ in "
+                f"The runs behind {', '.join(mixed[:4])}{', ...' if len(mixed) > 4 else ''} differ in "
                 "model, devices, step basis or items_per_step. Narrow them with a label."
             )
         if self.cells.rows and not cells:
-            advice = " Give runs the label items_per_step." * self.value.startswith("items")
+            needs_label = self.value.startswith("items")
+            advice = " Give runs the label items_per_step." if needs_label else ""
             found.append(f"None of these runs has {self.value}.{advice}")
         return found
 
@@ -118,7 +119,7 @@ def matrix(
         columns=across.text,
         value=_figure(value),
         where=where,
-        order="value, " * (pick == "median"),
+        order="value, " if pick == "median" else "",
         place="greatest((runs + 1) // 2, 1)" if pick == "median" else "1",
     )
     query = Query(text, [*down.parameters, *across.parameters, *where.parameters])

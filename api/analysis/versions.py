@@ -59,8 +59,9 @@ def mixed(connection: Connection, runs: Sequence[Run]) -> str | None:
 
 
 def _remedy(connection: Connection, *, some_are_whole: bool, some_are_pruned: bool) -> str:
-    steps = ["Run `opledger rebuild --outdated`."] * some_are_whole
-    steps += ["A pruned run needs its capture ingested again."] * some_are_pruned
+    steps = ["Run `opledger rebuild --outdated`."] if some_are_whole else []
+    if some_are_pruned:
+        steps.append("A pruned run needs its capture ingested again.")
     in_a_file = "FROM duckdb_databases() WHERE database_name = 'warehouse' AND path IS NOT NULL"
     if not connection.execute(in_a_file).fetchall():
         steps.append("Do so in a warehouse, and export that to this lake.")

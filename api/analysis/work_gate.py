@@ -135,10 +135,13 @@ def _growth(row: Record, basis: str) -> str:
 def _wider_dtypes(connection: Connection, ids: list[str]) -> list[str]:
     rows = fetch(connection, Query("FROM _wider_dtypes(?, ?) ORDER BY layer", ids)).rows
     lines = [
-        f"{layer} computes in {dtype}, where it had {bits} bits{f', at {source}' * bool(source)}."
+        f"{layer} computes in {dtype}, where it had {bits} bits"
+        + (f", at {source}." if source else ".")
         for layer, dtype, bits, source in rows[:_TOP_OPS]
     ]
-    return lines + [f"So do {len(rows) - _TOP_OPS:,} more layers."] * (len(rows) > _TOP_OPS)
+    if len(rows) > _TOP_OPS:
+        lines.append(f"So do {len(rows) - _TOP_OPS:,} more layers.")
+    return lines
 
 
 def _recompilations(connection: Connection, ids: list[str]) -> list[str]:

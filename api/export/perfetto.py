@@ -138,7 +138,8 @@ def _header(connection: Connection, run: Run) -> str:
     if planes := connection.execute(_TORCH_PLANES, [run.run_id]).fetchall():
         gpus = {name.rpartition(":")[2]: stats for name, stats in planes if "GPU" in name}
         listed = [stats | {"id": number} for number, stats in gpus.items()]
-        unused: list[object] = [{}] * (not gpus and planes[0][1].get("gpus") != "0")
+        has_unused_gpu = not gpus and planes[0][1].get("gpus") != "0"
+        unused: list[object] = [{}] if has_unused_gpu else []
         header |= {"schemaVersion": 1, "deviceProperties": listed or unused}
     return json.dumps(header, separators=(",", ":"))[:-1] + ',"traceEvents":[\n'
 
@@ -187,7 +188,7 @@ class _Threads:
         if pid not in self._named_pids:
             self._named_pids.add(pid)
             self._name("process_name", pid, 0, name=process)
-        lane = f" (lane {len(self._lanes) + 1})" * bool(self._lanes)
+        lane = f" (lane {len(self._lanes) + 1})" if self._lanes else ""
         self._name("thread_name", pid, tid, name=thread + lane)
         self._name("thread_sort_index", pid, tid, sort_index=tid)
         return tid

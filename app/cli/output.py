@@ -59,7 +59,7 @@ class Printer:
         if self._terminal.is_cut:
             dropped = [*dict.fromkeys(self._terminal.dropped)]
             named = ", ".join(dropped) if len(dropped) < 4 else f"{len(dropped)} more columns"
-            say(f"Cut to fit; --wide shows all{f', with {named}' * bool(dropped)}.")
+            say(f"Cut to fit; --wide shows all{f', with {named}' if dropped else ''}.")
 
     def json(self, value: Any) -> None:
         print(cells.to_json(value, ascii_only=not prints_unicode()))
@@ -67,7 +67,7 @@ class Printer:
     def text(self, line: str = "") -> None:
         """A line of prose, which only the formats for people have."""
         if self.format == Format.MARKDOWN:
-            print(cells.markdown(line) + "  " * bool(line))
+            print(cells.markdown(line) + ("  " if line else ""))
         elif self.format == Format.TABLE:
             print(cells.printable(line))
 

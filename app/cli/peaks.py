@@ -40,4 +40,5 @@ def peaks(
     printer.table(Table(table.columns, rows))
     if device_kind and not any(count for _, count, *_ in rows):
         kinds = ", ".join(dict.fromkeys(kind for kind, count, *_ in table.rows if count))
-        say(f"No run is on {device_kind!r} so far.{f' Runs are on: {kinds}.' * bool(kinds)}")
+        hint = f" Runs are on: {kinds}." if kinds else ""
+        say(f"No run is on {device_kind!r} so far.{hint}")

@@ -81,5 +81,5 @@ def check_name_fits(description: Description, captures: int, refusal: str = "") 
         raise OpledgerError(
             f"A name fits one run, but there are {captures} captures here. Ingest them "
             "one at a time, tell them apart with a model and labels or, if they are the processes "
-            f"of one job, give --join. {refusal}{' ' * bool(refusal)}Nothing was stored."
+            f"of one job, give --join. {f'{refusal} ' if refusal else ''}Nothing was stored."
         )

@@ -115,7 +115,7 @@ class _Merge:
         takes_raw, takes_models = self._gains(old, theirs, is_owner) if old else (True, True)
 
         row = theirs | descriptions.merged(by_warehouse)
-        taken = (*_WITH_RAW * takes_raw, *_WITH_MODELS * takes_models)
+        taken = (*(_WITH_RAW if takes_raw else ()), *(_WITH_MODELS if takes_models else ()))
         row |= {column: self.ours[column] for column in taken}
         if is_owner:
             name = self.lake.claim_name(self.ours["name"], self.run_id)
@@ -165,7 +165,7 @@ class _Merge:
         self, old: Manifest | None, takes_raw: bool, takes_models: bool
     ) -> dict[str, str]:
         stored = old.fingerprints if old else {}
-        taken = (*RAW_TABLES * takes_raw, *MODEL_TABLES * takes_models)
+        taken = (*(RAW_TABLES if takes_raw else ()), *(MODEL_TABLES if takes_models else ()))
         merged = {}
         for table in CONTENT_TABLES:
             ours, theirs = self.fingerprints.get(table), stored.get(table)

@@ -242,7 +242,8 @@ def _described(sequence: Sequence, usual: Ints) -> str:
     held = np.flatnonzero(usual)
     if not vocabulary.is_of_programs or len(held) > 3:
         unit = "program" if vocabulary.is_of_programs else "op"
-        return f"{usual.sum()} {unit}{'s' * int(usual.sum() > 1)}"
+        return f"{usual.sum()} {unit}{'s' if usual.sum() > 1 else ''}"
     return " + ".join(
-        f"{usual[symbol]} x " * int(usual[symbol] > 1) + vocabulary.names[symbol] for symbol in held
+        (f"{usual[symbol]} x " if usual[symbol] > 1 else "") + vocabulary.names[symbol]
+        for symbol in held
     )

@@ -120,7 +120,8 @@ def _cycle(sequence: Sequence, cuts: Ints, annotation: str | None) -> Cycle | No
         straddling = (bounds[:-1, None] - bounds[0] + np.arange(size - 1)).ravel()
         ngrams[straddling[straddling < len(ngrams)]] = 0
         _, difference = _tally(ngrams, bounds, 0, False)
-    are_alike = np.mean(difference <= _MAX_DIFFERENCE * (iterations > 2)) >= _LEAST_SHARE_ALIKE
+    allowed = _MAX_DIFFERENCE if iterations > 2 else 0
+    are_alike = np.mean(difference <= allowed) >= _LEAST_SHARE_ALIKE
     near = slice(max(cuts[0] - length, 0), end + length)
     held_ps = sequence.work_ps[near][cycle.holds[sequence.symbols[near]]].sum()
     return cycle if are_alike and held_ps >= NEARLY_ALL * sequence.work_ps.sum() else None

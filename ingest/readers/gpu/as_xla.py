@@ -54,7 +54,7 @@ def applies(timeline: Timeline, process: Process) -> bool:
         ranges.module_of(title)
         for kind in timeline.kinds
         if kind.pid == process.pid
-        for title in (kind.ranges or [kind.name] * (kind.category == RANGE))
+        for title in (kind.ranges or ([kind.name] if kind.category == RANGE else []))
     )
 
 

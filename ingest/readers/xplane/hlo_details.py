@@ -61,8 +61,11 @@ def _window(instruction: Any) -> Details:
 
 def _dilation(instruction: Any) -> Details:
     dimensions = instruction.window.dimensions
-    words = ["base-dilated"] * any(d.base_dilation > 1 for d in dimensions)
-    words += ["window-dilated"] * any(d.window_dilation > 1 for d in dimensions)
+    words = []
+    if any(d.base_dilation > 1 for d in dimensions):
+        words.append("base-dilated")
+    if any(d.window_dilation > 1 for d in dimensions):
+        words.append("window-dilated")
     return {"detail": " ".join(words) or None}
 
 
