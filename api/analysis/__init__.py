@@ -1,1 +1,1 @@
-"""Runs set against each other: diffs, comparisons, histories and the gate."""
+"""Comparisons between runs: diffs, histories and the regression gate."""

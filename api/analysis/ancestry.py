@@ -1,4 +1,5 @@
-"""Where runs stand in git's history, from the repository and from what the runs have kept."""
+"""Where runs are in git's history, from the repository and from the lineage stored with each
+run."""
 
 import heapq
 from bisect import bisect_left
@@ -14,7 +15,7 @@ from .series import Record
 
 
 class Ancestry:
-    """A commit goes by its key, which is the start of its hash.
+    """A commit graph. Commits are named by a key, which is the start of the hash.
 
     The trunk is the first-parent line of the default branch: the states that the branch itself was
     in, without the commits of the branches that were merged into it.
@@ -46,14 +47,15 @@ class Ancestry:
         if default and any(self.key(commit) in self._names for commit in named):
             self.default_branch = default.name
             here = {tip[:KEY_LENGTH] for tip in default.tips}
-            # What was on the default branch may since have been moved off it.
+            # A stored tip may have left the default branch since, as by a force push. So it is used
+            # only where the repository cannot say.
             is_whole = all(each in self._names for each in self.line(*here))
             tips = here | {tip for tip in tips if tip not in self._names or not is_whole}
         self.trunk = set(self.line(*tips))
         self._names = {key: name for name in named if (key := self.key(name))} | self._names
 
     def key(self, commit: str | None) -> str | None:
-        """None if nothing is known of its parents."""
+        """The commit's key, or None if the graph does not have it."""
         if not commit or not git.is_hash(commit):
             return None
         start = commit[:KEY_LENGTH].lower()
@@ -80,7 +82,7 @@ class Ancestry:
                 key = (self._parents.get(key) or [key])[0]
 
     def ancestors(self, key: str) -> set[str]:
-        """With the commit itself."""
+        """The commit and all its ancestors."""
         found, waiting = set(), [key]
         while waiting:
             if (key := waiting.pop()) not in found:
@@ -92,7 +94,7 @@ class Ancestry:
         return any(key not in self._parents for key in keys)
 
     def newest(self, keys: set[str]) -> list[str]:
-        """Those that are no parent of another."""
+        """The commits among `keys` that are not a parent of another of them."""
         return sorted(keys - {each for key in keys for each in self._parents.get(key, ())})
 
     def between(self, old: str, new: str) -> list[str] | None:
@@ -103,7 +105,7 @@ class Ancestry:
         return list(takewhile(lambda key: key not in before, self.line(new)))[::-1]
 
     def ordered(self, records: Sequence[Record]) -> list[Record]:
-        """Parents before children, and otherwise as they are."""
+        """The runs with parent commits before children, and otherwise in the order given."""
         places: dict[str, list[int]] = defaultdict(list)
         for place, record in enumerate(records):
             places[self.of(record) or record["run_id"]].append(place)
@@ -129,8 +131,8 @@ class Ancestry:
         return found
 
     def on_line(self, records: Sequence[Record], tips: Sequence[str] = ()) -> list[Record]:
-        """In order, and without the runs of other branches than the tips' or else the default one.
-        If that has no runs, none is left out."""
+        """The runs in commit order, without those of other branches. The branch is that of `tips`,
+        or else the default one. If it has no runs, all are kept."""
         line = set(self.line(*tips)) if tips else self.trunk
         if any(self.of(each) in line for each in records):
             records = [each for each in records if self.of(each) in line or not self.of(each)]

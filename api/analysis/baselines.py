@@ -1,4 +1,4 @@
-"""Chooses the runs that a run is held against. docs/history.md has the rules."""
+"""Chooses the runs that a run is compared with. docs/history.md has the rules."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,11 +14,11 @@ from .ancestry import Ancestry
 from .series import Record
 
 _RECENT_RUNS = 50
-_LEAST_ALTERNATIONS = 4  # three are a change that was reverted
+_LEAST_ALTERNATIONS = 4  # three stretches could be one change and its revert
 
 
 class NoBaselineError(OpledgerError):
-    """A budget can still be judged."""
+    """The run has no baseline. A check can still judge its budget."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def choose(
     *,
     fewest: int = levels.LASTING_RUNS,
 ) -> Baseline:
-    """`fewest` is how many runs a baseline takes if only their time of capture speaks for them."""
+    """`fewest` is the number of runs needed if they are chosen by capture time and not by git."""
     base = None if against is None else _named_run(connection, record, against)
     if base and labels:
         raise OpledgerError("Labels choose a baseline from the history; --against names one.")
@@ -68,8 +68,8 @@ def base_of_diff(connection: Connection, reference: RunRef, run: Run) -> Run:
 
 
 def _named_run(connection: Connection, record: Record, reference: RunRef) -> Run | None:
-    """None for a revision that stands for the runs at or before it: a branch, or a commit that has
-    no run. Of a commit's runs, one that is comparable comes first."""
+    """The one run that `reference` names, preferring a comparable one among a commit's runs. None
+    for a branch, or a commit without a run: those mean the history up to there."""
     if run := runs.by_name(connection, reference):
         return run
     text = str(reference)
@@ -88,7 +88,7 @@ def _named_run(connection: Connection, record: Record, reference: RunRef) -> Run
 
 
 def named(connection: Connection, base: Record, new: Record) -> Baseline:
-    # Taken from the newer of the two, so that swapping them changes nothing.
+    # Comparable runs are looked up for the newer run, so that swapping the two changes nothing.
     newer = max(base, new, key=lambda each: (each["started_at"], each["run_id"]))
     ids = base["run_id"], new["run_id"]
     alike = [each for each in series.others(connection, newer) if each["run_id"] not in ids]
@@ -149,7 +149,7 @@ def _from_history(
 def _by_ancestry(
     ancestry: Ancestry, record: Record, candidates: Sequence[Record], tips: Sequence[str]
 ) -> tuple[list[Record], list[str]]:
-    """The runs at or before the commit at which the run's own line left the trunk, or the tips."""
+    """The runs at or before the merge base of the run's commit with the trunk, or with `tips`."""
     if not (own := ancestry.of(record)):
         return [], []
     warnings = []
@@ -167,7 +167,8 @@ def _by_ancestry(
     known = known or [each for each in clean if ancestry.of(each) in before]
 
     if len(known) < levels.BASELINE_RUNS and ancestry.has_gaps(before or earlier):
-        # Beyond a gap lie the trunk's runs that were captured before those on this side of it.
+        # Where the history has a gap, trunk runs captured before the known ones are taken as
+        # ancestors.
         older = clean[: clean.index(known[0])] if known else clean
         beyond = [
             each
@@ -197,7 +198,7 @@ def _by_capture(
         if each["is_earlier"]
         if not (key := ancestry.of(each)) or key in allowed or not ancestry.trunk
     ]
-    # Or a slow commit would pass on its fourth try.
+    # Leaves out the commit's own runs, or a slow commit would become its own baseline when rerun.
     apart = [each for each in earlier if series.commit_of(each) != series.commit_of(record)]
     earlier = apart if len(apart) >= fewest else earlier
     if not any(each["git_commit"] for each in (record, *earlier)):
@@ -210,10 +211,10 @@ def _by_capture(
 def _same_variant(
     record: Record, history: list[Record], trait: Callable[[Record], object], fewest: int
 ) -> list[Record]:
-    """The runs that share a trait with the record, if that trait is still being measured.
+    """The runs that share a trait with the record, if that variant is still being measured.
 
-    So variants that are measured side by side stay apart, while a change that brings back an
-    earlier state is held against the present one.
+    This keeps apart variants that are measured side by side. Otherwise the whole history is
+    returned, so that going back to an old variant is compared with the current one.
     """
     own, newest = trait(record), trait(history[-1])
     same = [each for each in history if trait(each) == own]

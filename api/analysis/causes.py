@@ -64,7 +64,7 @@ def explain(rows: Table, idle: Table, verdict: str, change: Headline) -> Explana
 
 
 def of_work(rows: Table, idle: Table) -> list[Cause]:
-    """The changes in the work and in compiling, however small beside the rest of the time."""
+    """The causes that are changes in work or in compilation, however small beside the step time."""
     by_cause = {k: v for k, v in _changes_by_cause(rows).items() if k in WORK_CAUSES}
     compiling = idle.take(at for at, cause in enumerate(idle.column("cause")) if cause == "compile")
     sizes = [*map(_total, by_cause.values()), sum(compiling.column("delta_us"))]
@@ -96,7 +96,7 @@ def _main_causes(rows: Table, idle: Table, sign: int | None, change: Headline) -
 
 
 def _of_idle(idle: Table, sign: int, least_us: float) -> list[Cause]:
-    """Each name that matters by itself, or else all the names of a cause as one."""
+    """The idle causes: each large name by itself, or else all the names of a cause together."""
     by_cause = defaultdict(list)
     for row in idle.records():
         evidence = row["delta_us"], row["detail"], row["user_source"], row["name"]
@@ -152,7 +152,8 @@ def _with_outer_layers(layer: str) -> list[str]:
 
 
 def _joined(changes: list[Cause], layer: str, sign: int) -> Cause:
-    """No one line is to blame for a change in several layers, unless they all come from it."""
+    """Adds changes up as one. Across several layers, it keeps a source line only if that line has
+    most of the change."""
     moved = [change for change in changes if sign * change.delta_us > 0]
     largest = max(moved, key=lambda change: sign * change.delta_us)
     layers = len({change.layer for change in moved})

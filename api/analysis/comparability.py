@@ -18,7 +18,8 @@ _VALUES_NAMED = 4
 def side_by_side(connection: Connection, runs: Sequence[Run]) -> Facts:
     """Each fact's value in each run."""
     ids = [run.run_id for run in runs]
-    # Spelt out, the ids reach the scans, which on a lake spares most files.
+    # With one parameter for each id, the filter is pushed into the scans, so a lake opens few
+    # files.
     marks = ", ".join("?" * len(ids))
     query = Query(f"FROM run_facts WHERE run_id IN ({marks}) ORDER BY key", ids)
     found: dict[str, dict[str, str]] = {}
@@ -83,7 +84,7 @@ def what_varies(connection: Connection, runs: Sequence[Run]) -> list[str]:
     found = []
     for key, values in differing.items():
         counts = Counter(values)
-        # What is new in each run, such as a job's number, sorts them into nothing.
+        # A fact that differs in every run, such as a job's number, forms no groups.
         if not key.startswith("git_") and (len(counts) < len(runs) or key == "input_shapes"):
             named = [f"{value or 'none':.60}" for value, _ in counts.most_common(_VALUES_NAMED)]
             more = ", ..." if len(counts) > len(named) else ""
@@ -96,7 +97,7 @@ def what_varies(connection: Connection, runs: Sequence[Run]) -> list[str]:
 def run_warnings(
     connection: Connection, runs: Sequence[Run], *, named: bool = False, said_mixed: bool = False
 ) -> list[str]:
-    """The runs' own warnings, which are always named if there are several runs."""
+    """The runs' own warnings, each after its run's name if `named` or if there are several runs."""
     query = Query(
         "SELECT name, message FROM run_warnings JOIN _runs USING (run_id) "
         "WHERE list_contains(?, run_id) ORDER BY name, code, message",

@@ -18,7 +18,7 @@ from .verdict import Measures, Verdict, decide
 if TYPE_CHECKING:
     import polars
 
-# Fewer ops than this, in two runs, reach Python sooner than Arrow is imported.
+# For two runs with fewer ops than this, fetching plain rows is quicker than importing Arrow.
 _MANY_OPS = 50_000
 _OP_COUNT = "SELECT count(*) FROM _ops WHERE run_id IN (?, ?)"
 
@@ -148,7 +148,7 @@ def diff(
     figures["new_items_per_second"] = after["items_per_second"]
     idle = fetch(connection, changes.idle_rows(*ids))
     explanation = Explanation()
-    # The totals of captures that cannot be compared differ for that reason alone.
+    # If the times cannot be compared, the rows differ for that reason alone, so no cause is named.
     if found.time and not mixed and base != run:
         moved = table if by == "op" else rows_of(connection, base, run, "op", busy_only=busy_only)
         noise_us = figures["base_us"] * found.time.noise_pct / 100
@@ -190,8 +190,9 @@ def diff(
 def known_change(
     connection: Connection, base: Run, run: Run, verdict: str | None, *, busy_only: bool = False
 ) -> tuple[Table, Table]:
-    """The rows and the causes of a change that other runs have shown: `slower`, `faster`, or None
-    for a change in the work. The same work in another time is a cause only if it holds most of it."""
+    """The rows and causes of a change that other runs have already established. `verdict` is
+    `slower`, `faster`, or None for a change in work. Speed is a cause only if it holds most of the
+    change."""
     rows = rows_of(connection, base, run, "op", busy_only=busy_only)
     idle = fetch(connection, changes.idle_rows(base.run_id, run.run_id))
     idle = idle.take([]) if busy_only else idle

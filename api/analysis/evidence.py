@@ -14,8 +14,8 @@ from .verdict import Measures, Program, Verdict
 Samples = Mapping[str, Sample]
 """One time, by run."""
 
-# The counts alone, as programs may have been renamed. Without programs, as in eager TensorFlow or
-# another tool's report, the ops' occurrences stand in.
+# How often each program ran, without names, as programs may have been renamed. Runs without
+# programs, as in eager TensorFlow or another tool's report, use their ops' occurrences.
 _COUNTS = """SELECT coalesce(
     (SELECT list(executions ORDER BY executions) FROM program_stats WHERE run_id = $1),
     (SELECT [sum(occurrences)] FROM _ops WHERE run_id = $1 AND side = 'device')
@@ -53,7 +53,7 @@ def gather(
 
     pairs = programs.pairs(connection, ids)
     basis = _common_basis(base, record)
-    # Totals say little of runs that did different amounts, nor steps that are not the same.
+    # Totals are comparable only if the programs ran equally often, and steps only if they match.
     if basis == "capture":
         first, second = (fetch(connection, Query(_COUNTS, [run_id])).rows for run_id in ids)
         is_comparable, key = first == second, ("capture", "time")
@@ -90,7 +90,7 @@ def gather(
 def samples(
     connection: Connection, records: Sequence[Record]
 ) -> defaultdict[tuple[str, str], dict[str, Sample]]:
-    """By basis and measure."""
+    """Each run's sample, keyed by basis and measure, and then by run id."""
     ids = list({each["run_id"] for each in records})
     query = Query(f"FROM _measures WHERE run_id IN ({', '.join('?' * len(ids))})", ids)
     found: defaultdict[tuple[str, str], dict[str, Sample]] = defaultdict(dict)

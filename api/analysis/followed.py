@@ -43,7 +43,7 @@ class Wanted(NamedTuple):
     busy_only: bool = False
 
     def part(self) -> tuple[str, str] | None:
-        """Its kind and name, once the whole is seen to make sense."""
+        """The kind and name of the part to follow, if any. Raises if the options conflict."""
         named = [(kind, text) for kind, text in self.parts.items() if text is not None]
         if self.value not in VALUES:
             raise OpledgerError(
@@ -107,8 +107,8 @@ def choose(connection: Connection, where: Conditions, wanted: Wanted) -> Followe
 
 
 def programs(connection: Connection, where: Conditions) -> dict[str, Followed]:
-    """The runs' programs by name, the largest first. A name holds the shapes that tell a program
-    from its namesakes in any run, and so outlasts a change to the shapes that they share."""
+    """The runs' programs by name, the largest first. A name includes only the shapes that tell a
+    program from others of its name, so it stays the same if a shape that they share changes."""
     text = f"""\
 SELECT identity, arg_max(concat_ws(' ', program, inputs), length(coalesce(inputs, ''))) AS name
 FROM _program_times

@@ -135,7 +135,7 @@ def history(
     subjects = []
     if is_step and first["step_basis"] == "capture":
         subjects = followed.main_programs(connection, where)
-    if subjects or (part and part[0] == "program"):  # which are the same on every basis
+    if subjects or (part and part[0] == "program"):  # programs do not depend on the step basis
         warnings, is_step = [], False
     else:
         series.require(where, first)

@@ -1,4 +1,4 @@
-"""A series' levels, outliers and shifts: the statistics that SQL cannot express. It reads nothing.
+"""Finds a series' levels, outliers and shifts. These are pure functions, with no database.
 
 Everything works on logarithms, since timing noise is proportional. docs/history.md has the method.
 """
@@ -13,7 +13,7 @@ from statistics import NormalDist, fmean, linear_regression, median
 LASTING_RUNS = 3
 FEWEST_FOR_SHIFTS = 2 * LASTING_RUNS
 BASELINE_RUNS = 10
-LEAST_NOISE = 0.005  # so that identical runs do not make the next hair's breadth significant
+LEAST_NOISE = 0.005  # or after identical runs, any tiny change would be significant
 LARGE_CHANGE = math.log(1.1)
 MOST_NOISE = 0.25
 
@@ -67,8 +67,8 @@ def analyse(values: Sequence[float], commits: Sequence[str] | None = None) -> Le
         return groups, [e for each in groups for e in prediction_errors([logs[i] for i in each])]
 
     groups, errors = split(scale)
-    # Under drift, neighbours are more alike than a level's runs are, and their mean is less sure:
-    # this is the long-run deviation of a first-order autoregression.
+    # If the series drifts, successive differences understate the noise. So it is split again with
+    # the long-run deviation of a first-order autoregression.
     spread = root_mean_square(errors)
     if len(groups) > 1 and spread > scale:
         groups, errors = split(spread * math.sqrt(2 * (spread / scale) ** 2 - 1))
@@ -114,7 +114,7 @@ def plausible_starts(logs: Sequence[float], start: int, risk: float) -> range:
     outside of the range with a chance of about `risk`."""
     low, high = median(logs[:start]), median(logs[start:])
     distances = sorted(abs(each - (high if i >= start else low)) for i, each in enumerate(logs))
-    # The two medians were fitted to these very runs, which hides as many of the distances.
+    # Fitting two medians makes two distances too small, so the smallest two are dropped.
     usual = distances[2:] or [0.0]
     scale = max(min(root_mean_square(usual), 2 * median(usual)), LEAST_NOISE)
 
@@ -141,7 +141,7 @@ def drift(logs: Sequence[float]) -> float | None:
 
 
 def _slope(logs: Sequence[float]) -> tuple[float, float]:
-    """With the sum of squares around it."""
+    """The least-squares slope, and the sum of squared residuals."""
     slope, start = linear_regression(range(len(logs)), logs)
     return slope, sum((each - start - slope * i) ** 2 for i, each in enumerate(logs))
 
@@ -157,12 +157,13 @@ def _scale(logs: Sequence[float]) -> float:
 
 
 def _outliers(logs: Sequence[float], scale: float) -> set[int]:
-    """Hampel's identifier. Its window's median follows a level only if that lasts."""
+    """Hampel's identifier: values far from the median of a window around them. That median moves to
+    a new level only if the level lasts."""
     if len(logs) < LASTING_RUNS:
         return set()
     window_size = 2 * LASTING_RUNS - 1
     width = min(window_size, len(logs))
-    # A short series' scale is uncertain, and one outlier can spoil it, but not a window's own.
+    # In a short series one outlier can distort `scale`, so each window's own spread is used too.
     limit = scale * (3.5 + 15 / len(logs)) if len(logs) >= window_size else math.inf
     found = set()
     for i, value in enumerate(logs):
@@ -204,7 +205,7 @@ def _change_points(logs: Sequence[float], scale: float, unlikely: set[int]) -> l
         place = cuts.index(at)
         candidates = [each for each in candidates if not each[2] < at < each[3]]
         for start, end in pairwise(cuts[place - 1 : place + 2]):
-            # A short side may hold no seeded interval, and is then tried itself.
+            # A short segment may contain no seeded interval, so it becomes a candidate itself.
             if not any(start <= each[2] < end for each in candidates):
                 candidates.append((*best_split(start, end), start, end))
     # Each cut is placed again between its neighbours, and must hold there too.

@@ -1,4 +1,4 @@
-"""Whether one time differs from its baseline by more than chance. It reads nothing.
+"""Whether one time differs from its baseline by more than chance. It uses no database.
 
 Everything works on logarithms, since timing noise is proportional. docs/verdicts.md has the method.
 """
@@ -15,7 +15,7 @@ from .levels import BASELINE_RUNS, LARGE_CHANGE, LASTING_RUNS, LEAST_NOISE, MOST
 RISK = 0.015  # of calling a time slower that is not
 ASSUMED_NOISE = 0.02
 HOST_DRIFT = 0.10
-ENOUGH_DEGREES = 9  # of freedom, from which on nothing is assumed
+ENOUGH_DEGREES = 9  # with this many degrees of freedom, no noise is assumed
 
 _TWICE = math.log(1.9)
 _MOST_REPEATS = 20
@@ -102,7 +102,7 @@ def weigh(times: Times, risk: float = RISK) -> Change:
         history = levels.analyse([each.time_us for each in times.base])
         base = [times.base[i] for i in history.levels[-1].members[-BASELINE_RUNS:]]
         series = series or [history]
-    else:  # runs that differ by more than noise does are variants of the model
+    else:  # a series noisier than MOST_NOISE mixes variants of the model
         base = list(times.base)
         series = [each for each in series if each.noise <= MOST_NOISE]
 
@@ -119,8 +119,8 @@ def weigh(times: Times, risk: float = RISK) -> Change:
 def weigh_repeats(
     new: list[Sample], base: list[Sample], others: Sequence[Sequence[float]], risk: float
 ) -> Change:
-    """For runs of one script on one machine. Nothing but noise sets apart the times on one side, or
-    in one of `others`, so none is left out however far it stands from the rest."""
+    """As `weigh`, for runs of one script on one machine. Only noise separates the times within a
+    side, or within one of `others`, so no run is dropped as an outlier."""
     groups = [*others, *([each.time_us for each in side] for side in (new, base))]
     errors = [e for each in groups for e in levels.prediction_errors(levels.logarithms(each))]
     size = levels.root_mean_square(errors)
@@ -157,7 +157,7 @@ def _mean(samples: Sequence[Sample]) -> float:
 
 
 def _repeats(samples: Sequence[Sample], scatter: _Scatter, risk: float) -> list[Sample]:
-    """A run that stands far apart from the first is left out, as more than the commit differs."""
+    """The samples near the first. One far from it must differ in more than the commit."""
     own = samples[0]
     limit = 2 * max(*_margins([own], [own], scatter, risk), _measured_margin(1, 1, scatter, risk))
     return [each for each in samples if abs(math.log(each.time_us / own.time_us)) <= limit]
@@ -184,7 +184,8 @@ def _scatter(
 def _margins(
     new: Sequence[Sample], base: Sequence[Sample], scatter: _Scatter, risk: float
 ) -> tuple[float, float]:
-    """By the usual noise, and by that with an allowance for a host whose speed drifts."""
+    """Two margins: one from the usual noise, and one that also allows for the host's speed
+    drifting."""
     least = max(scatter.usual, scatter.assumed_share * ASSUMED_NOISE, LEAST_NOISE)
     usual = widest = 0.0
     for side in (new, base):

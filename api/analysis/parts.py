@@ -32,7 +32,7 @@ def find(connection: Connection, runs: Conditions, kind: str, text: str) -> Part
         names = {pair for layer, scope in names for pair in _ancestors(layer, scope)}
     found = {key for key, name in names if name == text}
     if kind == "scope" and not found and text in scopes:
-        return _part(kind, "scope", text)  # a loop or a helper, which is no layer
+        return _part(kind, "scope", text)  # a loop or a helper, which is a scope but not a layer
     found = found or {key for key, name in names if text.lower() in name.lower()}
     if kind == "scope":
         found = {key for key in found if key.rpartition("/")[0] not in found}

@@ -48,16 +48,17 @@ def main_has_changed(pairs: list[Record]) -> bool:
 
 
 def steps_differ(pairs: list[Record]) -> bool:
-    """Whether the loops were cut at different levels: the largest program runs another number of
-    times in a step, and some program is in every step of one run but in few of the other's."""
+    """Whether the loops were split into steps at different levels: the largest program runs a
+    different number of times per step, and some program is in every step of one run but in few of
+    the other's."""
     counts = [sorted((pair["base_per_step"] or 0, pair["new_per_step"] or 0)) for pair in pairs]
     is_nested = any(more >= 1 and fewer <= _FEW for fewer, more in counts)
     return is_nested and counts[0][0] <= _FEW * counts[0][1]
 
 
 def worth_judging(pairs: list[Record], *, beside_step: bool) -> list[Record]:
-    """A capture's many tiny programs would only add false alarms, and so would the one program of
-    a loop whose step is judged."""
+    """The programs that get a verdict. Tiny ones would only add false alarms, and so would a loop's
+    only program if its step is judged already."""
     found = [
         pair
         for pair in pairs
@@ -71,8 +72,8 @@ def worth_judging(pairs: list[Record], *, beside_step: bool) -> list[Record]:
 
 
 def unmatched_compile_times(connection: Connection, run_ids: list[str]) -> dict[str, float]:
-    """The compilation for each execution of the programs that only one run has, and that keep
-    compiling. It is negative for the first run's."""
+    """Compile time per execution, for programs that keep compiling and that only one run has. It is
+    negative for those of the first run."""
     rows = fetch(connection, Query(_UNMATCHED_COMPILE_TIMES, run_ids)).rows
     if len({is_new for _, is_new, _ in rows}) > 1:
         return {}  # it may be one program under two names

@@ -1,6 +1,7 @@
-"""Decides which commit a bisection measures next, and when it is done. It reads nothing.
+"""Decides which commit a bisection measures next, and when it is done. It uses no database.
 
-Every decision is made anew from all the runs so far, so a run that misled is outvoted by later ones.
+Every decision is made anew from all the runs so far, so a run that misled is outvoted by later
+ones.
 """
 
 import math
@@ -13,7 +14,7 @@ from . import noise, signals
 from .noise import Change, Sample
 from .signals import Figures, Signal
 
-_RISK = 0.0002  # of confirming a commit that changed nothing, at one look
+_RISK = 0.0002  # of blaming an innocent commit, each time that it is tested
 _RISK_WITH_WORK = 0.005  # where the work has already singled the commit out
 _FEWEST_TURNS, _TURNS_TO_CLEAR, _MOST_TURNS = 2, 3, 10
 _MOST_REPEATS = 40
@@ -49,14 +50,14 @@ _Value = Callable[[Figures], float]
 
 
 def by_work(trials: Sequence[Trial], skipped: Collection[int]) -> int | Suspects:
-    """Both ends are measured, and each trial's time is an exact amount of work."""
+    """The next move when judging work. Both ends must have a trial, whose time_us is its work."""
     good, bad = _best_split(trials, lambda each: each.time_us)
     untried = _middle(good, bad, skipped)
     return Suspects(good, bad) if untried is None else untried
 
 
 def by_time(trials: Sequence[Trial], last: int, skipped: Collection[int]) -> Move:
-    """`trials` are in the order of their capture."""
+    """The next move when judging time. `trials` are in the order of their capture."""
     for end in (0, last):
         if not _at(trials, end):
             return end
@@ -72,11 +73,11 @@ def by_time(trials: Sequence[Trial], last: int, skipped: Collection[int]) -> Mov
     if (untried := _middle(good, bad, skipped)) is not None:
         return untried
 
-    # Only runs that took turns show a difference that the machine's state cannot have made.
+    # Only alternating runs of the two commits rule out a change in the machine's state.
     turns = _turns(trials, good, bad)
     if len(turns) >= 2 * _FEWEST_TURNS:
         change = _weigh(turns, good, trials, signal, _RISK_WITH_WORK if signal.is_work else _RISK)
-        # The older runs are why these commits are suspects, so the newer must bear them out alone.
+        # The older runs made these commits suspects, so the newer half must confirm it by itself.
         newer = _weigh(turns[: len(turns) // 4 * 2], good, trials, signal, noise.RISK)
         if change.verdict == newer.verdict == "slower":
             return Suspects(good, bad, change, signal.name)
@@ -152,7 +153,8 @@ def _next_turn(trials: Sequence[Trial], good: int, bad: int) -> int:
 def _weigh(
     pair: Sequence[Trial], good: int, every: Sequence[Trial], signal: Signal, risk: float
 ) -> Change:
-    """The other runs show the noise. More work must also take more time."""
+    """Compares the runs in `pair`, with the noise taken from the other runs. If the signal is work,
+    their times are compared, as more work must also take more time."""
 
     def samples(side: Sequence[Trial]) -> list[Sample]:
         if signal.is_work:

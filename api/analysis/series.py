@@ -50,12 +50,14 @@ def run_of(record: Record) -> Run:
 
 
 def commit_of(record: Record) -> str:
-    """What its samples share. With uncommitted changes, a run is a sample of nothing else."""
+    """The key that repeated runs share: their commit. A run with uncommitted changes has its
+    own."""
     return str((not record["git_dirty"] and record["git_commit"]) or record["run_id"])
 
 
 def method_of(record: Record) -> object:
-    """What changes a run's times with no change to its program: our rules, and Python's tracer."""
+    """What changes a run's times though its program is the same: opledger's statistics version, and
+    Python's tracer."""
     return record["statistics_version"], record["with_stack"]
 
 
@@ -69,13 +71,13 @@ def shapes_of(record: Record) -> object:
 
 
 def are_same_variant(first: Record, second: Record) -> bool:
-    """Whether nothing but the code is known to set the times of two runs of a series apart."""
+    """Whether two runs of a series are known to differ in nothing but their code."""
     traits = method_of, basis_of, itemgetter("input_shapes")
     return all(each(first) == each(second) for each in traits) and have_like_flops(first, second)
 
 
 def variants(records: Sequence[Record]) -> list[list[Record]]:
-    """Groups of runs that do the same, each in the order given."""
+    """The runs grouped by variant, each group in the order given."""
     groups: list[list[Record]] = []
     for record in records:
         if group := next((each for each in groups if are_same_variant(each[-1], record)), None):
@@ -98,7 +100,7 @@ def describe(record: Record) -> str:
 
 
 def _bases_like(record: Mapping[str, Any]) -> tuple[str, ...]:
-    """A change to the work can move a loop from one of the found bases to the other."""
+    """The two inferred bases count as one, as a change in work can move a loop between them."""
     return _INFERRED_BASES if record["step_basis"] in _INFERRED_BASES else (record["step_basis"],)
 
 

@@ -17,8 +17,8 @@ _RECENT_RUNS = 10
 def choose(
     connection: Connection, model: str, where: Conditions, number: int | None
 ) -> tuple[Table, Record, list[str]]:
-    """The list of them, a run of the chosen one, and what to say of the others. They are numbered
-    by their first run, whatever the filters."""
+    """A table of the model's series, one run of the chosen series, and warnings about those left
+    out. Series are numbered by their first run, before any filter."""
     text = (
         f"SELECT {', '.join(series.SHARED)}, started_at, coalesce({where}, false) AS is_wanted "
         f"FROM runs WHERE model = ? ORDER BY {series.BY_TIME}"

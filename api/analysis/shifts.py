@@ -34,7 +34,8 @@ class Boundary(NamedTuple):
 
 @dataclass
 class Segmentation:
-    """A series' runs by their positions. `drifts` are the ends of levels that slope."""
+    """A series divided into levels, with runs given by position. Each of `drifts` is a sloping
+    level's first and last run, and its change."""
 
     level_of: dict[int, float] = field(default_factory=dict)
     boundaries: list[Boundary] = field(default_factory=list)

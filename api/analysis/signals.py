@@ -1,4 +1,5 @@
-"""Picks the steadiest sign of a change in step time: the work, or the part that moved."""
+"""Picks the least noisy signal of a change in step time: the work, or the part of the step that
+changed."""
 
 import math
 from collections import defaultdict
@@ -10,7 +11,7 @@ from ...sql.engine.connections import Connection
 from ...sql.engine.queries import Query, fetch
 from .series import Record
 
-_LEAST_SHARE = 0.5  # of a change, which a sign of it must hold
+_LEAST_SHARE = 0.5  # of the change, which a signal must account for
 _BUSY, _IDLE = "busy time", "idle time"
 
 _FIGURES = """\
@@ -56,7 +57,7 @@ def steadiest(before: Sequence[Figures], after: Sequence[Figures]) -> Signal:
         return median(map(value, before)), median(map(value, after))
 
     def separation(signal: Signal) -> float:
-        """The change in units of the scatter, of which a hundredth of the step is assumed."""
+        """The change divided by the scatter. 1% of the step is added to the scatter, as a floor."""
         low, high = medians(signal.value)
         distances = [abs(signal.value(each) - low) for each in before]
         distances += [abs(signal.value(each) - high) for each in after]

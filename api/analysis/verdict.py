@@ -1,6 +1,7 @@
 """The verdict of `diff` and `check`: measures in, verdict and reasons out.
 
-It reads nothing, so simulations run it as it is. docs/verdicts.md has the same table of rules.
+It uses no database, so simulations can run it as it is. docs/verdicts.md has the same table of
+rules.
 """
 
 import math
@@ -76,8 +77,9 @@ class Verdict:
 
 @dataclass(frozen=True)
 class _RuleInputs:
-    """`step` and `total` are verdicts, of which there is at most one. `programs` are those of the
-    programs that can decide, and `covered` says that the clear ones are nearly all of both runs."""
+    """`step` and `total` are verdicts, of which at most one is set. `programs` are the verdicts of
+    the programs that may decide. `covered` says that programs with a verdict other than
+    inconclusive hold nearly all the time of both runs."""
 
     measures: Measures
     step: str | None

@@ -13,8 +13,8 @@ _NAMED = 3
 def hints(
     connection: Connection, runs: Sequence[Run], *, said_mixed: bool = False
 ) -> list[tuple[str, str]]:
-    """The names of the runs that this release would make more of, each with how. `said_mixed` leaves
-    out what the warning from `mixed` has said."""
+    """A name and a hint for each run that this release could improve. With `said_mixed`, it leaves
+    out what the warning from `mixed` has already said."""
     query = Query(
         "SELECT name, is_pruned, model_version < $1 AS is_outdated, "
         "source = 'trace' AND coalesce(reader_version, 1) < $2 AS lacks_facts "

@@ -92,7 +92,7 @@ def check_work(
         for each in records
         if each["flops_coverage_pct"] < _LEAST_COVERAGE_PCT
     ]
-    alike = [each | {"step_basis": None} for each in records]  # a basis is a matter of time
+    alike = [each | {"step_basis": None} for each in records]  # the basis matters only for time
     warnings += comparability.comparability_warnings(alike, basis)
     warnings += comparability.run_warnings(connection, [base, run])
     return Check(

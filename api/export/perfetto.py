@@ -133,7 +133,7 @@ def trace(connection: Connection, run: Run) -> Iterator[str]:
 
 
 def _header(connection: Connection, run: Run) -> str:
-    """PyTorch's runs keep its header and its names, by which a reader knows them again."""
+    """The start of the JSON. A PyTorch run gets PyTorch's header, so that readers recognise it."""
     header: dict[str, object] = {"displayTimeUnit": "ns"}
     if planes := connection.execute(_TORCH_PLANES, [run.run_id]).fetchall():
         gpus = {name.rpartition(":")[2]: stats for name, stats in planes if "GPU" in name}

@@ -95,7 +95,8 @@ def _commit(revision: str) -> str:
 
 
 def _commits_between(good: str, bad: str) -> list[str]:
-    """From one to the other, by first parents where those lead there. Empty if nothing does."""
+    """The commits from `good` to `bad`, by first parents where possible. Empty if there is no
+    path."""
     listed = git.ask("rev-list", "--parents", "--ancestry-path", f"{good}..{bad}") or ""
     parents = {commit: rest for commit, *rest in map(str.split, listed.splitlines())}
     line = [bad] if parents else []
@@ -133,7 +134,8 @@ def _progress(place: int, measured: set[int], skipped: set[int], last: int) -> s
 
 
 def _inside_merge(runs: ScriptRuns, outer: _Search) -> _Search | None:
-    """A merge is to blame itself unless one commit of the branch that it brought in is."""
+    """If a merge was found, searches the branch that it brought in. None if the merge is to
+    blame."""
     if not isinstance(outer.end, Suspects) or outer.end.bad != outer.end.good + 1:
         return None
     before, merge = outer.line[outer.end.good], outer.line[outer.end.bad]
@@ -158,7 +160,7 @@ def _time_at(found: _Search, place: int) -> float:
 
 
 def _size(found: _Search, stretch: Suspects) -> float:
-    """As a log ratio, by the steadiest evidence."""
+    """The size of the slowdown, as a log ratio."""
     if stretch.change:
         return stretch.change.log_ratio
     return math.log(_time_at(found, stretch.bad) / _time_at(found, stretch.good))

@@ -40,8 +40,8 @@ def _lacks_stacks(runs: ScriptRuns, pair: Sequence[Record]) -> bool:
 
 
 def _with_stacks(runs: ScriptRuns, pair: Sequence[Record], found: list[Cause]) -> list[Cause]:
-    """PyTorch records modules and lines only with Python's tracer. That distorts the times, so the
-    causes keep theirs, and take only their places from two more runs."""
+    """PyTorch records modules and lines only with Python's tracer. That distorts the times. So two
+    more runs are recorded with it, and give the causes only their layers and lines."""
     traced = []
     for commit in (each["git_commit"] for each in pair):
         if not runs.stored([commit], with_lines=True):

@@ -29,7 +29,7 @@ ORDER BY {series.BY_TIME}"""
 
 @dataclass
 class ScriptRuns:
-    """Of one script. `failures` says why it gave no run at some commits."""
+    """The runs of one script. `failures` says why some commits gave none."""
 
     recorder: Recorder
     model: str | None
@@ -107,7 +107,7 @@ class ScriptRuns:
         return found
 
     def _growth_since(self, good: Record, record: Record) -> float:
-        """The largest ratio among the measures that grew. What has no ratio counts as twice."""
+        """The largest ratio among the measures that grew. Growth with no ratio counts as 2."""
         key = good["run_id"], record["run_id"]
         if key not in self._growth:
             with warehouse.reading(self.recorder.warehouse) as connection:

@@ -75,12 +75,12 @@ def cli(db: str | None) -> None:
     RUN is a run's name, its id or the start of it, latest, latest~N, or a git revision.
     """
     context = click.get_current_context()
-    if context.invoked_subcommand != "record":  # whose script has the streams as it expects them
+    if context.invoked_subcommand != "record":  # a recorded script must get the real streams
         ignore_broken_pipes()
     if context.invoked_subcommand not in _RUN_USERS_CODE:
         # Imports, readers and results make many objects and few cycles.
         gc.set_threshold(200_000)
-        context.call_on_close(gc.freeze)  # or Python spends 15 ms on the way out, on finding cycles
+        context.call_on_close(gc.freeze)  # saves 15 ms of garbage collection at exit
         address_space.economize()
     if context.invoked_subcommand == "ingest":
         address_space.require_room(_LEAST_INGEST_MIB)

@@ -1,4 +1,4 @@
-"""The commands that hold runs against a model's history."""
+"""The `history` and `check` commands, which compare runs with a model's earlier ones."""
 
 import sys
 from typing import Any

@@ -55,7 +55,7 @@ def ingest(
 
     Example: opledger ingest logs/ --model gpt --label batch=32
     """
-    # Importing NumPy would start threads that spin for a while, and nothing here multiplies.
+    # On import, NumPy's BLAS starts threads that spin for a while. Ingest does not need them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     joining = ingesting.Joining(join_within, join)
     if watch and restore:

@@ -38,7 +38,8 @@ class Printer:
         *,
         units: bool = True,
     ) -> None:
-        """Programs get every column. For people, the arguments are those of a `Grid`."""
+        """JSON and CSV have every column. In the other formats, the arguments are those of a
+        `Grid`."""
         if self.format == Format.JSON:
             self.json(table.records())
         elif self.format == Format.CSV:
@@ -49,7 +50,7 @@ class Printer:
             self.blocks(Grid(table, shown, spare, units))
 
     def blocks(self, *blocks: Block) -> None:
-        """Only the formats for people have these."""
+        """Prints nothing in JSON and CSV."""
         if self.format == Format.MARKDOWN:
             print(texts.markdown(blocks))
         elif self.format == Format.TABLE:
@@ -108,7 +109,8 @@ class _QuietPipe(io.FileIO):
 
 
 def ignore_broken_pipes() -> None:
-    """If `head` has seen enough, a command still finishes, and exits with its own status."""
+    """Lets a command finish with its own exit status when a reader such as `head` closes the
+    pipe."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream and stream is getattr(sys, f"__{name}__") and not stream.isatty():
