@@ -85,7 +85,7 @@ Column = NDArray[Any] | Texts | Lists | Maps
 
 
 def column_of(values: Sequence[Any]) -> Column:
-    """Of Python values of one type, and None."""
+    """A column from Python values that are all of one type, or None."""
     sample = next((each for each in values if each is not None), 0)
     if isinstance(sample, str):
         return Texts.of(values)
@@ -105,12 +105,12 @@ def as_batch(columns: Mapping[str, Column]) -> Any:
 
 
 def layout_of(schema: Any) -> str:
-    """It is the same for schemas that are equal."""
+    """A text key for a schema, equal for equal schemas."""
     return f"{schema.name} {schema.format}({', '.join(map(layout_of, schema.children))})"
 
 
 def as_stream(batches: list[Any]) -> Any:
-    """Of batches with one schema. It can be read once."""
+    """An Arrow stream over batches of one schema. It can be read once."""
     stream = type(na.c_array_stream(batches[0])).from_c_arrays(batches, batches[0].schema)
     return stream.__arrow_c_stream__()
 

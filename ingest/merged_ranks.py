@@ -1,4 +1,4 @@
-"""Gives each process of a file into which several were merged a host of its own.
+"""Splits a trace that was merged from several processes, so that each process is a host.
 
 Each process numbers its launches and steps for itself, so the models must see them apart.
 """

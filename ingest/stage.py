@@ -1,4 +1,4 @@
-"""The one model that every reader and collector writes: a run's raw tables, in a scratch DuckDB.
+"""The stage: a scratch DuckDB with a run's raw tables, which every reader and collector writes to.
 
 Decoding and the per-run SQL happen here, so the warehouse is locked only to copy the result.
 """

@@ -22,7 +22,7 @@ _Member = tuple[str, float, IO[bytes]]
 
 
 def is_archive(source: Source) -> bool:
-    """Only a file that the user named counts."""
+    """Only a file that the user named is unpacked, and not one found in a folder."""
     if not source.is_named or source.format:
         return False
     start = source.start()
@@ -79,7 +79,8 @@ def _tar_members(path: Path) -> Iterator[_Member]:
 
 
 def _check_end(archive: tarfile.TarFile, packed: int) -> None:
-    """tarfile takes a bad header for the end, and stops short of a compressed stream's checksum."""
+    """Reads to the end of the file, as tarfile mistakes a bad header for the end, and stops before
+    a compressed stream's checksum."""
     stream = cast(IO[bytes], archive.fileobj)
     if stream.tell() != archive.offset + tarfile.BLOCKSIZE:
         raise tarfile.ReadError("it is truncated")

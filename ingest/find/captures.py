@@ -12,7 +12,7 @@ TIMELINES = (Role.CAPTURE, Role.TRACE, Role.GPU_TRACE)
 
 @dataclass(frozen=True)
 class Capture:
-    """The files of one run: one per host, and the lesser copies that are not read."""
+    """The files of one run: one per host, and the copies of those, which are not read."""
 
     name: str
     files: tuple[CaptureFile, ...]
@@ -28,7 +28,7 @@ class Capture:
         return timestamp(self.folder) or (datetime.fromtimestamp(min(starts)) if starts else None)
 
     def narrowed(self, files: Iterable[CaptureFile]) -> "Capture":
-        """To some of its files, and their copies."""
+        """The capture with only these files, and their copies."""
         kept = tuple(files)
         paths = {file.path for file in kept}
         return replace(

@@ -53,8 +53,8 @@ def without_duplicates(files: Sequence[CaptureFile]) -> _Split:
 
 
 def without_merged_copies(files: Sequence[CaptureFile]) -> _Split:
-    """A merged trace gives way to the files that it was made of. If some are missing, the others
-    give way to it."""
+    """Drops a merged trace if all the files that it was made of are here. If some are missing, it
+    keeps the merged trace and drops those files instead."""
     left, copies = list(files), []
     merges = [file for file in files if file.outline.is_merged]
     for merged in sorted(merges, key=lambda file: -len(file.outline.threads)):
@@ -80,19 +80,19 @@ def _origin(json: CaptureFile, xplanes: list[CaptureFile]) -> CaptureFile | None
         slices = sample_slices(json)
     if slices is None:
         return None
-    if not slices:  # it is damaged, or has nothing to tell by
+    if not slices:  # it is damaged, or has no slices to compare
         return next(iter(same_name), None)
     for xplane in sorted(xplanes, key=lambda each: each not in same_name):
         try:
             if xplane.format.load().has_slices(xplane, slices):
                 return xplane
-        except (CaptureError, OSError):  # which reading it will report
+        except (CaptureError, OSError):  # the reader will report it
             continue
     return None
 
 
 def _is_same(a: CaptureFile, b: CaptureFile) -> bool:
-    """Of two files with one outline."""
+    """Whether two files with equal outlines have the same content."""
     return a.outline.records is not None or a.digests().content == b.digests().content
 
 

@@ -55,7 +55,8 @@ def find_captures(
 
 
 def repeats_a_capture_above(capture: Capture) -> bool:
-    """`find_captures`' rule for XProf's tables, for a local folder that is looked at alone."""
+    """Whether it is XProf's CSV of a capture in the parent folder. `find_captures` applies this
+    rule itself only if it is given both folders."""
     file = capture.files[0]
     return file.format.name == "xprof_csv" and any(
         _is_named_as(Source(path, str(path)), *TIMELINES)
@@ -69,7 +70,7 @@ class _Folder:
         self._errors: list[CaptureError] = []
         self._lacks_a_host = False
         self._json_fallbacks: dict[Path, str] = {}
-        """The JSON of an empty xplane, with that one's name."""
+        """Each JSON that is read because its xplane is empty, with the xplane's name."""
 
     def captures(self, *, needs_outlines: bool) -> Iterator[Capture | CaptureError]:
         files = self._identified()
@@ -88,7 +89,8 @@ class _Folder:
         yield from found
 
     def _identified(self) -> list[CaptureFile]:
-        """With the JSON that the profiler wrote beside an xplane, even if the user did not name it."""
+        """The folder's recognised files. The JSON beside an xplane is included even if it was not
+        named."""
         sources, files, failures = dict(self._given), {}, {}
         xplanes = [source for source in sources.values() if _is_named_as(source, Role.CAPTURE)]
         for source in xplanes:

@@ -39,7 +39,7 @@ def is_hosts_json(folder: str, name: str) -> bool:
 
 
 def why_not_one_job(first: CaptureFile, second: CaptureFile) -> str | None:
-    """By all that they state but their times."""
+    """Why the two cannot be of one job, or None. Their times are not considered."""
     a, b = first.outline, second.outline
     if a.profiler != b.profiler:
         return f"one is from {a.profiler} and the other from {b.profiler}"
@@ -75,7 +75,7 @@ def into_jobs(
     timed = _grouped_into_jobs(timed)
     for profiler in {job[0].outline.profiler for job in timed}:
         alike = [job for job in timed if job[0].outline.profiler == profiler]
-        # Among several jobs, nothing tells which one a file without a clock is of.
+        # A file without a clock may join a timed job only if there is just one.
         (untimed if len(alike) == 1 else jobs).extend(alike)
     found = (
         tuple(sorted(job, key=lambda file: file.name))
@@ -106,7 +106,7 @@ def _gap_s(first: CaptureFile, second: CaptureFile) -> float:
 
 
 def _grouped_into_jobs(jobs: list[_Job]) -> list[_Job]:
-    """The likeliest pairs first: those that overlap, and then the nearest."""
+    """Merges jobs that belong together, trying those that overlap first, and then the nearest."""
     starts = [job[0].outline.start_s or 0 for job in jobs]
     rounds, counts = {}, Counter[str]()
     for place in sorted(range(len(jobs)), key=starts.__getitem__):

@@ -80,7 +80,8 @@ class Joining:
         return tuple("" if _NUMBERED.fullmatch(part) else part for part in parts)
 
     def apply(self, captures: list[Capture]) -> list[Capture]:
-        """A capture that is left by itself though it may be part of a job says why."""
+        """Joins the captures of each job. One that may belong to a job but stays alone gets a
+        warning."""
         parts = [_Part(each) for each in captures if each.files[0].format.role in TIMELINES]
         jobs = defaultdict(list)
         for part in sorted(parts, key=lambda part: (part.time, part.capture.folder)):

@@ -17,7 +17,7 @@ from ..readers.files import Format
 from ..readers.formats import HEAD_BYTES, claimed_by, is_open_json, recognise, recognise_json
 
 _URL = re.compile(r"[a-zA-Z][\w+.-]+://")
-# With no content to go by, such a name is reason enough to report a file.
+# An empty or truncated file with such a name is reported, and not skipped.
 _MAYBE_A_TRACE = re.compile(r"(?i)(trace|prof|rank)[^/]*\.json(\.\w+)?$")
 _MAYBE_A_DATABASE = re.compile(r"(\.sqlite|_results\.db)(\.\w+)?$")
 
@@ -44,7 +44,7 @@ class Source:
         return unpacking.is_packed(self._head())
 
     def start(self) -> bytes:
-        """Of its content."""
+        """The first bytes of its content, unpacked."""
         if not self.is_packed:
             return self._head()
         with unpacking.open_without_name(self.path) as raw:
@@ -62,7 +62,8 @@ class Source:
         return None
 
     def refusal(self) -> str | None:
-        """For another tool's file that opledger knows. A damaged database is a CaptureError."""
+        """Why opledger does not read it, if it is a known file of another tool. Raises CaptureError
+        for a damaged database."""
         start = self.start()
         names = containers.names_in(self.path, start)
         foreign = formats.recognise_foreign(start, self.shown_as, names)
@@ -126,7 +127,7 @@ def scratch_file(scratch: Path) -> Path:
 
 
 def walk(root: Path) -> Iterator[Path]:
-    """The regular files under a folder, following links but never in circles."""
+    """The regular files under a folder, following links but not in cycles."""
     seen = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
         if (real := os.path.realpath(folder)) in seen:

@@ -14,7 +14,8 @@ PROPERTY = "_command"
 
 
 def describe(words: Sequence[str], *, python_tracer: bool) -> dict[str, object]:
-    """Of a script and its arguments, as they are run from the working directory."""
+    """The property that identifies a script and its arguments, as run from the working
+    directory."""
     if not words or not Path(words[0]).is_file():
         return {}
     tracked = git.ask("--literal-pathspecs", "ls-files", "--full-name", "--", words[0])

@@ -86,7 +86,8 @@ def refuse_dropped_options(jaxpr: Any) -> None:
         if equation.params.get("compiler_options_kvs"):
             name = equation.params["name"]
             raise ValueError(f"{name} has compiler_options, which only a top-level jit applies")
-        # Options further inside a jit are dropped with or without ours around it.
+        # Options nested deeper in a jit are dropped anyway, so our outer jit changes nothing for
+        # them.
         if (call := called(equation)) and equation.primitive.name not in _JITS:
             refuse_dropped_options(call[1])
 

@@ -30,7 +30,8 @@ def lower(equation: Any, platform: str | None) -> Any:
 
 
 def _on_the_cpu() -> AbstractContextManager[object]:
-    """It is the default device's backend that costs a lowered program, whatever its platform."""
+    """Makes the CPU the default device, as that one's backend estimates a lowered program's
+    cost."""
     import jax
 
     try:

@@ -49,7 +49,8 @@ class Batch:
         return [member for member in self.members if member.outcome is None]
 
     def look_up(self, path: Path, description: Description, restore: Restore) -> None:
-        """Settles the captures that are stored already, or were removed. They need no decoding."""
+        """Gives an outcome to the captures that are stored already or were removed, to skip
+        decoding them."""
         if not path.exists():
             return
         with warehouse.reading(path) as connection:
@@ -161,7 +162,7 @@ def batches(captures: Iterable[Capture], program: str | None) -> Iterator[Batch 
 
 
 def _size(capture: Capture) -> int:
-    """A capture that is no small timeline counts as more than a whole batch."""
+    """Its size for batching. Anything but a small timeline counts as more than a whole batch."""
     with suppress(OSError):
         size = sum(
             file.path.stat().st_size * (20 if file.is_packed else 1) for file in capture.files

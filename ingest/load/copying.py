@@ -22,7 +22,8 @@ def copy_in(connection: Connection, stored_ids: Mapping[str, str], tables: Itera
 
 def _copy_all(connection: Connection, run_id: str, tables: list[str]) -> None:
     """A run that is alone may be large, and needs no join to find its rows."""
-    # In order, the copy would keep the stage's ragged batches, for the checkpoint to rewrite.
+    # Keeping the order would keep the stage's partly filled row groups, which the checkpoint
+    # rewrites.
     connection.execute("SET preserve_insertion_order = false")
     for table in tables:
         key = key_column(table)

@@ -14,7 +14,8 @@ from ..readers.files import CaptureFile
 
 @dataclass(frozen=True)
 class Identity:
-    """A run's id if it is new, and what it has to offer a stored run of the same files."""
+    """The id that a capture gets as a new run, and the facts that decide if it improves a stored
+    one."""
 
     run_id: str
     files: FileSet = field(default_factory=FileSet)
@@ -27,7 +28,8 @@ class Identity:
 
 
 def identify(capture: Capture, *, is_small: bool = False) -> Identity:
-    """Starting a thread would take longer than hashing a small capture."""
+    """Hashes the capture's files: in threads, unless it is so small that starting them costs
+    more."""
     with ThreadPoolExecutor(cores()) as workers:
         files = capture.files + capture.copies
         hashing = map(digests_of, files) if is_small else workers.map(digests_of, files)
@@ -42,7 +44,8 @@ def digests_of(file: CaptureFile) -> Digests:
 
 
 def unused_id(wanted: str, taken: Container[str]) -> str:
-    """An older release may have stored other content under it."""
+    """`wanted`, or another id if it is taken, as an older release may have used it for other
+    content."""
     while wanted in taken:
         wanted = _short_hash(wanted)
     return wanted

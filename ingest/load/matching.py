@@ -63,8 +63,8 @@ class RelatedRuns:
         ).fetchall()
 
     def parts(self, capture: Capture, whole: Identity) -> list[tuple[Capture, Identity]]:
-        """The capture, cut where stored runs already divide its files. The files that no run has
-        join a run that can take them, or else are a part of their own."""
+        """Splits a capture whose files are already in different stored runs. Files that are in none
+        join a run that the result would cover, or else form a part of their own."""
         files = capture.files + capture.copies
         digests = dict(zip(files, whole.files.read + whole.files.copies, strict=True))
 
@@ -123,7 +123,8 @@ class RelatedRuns:
             new.reader_version - old.reader_version,
             catalog.MODEL_VERSION - old.model_version,
             int(old.is_pruned and (self._restore.pruned or has_other_steps)),
-            # A new copy must be known, as it may outlast the files that were read.
+            # A new copy must be recorded, as it may be ingested later without the file that it
+            # repeats.
             int(not all(map(old.files.has, new.files.copies))),
         )
         return min(gains) >= 0 and max(gains) > 0

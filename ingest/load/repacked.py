@@ -1,5 +1,5 @@
-"""Formats 1 and 2 knew a gzipped trace by its packed bytes alone. Unpacked or packed anew, it is
-known by its events."""
+"""Recognises runs of formats 1 and 2, which identified a gzipped trace only by its compressed
+bytes. If that trace comes again unpacked or recompressed, it is matched by its events."""
 
 from ...sql.engine.connections import Connection
 from ...sql.store.runs import Run

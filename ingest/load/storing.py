@@ -14,7 +14,7 @@ from .identity import Identity, unused_id
 from .matching import RESTORE_NOTHING, RelatedRuns, Restore
 from .rebuilding import rebuild
 
-# Of the warnings, only a live collector's outlast reading the capture again.
+# Reading a capture again replaces its warnings, except those that a live collector added.
 _REPLACED_ROWS = {"_reader_warnings": "code NOT IN ('region_lost', 'script_failed')"}
 
 
@@ -88,7 +88,8 @@ def _register(connection: Connection, added: Mapping[str, Run]) -> None:
 
 def _clear_for_update(connection: Connection, stored_ids: Mapping[str, str]) -> None:
     """Empties the runs whose content is replaced. They keep what the user said of them, and what
-    was measured beside the capture. The staged statistics lack the latter, so are then outdated."""
+    was measured beside the capture. The staged statistics lack those measurements, so a run that
+    has any is marked as outdated."""
     replaced = set(CONTENT_TABLES) - {*MEASURED_TABLES, "_files"}
     runs.delete_rows(connection, list(stored_ids.values()), replaced)
     for staged_id, run_id in stored_ids.items():

@@ -48,7 +48,7 @@ class Watcher:
                 continue
             try:
                 yield from self._store(listing, self._handled.get(group, {}))
-            except OpledgerError as error:  # the warehouse's trouble, which may pass
+            except OpledgerError as error:  # a warehouse error, which may be temporary
                 self._changed_at[group] = (listing, now + 10 * _QUIET_S)
                 yield error
             else:

@@ -93,7 +93,7 @@ class CaptureFile:
 
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
-        """Readers say what is wrong; this says with which file."""
+        """Adds the file's name to any error that a reader raises."""
         try:
             yield
         except CaptureError as error:

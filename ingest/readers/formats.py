@@ -106,7 +106,8 @@ def recognise_foreign(head: bytes, path: str, names: set[str]) -> Foreign | None
 
 
 def is_open_json(head: bytes) -> bool:
-    """Whether it starts a JSON object and does not end it, so that a telling key may follow."""
+    """Whether it starts a JSON object and does not end it, so that a key that identifies it may
+    follow."""
     start = _as_plain_text(head).lstrip()
     if not re.match(r'\{\s*"', start):
         return False
@@ -135,7 +136,8 @@ def claimed_by(path: str) -> Format | None:
 
 
 def _as_plain_text(head: bytes) -> str:
-    """Without what copying from a terminal or a page adds."""
+    """The text without the colour codes and no-break spaces that copying from a terminal or page
+    adds."""
     start = text.decode(head)
     return re.sub(r"\x1b\[[\d;]*m", "", start).replace("\xa0", " ")
 

@@ -33,7 +33,8 @@ def add_notes(stage: Stage, of_processes: list[Notes]) -> None:
 
 
 def write(files: Sequence[CaptureFile], of_processes: list[Notes]) -> None:
-    """Beside the files, which they name by content, so they never pass to another capture."""
+    """Writes the notes beside the files. It names those by digest, so it never applies to another
+    capture."""
     digests = [file.digests().content for file in files]
     content = {_SUBJECTS: digests, "processes": list(map(asdict, of_processes))}
     files[0].path.with_name("opledger-notes.json").write_text(json.dumps(content), "utf-8")

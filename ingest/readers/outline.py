@@ -19,9 +19,9 @@ class Outline:
     """Since 1970."""
     length_s: float = 0
     records: str | None = None
-    """A digest of a JSON trace that saving it again, in any layout or encoding, leaves alone."""
+    """A digest of a JSON trace that stays the same if it is saved in another layout or encoding."""
     threads: tuple[str, ...] = ()
-    """A digest of each thread's slices, which merging traces leaves alone."""
+    """A digest of each thread's slices, which stays the same when traces are merged."""
     is_merged: bool = False
     """Whether it holds several processes."""
     communicates: bool = False

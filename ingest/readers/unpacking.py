@@ -25,7 +25,7 @@ def plain_name(name: str) -> str:
 
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[BinaryIO, BinaryIO]]:
-    """The content, and the file as it lies."""
+    """The unpacked content, and the raw file."""
     with open_without_name(path) as raw:
         yield xopen(raw, "rb", threads=0), raw
 
@@ -45,7 +45,8 @@ def as_plain_file(path: Path) -> Iterator[Path]:
 
 
 def open_without_name(path: Path) -> BinaryIO:
-    """xopen would believe a file's name over its content."""
+    """Opens it by descriptor, as xopen would choose a codec by the file's name and not its
+    content."""
     return os.fdopen(os.open(path, os.O_RDONLY), "rb")
 
 

@@ -161,7 +161,7 @@ class _Session:
             stage.warn(code, message)
 
     def _prepare(self) -> None:
-        """Follows what a jitted function says of its arguments: which are static, which donated."""
+        """Finds which arguments must be static and which are donated, by tracing the function."""
         try:
             traced = self._trace_once()
         except OpledgerError as error:
@@ -212,7 +212,7 @@ class _Session:
             return compiled, time.perf_counter_ns() - start
 
     def _own_inputs(self) -> list[Any]:
-        """With copies of those that a call will donate."""
+        """The inputs, with copies of those that a call will donate."""
         return [
             value.copy().block_until_ready() if n in self._donated else value
             for n, value in enumerate(self._inputs)
@@ -250,7 +250,7 @@ class _Session:
 
 
 def _donated_inputs(jaxpr: Any) -> tuple[int, ...]:
-    """Those that the program hands straight to a jitted call that donates them."""
+    """The inputs that the program passes straight to a jitted call that donates them."""
     donated = {
         id(variable)
         for equation in jaxpr.eqns

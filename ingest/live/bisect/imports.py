@@ -15,7 +15,7 @@ from ....sql.engine import git
 def redirect(root: Path, worktree: Path) -> None:
     finder = _Redirect(root, worktree)
     sys.path[:] = [*finder.with_worktree_folders(sys.path), str(worktree), str(worktree / "src")]
-    # The script's own children have no finder.
+    # The script's subprocesses do not inherit the finder, so they get PYTHONPATH.
     inherited = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     own = [each for each in sys.path[:-2] if Path(each).is_relative_to(worktree)]
     paths = [*finder.with_worktree_folders(list(inherited)), *own, *finder.package_folders()]
@@ -36,14 +36,14 @@ class _Redirect(importlib.abc.MetaPathFinder):
         }
 
     def with_worktree_folders(self, folders: Sequence[str]) -> list[str]:
-        """Each folder of the checkout comes after the same one of the worktree."""
+        """The folders, with the worktree's counterpart before each one that is in the checkout."""
         pairs = ((self._in_worktree(Path(each)), each) for each in folders)
         return [
             str(each) for counterpart, folder in pairs for each in (counterpart, folder) if each
         ]
 
     def package_folders(self) -> list[str]:
-        """Those that hold the worktree's versions of installed packages."""
+        """The worktree's folders that hold its versions of installed packages."""
         return [
             str(init.parents[1])
             for name, init in self._packages.items()
@@ -81,7 +81,8 @@ class _Redirect(importlib.abc.MetaPathFinder):
 
 
 def _is_copy(installed: Path, package: Path) -> bool:
-    """As `pip install .` makes one. Another project's package of that name has other modules."""
+    """Whether `installed` is a copy of `package`, as `pip install .` makes. An unrelated package of
+    the same name has other modules."""
     names = {each.name for each in package.glob("*.py")} - {"__init__.py"}
     shared = [name for name in names if (installed / name).exists()]
     if names:

@@ -20,7 +20,7 @@ def _local_variables() -> list[str]:
 
 
 def environment() -> dict[str, str]:
-    """Without what would point git back at the user's checkout, as inside one of its hooks."""
+    """The environment without git's variables, which inside a hook point at the user's checkout."""
     return {key: value for key, value in os.environ.items() if key not in _local_variables()}
 
 
@@ -37,7 +37,8 @@ def checked_out(root: Path, commit: str, scratch: Path) -> Iterator[Path]:
 
 
 def forget_abandoned(root: Path) -> None:
-    """Ours alone: `git worktree prune` would also drop a user's on a disk that is not mounted."""
+    """Removes our worktrees whose folders are gone. `git worktree prune` would also drop a user's
+    on a disk that is not mounted."""
     for folder in re.findall(
         rf"^worktree (.*/{NAME})$", _git(root, "worktree", "list", "--porcelain"), re.M
     ):
@@ -47,7 +48,7 @@ def forget_abandoned(root: Path) -> None:
 
 
 def _add_submodules(repository: Path, commit: str, folder: Path, index: Path) -> None:
-    """From the user's clones of them, so that nothing is fetched."""
+    """Checks out submodules from the user's clones of them, so that nothing is fetched."""
     listed = _git(repository, "ls-tree", "-r", "-z", commit)
     for pinned, path in re.findall(r"(?:^|\0)160000 commit (\w+)\t([^\0]*)", listed):
         if (repository / path / ".git").exists():

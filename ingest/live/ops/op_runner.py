@@ -21,7 +21,7 @@ log = logging.getLogger("opledger")
 
 @dataclass
 class _CollectorEntry:
-    """A collector's part in one run."""
+    """A collector, with its samples and any failure in this run."""
 
     name: str
     collector: Any = None
@@ -147,7 +147,8 @@ def _placement(value: Any) -> object:
 
 
 def _compiled(equation: Any, operands: list[Any]) -> Callable[..., list[Any]]:
-    """A call that will not compile. Only an op that nobody can observe is rehearsed."""
+    """A call that is already compiled, so that no compilation is timed. A simple op is warmed up by
+    running it once. An op with side effects or nested ops is compiled ahead of time instead."""
     inside = list(jaxprs.nested(equation))
     on_references = any(map(jaxprs.is_reference, (*equation.invars, *equation.outvars)))
     if len(inside) > 1 or jaxprs.is_callback(equation) or (equation.effects and not on_references):

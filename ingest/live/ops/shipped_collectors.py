@@ -19,7 +19,7 @@ class EquationAware:
 
 
 class CpuTime:
-    """Of the whole process, as XLA works on other threads than the caller's."""
+    """The CPU time of the whole process, as XLA works on other threads than the caller's."""
 
     def start(self, device: Any) -> tuple[int, int] | None:
         if device.platform != "cpu":
@@ -75,5 +75,5 @@ def _bytes_in_use(device: Any) -> int | None:
         return None
 
 
-# The last is the closest to the op, so CPU time leaves out the others' work.
+# Collectors start in this order and stop in reverse, so cpu_time leaves out the others' work.
 SHIPPED: dict[str, Any] = {"flops": Flops, "memory": Memory, "cpu_time": CpuTime}

@@ -78,7 +78,8 @@ class Change:
 def list_changes(
     own: Mapping[str, Transform], platform: str, args: tuple[Any, ...], outputs: list[Any]
 ) -> list[Change]:
-    """The user's come early, as they may replace the function, and with it an earlier wrapper."""
+    """The changes to try, in order. The user's come early, as one that replaces the function would
+    discard an earlier change's wrapper."""
     return [
         Change(JIT, lambda recipe: recipe),
         *(Change(name, partial(_wrap, each), needs_jit=False) for name, each in own.items()),

@@ -1,4 +1,4 @@
-"""Tries changes to a function one after another, and keeps those that win."""
+"""Tries changes to a function one after another, and keeps those that make it faster."""
 
 import logging
 import warnings
@@ -61,14 +61,14 @@ class Search:
         changes = list_changes(own, platform, args, list(self._expected.leaves.values()))
         weak_checks = WeakChecks(self._expected, args, self._limits.rtol, self._limits.atol)
         if self._limits.donate:
-            # It wins more often than the other built-in changes, so a short budget must reach it.
+            # Moves donation forward: it helps most often, so a short budget must reach it.
             changes.insert(1 + len(own), changes.pop())
         names = [change.name for change in changes]
         if clashes := [name for name in own if names.count(name) > 1]:
             raise OpledgerError(f"A built-in change is named {clashes[0]!r}. Rename yours.")
         steps = []
         for done, change in enumerate(changes):
-            # The overall race gets a share too.
+            # The final timing of the original against the best gets a share too.
             seconds = (self._end - monotonic()) / (len(changes) - done + 1)
             if done and seconds <= 0:
                 step = _ineffective("Not tried: the time budget ran out.")
@@ -143,7 +143,8 @@ class Search:
 
     def _judge(self, function: Function, seconds: float) -> dict[str, Any]:
         contenders = [self._best, self._best, function]
-        # A win must repeat in a race of its own: among many changes, one gets lucky.
+        # A gain must show in two separate timings, as one of many changes may look faster by
+        # chance.
         for _ in range(2):
             before, control, after = timing.time_interleaved(
                 contenders, self._arguments, seconds / 2

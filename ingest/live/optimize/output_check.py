@@ -34,7 +34,9 @@ class Outputs:
 
 
 class WeakChecks:
-    """Outputs that the tolerance cannot tell from zero or from an argument, as after a small update."""
+    """Outputs that are within the tolerance of zero or of an argument, as after a small update. A
+    change that skipped computing one would pass the check. `lookalikes` has what each is close
+    to."""
 
     def __init__(self, expected: Outputs, args: Any, rtol: float, atol: float) -> None:
         given = [leaf for leaf in map(_on_host, jax.tree.leaves(args)) if _is_real(leaf)]
@@ -48,7 +50,8 @@ class WeakChecks:
                         break
 
     def drop_rounding_errors(self, compiled: Outputs) -> None:
-        """Where the same function, compiled, gives the lookalike itself, the rest was rounding."""
+        """Forgets outputs that equal their lookalike under plain jit. They differed only by
+        rounding."""
         self.lookalikes = {
             name: other
             for name, other in self.lookalikes.items()
@@ -66,7 +69,7 @@ def _is_real(leaf: Any) -> bool:
 
 
 def _is_close(got: Any, expected: Any, rtol: float, atol: float) -> bool:
-    # A few values settle most pairs, of which a model's parameters make many.
+    # The first few values rule out most pairs, and a model's parameters make many pairs.
     got, expected = got.reshape(-1), expected.reshape(-1)
     return all(
         np.allclose(got[part].astype(float), expected[part].astype(float), rtol, atol)

@@ -1,4 +1,4 @@
-"""Times functions in turns, and tells a win from noise."""
+"""Times functions in interleaved rounds, and tells a speed-up from noise."""
 
 import random
 from collections.abc import Callable, Sequence

@@ -21,7 +21,8 @@ def unit_of(device: Any) -> str:
 
 
 def find_support(equation: Any, here: str) -> Support:
-    """`here` is the unit that is present, whose refusals can be believed."""
+    """`here` is this machine's unit. A failure to lower for another may only mean that it is
+    absent."""
     units = dict.fromkeys((*_UNITS, here))
     inside = list(jaxprs.nested(equation))
     is_foreign = any(each.primitive.name == "ffi_call" for each in inside)

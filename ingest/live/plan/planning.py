@@ -57,7 +57,7 @@ class Planner:
         primitive, params = equation.primitive.name, equation.params
         if call := jaxprs.called(equation):
             return [(call[1], context.inside(call[0]))]
-        if primitive == "platform_index":  # before, the choice does not say whose each branch is
+        if primitive == "platform_index":  # older JAX does not say each branch's platform
             require_jax(0, 6, 1, to="plan a program that uses lax.platform_dependent")
         if primitive == "compute_on":
             return [(params["jaxpr"], context)]

@@ -49,7 +49,7 @@ class CaptureStore:
         """Where the capture is, or was."""
 
     def join_other_ranks(self, job: Job | None, call_site: str) -> None:
-        """Before tracing, and once the framework is set up."""
+        """Call this before tracing, once the framework is set up."""
         if job:
             self._rendezvous = join_rendezvous(
                 job, call_site, self._stamp, self._warehouse, self._log_dir
@@ -103,7 +103,8 @@ class CaptureStore:
 
 
 def capture_in(folder: Path) -> Capture:
-    """Its files are known to be one job's, however far apart their times are."""
+    """The one capture in a folder. Its files are joined as one job, however far apart their times
+    are."""
     files = sources.wanted_among(sources.walk(folder))
     found = discovery.find_captures(files, Joining(math.inf, any_folder=True))
     if not found:

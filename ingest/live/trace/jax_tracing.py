@@ -13,10 +13,10 @@ from .timers import wait_for
 from .tracers import Job, Listener, Tracer, log
 
 _QUIET_S, _MOST_QUIET_WAIT_S = 0.025, 3.0
-# Starting a trace creates JAX's backends, which fixes its configuration. By the time that the
-# script first compiles, it has done that itself.
+# Starting a trace creates JAX's backends, which freezes its configuration. So tracing waits for the
+# script's first compilation, by which time the backends exist.
 _COMPILING = "/jax/core/compile/backend_compile_duration"
-# JAX 0.6.0 announces only the end of each phase, so there it is the one before.
+# JAX 0.6.0 reports only the end of each phase, so there it waits for the end of lowering.
 _LOWERED = "/jax/core/compile/jaxpr_to_mlir_module_duration"
 
 

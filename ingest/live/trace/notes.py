@@ -1,4 +1,4 @@
-"""Takes down what a process knows beside its capture."""
+"""Collects the facts and timers that a process stores with its capture."""
 
 from collections.abc import Mapping
 

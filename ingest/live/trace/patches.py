@@ -1,4 +1,4 @@
-"""Where tracing reaches into Python's and JAX's own workings, as neither has a hook for it.
+"""Patches to Python's and JAX's internals, for what tracing needs and neither has a hook for.
 
 tests/ingest/live/test_record_patches.py fails when one of them changes.
 """
@@ -18,7 +18,8 @@ Function = Callable[..., Any]
 
 
 def when_imported(name: str, action: Callable[[ModuleType], None]) -> None:
-    """Importing it ourselves would read the environment before the script has set it."""
+    """Calls `action` once the script imports the module. Importing it here would make it read the
+    environment before the script has set that."""
     if name in sys.modules:
         action(sys.modules[name])
         return
@@ -103,5 +104,5 @@ def agree(key: str, proposal: str) -> str:
 
 
 def end_main_thread() -> None:
-    """A thread may run for as long as the main one does, which as far as the script goes is over."""
+    """Makes the main thread look finished, so that a script's threads that wait for it can end."""
     vars(threading.main_thread()).update(is_alive=lambda: False)

@@ -81,7 +81,8 @@ def profile(
     regions: list[Timer] = []
     facts = describe_checkout() | commands.describe(sys.argv, python_tracer=python_tracer)
     try:
-        # By its line, so that a block which only one process traces does not shift the count.
+        # Keyed by the caller's line, so that a block that only one process traces is not matched
+        # up.
         caller = traceback.extract_stack(limit=3)[0]
         capture_store.join_other_ranks(
             tracer.job(), f"{Path(caller.filename).name}:{caller.lineno}"

@@ -34,7 +34,7 @@ def record_script(
 ) -> int:
     """Returns the script's exit status or, if it succeeded and no run was stored, 2.
 
-    If the settings adopt the script's own capture, a script that fails leaves no run.
+    With `settings.uses_script_capture`, a script that fails leaves no run.
     """
     if not 0 <= settings.after < math.inf:
         raise OpledgerError(f"--after is a number of seconds from 0 up, not {settings.after}.")

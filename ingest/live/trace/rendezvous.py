@@ -1,9 +1,9 @@
-"""Brings together the captures of a distributed job's processes, in a folder that they share.
+"""Collects the captures of a distributed job's processes in a folder that they share.
 
-That is in the log folder or beside the warehouse. In its `.ranks`, a process has the file
-RANK.tracing until it hands in its capture with RANK.json, and then RANK.storing until it is done.
-No wait is endless, as the others may be untraced, dead or on another disk. One that comes after
-the rest have stored the run adds itself to it.
+The folder is under the log folder, or beside the warehouse. In its `.ranks`, each process has a
+file RANK.tracing while it traces. It then submits its capture, writes RANK.json, and has
+RANK.storing until it is done. Every wait has a timeout, as the other processes may be untraced,
+dead or on another disk. A process that comes after the run was stored adds itself to that run.
 """
 
 import json
@@ -31,7 +31,7 @@ _visits: Counter[str] = Counter()
 def join_rendezvous(
     job: Job, call_site: str, stamp: str, warehouse: Path, log_dir: Path | None
 ) -> "Rendezvous":
-    """Processes meet when they come to the same `call_site` for the same time."""
+    """Processes share a rendezvous if each is at the same `call_site` for the nth time."""
     _visits[call_site] += 1
     name = f"opledger-{stamp}-{secrets.token_hex(4)}"
     with suppress(RuntimeError):  # the coordinator is gone
@@ -68,7 +68,8 @@ class Rendezvous:
         shutil.rmtree(own, ignore_errors=True)
 
         _wait(lambda: not _ranks(place, "tracing"), _SUBMIT_WAIT_S)
-        # The others then find the run stored, unless their warehouse is another.
+        # The lowest rank stores the run. The others then find it stored, unless their warehouse
+        # differs.
         first = min(_ranks(place, "json"))
         _wait(lambda: first == self._rank or first not in _ranks(place, "storing"), _STORE_WAIT_S)
         return place, self._notes_in(place)

@@ -1,4 +1,4 @@
-"""Runs a script in this process as `python SCRIPT` would, and outlives it."""
+"""Runs a script in this process as `python SCRIPT` would, and returns when it has ended."""
 
 import builtins
 import os
@@ -51,7 +51,8 @@ def _execute(source: bytes, file: str, main: ModuleType) -> int:
 
 
 def _wait_for_threads() -> None:
-    """Only while the process works: a pool's idle threads end no sooner than it does."""
+    """Waits for the script's threads while the process uses CPU. A pool's idle threads never
+    end."""
     main = threading.main_thread()
     patches.end_main_thread()
     while threads := [t for t in threading.enumerate() if not t.daemon and t is not main]:
@@ -63,7 +64,8 @@ def _wait_for_threads() -> None:
 
 @contextmanager
 def before_sigterm(cleanup: Callable[[], object]) -> Iterator[None]:
-    """Schedulers stop a job with SIGTERM. It still dies of it, and the script runs no further."""
+    """Runs `cleanup` on SIGTERM, by which schedulers stop a job. The process then still dies of
+    it."""
 
     def handle(*_: object) -> None:
         restore()

@@ -80,7 +80,8 @@ class _BackgroundTimer(_BlockingTimer):
             try:
                 array.block_until_ready()
             except Exception as error:
-                # The next call may donate the rest meanwhile. One call's outputs end together.
+                # A later call may have donated it. That is no error, as a call's outputs are ready
+                # together.
                 if position == 0 or not array.is_deleted():
                     self._error = error
         self._end = time.perf_counter_ns()
@@ -102,7 +103,7 @@ def _is_ready(array: Any) -> bool:
 
 def wait_for(arrays: list[Any]) -> None:
     for array in arrays:
-        # Donated meanwhile, or failed, which its owner will hear about.
+        # It was donated meanwhile, or its computation failed, which the caller's own code will see.
         with suppress(RuntimeError):
             array.block_until_ready()
 

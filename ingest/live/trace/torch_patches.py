@@ -1,6 +1,6 @@
-"""Where recording reaches into PyTorch's own workings, as it has no hooks for this.
+"""Patches to PyTorch's internals, for what recording needs and it has no hook for.
 
-tests/ingest/live/test_torch.py fails when one of them changes.
+tests/ingest/live/test_torch_recording.py fails when one of them changes.
 """
 
 import _thread
@@ -19,13 +19,13 @@ from typing import Any
 from .patches import Function
 
 _RETRY_S = 0.002
-# Inside these, the thread's state is put back afterwards, and the profiler's with it.
+# These restore the thread's state when they return, which would undo starting the profiler.
 _UNSAFE_PLACES = ("/torch/_dynamo/", "/torch/_ops.py", "/torch/autograd/", "/torch/_library/")
 
 
 def before_first_tensor(torch: ModuleType, action: Callable[[], None]) -> None:
-    """When the main thread first reaches for one of torch's operators, unless that is to import a
-    library. By then a script has set its environment and imported what it needs."""
+    """Calls `action` when the main thread first uses one of torch's operators, other than while
+    importing a library. By then a script has set its environment and done its imports."""
     operators = {"load", "from_numpy", *dir(torch._C._VariableFunctions)}  # noqa: SLF001
     plain = type(torch)
 
@@ -67,8 +67,8 @@ def wrap_profiler(
 
 
 class MainThread:
-    """PyTorch's profiler follows the thread that starts it, so a timer's thread asks the main one,
-    by way of the handler of a signal that is never really sent."""
+    """Runs actions on the main thread, through a simulated signal. PyTorch's profiler traces only
+    the thread that starts it, so a timer's thread cannot start it itself."""
 
     def __init__(self) -> None:
         self._actions: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()

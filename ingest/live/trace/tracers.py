@@ -20,10 +20,11 @@ class Job(NamedTuple):
 
 
 class Listener(Protocol):
-    """Hears what a recorded script does."""
+    """Is told what a recorded script does."""
 
     def work_begins(self, framework: str) -> None:
-        """The script has set the framework up, so tracing can no longer fix its settings."""
+        """The script has set the framework up, so tracing can no longer freeze its settings too
+        early."""
 
     def wrap_profiler_call(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Wraps a call by which the script uses the profiler itself."""
@@ -58,10 +59,11 @@ class Tracer(ABC):
 
     @abstractmethod
     def listen(self, module: ModuleType, listener: Listener) -> None:
-        """Once the script has imported the framework's module."""
+        """Installs the hooks that call `listener`, once the script has imported the framework."""
 
     def call_soon(self, action: Callable[[], None]) -> None:
-        """From a timer's thread, where the profiler can be started and stopped."""
+        """Called from a timer's thread. Runs `action` on a thread that can start and stop the
+        profiler."""
         action()
 
     def wait_for_dropped_work(self) -> None:

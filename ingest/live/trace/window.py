@@ -20,7 +20,7 @@ from .tracers import Tracer, log
 
 @dataclass(frozen=True)
 class Settings:
-    """`uses_script_capture` takes the capture of a script that runs its own profiler, in place of ours."""
+    """With `uses_script_capture`, if the script runs its own profiler, that capture is stored."""
 
     after: float = 0
     duration: float | None = None

@@ -13,7 +13,7 @@ EPOCH_US = range(10**15, 9 * 10**15)  # the years 2001 to 2255
 
 
 def picoseconds(times_us: Any, lowest_us: int, tick_ps: int = 1) -> tuple[Any, int]:
-    """With the number of impossible ones, which become 0."""
+    """The times in picoseconds, and the number of impossible ones, which become 0."""
     is_good = (times_us >= lowest_us) & (times_us <= MAX_TIME_US)
     ticks = np.rint(np.where(is_good, times_us, 0) * (1e6 / tick_ps)).astype(np.int64)
     return ticks * tick_ps, int((~is_good).sum())
@@ -35,7 +35,7 @@ def add_kind(
     display_name: str = "",
     name_stats: Mapping[str, str] = {},
 ) -> int:
-    """Gives its id, which equal kinds share."""
+    """Returns the kind's id. Equal kinds share one."""
     named = {"plane_id": plane_id, "name": name, "display_name": display_name}
     name_id, is_new = stage.shared_id("name_id", (*named.values(), *name_stats.items()))
     if is_new:

@@ -117,7 +117,7 @@ def _line_adder(
     first, *others = sorted(processes, key=_naturally) or [""]
     for process in (first, *others):
         plane_of(None, process)
-    if is_merged:  # their order tells whose they are
+    if is_merged:  # the planes' order says which process owns each GPU
         owned = {(as_text(kind[0]), _device(slices, kind)) for kind in slices.kinds}
         for pid, device in sorted(owned, key=lambda each: _naturally(f"{each[0]} {each[1]}")):
             if device:

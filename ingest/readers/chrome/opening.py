@@ -30,7 +30,7 @@ _MOST_BATCHES_BEFORE_A_SLICE = 100
 class Trace:
     batches: Iterator[list[Any]]
     header: dict[str, Any]
-    """It is whole once the batches are used up."""
+    """Complete only once the batches have been read."""
     first_slice: dict[str, Any]
 
     @property

@@ -1,4 +1,4 @@
-"""Outlines a Chrome trace. That takes a pass over all of it, so the result is kept."""
+"""Outlines a Chrome trace. That takes a pass over all of it, so the result is cached."""
 
 import hashlib
 import inspect
@@ -35,8 +35,8 @@ def outline(file: CaptureFile) -> Outline:
 
 
 def sample_slices(file: CaptureFile) -> dict[int, int] | None:
-    """The longest of its first slices: each one's start under its duration, in picoseconds. None if
-    the trace is PyTorch's."""
+    """The longest of the trace's first slices, as {duration: start} in picoseconds, to look for in
+    an xplane. None if the trace is PyTorch's."""
     trace = open_trace(file)
     if trace.is_from_torch:
         return None
@@ -94,5 +94,6 @@ def _scan(file: CaptureFile) -> Outline:
 
 
 def _as_bytes(items: list[Any]) -> bytes:
-    """Less the list's own header, so that it does not matter where a batch ends."""
+    """The items' bytes without the list's header, so that a digest does not depend on the
+    batching."""
     return marshal.dumps(items, 2)[5:]

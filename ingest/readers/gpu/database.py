@@ -34,7 +34,7 @@ class Database:
         self._connection.close()
 
     def names(self) -> set[str]:
-        """Of its tables and views."""
+        """The names of its tables and views."""
         return {name for (name,) in self.rows("SELECT name FROM sqlite_master")}
 
     def columns(self, table: str) -> set[str]:

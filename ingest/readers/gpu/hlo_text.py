@@ -37,7 +37,7 @@ class _Instruction:
 
 
 def instruction_name(text: str) -> str | None:
-    """Of a text that is one instruction."""
+    """The instruction's name, if the text is one instruction."""
     found = None if text.startswith("\n") else _INSTRUCTION.match(text)
     return found[1] if found else None
 

@@ -57,7 +57,8 @@ def _pid(global_id: int) -> int:
 
 
 class _Export:
-    """It asks for a string only when an event names it, as others hold the environment."""
+    """Reads an export. Only strings that an event names are read, as others hold environment
+    variables."""
 
     def __init__(self, opened: Database) -> None:
         self._database = opened
@@ -198,7 +199,7 @@ class _Export:
                     payload_of(json_text, blob) if json_text or blob else (),
                 )
                 for start, end, thread, end_thread, domain, text, id_, json_text, blob in rows
-                # One that another thread ends is around nothing that its own thread does.
+                # A range that another thread ends does not enclose its own thread's work.
                 if end_thread in (None, thread)
             ),
         )

@@ -94,7 +94,7 @@ def _describe(
     if not text or (is_xla_range(text) and not is_told):  # a pass of the compiler
         return None
     if domain in ("NCCL", "RCCL") or re.match("nccl[A-Z]", text):
-        # Its other calls would hide the range that says which collective a group of them is.
+        # NCCL's other ranges would hide the one that names the collective.
         if not _COLLECTIVE.match(text):
             return None
         domain = "NCCL"

@@ -1,4 +1,4 @@
-"""Gives each of these formats the two functions that a timeline's reader has."""
+"""The `read` and `outline` functions that the GPU profilers' formats share."""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -49,7 +49,7 @@ def outline(opener: Opener, file: CaptureFile) -> Outline:
 
 @contextmanager
 def _checked() -> Iterator[None]:
-    """SQLite and JSON let any value stand anywhere."""
+    """Reports a missing or mistyped value as damage, since SQLite and JSON enforce no types."""
     try:
         yield
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:

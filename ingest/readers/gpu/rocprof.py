@@ -46,5 +46,5 @@ def copy(pid: int, stream: int, source: int | None, target: int | None) -> Kind 
 
 
 def is_call(category: str) -> bool:
-    """Not of the layers below HIP, whose calls lie inside its own."""
+    """Only HIP's calls count. Those of the layers below it are nested inside them."""
     return category.startswith("HIP_RUNTIME_API")

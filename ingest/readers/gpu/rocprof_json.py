@@ -1,4 +1,5 @@
-"""Reads rocprofv3's JSON. Its records name kernels and calls by ids, which it may explain later."""
+"""Reads rocprofv3's JSON. Its records name kernels and calls by ids, whose names may come later in
+the file."""
 
 from array import array
 from collections import defaultdict

@@ -77,7 +77,7 @@ class Rows:
 
 
 def for_each(keys: Any, ids_of: Callable[[int], tuple[int, int]]) -> Any:
-    """The ids for small whole numbers, of which each is asked for once."""
+    """`ids_of(key)` for each key, calling it once per distinct key. Keys are small integers."""
     counts = np.bincount(keys)
     table = np.zeros((len(counts), 2), np.int32)
     for key in np.flatnonzero(counts).tolist():

@@ -145,7 +145,8 @@ class Notation:
     """Whether 1,234 and 1.234 are about one or a thousand, from a file's other numbers."""
 
     def __init__(self, samples: Iterable[str], is_native: bool) -> None:
-        """If nothing tells, a file in its tool's own layout has the tool's decimal point."""
+        """If no number settles it, a file in its tool's own layout (`is_native`) has a decimal
+        point."""
         self._is_native = is_native
         self._proofs: dict[str, str] = {}
         for text in samples:

@@ -89,7 +89,7 @@ def _add_call(stage: Stage, call: _Call, where: str) -> None:
             "side": "device",
             "device": _text(call, _DEVICE) or None,
             "op_name": name,
-            "op_type": re.sub(r"_?\d{1,9}$", "", name) or name,  # TVM numbers its namesakes
+            "op_type": re.sub(r"_?\d{1,9}$", "", name) or name,  # TVM numbers repeated names
             "shape": _text(call, _SHAPES) or _text(call, "VM::Argument Shapes") or None,
             "occurrences": saved_text.count(1 if count is None else count, f"{where}'s Count"),
         }

@@ -7,12 +7,12 @@ inside int64 so that both ways give the same answer.
 
 from typing import Any
 
-# What a kernel returns.
+# What an entry point returns.
 DONE, FULL, BAD_VARINT, BAD_TAG, OVERRUN = range(5)
 
 VARINT, FIXED64, BYTES, FIXED32 = 0, 1, 2, 5
 
-# Slots of the state array, which carries a kernel's place from one call to the next.
+# Slots of the state array, which carries a loop's position from one call to the next.
 SPAN_COUNT, SPAN, POSITION, CAPACITY, ROWS, SKIPPED_FIELD = range(6)
 STAT_COUNT, NUMBER_CAPACITY, NUMBERS, KINDS, ARENA_USED, SLOTS, STATE_SIZE = range(6, 13)
 

@@ -1,7 +1,7 @@
-"""Runs the kernels as machine code where that pays, and as plain Python elsewhere.
+"""Runs the loops of decoding.py as machine code where that pays, and as plain Python elsewhere.
 
-Importing Numba and loading its cache costs more than decoding most captures. So Numba compiles
-the kernels once, we keep the object code, and later processes load it with llvmlite alone.
+Importing Numba and loading its cache costs more than decoding most captures. So Numba compiles the
+loops once, we keep the object code, and later processes load it with llvmlite alone.
 """
 
 import ctypes
@@ -24,8 +24,8 @@ log = logging.getLogger("opledger")
 
 # A process that has read this much would soon lose more to Python than compiling costs.
 _WORTH_COMPILING_BYTES = 500_000
-# Of address space. Numba needs 340, and loads SciPy's BLAS, which hangs if it finds none. The rest
-# is for the stage and the warehouse, which other threads are making meanwhile.
+# The address space that compiling needs. Numba takes 340 MiB, and loads SciPy's BLAS, which hangs
+# if none is left. The rest is for the stage and the warehouse, which other threads are making.
 _COMPILING_MIB = 540
 
 

@@ -32,8 +32,9 @@ def has_most_slices(
 ) -> bool:
     """Whether over half of some slices are events, as a viewer may add slices of its own.
 
-    Each space comes with its lines' starts in ns, and each slice's start is under its duration. A
-    duration alone proves nothing: a long capture has most short ones by chance."""
+    Each space comes with its lines' starts in ns, and `starts_ps` maps each slice's duration to its
+    start. A duration alone proves nothing: a long capture has most short ones by chance.
+    """
     wanted = {_varint(duration): start for duration, start in starts_ps.items()}
     pattern = re.compile(_TIMES % b"|".join(map(re.escape, wanted)))
     found = defaultdict[int, set[bytes]](set)

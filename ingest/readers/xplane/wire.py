@@ -83,7 +83,7 @@ class Messages:
         return values
 
     def integer_lists(self, number: int) -> Lists:
-        """Of a repeated field, which is packed as proto3 writes it."""
+        """Each message's values of a repeated field, which proto3 writes packed."""
         owners, spans = self.repeated(number)
         joined = _joined(self.data, spans)
         packed, ends, sizes = joined.data, joined.offsets[1:], np.diff(joined.offsets)
@@ -134,7 +134,7 @@ def taken(texts: Texts, rows: Ints) -> Texts:
 
 
 def distinct(values: Iterable[Any]) -> tuple[list[Any], Ints]:
-    """With each value's place among them."""
+    """The distinct values, and each value's index among them."""
     places: dict[Any, int] = defaultdict(count().__next__)
     place_of = np.fromiter(map(places.__getitem__, values), np.int64)
     return list(places), place_of
@@ -148,5 +148,5 @@ def _joined(data: Bytes, spans: Ints) -> Texts:
 
 
 def pairs(spans: Ints) -> Iterator[tuple[int, int]]:
-    """Sooner than by `tolist`, which makes a list for each."""
+    """The rows as tuples. This is quicker than `tolist`, which makes a list for each."""
     return zip(spans[:, 0].tolist(), spans[:, 1].tolist(), strict=True)
