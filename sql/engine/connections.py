@@ -25,7 +25,7 @@ def scratch_connection(
     if limits := [each for each in (most_bytes, (machine.memory_limit() or 0) // 2) if each]:
         settings["memory_limit"] = f"{min(limits)}B"
     connection = duckdb.connect(config={"autoinstall_known_extensions": "false", **settings})
-    # In Jupyter without ipywidgets it is off, and cannot even be set to that.
+    # Checked first, as in Jupyter without ipywidgets it is off already, and setting it raises.
     if connection.execute("SELECT current_setting('enable_progress_bar')").fetchall() == [(True,)]:
         connection.execute("SET enable_progress_bar = false")
     return connection

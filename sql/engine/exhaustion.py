@@ -1,4 +1,4 @@
-"""Knows memory running out by its symptoms, most of which name something else."""
+"""Recognises running out of memory, which libraries mostly report as some other error."""
 
 import mmap
 import re
@@ -29,7 +29,8 @@ def address_space_limit() -> int | None:
 
 
 def require_room(mebibytes: int) -> None:
-    """For use ahead of native code that would abort, or try for ever, where it finds none."""
+    """Raises MemoryError without this much address space. Call it before native code that would
+    abort or hang for lack of it."""
     if address_space_limit():
         try:
             mmap.mmap(-1, mebibytes << 20, mmap.MAP_PRIVATE, prot=0).close()

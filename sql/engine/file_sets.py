@@ -1,4 +1,4 @@
-"""The files whose content a run holds, wherever they lay and however they were packed."""
+"""The files that a run was read from, identified by content, whatever their path or compression."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -12,7 +12,8 @@ _WRITTEN_WITH_AN_XPLANE = re.compile(r"(^perfetto_|(?<!\.pt)\.)trace\.json(\.gz)
 class Digests(NamedTuple):
     content: str
     packed: str
-    """Of the file as it lay, which is all that formats 1 and 2 stored of a JSON trace."""
+    """The digest before unpacking. It is the only one that formats 1 and 2 stored for a JSON
+    trace."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class FileSet:
         return all(map(self.has, other.read))
 
     def is_within(self, digests: set[str]) -> bool:
-        """Whether it reads files, and only those."""
+        """Whether some files were read, and all of them are among `digests`."""
         return bool(self.read) and not any(map(digests.isdisjoint, self.read))
 
     def reads_the_same(self, other: "FileSet") -> bool:

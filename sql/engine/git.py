@@ -1,4 +1,5 @@
-"""Asks the repository of the working directory. Without one, or without git, it knows nothing."""
+"""Queries the git repository of the working directory. Without one, or without git, it finds
+nothing."""
 
 import re
 import subprocess
@@ -13,7 +14,7 @@ _TIMEOUT_S = 20
 class DefaultBranch(NamedTuple):
     name: str
     tips: list[str]
-    """Here, in `origin` and in `upstream`. Other remotes may be anyone's forks."""
+    """Its tips locally, in `origin` and in `upstream`. Other remotes may be anyone's forks."""
 
 
 def ask(*arguments: str, lines: Iterable[str] = (), folder: Path | None = None) -> str | None:
@@ -65,7 +66,7 @@ def default_branch() -> DefaultBranch | None:
 
 
 def _origins_default() -> str | None:
-    """A clone of a working copy notes only the branch that happened to be checked out there."""
+    """origin's default branch. None if origin is a working copy, whose HEAD may be any branch."""
     origin = (ask("config", "remote.origin.url") or "").removeprefix("file://")
     if not origin or Path(origin, ".git").exists():
         return None
@@ -74,7 +75,8 @@ def _origins_default() -> str | None:
 
 
 def parents(commits: Iterable[str], most: int, *options: str) -> dict[str, list[str]]:
-    """Of the newest commits that these lead to. Those that the repository lacks are passed over."""
+    """The parents of these commits and their ancestors, up to `most`. Unknown commits are
+    skipped."""
     listed = ask(
         *("rev-list", "--parents", "--ignore-missing", f"--max-count={most}", *options, "--stdin"),
         lines=filter(is_hash, commits),

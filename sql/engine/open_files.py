@@ -1,4 +1,4 @@
-"""Spares the locks of files that other code in this process has open, such as a notebook's DuckDB.
+"""Avoids dropping locks that other code in this process holds, such as a notebook's DuckDB.
 
 Closing any descriptor of a file drops every POSIX lock that the process has on that file.
 """

@@ -18,17 +18,17 @@ from .task_graph import Task, run_tasks
 log = logging.getLogger("opledger.models")
 
 ROOT = Path(__file__).parents[1] / "models"
-# Each folder in `dialects` is a stage too.
+# The models' folders, in the order in which they run. Each subfolder of `dialects` runs as one.
 FOLDERS = (
     *("raw", "contract", "dialects", "damage", "repairs", "nesting", "timing"),
     *("steps", "idle", "breakdown", "results"),
 )
-# In a stage of fewer bytes, each model is done before other threads have woken to help.
+# A smaller stage uses one thread, as each model ends before others have woken to help.
 _SMALL = 16 << 20
-# In a stage of fewer bytes, neither these nor dropping scratch tables early are worth their time.
+# A smaller stage skips these optimizers and keeps its scratch tables, as neither saves time there.
 _LARGE = 64 << 20
 _OPTIMIZERS_FOR_LARGE = "statistics_propagation,join_filter_pushdown,common_subplan"
-# In a stage of more, one model keeps every core busy, and two would need too much memory.
+# A larger stage runs one model at a time: it keeps every core busy, and two need too much memory.
 _HUGE = 300 << 20
 _MOST_AT_ONCE = 4
 
@@ -74,8 +74,8 @@ def declare(stage: Connection) -> None:
 
 
 def run_models(stage: Connection) -> None:
-    """In a stage that has their declarations. A model is also skipped if a relation that it reads
-    was never made."""
+    """Runs the models, in a stage on which `declare` was called. A model is skipped if its `when`
+    finds no row, or if a relation that it reads was never made."""
     release_freed_memory()
     functions.define(stage)
     ((size, threads),) = stage.execute(
@@ -143,8 +143,8 @@ class _Runner:
 
 @cache
 def models() -> tuple[Model, ...]:
-    """Stage by stage, and within one after every model that writes what it reads. A dialect's
-    model waits for the stage `damage` if it reads from there."""
+    """The models in running order: folder by folder, and each after those that write what it reads.
+    A dialect's model that reads `damage.spans` runs with the folder `repairs`."""
     groups: dict[str, list[Model]] = {}
     waiting: list[Model] = []
     for folder in FOLDERS:

@@ -1,4 +1,4 @@
-"""Runs a read-only query, and turns DuckDB's complaints into advice."""
+"""Runs a read-only query, and adds hints to DuckDB's errors."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -19,7 +19,7 @@ from .errors import OpledgerError, require_utf8
 
 _PREFIX = "opledger-scratch-"
 _LOCK = "in-use"
-# Each with the process that made it, as a fork must leave its parent's alone.
+# Each scratch path with the pid that made it, so that a fork does not remove its parent's.
 _held: dict[Path, int] = {}
 
 
@@ -48,7 +48,7 @@ def draft_in(parent: Path) -> Iterator[Path]:
 
 @contextmanager
 def removed_afterwards(*paths: Path) -> Iterator[None]:
-    """A program with a SIGTERM handler of its own keeps it."""
+    """Removes the paths at the end, or on SIGTERM unless the program has its own handler."""
     _held.update(dict.fromkeys(paths, os.getpid()))
     is_first = _replace_handler(signal.SIG_DFL, _terminate)
     try:
@@ -71,7 +71,7 @@ def _folder_in(parent: Path, prefix: str) -> Iterator[Path]:
             try:
                 _lock(made, lock)
                 is_ours = (made / _LOCK).exists()
-            except sqlite3.Error as error:  # on a disk without locks, nothing is ever swept
+            except sqlite3.Error as error:  # on a disk without locks, nothing is ever cleaned up
                 is_ours = error.sqlite_errorcode != sqlite3.SQLITE_BUSY and made.exists()
             if is_ours:
                 if is_first:

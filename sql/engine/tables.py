@@ -30,8 +30,8 @@ MODEL_TABLES = (
 CONTENT_TABLES = (*RAW_TABLES, *MODEL_TABLES)
 STORED_TABLES = ("_runs", *CONTENT_TABLES)
 
-# Tables that grow with the events have a number for their run, and in a stage not even that.
-# There, a column leads to the table that tells a row's run.
+# Tables that grow with the events have a numeric run_key and no run_id. In a stage they have
+# neither, and a row's run is found through this column and table.
 NUMBER_KEYED_TABLES = {
     "_events": ("line_id", "_lines"),
     "_plain_events": ("line_id", "_lines"),

@@ -45,7 +45,7 @@ def run_tasks(connection: Connection, tasks: Sequence[Task], at_once: int) -> No
 
 
 def _stop(running: Mapping[Future[None], tuple[int, Connection]]) -> None:
-    """Again and again, as an interrupt that comes between two statements is lost."""
+    """Interrupts until all have stopped, as an interrupt between two statements is lost."""
     while wait(running, timeout=0.01).not_done:
         for _, cursor in running.values():
             cursor.interrupt()

@@ -29,7 +29,8 @@ def compact(lake: Lake) -> int:
 
 
 def update_index(lake: Lake) -> None:
-    """For after a change. The lake is right without it, so a failure is only a warning."""
+    """Makes a new index if many runs have changed. The lake works without it, so a failure only
+    warns."""
     try:
         if len((snapshot := lake.snapshot()).manifests) > _MOST_OUTSIDE_THE_INDEX:
             lake.upgrade_marker()
@@ -40,7 +41,7 @@ def update_index(lake: Lake) -> None:
 
 def replace_all_indexes(lake: Lake) -> None:
     """Makes a new index, and deletes the files of all earlier ones at once."""
-    # Listed first, so that each is of an edition that the new one supersedes or beats.
+    # Listed before the new index is made, so that none of them can be newer than it.
     if earlier := index.folders(lake.folder):
         try:
             while not _write_index(lake, lake.snapshot()):
@@ -52,7 +53,7 @@ def replace_all_indexes(lake: Lake) -> None:
 
 
 def _write_index(lake: Lake, snapshot: Snapshot) -> bool:
-    """False if a rival was first."""
+    """False if another writer published an index first."""
     new = Index.after(snapshot.edition)
     listed = [
         f"{run_id} {table} {digest} {version}"

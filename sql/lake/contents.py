@@ -14,8 +14,8 @@ from .manifests import Lake
 
 
 class Contents:
-    """As it was when first asked. A run's id comes from the files that a warehouse saw first, so
-    one capture can reach a lake under two ids."""
+    """The files of a lake's runs, read once. A run's id comes from the files that a warehouse saw
+    first, so one capture can reach a lake under two ids."""
 
     def __init__(self, lake: Lake) -> None:
         self._lake = lake
@@ -48,7 +48,7 @@ class Contents:
         return removals.removed_digests(self._lake.folder)
 
     def read_now(self) -> Self:
-        """So that the tasks that get a copy do not each read the lake."""
+        """Reads it now, so that the Spark tasks that get a copy do not each read the lake."""
         _ = self.owners, self._removed
         return self
 

@@ -1,4 +1,4 @@
-"""Unites what several warehouses say of one run: its model, device kind, peaks and labels."""
+"""Merges what several warehouses say of one run: its model, device kind, peaks and labels."""
 
 import logging
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from ..store.runs import Description
 log = logging.getLogger("opledger")
 
 Row = dict[str, Any]
-# Each thing said, by one of the fields, or by `label.` and a label's key.
+# One warehouse's values, keyed by one of _FIELDS, or by `label.` and a label's key.
 Fields = dict[str, str | float]
 
 _FIELDS = ("model", "given_device_kind", "given_tflops", "given_bandwidth_gbs")
@@ -17,7 +17,7 @@ _LAKE_INGEST = "lake ingest"
 
 
 def warehouse_key(ingested_at: object) -> str:
-    """When it stored a run tells a warehouse from another that has the same capture."""
+    """Identifies a warehouse by when it ingested the run, as two may have the same capture."""
     return str(ingested_at)
 
 
@@ -29,7 +29,8 @@ def fields_of(row: Row) -> Fields:
 def with_row(
     by_warehouse: dict[str, Fields], row: Row, earlier: Iterable[str]
 ) -> dict[str, Fields]:
-    """A warehouse speaks anew, also for the `earlier` times that it held the run."""
+    """Replaces a warehouse's values, also under the `earlier` keys from before it removed the
+    run."""
     ours = warehouse_key(row["ingested_at"])
     renamed = dict.fromkeys(earlier, ours)
     return {renamed.get(who, who): fields for who, fields in by_warehouse.items()} | {
@@ -38,7 +39,8 @@ def with_row(
 
 
 def with_flags(by_warehouse: dict[str, Fields], given: Description) -> dict[str, Fields]:
-    """What `lake ingest` is told holds at once, and outlasts exports that do not contradict it."""
+    """Adds the flags of `lake ingest`. They apply at once, and stay until an export contradicts
+    them."""
     flags: dict[str, object] = {"model": given.model, "given_device_kind": given.device_kind}
     flags |= {f"label.{key}": value for key, value in given.labels.items()}
     fields: Fields = {key: str(value) for key, value in flags.items() if value is not None}
@@ -48,7 +50,7 @@ def with_flags(by_warehouse: dict[str, Fields], given: Description) -> dict[str,
 
 
 def merged(by_warehouse: dict[str, Fields]) -> Row:
-    """As columns of the run's row."""
+    """All the values as columns of the run's row. Where warehouses disagree, the first wins."""
     fields = {key: value for each in reversed(by_warehouse.values()) for key, value in each.items()}
     labels = {key.removeprefix("label."): fields[key] for key in sorted(fields.keys() - _FIELDS)}
     return {**{key: fields.get(key) or None for key in _FIELDS}, "labels": labels}

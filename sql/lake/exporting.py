@@ -1,4 +1,5 @@
-"""Merges a warehouse's run into a lake, which gains what is better and loses nothing."""
+"""Merges a warehouse's run into a lake. The lake takes newer or fuller tables, and loses no
+data."""
 
 import glob
 import logging
@@ -79,7 +80,7 @@ def export(
         while outcome is None and merge.is_current():
             try:
                 outcome = merge.attempt()
-            except OpledgerError:  # a deletion takes files and folders from under it
+            except OpledgerError:  # a concurrent deletion may have removed its files
                 if merge.is_current():
                     raise
     if outcome and merge.is_current():
@@ -105,7 +106,7 @@ class _Merge:
         return removals.state_of(self.lake.folder, self.run_id) == self.state
 
     def attempt(self) -> Run | None:
-        """None if a rival changed the run meanwhile."""
+        """None if another writer changed the run meanwhile."""
         old = self.lake.newest_manifest(self.run_id)
         if old is None and not self.fingerprints:
             raise UnknownRunError(f"Run {self.run_id} left the lake while this command ran.")

@@ -109,7 +109,7 @@ class Folder:
                         self._upload(name, content, replace)
                     else:
                         self._write_local(name, content, replace, draft)
-                except OSError:  # stores differ in how they say that a rival was first
+                except OSError:  # stores differ in how they say that another writer was first
                     if replace or self.read(name) is None:
                         raise
 

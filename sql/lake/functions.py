@@ -1,4 +1,4 @@
-"""What Spark must be told where sqlglot's own translation would compute something else."""
+"""Rewrites for Spark, where sqlglot's own translation would give other results than DuckDB."""
 
 import re
 from typing import Any
@@ -113,7 +113,7 @@ def _by_position(union: exp.Union) -> exp.Union:
 
 
 def _cast(value: exp.Expression, to: exp.DataType, verb: str) -> exp.Expression | None:
-    """DuckDB rounds to an integer, and Spark cuts."""
+    """DuckDB rounds to an integer, and Spark truncates."""
     if to.is_type(*exp.DataType.INTEGER_TYPES):
         return _spark(_ROUNDED.format(verb, to.sql("spark")), value=value)
     is_list = to.is_type("array") and value != exp.array()

@@ -61,7 +61,8 @@ def noting(folder: Folder, run_id: str) -> Iterator[None]:
 
 
 def notes(folder: Folder) -> list[str]:
-    """To be listed before the index is looked up, as a new index comes before its notes go."""
+    """List these before reading the index, as compaction publishes an index and then deletes its
+    notes."""
     return sorted(filter(_NOTE.fullmatch, folder.listing("changes")))
 
 
@@ -84,7 +85,8 @@ def read(folder: Folder, number: int) -> Index | None:
 
 
 def publish(folder: Folder, new: Index, absorbed: Iterable[str]) -> bool:
-    """Makes it the index, unless a rival has taken its number. Its files must be in place."""
+    """Makes it the index, unless another writer has taken its number. Its files must be in
+    place."""
     content = json.dumps(asdict(new)).encode()
     folder.write(_edition_name(new.number), content)
     if folder.read(_edition_name(new.number)) != content:
@@ -98,7 +100,7 @@ def publish(folder: Folder, new: Index, absorbed: Iterable[str]) -> bool:
 
 
 def folders(folder: Folder) -> list[str]:
-    """Those of every index, even one that was never published."""
+    """The folders of every index, even one that was never published."""
     return [f"data/index/{token}" for token in folder.listing("data/index")]
 
 

@@ -35,7 +35,7 @@ class Manifest:
     files: dict[str, str]
     """Each table's file, by the digest of its bytes."""
     fingerprints: dict[str, str]
-    """Each table's rows in brief, to tell without writing them whether they changed."""
+    """A checksum of each table's rows, to tell whether they changed without writing them."""
     formats: dict[str, int] = field(default_factory=dict)
     """Each file's format, where that is not 1."""
     descriptions: dict[str, dict[str, str | float]] = field(default_factory=dict)
@@ -52,7 +52,7 @@ class Snapshot:
 
     index: index.Index | None
     manifests: dict[str, Manifest | None]
-    """Of the runs that the index is not sure to be right about. None for one that is gone."""
+    """For runs that may have changed since the index was made. None for one that is gone."""
     notes: list[str]
     edition: int
 
@@ -79,7 +79,7 @@ class Lake:
 
     def create(self) -> None:
         """Makes a missing or empty folder a lake, and refuses any other that is not one."""
-        # Listed first: a rival's files appear only after its marker.
+        # Listed first: another writer's files appear only after its marker.
         if self._format is None and not self.folder.listing():
             self._write_marker(replace=False)
         self.check()
@@ -154,7 +154,7 @@ class Lake:
         return digests
 
     def publish(self, run_id: str, old: Manifest | None, new: Manifest) -> bool:
-        """Puts `new` in place of `old`, unless a rival has replaced that first."""
+        """Puts `new` in place of `old`, unless another writer has replaced that first."""
         self.upgrade_marker()
         content = json.dumps(asdict(new) | {"revision": secrets.token_hex(8)}).encode()
         # Stores cannot all compare and swap, but each lets only one writer create a file.
@@ -168,7 +168,8 @@ class Lake:
         return has_won
 
     def newest_manifest(self, run_id: str) -> Manifest | None:
-        """The run's newest manifest. One that a killed or slow writer had won is put in place."""
+        """The run's newest manifest. It also finishes any update that a killed or slow writer had
+        won."""
         manifest = self.manifest(run_id)
         while manifest and (content := self.folder.read(_successor_name(run_id, manifest))):
             manifest = self._parse(run_id, content)
@@ -200,7 +201,8 @@ class Lake:
             self.folder.remove_if_empty(folder)
 
     def upgrade_marker(self) -> None:
-        """They would misread what this one writes, and leave no notes of their own changes."""
+        """Raises the lake's format, so that older releases refuse it. They would misread what this
+        one writes, and leave no notes of their own changes."""
         ours = catalog.format_version()
         if self.check() < ours and self._read_marker() < ours:
             self._write_marker(replace=True)

@@ -21,7 +21,7 @@ class RunState:
 
 
 def states(folder: Folder) -> dict[str, RunState]:
-    """Of the runs that were ever removed."""
+    """The state of each run that was ever removed."""
     found: dict[str, RunState] = {}
     for mark in filter(None, map(_MARK.fullmatch, folder.listing("removed"))):
         number, is_removed = int(mark[2]), mark[3] == "removed"
@@ -40,7 +40,8 @@ def state_of(folder: Folder, run_id: str) -> RunState:
 
 
 def mark_removed(folder: Folder, run_id: str, state: RunState, digests: Iterable[str]) -> None:
-    """With its files' digests, as the same capture may come again under another id."""
+    """The mark lists the run's file digests, as the same capture may come again under another
+    id."""
     folder.write(_name(run_id, state.generation, "removed"), "\n".join(sorted(digests)).encode())
 
 
@@ -49,7 +50,7 @@ def mark_restored(folder: Folder, run_id: str, state: RunState) -> None:
 
 
 def removed_digests(folder: Folder) -> list[set[str]]:
-    """Of each run that is removed now."""
+    """The file digests of each run that is removed now."""
     gone = [
         _name(run, state.generation, "removed")
         for run, state in states(folder).items()

@@ -20,7 +20,8 @@ def remove(lake: Lake, run_ids: list[str]) -> None:
 
 
 def finish_removals(lake: Lake) -> None:
-    """Those that were killed. They have left a manifest, which goes last."""
+    """Finishes removals that were interrupted. They are known by the manifest, which is deleted
+    last."""
     gone = {run_id for run_id, state in removals.states(lake.folder).items() if state.is_removed}
     _erase(lake, gone.intersection(lake.run_ids()))
 

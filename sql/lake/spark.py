@@ -145,7 +145,7 @@ def _require_java() -> None:
 
 
 def _require_master(master: str) -> None:
-    """Spark itself would try a dead master for a minute."""
+    """Checks that the master answers, as Spark itself would retry a dead one for a minute."""
     advice = "Give spark://HOST:PORT of a running master, or leave --master out to run here."
     if not _MASTER.fullmatch(master):
         raise OpledgerError(f"{master!r} is not a Spark master. {advice}")
@@ -221,7 +221,7 @@ def _hadoop_path(address: str) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """As DuckDB would give it."""
+    """A value from Spark, as DuckDB would give it."""
     if isinstance(value, Decimal) and value.as_tuple().exponent == 0:
         return int(value)
     if isinstance(value, list):

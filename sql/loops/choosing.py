@@ -1,4 +1,5 @@
-"""Which of a sequence's cycles is the step. A model's layers repeat too, and are none."""
+"""Chooses which of a sequence's cycles is the step. A model's layers repeat too, but are not
+steps."""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +11,7 @@ from .cycles import NEARLY_ALL, Cycle, cycles_in, moved_to_start
 from .sequence import Flags, Ints, Sequence
 
 _EVALUATION = re.compile(r"(?<![a-z])(eval(uat\w+)?|val(id(at\w+)?)?|test)(?![a-z])", re.IGNORECASE)
-_MOST_PROGRAMS = 8  # a turn of more kinds is a model that runs op by op
+_MOST_PROGRAMS = 8  # with more programs in an iteration, the model runs op by op
 _FEWEST_OPS_OF_A_LAYER = 4
 _MOST_KERNELS_OF_A_LAYER = 100
 _LENGTHS_TRIED = 8
@@ -44,7 +45,8 @@ def loop_of(
 
 
 def _name_with_siblings(loop: Loop, begun: Mapping[str, Ints]) -> str:
-    """An annotation that begins after another of each turn marks only a part of the turn."""
+    """The loop's name. If other annotations recur with its own and one begins earlier, its own
+    marks only part of an iteration, so they are all named."""
     own = begun.get(loop.name, ())
     siblings = {name: places[0] for name, places in begun.items() if len(places) == len(own) > 0}
     if not siblings or min(siblings.values()) == siblings[loop.name]:
@@ -54,7 +56,8 @@ def _name_with_siblings(loop: Loop, begun: Mapping[str, Ints]) -> str:
 
 
 def _by_updates(sequence: Sequence, updates: Mapping[str, Ints]) -> Loop | None:
-    """An update ends a turn if the model has run since the last, as several may follow one pass."""
+    """The loop that optimizer steps mark. One ends an iteration only if the model has run since the
+    last, as several optimizers may follow one pass."""
     if not updates:
         return None
     vocabulary = sequence.vocabulary
@@ -74,7 +77,7 @@ def _by_updates(sequence: Sequence, updates: Mapping[str, Ints]) -> Loop | None:
 
 
 def _by_models_trained(sequence: Sequence, cuts: Ints) -> Ints:
-    """Joins turns that take it in turn to train two models, as a GAN's do."""
+    """Joins iterations that alternate between training two models, as a GAN's do."""
     is_backward = sequence.vocabulary.is_backward
     weights = np.random.default_rng(0).integers(1 << 30, size=len(is_backward)) * is_backward
     gradients = np.diff(np.append(0, np.cumsum(weights[sequence.symbols]))[cuts])
@@ -86,7 +89,8 @@ def _by_models_trained(sequence: Sequence, cuts: Ints) -> Ints:
 
 
 def _serves_requests(sequence: Sequence) -> bool:
-    """Several programs that come in several shapes, and no gradients: no two requests are alike."""
+    """Whether it looks like serving, which has no steps: several programs that each run with
+    several shapes, and no gradients."""
     vocabulary = sequence.vocabulary
     is_large = sequence.shares >= _SMALL_SHARE
     return bool(
@@ -147,7 +151,8 @@ def _by_cycle(sequence: Sequence, cycles: list[Cycle]) -> Loop | None:
 
 
 def _encloses(outer: Cycle, inner: Cycle) -> bool:
-    """Whether each of its turns has several of the other's: always as many, unless it is marked."""
+    """Whether each outer iteration holds several inner ones. Unless it is annotated, their number
+    must be nearly always the same."""
     counts = np.diff(np.searchsorted(inner.cuts, outer.cuts))
     usual = np.median(counts)
     return bool(usual >= 2 and (outer.annotation or np.mean(counts == usual) >= NEARLY_ALL))
@@ -156,7 +161,7 @@ def _encloses(outer: Cycle, inner: Cycle) -> bool:
 def _adds_only_side_work(
     sequence: Sequence, inner: Cycle, outer: Cycle, cycles: list[Cycle]
 ) -> bool:
-    """Whether the outer cycle adds only asides, such as logging or a checkpoint."""
+    """Whether the outer cycle adds only side work, such as logging or a checkpoint."""
     trains = _trains(sequence, inner.holds)
     added = outer.holds & ~inner.holds
     if not _is_compiled(sequence, inner):
@@ -220,7 +225,8 @@ def _repeats_a_layer(iteration: Ints) -> bool:
 
 
 def _may_be_a_layer(sequence: Sequence, cycle: Cycle) -> bool:
-    """A model has something before or after its layers. An annotated loop may have one of the two."""
+    """Whether the cycle may be a model's layers, which have other ops before or after them. If it
+    is annotated, those ops must not all be on one side."""
     others = np.flatnonzero(~cycle.holds[sequence.symbols])
     if cycle.annotation and len(others):
         return bool(others[0] < cycle.cuts[-1] and others[-1] > cycle.cuts[0])
@@ -228,7 +234,8 @@ def _may_be_a_layer(sequence: Sequence, cycle: Cycle) -> bool:
 
 
 def _by_pauses(sequence: Sequence, cuts: Ints) -> Ints:
-    """Identical layers are asked for in a rush, and the host pauses after each pass over them."""
+    """Groups identical layers into passes: the host issues them quickly, and pauses after each
+    pass."""
     asking_ps = np.diff(sequence.host_ps[cuts])
     pauses = np.flatnonzero(asking_ps > 2 * np.median(asking_ps))
     spacings = np.unique(np.diff(pauses))

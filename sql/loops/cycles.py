@@ -1,7 +1,7 @@
-"""The cycles in a sequence, nested ones included.
+"""Finds the cycles in a sequence, nested ones included.
 
-Whatever happens once in each turn cuts a loop into turns that are alike. Such an anchor is an
-annotation, or a run of a few symbols. Few are tried, so the cost is that of sorting the sequence.
+An anchor is something that happens once in each iteration, and so cuts a loop into similar parts.
+It is an annotation, or a run of a few symbols. Few are tried, so the cost is that of a sort.
 """
 
 from collections.abc import Iterator, Mapping
@@ -13,7 +13,7 @@ from .sequence import Flags, Floats, Ints, Sequence
 
 NEARLY_ALL = 0.8
 _LEAST_SHARE_ALIKE = 2 / 3
-_MAX_DIFFERENCE = 0.25  # the share of a turn's beats by which it may differ from the usual one
+_MAX_DIFFERENCE = 0.25  # of an iteration's items, against the usual iteration
 _LONGEST_ANCHOR = 4
 _NGRAMS_PER_ITERATION = 16
 _TRIED = 12  # of the shortest cycles, of the longest, and of the annotations
@@ -97,8 +97,8 @@ def _evenest_by_count(sequence: Sequence, runs: Ints) -> Iterator[tuple[float, I
 
 
 def _cycle(sequence: Sequence, cuts: Ints, annotation: str | None) -> Cycle | None:
-    """If most turns are alike and they hold nearly all the work. An annotation says where a turn
-    begins, so its turns may repeat their ops any number of times."""
+    """The cycle, if most iterations are alike and they hold nearly all the work. An annotation
+    marks each start, so then only which ops occur must agree, and not how often."""
     length = int(np.median(np.diff(cuts)))
     end = min(cuts[-1] + length, len(sequence))
     is_whole = annotation or end - cuts[-1] >= (1 - _MAX_DIFFERENCE) * length
@@ -112,7 +112,8 @@ def _cycle(sequence: Sequence, cuts: Ints, annotation: str | None) -> Cycle | No
     )
     cycle = Cycle(cuts, usual, annotation)
     if not annotation:
-        # The order must be alike too. Long turns of random work would agree on short phrases.
+        # The order must agree too, so n-grams are compared. Long iterations need long n-grams, as
+        # short ones would agree by chance.
         size = max(
             each for each in sequence.ngrams if each <= max(length / _NGRAMS_PER_ITERATION, 2)
         )

@@ -36,7 +36,8 @@ class _Ranges:
 
 
 def loops_as_json(stage: DuckDBPyConnection) -> str:
-    """A run's busiest device leads. Another whose turns differ in pace or number has no steps."""
+    """Each device's loop, as JSON. A run's busiest device sets the basis and name. A device whose
+    iterations differ much from that one's, in period or in number, gets no steps."""
     symbols = {row[0]: row[1:] for row in stage.execute(_SYMBOLS).fetchall()}
     ranges: dict[int, _Ranges] = defaultdict(_Ranges)
     for host_id, name, is_update, is_named, starts_ps in stage.execute(_RANGES).fetchall():

@@ -28,13 +28,13 @@ class Vocabulary:
 
 @dataclass(frozen=True)
 class Sequence:
-    """Each array has an entry for each beat: an execution of a program, or a call of an op."""
+    """Each array has an entry for each work item: an execution of a program, or a call of an op."""
 
     vocabulary: Vocabulary
     symbols: Ints
     work_ps: Floats
     host_ps: Ints
-    """When it was asked for. It never falls."""
+    """When the host issued it. It never decreases."""
 
     def __len__(self) -> int:
         return len(self.symbols)
@@ -57,7 +57,7 @@ class Sequence:
 
     @cached_property
     def ngrams(self) -> dict[int, Ints]:
-        """For each of a few lengths, a number from 1 up for the symbols that end at each place."""
+        """For n of 2, 4, 8 and 16: an id, from 1 up, for the n symbols that end at each place."""
         found, numbers = {}, self.symbols
         for half in (1, 2, 4, 8):
             both = np.roll(numbers, half) * (len(self) + 1) + numbers
@@ -65,6 +65,6 @@ class Sequence:
         return found
 
     def places_at(self, times_ps: Ints) -> Ints:
-        """Of the first beat that was asked for at or after each time."""
+        """The place of the first item that was issued at or after each time."""
         places = np.unique(np.searchsorted(self.host_ps, times_ps))
         return places[places < len(self)]

@@ -17,8 +17,8 @@ from .locking import lock_file, wait_limit_s
 
 log = logging.getLogger("opledger")
 
-# A write counts once its checkpoint has switched the file's header. One that counted in the log
-# already could not be undone, and its space given back, if the disk then filled up.
+# Without the write-ahead log, a write is committed only by its checkpoint. If the disk fills up
+# before then, the write can be undone and its space given back.
 WRITING = "READ_WRITE, RECOVERY_MODE no_wal_writes"
 
 

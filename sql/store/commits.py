@@ -39,7 +39,7 @@ def lineage_of(commit: str) -> str | None:
 
 
 def keep(connection: Connection, run_ids: Sequence[str], commit: str) -> None:
-    """For runs whose commit comes from a label."""
+    """Stores the commit's lineage with runs whose commit comes from a label."""
     if lineage := lineage_of(commit):
         connection.execute(
             "INSERT INTO _properties SELECT unnest(?), ?, ? EXCEPT FROM _properties",

@@ -76,7 +76,7 @@ def drafting(path: Path) -> Iterator[Path]:
 
 
 def spare_name(path: Path) -> Path:
-    """A second name for the file, which goes when a draft does."""
+    """A path for a hard link to the file, which is cleaned up with the drafts."""
     return _drafts(path)[1]
 
 

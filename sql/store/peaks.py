@@ -24,7 +24,8 @@ def give(
 
 
 def copy_to_runs(connection: Connection, run_ids: list[str]) -> None:
-    """A run that came with peaks from another warehouse keeps them, if this one has none."""
+    """Gives runs the peaks of their device kind. If there are none, a run keeps those it came
+    with."""
     connection.execute(
         "UPDATE _runs SET given_tflops = p.tflops, given_bandwidth_gbs = p.bandwidth_gbs "
         "FROM _summaries AS s, _given_peaks AS p "

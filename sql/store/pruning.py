@@ -74,7 +74,8 @@ def _owners(path: Path) -> tuple[int, int]:
 
 
 def _rewrite_in_place(path: Path, draft: Path) -> None:
-    """Only root can give a file away, so the copy stands in while the owner's file is rewritten."""
+    """Compacts the file while keeping its owner, which only root could set on a copy. The copy
+    takes its place while the original is overwritten, and then the original is put back."""
     import fcntl
 
     spare = creating.spare_name(path)

@@ -1,4 +1,5 @@
-"""Tells a user's own tables, views and macros from ours, and moves those that are in our way."""
+"""Tells a user's own tables, views and macros from ours, and renames those that have one of our
+names."""
 
 import re
 from typing import NamedTuple
@@ -42,8 +43,8 @@ class _Entry(NamedTuple):
 
 
 def rename_conflicts(connection: Connection, version: int) -> list[str]:
-    """Before a file of that format gets this release's tables and views. Renames what is the
-    user's and has one of our names, and returns what to tell them."""
+    """Renames the user's objects that have a name which this release needs, and returns messages
+    that say so. Call it before upgrading a file of format `version`."""
     entries = _entries(connection)
     stored = _stored_names(connection, version)
     own_tables = layouts.by_format()[version - 1]
@@ -53,7 +54,7 @@ def rename_conflicts(connection: Connection, version: int) -> list[str]:
         if (
             entry.name in own_tables
             if entry.kind == "TABLE"
-            # Replacing a view takes its comment away.
+            # Our public views have a comment. One that the user replaced has none.
             else entry.name in stored and (entry.name.startswith("_") or entry.comment)
         )
     }
@@ -85,7 +86,7 @@ def _stored_names(connection: Connection, version: int) -> set[str]:
 
 
 def _has_our_name(entry: _Entry) -> bool:
-    """Macros and relations do not share their names."""
+    """Macros and relations have separate namespaces."""
     view = catalog.views().get(entry.name.lower())
     if entry.kind == "MACRO":
         return bool(view and view.parameters)

@@ -1,1 +1,2 @@
-"""What SQL would need several sorts for, done in one pass over sorted numbers."""
+"""Joins on nested time ranges, done with NumPy on rows sorted once. SQL would need several
+sorts."""

@@ -9,8 +9,8 @@ _DESCRIPTION = ("id", "kind", "start_ps", "end_ps")
 
 
 class Layer:
-    """Ranges in order of their starts. One that outlasts its parent ends with it, and the parent
-    goes on in its place."""
+    """One layer's ranges, in order of their starts. If a range outlasts its parent, the two swap
+    ends, so that they nest."""
 
     def __init__(self, ranges: Columns) -> None:
         if ranges["hides_inner"].any():

@@ -1,4 +1,4 @@
-"""Follows the lead that a host gave up by waiting for its device."""
+"""Tracks a host's lead: how far ahead of its device it would be if it had not waited for it."""
 
 from collections.abc import Iterator
 

@@ -16,7 +16,7 @@ _FOREVER_PS = 1 << 61
 
 
 def sweep(stage: DuckDBPyConnection, ranges: str, lookups: str) -> Iterator[Columns]:
-    """One row per question and stretch that it overlaps.
+    """One row per lookup and stretch that it overlaps.
 
     `lookups` has thread_id, from_ps, to_ps and any other numbers, which are passed on. A row adds
     the stretch's start_ps and end_ps and, for each layer, LAYER_id, LAYER_kind, LAYER_start_ps and
@@ -34,7 +34,8 @@ def _stretches_of(layers: dict[str, Layer], lookups: Columns) -> Iterator[Column
     edges = [edges for layer in layers.values() for edges in (layer.starts, layer.ends)]
     bounds = np.sort(np.concatenate([[-_FOREVER_PS], *edges, [_FOREVER_PS]]), kind="stable")
     bounds = bounds[np.append(True, bounds[1:] > bounds[:-1])]
-    # Not among the outer bounds, so that a damaged file's times beyond them still have a stretch.
+    # The outer bounds are not searched, so that a damaged file's times beyond them get a stretch
+    # too.
     firsts = np.searchsorted(bounds[1:-1], lookups["from_ps"], "right")
     counts = np.maximum(np.searchsorted(bounds[1:-1], lookups["to_ps"]) + 1 - firsts, 1)
     totals = np.cumsum(counts)
