@@ -1,1 +1,1 @@
-"""Finds the turns of a loop that has no step annotations. docs/steps.md has the rules."""
+"""Finds the iterations of a loop that has no step annotations. docs/steps.md has the rules."""

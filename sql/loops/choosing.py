@@ -15,9 +15,9 @@ _MOST_PROGRAMS = 8  # with more programs in an iteration, the model runs op by o
 _FEWEST_OPS_OF_A_LAYER = 4
 _MOST_KERNELS_OF_A_LAYER = 100
 _LENGTHS_TRIED = 8
-_RARE_SPACING = 10  # turns apart
+_RARE_SPACING = 10  # iterations apart
 _SMALL_SHARE = 0.01  # of all the work
-_NEGLIGIBLE_SHARE = 0.005  # of one turn's
+_NEGLIGIBLE_SHARE = 0.005  # of one iteration's
 _MOST_UPDATES_PER_ITERATION = 16
 
 
@@ -190,8 +190,8 @@ def _trains(sequence: Sequence, held: Flags) -> bool:
 
 
 def _has_layers(sequence: Sequence, cycle: Cycle, cycles: list[Cycle]) -> bool:
-    """Whether a turn is a pass over a model: its layers differ only by number, are in one large
-    graph, or repeat in it."""
+    """Whether an iteration is a pass over a model: its layers differ only by number, are in one
+    large graph, or repeat in it."""
     names = [sequence.vocabulary.names[symbol] for symbol in np.flatnonzero(cycle.holds)]
     numbered = {re.sub(r"\d+", "", name) for name in names}
     first, second = cycle.cuts[-2:]

@@ -23,9 +23,9 @@ _SAMPLED_ITERATIONS = 64
 @dataclass(frozen=True)
 class Cycle:
     cuts: Ints
-    """The place at which each turn begins."""
+    """The place at which each iteration begins."""
     usual: Ints
-    """How often each symbol occurs in the usual turn."""
+    """How often each symbol occurs in the usual iteration."""
     annotation: str | None = None
 
     @property
@@ -50,7 +50,8 @@ def cycles_in(sequence: Sequence, annotations: Mapping[str, Ints]) -> list[Cycle
 
 
 def moved_to_start(sequence: Sequence, anchors: Ints) -> Ints:
-    """Moves anchors back over what precedes them all, which leads to where the first turn began."""
+    """Moves anchors back over what precedes them all, which leads to where the first iteration
+    began."""
     if len(anchors) < 2:
         return anchors
     reach = int(min(anchors[0], np.diff(anchors).min() - 1))
@@ -63,7 +64,7 @@ def moved_to_start(sequence: Sequence, anchors: Ints) -> Ints:
 
 
 def _anchors(sequence: Sequence) -> list[Ints]:
-    """For each length of turn, the places of the run of symbols that recurs most evenly."""
+    """For each length of iteration, the places of the run of symbols that recurs most evenly."""
     by_count: dict[int, tuple[float, Ints]] = {}
     runs = sequence.symbols
     for size in range(1, min(_LONGEST_ANCHOR, len(sequence) - 1) + 1):
@@ -129,9 +130,10 @@ def _cycle(sequence: Sequence, cuts: Ints, annotation: str | None) -> Cycle | No
 
 
 def _tally(ids: Ints, bounds: Ints, size: int, by_presence: bool) -> tuple[Ints, Floats]:
-    """How often each id is in the usual turn, and by what share each turn differs from that."""
+    """How often each id is in the usual iteration, and by what share each iteration differs from
+    that."""
     iterations = len(bounds) - 1
-    # Only these can be in the usual turn, which keeps the table as small as the sequence.
+    # Only these can be in the usual iteration, which keeps the table as small as the sequence.
     is_common = 2 * np.bincount(ids, minlength=size) >= iterations
     columns = np.where(is_common, np.cumsum(is_common), 0)
     width = columns.max() + 1
