@@ -269,8 +269,8 @@ def _warnings(
         )
     if segmentation.unsettled:
         found.append(
-            f"The newest run, {records[max(segmentation.unsettled)]['name']}, stands apart. It takes "
-            f"{levels.LASTING_RUNS} runs at a new level to tell a shift from an outlier."
+            f"The newest run, {records[max(segmentation.unsettled)]['name']}, stands apart. "
+            f"It takes {levels.LASTING_RUNS} runs at a new level to tell a shift from an outlier."
         )
     found += [
         f"From {records[first]['name']} to {records[last]['name']}, the values drift by "

@@ -89,8 +89,8 @@ class Matrix:
         found = []
         if mixed := [f"{cell['row']} / {cell['column']}" for cell in cells if cell["is_mixed"]]:
             found.append(
-                f"The runs behind {', '.join(mixed[:4])}{', ...' if len(mixed) > 4 else ''} differ in "
-                "model, devices, step basis or items_per_step. Narrow them with a label."
+                f"The runs behind {', '.join(mixed[:4])}{', ...' if len(mixed) > 4 else ''} "
+                "differ in model, devices, step basis or items_per_step. Narrow them with a label."
             )
         if self.cells.rows and not cells:
             needs_label = self.value.startswith("items")

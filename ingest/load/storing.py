@@ -106,7 +106,8 @@ def _clear_for_update(connection: Connection, stored_ids: Mapping[str, str]) -> 
         )
         for table, key in MEASURED_TABLES.items():
             connection.execute(
-                f"DELETE FROM {table} WHERE run_id = $stored AND ({_REPLACED_ROWS.get(table, 'false')} "
+                f"DELETE FROM {table} WHERE run_id = $stored "
+                f"AND ({_REPLACED_ROWS.get(table, 'false')} "
                 f"OR {key} IN (SELECT {key} FROM memory.{table} WHERE run_id = $staged))",
                 ids,
             )

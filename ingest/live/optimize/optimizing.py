@@ -84,8 +84,8 @@ class Search:
         kept = [step["name"] for step in steps if step["status"] == "effective"]
         if weak_checks.lookalikes and set(kept) - {JIT}:
             self._warnings["weak_check"] = (
-                f"{next(iter(weak_checks.lookalikes))} is within the tolerance of zero or of an argument, "
-                "so a change could alter it unnoticed. Lower rtol and atol."
+                f"{next(iter(weak_checks.lookalikes))} is within the tolerance of zero or of an "
+                "argument, so a change could alter it unnoticed. Lower rtol and atol."
             )
         overall = {
             "baseline": before,
