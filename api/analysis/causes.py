@@ -9,7 +9,7 @@ from ...sql.engine.queries import Table
 WORK_CAUSES = ("collective", "dtype", "shape", "calls")
 LEAST_SHARED_PCT = 50
 
-_MOST = 3
+_MOST_CAUSES = 3
 _LEAST_SHARE = 0.1  # of the change
 _LEAST_SHARE_OF_STEP = 0.01
 _NEARLY_ALL = 0.8
@@ -28,7 +28,7 @@ class Cause(NamedTuple):
     rows: int = 1
 
 
-class Change(NamedTuple):
+class Headline(NamedTuple):
     base_us: float
     delta_us: float
     noise_us: float
@@ -41,7 +41,7 @@ class Explanation(NamedTuple):
     shared_pct: float | None = None
 
 
-def explain(rows: Table, idle: Table, verdict: str, change: Change) -> Explanation:
+def explain(rows: Table, idle: Table, verdict: str, change: Headline) -> Explanation:
     """From the rows of `op_diff`, largest first, and of `idle_diff`."""
     shared_pct = rows.head(1).column("shared_pct")[0] if rows.height else None
     if shared_pct is not None and shared_pct < LEAST_SHARED_PCT:
@@ -56,7 +56,7 @@ def explain(rows: Table, idle: Table, verdict: str, change: Change) -> Explanati
     rest_us = change.delta_us - _total(causes)
     holders = (
         row["name"]
-        for row in rows.head(_MOST + 1).records()
+        for row in rows.head(_MOST_CAUSES + 1).records()
         if not row["cause"] and row["matched_by"] != "idle"
         if 0 < sign * rest_us < 2 * sign * row["delta_us"]
     )
@@ -64,7 +64,7 @@ def explain(rows: Table, idle: Table, verdict: str, change: Change) -> Explanati
 
 
 def of_work(rows: Table, idle: Table) -> list[Cause]:
-    """The changes in the work and in compiling, however small beside the rest of the time."""
+    """The causes that are changes in work or in compilation, however small beside the step time."""
     by_cause = {k: v for k, v in _changes_by_cause(rows).items() if k in WORK_CAUSES}
     compiling = idle.take(at for at, cause in enumerate(idle.column("cause")) if cause == "compile")
     sizes = [*map(_total, by_cause.values()), sum(compiling.column("delta_us"))]
@@ -72,10 +72,10 @@ def of_work(rows: Table, idle: Table) -> list[Cause]:
     found = _of_idle(compiling, 1, least_us)
     for changes in by_cause.values():
         found += _by_layer(changes, 1 if _total(changes) > 0 else -1, least_us)
-    return sorted(found, key=lambda each: -abs(each.delta_us))[:_MOST]
+    return sorted(found, key=lambda each: -abs(each.delta_us))[:_MOST_CAUSES]
 
 
-def _main_causes(rows: Table, idle: Table, sign: int | None, change: Change) -> list[Cause]:
+def _main_causes(rows: Table, idle: Table, sign: int | None, change: Headline) -> list[Cause]:
     """Largest first. Time that changed with no change in the work counts only if the verdict
     finds a change, and only beyond the noise."""
     by_cause = _changes_by_cause(rows)
@@ -92,11 +92,11 @@ def _main_causes(rows: Table, idle: Table, sign: int | None, change: Change) -> 
             found += _by_layer(changes, sign, least_us)
     if sign:
         found += _of_idle(idle, sign, least_us)
-    return sorted(found, key=lambda each: -abs(each.delta_us))[:_MOST]
+    return sorted(found, key=lambda each: -abs(each.delta_us))[:_MOST_CAUSES]
 
 
 def _of_idle(idle: Table, sign: int, least_us: float) -> list[Cause]:
-    """Each name that matters by itself, or else all the names of a cause as one."""
+    """The idle causes: each large name by itself, or else all the names of a cause together."""
     by_cause = defaultdict(list)
     for row in idle.records():
         evidence = row["delta_us"], row["detail"], row["user_source"], row["name"]
@@ -132,8 +132,8 @@ def _by_layer(changes: list[Cause], sign: int, least_us: float) -> list[Cause]:
     sizes = {layer: sign * _total(own) for layer, own in layers.items()}
     total_us = sum(sizes.values())
     large = sorted((each for each in sizes if sizes[each] >= least_us), key=lambda n: -sizes[n])
-    if sum(sizes[layer] for layer in large[:_MOST]) >= _NEARLY_ALL * total_us:
-        return [_joined(layers[layer], layer, sign) for layer in large[:_MOST]]
+    if sum(sizes[layer] for layer in large[:_MOST_CAUSES]) >= _NEARLY_ALL * total_us:
+        return [_joined(layers[layer], layer, sign) for layer in large[:_MOST_CAUSES]]
 
     trees: dict[str, float] = defaultdict(float)
     for layer, size_us in sizes.items():
@@ -152,7 +152,8 @@ def _with_outer_layers(layer: str) -> list[str]:
 
 
 def _joined(changes: list[Cause], layer: str, sign: int) -> Cause:
-    """No one line is to blame for a change in several layers, unless they all come from it."""
+    """Adds changes up as one. Across several layers, it keeps a source line only if that line has
+    most of the change."""
     moved = [change for change in changes if sign * change.delta_us > 0]
     largest = max(moved, key=lambda change: sign * change.delta_us)
     layers = len({change.layer for change in moved})

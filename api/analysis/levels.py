@@ -1,4 +1,4 @@
-"""A series' levels, outliers and shifts: the statistics that SQL cannot express. It reads nothing.
+"""Finds a series' levels, outliers and shifts. These are pure functions, with no database.
 
 Everything works on logarithms, since timing noise is proportional. docs/history.md has the method.
 """
@@ -13,9 +13,9 @@ from statistics import NormalDist, fmean, linear_regression, median
 LASTING_RUNS = 3
 FEWEST_FOR_SHIFTS = 2 * LASTING_RUNS
 BASELINE_RUNS = 10
-LEAST_NOISE = 0.005  # so that identical runs do not make the next hair's breadth significant
-MUCH = math.log(1.1)
-BEYOND_NOISE = 0.25
+LEAST_NOISE = 0.005  # or after identical runs, any tiny change would be significant
+LARGE_CHANGE = math.log(1.1)
+MOST_NOISE = 0.25
 
 _CLEARLY_BETTER = 7.35  # the 95% bound on the likelihood ratio of two places for a shift
 _MAD_OF_DIFFERENCES = NormalDist().inv_cdf(0.75) * math.sqrt(2)
@@ -31,7 +31,7 @@ class Level:
 
 
 @dataclass(frozen=True)
-class Series:
+class LevelFit:
     """`unsettled` are the newest runs, if they stand apart: they may be the start of a level.
 
     `errors` say how far each run is from those before it in its level, and `outlier_errors` how
@@ -49,13 +49,13 @@ class Series:
         return root_mean_square(self.errors)
 
 
-def analyse(values: Sequence[float], commits: Sequence[str] | None = None) -> Series:
+def analyse(values: Sequence[float], commits: Sequence[str] | None = None) -> LevelFit:
     """Splits a series, oldest first, into lasting levels. A zero is an op that did not run.
 
     A shift falls among the samples of one commit only if it clearly is not between two.
     """
     logs = logarithms(values)
-    apart = _standing_apart(logs, _scale([math.log(each) for each in values if each > 0]))
+    apart = _outliers(logs, _scale([math.log(each) for each in values if each > 0]))
     kept = [i for i in range(len(logs)) if i not in apart]
     neighbours = enumerate(pairwise(commits[i] for i in kept), 1) if commits else ()
     inside = {at for at, (before, after) in neighbours if before == after}
@@ -67,8 +67,8 @@ def analyse(values: Sequence[float], commits: Sequence[str] | None = None) -> Se
         return groups, [e for each in groups for e in prediction_errors([logs[i] for i in each])]
 
     groups, errors = split(scale)
-    # Under drift, neighbours are more alike than a level's runs are, and their mean is less sure:
-    # this is the long-run deviation of a first-order autoregression.
+    # If the series drifts, successive differences understate the noise. So it is split again with
+    # the long-run deviation of a first-order autoregression.
     spread = root_mean_square(errors)
     if len(groups) > 1 and spread > scale:
         groups, errors = split(spread * math.sqrt(2 * (spread / scale) ** 2 - 1))
@@ -84,7 +84,7 @@ def analyse(values: Sequence[float], commits: Sequence[str] | None = None) -> Se
     outlier_errors = [
         logs[i] - centres[max(sum(members[0] < i for members in groups) - 1, 0)] for i in outliers
     ]
-    return Series(levels, outliers, sorted(apart - set(outliers)), errors, outlier_errors)
+    return LevelFit(levels, outliers, sorted(apart - set(outliers)), errors, outlier_errors)
 
 
 def logarithms(values: Sequence[float]) -> list[float]:
@@ -109,12 +109,12 @@ def root_mean_square(values: Sequence[float]) -> float:
     return math.sqrt(fmean(each**2 for each in values)) if values else 0.0
 
 
-def plausible_starts(logs: Sequence[float], start: int, doubt: float) -> range:
+def plausible_starts(logs: Sequence[float], start: int, risk: float) -> range:
     """Where the second of two levels may begin, given that `start` fits well. The true place is
-    outside of the range with a chance of about `doubt`."""
+    outside of the range with a chance of about `risk`."""
     low, high = median(logs[:start]), median(logs[start:])
     distances = sorted(abs(each - (high if i >= start else low)) for i, each in enumerate(logs))
-    # The two medians were fitted to these very runs, which hides as many of the distances.
+    # Fitting two medians makes two distances too small, so the smallest two are dropped.
     usual = distances[2:] or [0.0]
     scale = max(min(root_mean_square(usual), 2 * median(usual)), LEAST_NOISE)
 
@@ -126,7 +126,7 @@ def plausible_starts(logs: Sequence[float], start: int, doubt: float) -> range:
     weights = list(accumulate(math.exp(least - cost) for cost in costs))
     first, last = (
         next(at for at, weight in enumerate(weights, 1) if weight >= share * weights[-1])
-        for share in (doubt / 2, 1 - doubt / 2)
+        for share in (risk / 2, 1 - risk / 2)
     )
     return range(first, last + 1)
 
@@ -137,11 +137,11 @@ def drift(logs: Sequence[float]) -> float | None:
         return None
     slope, squares = _slope(logs)
     change = slope * (len(logs) - 1)
-    return change if abs(change) > max(MUCH, 4 * math.sqrt(squares / len(logs))) else None
+    return change if abs(change) > max(LARGE_CHANGE, 4 * math.sqrt(squares / len(logs))) else None
 
 
 def _slope(logs: Sequence[float]) -> tuple[float, float]:
-    """With the sum of squares around it."""
+    """The least-squares slope, and the sum of squared residuals."""
     slope, start = linear_regression(range(len(logs)), logs)
     return slope, sum((each - start - slope * i) ** 2 for i, each in enumerate(logs))
 
@@ -156,20 +156,21 @@ def _scale(logs: Sequence[float]) -> float:
     return max(root_mean_square(usual) / math.sqrt(2), LEAST_NOISE)
 
 
-def _standing_apart(logs: Sequence[float], scale: float) -> set[int]:
-    """Hampel's identifier. Its window's median follows a level only if that lasts."""
+def _outliers(logs: Sequence[float], scale: float) -> set[int]:
+    """Hampel's identifier: values far from the median of a window around them. That median moves to
+    a new level only if the level lasts."""
     if len(logs) < LASTING_RUNS:
         return set()
     window_size = 2 * LASTING_RUNS - 1
     width = min(window_size, len(logs))
-    # A short series' scale is uncertain, and one outlier can spoil it, but not a window's own.
+    # In a short series one outlier can distort `scale`, so each window's own spread is used too.
     limit = scale * (3.5 + 15 / len(logs)) if len(logs) >= window_size else math.inf
     found = set()
     for i, value in enumerate(logs):
         start = min(max(i - width // 2, 0), len(logs) - width)
         window = logs[start : start + width]
         centre = median(window)
-        gross = max(BEYOND_NOISE, 10 * median(abs(each - centre) for each in window))
+        gross = max(MOST_NOISE, 10 * median(abs(each - centre) for each in window))
         if abs(value - centre) > min(limit, gross):
             found.add(i)
     return found
@@ -190,7 +191,8 @@ def _change_points(logs: Sequence[float], scale: float, unlikely: set[int]) -> l
             return abs(gap) * math.sqrt(left * right / (left + right))
 
         def merit(at: int) -> float:
-            return cusum(at) ** 2 - _CLEARLY_BETTER * scale**2 * (at in unlikely)
+            penalty = _CLEARLY_BETTER * scale**2 if at in unlikely else 0
+            return cusum(at) ** 2 - penalty
 
         splits = range(start + LASTING_RUNS, end - LASTING_RUNS + 1)
         best = max(splits, key=merit, default=None)
@@ -203,7 +205,7 @@ def _change_points(logs: Sequence[float], scale: float, unlikely: set[int]) -> l
         place = cuts.index(at)
         candidates = [each for each in candidates if not each[2] < at < each[3]]
         for start, end in pairwise(cuts[place - 1 : place + 2]):
-            # A short side may hold no seeded interval, and is then tried itself.
+            # A short segment may contain no seeded interval, so it becomes a candidate itself.
             if not any(start <= each[2] < end for each in candidates):
                 candidates.append((*best_split(start, end), start, end))
     # Each cut is placed again between its neighbours, and must hold there too.

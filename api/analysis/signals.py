@@ -1,4 +1,5 @@
-"""Picks the steadiest sign of a change in step time: the work, or the part that moved."""
+"""Picks the least noisy signal of a change in step time: the work, or the part of the step that
+changed."""
 
 import math
 from collections import defaultdict
@@ -10,7 +11,7 @@ from ...sql.engine.connections import Connection
 from ...sql.engine.queries import Query, fetch
 from .series import Record
 
-_MOST = 0.5  # of a change, which a sign of it must hold
+_LEAST_SHARE = 0.5  # of the change, which a signal must account for
 _BUSY, _IDLE = "busy time", "idle time"
 
 _FIGURES = """\
@@ -56,7 +57,7 @@ def steadiest(before: Sequence[Figures], after: Sequence[Figures]) -> Signal:
         return median(map(value, before)), median(map(value, after))
 
     def separation(signal: Signal) -> float:
-        """The change in units of the scatter, of which a hundredth of the step is assumed."""
+        """The change divided by the scatter. 1% of the step is added to the scatter, as a floor."""
         low, high = medians(signal.value)
         distances = [abs(signal.value(each) - low) for each in before]
         distances += [abs(signal.value(each) - high) for each in after]
@@ -69,7 +70,7 @@ def steadiest(before: Sequence[Figures], after: Sequence[Figures]) -> Signal:
     for name in sorted({name for each in every for name in each.parts_us}):
         signal = _part(name, every)
         low, high = medians(signal.value)
-        if low > 0 and was != now and (high - low) / (now - was) >= _MOST:
+        if low > 0 and was != now and (high - low) / (now - was) >= _LEAST_SHARE:
             moved[name] = signal
 
     busy = medians(lambda each: each.parts_us.get(_BUSY, 0))
@@ -78,7 +79,7 @@ def steadiest(before: Sequence[Figures], after: Sequence[Figures]) -> Signal:
             signal = _work(name)
             low, high = medians(signal.value)
             is_known = all(map(signal.value, every))
-            if is_known and math.log(high / low) / math.log(busy[1] / busy[0]) >= _MOST:
+            if is_known and math.log(high / low) / math.log(busy[1] / busy[0]) >= _LEAST_SHARE:
                 return signal
     return max([whole, *moved.values()], key=separation)
 

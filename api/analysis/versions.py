@@ -13,8 +13,8 @@ _NAMED = 3
 def hints(
     connection: Connection, runs: Sequence[Run], *, said_mixed: bool = False
 ) -> list[tuple[str, str]]:
-    """The names of the runs that this release would make more of, each with how. `said_mixed` leaves
-    out what the warning from `mixed` has said."""
+    """A name and a hint for each run that this release could improve. With `said_mixed`, it leaves
+    out what the warning from `mixed` has already said."""
     query = Query(
         "SELECT name, is_pruned, model_version < $1 AS is_outdated, "
         "source = 'trace' AND coalesce(reader_version, 1) < $2 AS lacks_facts "
@@ -59,8 +59,9 @@ def mixed(connection: Connection, runs: Sequence[Run]) -> str | None:
 
 
 def _remedy(connection: Connection, *, some_are_whole: bool, some_are_pruned: bool) -> str:
-    steps = ["Run `opledger rebuild --outdated`."] * some_are_whole
-    steps += ["A pruned run needs its capture ingested again."] * some_are_pruned
+    steps = ["Run `opledger rebuild --outdated`."] if some_are_whole else []
+    if some_are_pruned:
+        steps.append("A pruned run needs its capture ingested again.")
     in_a_file = "FROM duckdb_databases() WHERE database_name = 'warehouse' AND path IS NOT NULL"
     if not connection.execute(in_a_file).fetchall():
         steps.append("Do so in a warehouse, and export that to this lake.")

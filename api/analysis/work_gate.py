@@ -77,7 +77,7 @@ def check_work(
             "both: in PyTorch, give the profiler a schedule and call its step()."
         )
     grown = [_growth(row, basis) for row in work.records() if row["has_grown"]]
-    others = [*_widenings(connection, ids), *_recompilations(connection, ids)]
+    others = [*_wider_dtypes(connection, ids), *_recompilations(connection, ids)]
     verdict = "more work" if grown or others else "no more work"
     reasons = [*grown, *others] or [
         f"Against {base}, nothing grew by more than {tolerance:g}%, no layer has a wider type, "
@@ -92,7 +92,7 @@ def check_work(
         for each in records
         if each["flops_coverage_pct"] < _LEAST_COVERAGE_PCT
     ]
-    alike = [each | {"step_basis": None} for each in records]  # a basis is a matter of time
+    alike = [each | {"step_basis": None} for each in records]  # the basis matters only for time
     warnings += comparability.comparability_warnings(alike, basis)
     warnings += comparability.run_warnings(connection, [base, run])
     return Check(
@@ -132,13 +132,16 @@ def _growth(row: Record, basis: str) -> str:
     return f"{name}: {was} → {amount(row['new_value'], unit)}{change}."
 
 
-def _widenings(connection: Connection, ids: list[str]) -> list[str]:
-    rows = fetch(connection, Query("FROM _widenings(?, ?) ORDER BY layer", ids)).rows
+def _wider_dtypes(connection: Connection, ids: list[str]) -> list[str]:
+    rows = fetch(connection, Query("FROM _wider_dtypes(?, ?) ORDER BY layer", ids)).rows
     lines = [
-        f"{layer} computes in {dtype}, where it had {bits} bits{f', at {source}' * bool(source)}."
+        f"{layer} computes in {dtype}, where it had {bits} bits"
+        + (f", at {source}." if source else ".")
         for layer, dtype, bits, source in rows[:_TOP_OPS]
     ]
-    return lines + [f"So do {len(rows) - _TOP_OPS:,} more layers."] * (len(rows) > _TOP_OPS)
+    if len(rows) > _TOP_OPS:
+        lines.append(f"So do {len(rows) - _TOP_OPS:,} more layers.")
+    return lines
 
 
 def _recompilations(connection: Connection, ids: list[str]) -> list[str]:

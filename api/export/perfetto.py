@@ -126,19 +126,20 @@ def trace(connection: Connection, run: Run) -> Iterator[str]:
             "placed", {"place": places, "tid": tids, "pid": pids, "offset_ns": offsets}
         )
         ((text,),) = connection.execute(_TEXT, bounds).fetchall()
-        yield ",\n" if first else _opening(connection, run)
+        yield ",\n" if first else _header(connection, run)
         yield "".join(f"{record},\n" for record in threads.take_names())
         yield text
     yield "\n]}\n"
 
 
-def _opening(connection: Connection, run: Run) -> str:
-    """PyTorch's runs keep its header and its names, by which a reader knows them again."""
+def _header(connection: Connection, run: Run) -> str:
+    """The start of the JSON. A PyTorch run gets PyTorch's header, so that readers recognise it."""
     header: dict[str, object] = {"displayTimeUnit": "ns"}
     if planes := connection.execute(_TORCH_PLANES, [run.run_id]).fetchall():
         gpus = {name.rpartition(":")[2]: stats for name, stats in planes if "GPU" in name}
         listed = [stats | {"id": number} for number, stats in gpus.items()]
-        unused: list[object] = [{}] * (not gpus and planes[0][1].get("gpus") != "0")
+        has_unused_gpu = not gpus and planes[0][1].get("gpus") != "0"
+        unused: list[object] = [{}] if has_unused_gpu else []
         header |= {"schemaVersion": 1, "deviceProperties": listed or unused}
     return json.dumps(header, separators=(",", ":"))[:-1] + ',"traceEvents":[\n'
 
@@ -187,7 +188,7 @@ class _Threads:
         if pid not in self._named_pids:
             self._named_pids.add(pid)
             self._name("process_name", pid, 0, name=process)
-        lane = f" (lane {len(self._lanes) + 1})" * bool(self._lanes)
+        lane = f" (lane {len(self._lanes) + 1})" if self._lanes else ""
         self._name("thread_name", pid, tid, name=thread + lane)
         self._name("thread_sort_index", pid, tid, sort_index=tid)
         return tid

@@ -38,7 +38,8 @@ class Printer:
         *,
         units: bool = True,
     ) -> None:
-        """Programs get every column. For people, the arguments are those of a `Grid`."""
+        """JSON and CSV have every column. In the other formats, the arguments are those of a
+        `Grid`."""
         if self.format == Format.JSON:
             self.json(table.records())
         elif self.format == Format.CSV:
@@ -49,7 +50,7 @@ class Printer:
             self.blocks(Grid(table, shown, spare, units))
 
     def blocks(self, *blocks: Block) -> None:
-        """Only the formats for people have these."""
+        """Prints nothing in JSON and CSV."""
         if self.format == Format.MARKDOWN:
             print(texts.markdown(blocks))
         elif self.format == Format.TABLE:
@@ -59,7 +60,7 @@ class Printer:
         if self._terminal.is_cut:
             dropped = [*dict.fromkeys(self._terminal.dropped)]
             named = ", ".join(dropped) if len(dropped) < 4 else f"{len(dropped)} more columns"
-            say(f"Cut to fit; --wide shows all{f', with {named}' * bool(dropped)}.")
+            say(f"Cut to fit; --wide shows all{f', with {named}' if dropped else ''}.")
 
     def json(self, value: Any) -> None:
         print(cells.to_json(value, ascii_only=not prints_unicode()))
@@ -67,7 +68,7 @@ class Printer:
     def text(self, line: str = "") -> None:
         """A line of prose, which only the formats for people have."""
         if self.format == Format.MARKDOWN:
-            print(cells.markdown(line) + "  " * bool(line))
+            print(cells.markdown(line) + ("  " if line else ""))
         elif self.format == Format.TABLE:
             print(cells.printable(line))
 
@@ -99,7 +100,7 @@ def say(message: str) -> None:
     print(cells.message(message), file=sys.stderr)
 
 
-class _Pipe(io.FileIO):
+class _QuietPipe(io.FileIO):
     def write(self, data: Any, /) -> int:
         try:
             return super().write(data)
@@ -107,12 +108,13 @@ class _Pipe(io.FileIO):
             return len(data)
 
 
-def outlive_readers() -> None:
-    """If `head` has seen enough, a command still finishes, and exits with its own status."""
+def ignore_broken_pipes() -> None:
+    """Lets a command finish with its own exit status when a reader such as `head` closes the
+    pipe."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream and stream is getattr(sys, f"__{name}__") and not stream.isatty():
-            pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+            pipe = io.BufferedWriter(_QuietPipe(stream.fileno(), "w", closefd=False))
             setattr(
                 sys,
                 name,

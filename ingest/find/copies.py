@@ -26,7 +26,7 @@ def has_its_export(report: CaptureFile, files: Sequence[CaptureFile]) -> bool:
     )
 
 
-def less_json_of_xplanes(files: Sequence[CaptureFile]) -> _Split:
+def without_json_of_xplanes(files: Sequence[CaptureFile]) -> _Split:
     """The files that are left, and the copies. This needs no outlines."""
     xplanes = [file for file in files if file.format.role == Role.CAPTURE]
     left, copies = [], []
@@ -38,12 +38,12 @@ def less_json_of_xplanes(files: Sequence[CaptureFile]) -> _Split:
     return left, copies
 
 
-def less_repeats(files: Sequence[CaptureFile]) -> _Split:
+def without_duplicates(files: Sequence[CaptureFile]) -> _Split:
     """Takes out a capture that is here twice, as when it is both plain and packed."""
     left, copies = [], []
-    alike: dict[object, list[CaptureFile]] = {}
+    by_outline: dict[object, list[CaptureFile]] = {}
     for file in sorted(files, key=lambda file: (file.host == PERFETTO, len(file.name))):
-        earlier = alike.setdefault(file.outline, [])
+        earlier = by_outline.setdefault(file.outline, [])
         if first := next((each for each in earlier if _is_same(file, each)), None):
             copies.append(_copy(file, [first]))
         else:
@@ -52,9 +52,9 @@ def less_repeats(files: Sequence[CaptureFile]) -> _Split:
     return left, copies
 
 
-def less_merges(files: Sequence[CaptureFile]) -> _Split:
-    """A merged trace gives way to the files that it was made of. If some are missing, the others
-    give way to it."""
+def without_merged_copies(files: Sequence[CaptureFile]) -> _Split:
+    """Drops a merged trace if all the files that it was made of are here. If some are missing, it
+    keeps the merged trace and drops those files instead."""
     left, copies = list(files), []
     merges = [file for file in files if file.outline.is_merged]
     for merged in sorted(merges, key=lambda file: -len(file.outline.threads)):
@@ -72,27 +72,27 @@ def less_merges(files: Sequence[CaptureFile]) -> _Split:
 
 
 def _origin(json: CaptureFile, xplanes: list[CaptureFile]) -> CaptureFile | None:
-    from ..readers.chrome.outlining import telling_slices
+    from ..readers.chrome.outlining import sample_slices
 
-    namesakes = [each for each in xplanes if is_named_after(each.host, json.name)]
+    same_name = [each for each in xplanes if is_named_after(each.host, json.name)]
     slices: dict[int, int] | None = {}
     with suppress(CaptureError, OSError):
-        slices = telling_slices(json)
+        slices = sample_slices(json)
     if slices is None:
         return None
-    if not slices:  # it is damaged, or has nothing to tell by
-        return next(iter(namesakes), None)
-    for xplane in sorted(xplanes, key=lambda each: each not in namesakes):
+    if not slices:  # it is damaged, or has no slices to compare
+        return next(iter(same_name), None)
+    for xplane in sorted(xplanes, key=lambda each: each not in same_name):
         try:
             if xplane.format.load().has_slices(xplane, slices):
                 return xplane
-        except (CaptureError, OSError):  # which reading it will report
+        except (CaptureError, OSError):  # the reader will report it
             continue
     return None
 
 
 def _is_same(a: CaptureFile, b: CaptureFile) -> bool:
-    """Of two files with one outline."""
+    """Whether two files with equal outlines have the same content."""
     return a.outline.records is not None or a.digests().content == b.digests().content
 
 

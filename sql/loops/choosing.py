@@ -1,4 +1,5 @@
-"""Which of a sequence's cycles is the step. A model's layers repeat too, and are none."""
+"""Chooses which of a sequence's cycles is the step. A model's layers repeat too, but are not
+steps."""
 
 import re
 from collections.abc import Mapping
@@ -6,18 +7,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .cycles import NEARLY_ALL, Cycle, cycles_in, rewound
+from .cycles import NEARLY_ALL, Cycle, cycles_in, moved_to_start
 from .sequence import Flags, Ints, Sequence
 
 _EVALUATION = re.compile(r"(?<![a-z])(eval(uat\w+)?|val(id(at\w+)?)?|test)(?![a-z])", re.IGNORECASE)
-_MOST_PROGRAMS = 8  # a turn of more kinds is a model that runs op by op
+_MOST_PROGRAMS = 8  # with more programs in an iteration, the model runs op by op
 _FEWEST_OPS_OF_A_LAYER = 4
 _MOST_KERNELS_OF_A_LAYER = 100
 _LENGTHS_TRIED = 8
-_RARE = 10  # turns apart
-_SLIGHT = 0.01  # of all the work
-_TRIFLING = 0.005  # of one turn's
-_MOST_UPDATES_IN_A_TURN = 16
+_RARE_SPACING = 10  # iterations apart
+_SMALL_SHARE = 0.01  # of all the work
+_NEGLIGIBLE_SHARE = 0.005  # of one iteration's
+_MOST_UPDATES_PER_ITERATION = 16
 
 
 @dataclass(frozen=True)
@@ -36,25 +37,27 @@ def loop_of(
         return trained
     if _serves_requests(sequence):
         return None
-    kept = _without_asides(sequence)
+    kept = _without_logging_and_eval(sequence)
     sequence = sequence.only(kept)
     begun = {name: sequence.places_at(times_ps) for name, times_ps in annotations.items()}
     loop = _by_cycle(sequence, cycles_in(sequence, begun)) or _by_main_program(sequence)
-    return loop and replace(loop, name=_with_its_peers(loop, begun), cuts=kept[loop.cuts])
+    return loop and replace(loop, name=_name_with_siblings(loop, begun), cuts=kept[loop.cuts])
 
 
-def _with_its_peers(loop: Loop, begun: Mapping[str, Ints]) -> str:
-    """An annotation that begins after another of each turn marks only a part of the turn."""
+def _name_with_siblings(loop: Loop, begun: Mapping[str, Ints]) -> str:
+    """The loop's name. If other annotations recur with its own and one begins earlier, its own
+    marks only part of an iteration, so they are all named."""
     own = begun.get(loop.name, ())
-    peers = {name: places[0] for name, places in begun.items() if len(places) == len(own) > 0}
-    if not peers or min(peers.values()) == peers[loop.name]:
+    siblings = {name: places[0] for name, places in begun.items() if len(places) == len(own) > 0}
+    if not siblings or min(siblings.values()) == siblings[loop.name]:
         return loop.name
-    names = sorted(peers, key=peers.__getitem__)
+    names = sorted(siblings, key=siblings.__getitem__)
     return " + ".join(names) if len(names) <= 3 else f"{names[0]} to {names[-1]}"
 
 
 def _by_updates(sequence: Sequence, updates: Mapping[str, Ints]) -> Loop | None:
-    """An update ends a turn if the model has run since the last, as several may follow one pass."""
+    """The loop that optimizer steps mark. One ends an iteration only if the model has run since the
+    last, as several optimizers may follow one pass."""
     if not updates:
         return None
     vocabulary = sequence.vocabulary
@@ -69,26 +72,27 @@ def _by_updates(sequence: Sequence, updates: Mapping[str, Ints]) -> Loop | None:
             anchors.append(place)
     if len(anchors) < 2:
         return None
-    cuts = rewound(sequence, _by_models_trained(sequence, np.array(anchors)))
+    cuts = moved_to_start(sequence, _by_models_trained(sequence, np.array(anchors)))
     return Loop("repeat", min(updates, key=lambda name: updates[name].min()), cuts)
 
 
 def _by_models_trained(sequence: Sequence, cuts: Ints) -> Ints:
-    """Joins turns that take it in turn to train two models, as a GAN's do."""
+    """Joins iterations that alternate between training two models, as a GAN's do."""
     is_backward = sequence.vocabulary.is_backward
     weights = np.random.default_rng(0).integers(1 << 30, size=len(is_backward)) * is_backward
     gradients = np.diff(np.append(0, np.cumsum(weights[sequence.symbols]))[cuts])
-    for size in range(1, min(len(gradients) // 2, _MOST_UPDATES_IN_A_TURN) + 1):
+    for size in range(1, min(len(gradients) // 2, _MOST_UPDATES_PER_ITERATION) + 1):
         unlike = np.count_nonzero(gradients[size:] != gradients[:-size])
-        if unlike <= len(gradients) // _MOST_UPDATES_IN_A_TURN:
+        if unlike <= len(gradients) // _MOST_UPDATES_PER_ITERATION:
             return cuts[::size] if len(set(gradients[-size:])) <= 2 else cuts
     return cuts
 
 
 def _serves_requests(sequence: Sequence) -> bool:
-    """Several programs that come in several shapes, and no gradients: no two requests are alike."""
+    """Whether it looks like serving, which has no steps: several programs that each run with
+    several shapes, and no gradients."""
     vocabulary = sequence.vocabulary
-    is_large = sequence.shares >= _SLIGHT
+    is_large = sequence.shares >= _SMALL_SHARE
     return bool(
         vocabulary.is_of_programs
         and is_large.sum() <= _MOST_PROGRAMS
@@ -97,7 +101,7 @@ def _serves_requests(sequence: Sequence) -> bool:
     )
 
 
-def _without_asides(sequence: Sequence) -> Ints:
+def _without_logging_and_eval(sequence: Sequence) -> Ints:
     """The places of all but logging and evaluation, if that leaves a real part of the work. An
     evaluation says so in its name, or is a forward pass that runs less often than training."""
     vocabulary = sequence.vocabulary
@@ -108,10 +112,10 @@ def _without_asides(sequence: Sequence) -> Ints:
         is_evaluation = np.array([bool(_EVALUATION.search(name)) for name in vocabulary.names])
         is_evaluation |= only_forward & (counts[only_forward].sum() < NEARLY_ALL * trainings)
         main, each = sequence.shares.argmax(), sequence.shares / counts
-        is_logging = (counts < counts[main]) & (each < _TRIFLING * each[main])
-        is_aside = is_evaluation | is_logging & (sequence.shares[main] >= NEARLY_ALL)
-        if sequence.shares[is_aside].sum() <= NEARLY_ALL:
-            return np.flatnonzero(~is_aside[sequence.symbols])
+        is_logging = (counts < counts[main]) & (each < _NEGLIGIBLE_SHARE * each[main])
+        is_side_work = is_evaluation | is_logging & (sequence.shares[main] >= NEARLY_ALL)
+        if sequence.shares[is_side_work].sum() <= NEARLY_ALL:
+            return np.flatnonzero(~is_side_work[sequence.symbols])
     return np.arange(len(sequence))
 
 
@@ -128,7 +132,7 @@ def _by_cycle(sequence: Sequence, cycles: list[Cycle]) -> Loop | None:
         return None
     chosen = cycles[0]
     for outer in cycles[1:]:
-        if _encloses(outer, chosen) and not _is_whole_without(sequence, chosen, outer, cycles):
+        if _encloses(outer, chosen) and not _adds_only_side_work(sequence, chosen, outer, cycles):
             chosen = outer
     cuts = chosen.cuts
     if _is_compiled(sequence, chosen):
@@ -147,14 +151,17 @@ def _by_cycle(sequence: Sequence, cycles: list[Cycle]) -> Loop | None:
 
 
 def _encloses(outer: Cycle, inner: Cycle) -> bool:
-    """Whether each of its turns has several of the other's: always as many, unless it is marked."""
+    """Whether each outer iteration holds several inner ones. Unless it is annotated, their number
+    must be nearly always the same."""
     counts = np.diff(np.searchsorted(inner.cuts, outer.cuts))
     usual = np.median(counts)
     return bool(usual >= 2 and (outer.annotation or np.mean(counts == usual) >= NEARLY_ALL))
 
 
-def _is_whole_without(sequence: Sequence, inner: Cycle, outer: Cycle, cycles: list[Cycle]) -> bool:
-    """Whether the outer cycle adds only asides, such as logging or a checkpoint."""
+def _adds_only_side_work(
+    sequence: Sequence, inner: Cycle, outer: Cycle, cycles: list[Cycle]
+) -> bool:
+    """Whether the outer cycle adds only side work, such as logging or a checkpoint."""
     trains = _trains(sequence, inner.holds)
     added = outer.holds & ~inner.holds
     if not _is_compiled(sequence, inner):
@@ -162,12 +169,14 @@ def _is_whole_without(sequence: Sequence, inner: Cycle, outer: Cycle, cycles: li
         may_be_chance = seen.max(initial=0) < 3 and not outer.annotation
         return trains or (may_be_chance and _has_layers(sequence, inner, cycles))
     share = sequence.shares[added].sum()
-    turns = outer.usual[inner.holds].sum() / inner.usual.sum()
-    if share * turns < _TRIFLING:
+    iterations = outer.usual[inner.holds].sum() / inner.usual.sum()
+    if share * iterations < _NEGLIGIBLE_SHARE:
         return True
     are_few = outer.usual[added].sum() < outer.usual[inner.holds].sum()
-    is_aside = are_few and turns >= _RARE and not sequence.vocabulary.is_backward[added].any()
-    return bool(is_aside and (trains or share < _SLIGHT))
+    is_side_work = (
+        are_few and iterations >= _RARE_SPACING and not sequence.vocabulary.is_backward[added].any()
+    )
+    return bool(is_side_work and (trains or share < _SMALL_SHARE))
 
 
 def _is_compiled(sequence: Sequence, cycle: Cycle) -> bool:
@@ -181,8 +190,8 @@ def _trains(sequence: Sequence, held: Flags) -> bool:
 
 
 def _has_layers(sequence: Sequence, cycle: Cycle, cycles: list[Cycle]) -> bool:
-    """Whether a turn is a pass over a model: its layers differ only by number, are in one large
-    graph, or repeat in it."""
+    """Whether an iteration is a pass over a model: its layers differ only by number, are in one
+    large graph, or repeat in it."""
     names = [sequence.vocabulary.names[symbol] for symbol in np.flatnonzero(cycle.holds)]
     numbered = {re.sub(r"\d+", "", name) for name in names}
     first, second = cycle.cuts[-2:]
@@ -197,16 +206,18 @@ def _has_layers(sequence: Sequence, cycle: Cycle, cycles: list[Cycle]) -> bool:
     )
 
 
-def _repeats_a_layer(turn: Ints) -> bool:
+def _repeats_a_layer(iteration: Ints) -> bool:
     """Whether half of it is one block, twice in a row or more. Its rarest ops tell the length."""
-    symbols, counts = np.unique(turn, return_counts=True)
+    symbols, counts = np.unique(iteration, return_counts=True)
     rare = symbols[counts > 1][np.argsort(counts[counts > 1], kind="stable")][:_LENGTHS_TRIED]
-    for length in {int(np.diff(np.flatnonzero(turn == symbol))[0]) for symbol in rare}:
-        breaks = np.flatnonzero(np.concatenate([[True], turn[length:] != turn[:-length], [True]]))
+    for length in {int(np.diff(np.flatnonzero(iteration == symbol))[0]) for symbol in rare}:
+        breaks = np.flatnonzero(
+            np.concatenate([[True], iteration[length:] != iteration[:-length], [True]])
+        )
         longest = np.diff(breaks).argmax()
-        block = turn[breaks[longest] : breaks[longest + 1] - 1 + length]
+        block = iteration[breaks[longest] : breaks[longest + 1] - 1 + length]
         if (
-            len(block) >= max(2 * length, len(turn) / 2)
+            len(block) >= max(2 * length, len(iteration) / 2)
             and len(set(block)) >= _FEWEST_OPS_OF_A_LAYER
         ):
             return True
@@ -214,7 +225,8 @@ def _repeats_a_layer(turn: Ints) -> bool:
 
 
 def _may_be_a_layer(sequence: Sequence, cycle: Cycle) -> bool:
-    """A model has something before or after its layers. An annotated loop may have one of the two."""
+    """Whether the cycle may be a model's layers, which have other ops before or after them. If it
+    is annotated, those ops must not all be on one side."""
     others = np.flatnonzero(~cycle.holds[sequence.symbols])
     if cycle.annotation and len(others):
         return bool(others[0] < cycle.cuts[-1] and others[-1] > cycle.cuts[0])
@@ -222,7 +234,8 @@ def _may_be_a_layer(sequence: Sequence, cycle: Cycle) -> bool:
 
 
 def _by_pauses(sequence: Sequence, cuts: Ints) -> Ints:
-    """Identical layers are asked for in a rush, and the host pauses after each pass over them."""
+    """Groups identical layers into passes: the host issues them quickly, and pauses after each
+    pass."""
     asking_ps = np.diff(sequence.host_ps[cuts])
     pauses = np.flatnonzero(asking_ps > 2 * np.median(asking_ps))
     spacings = np.unique(np.diff(pauses))
@@ -236,7 +249,8 @@ def _described(sequence: Sequence, usual: Ints) -> str:
     held = np.flatnonzero(usual)
     if not vocabulary.is_of_programs or len(held) > 3:
         unit = "program" if vocabulary.is_of_programs else "op"
-        return f"{usual.sum()} {unit}{'s' * int(usual.sum() > 1)}"
+        return f"{usual.sum()} {unit}{'s' if usual.sum() > 1 else ''}"
     return " + ".join(
-        f"{usual[symbol]} x " * int(usual[symbol] > 1) + vocabulary.names[symbol] for symbol in held
+        (f"{usual[symbol]} x " if usual[symbol] > 1 else "") + vocabulary.names[symbol]
+        for symbol in held
     )

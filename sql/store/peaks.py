@@ -23,8 +23,9 @@ def give(
     )
 
 
-def pass_on(connection: Connection, run_ids: list[str]) -> None:
-    """A run that came with peaks from another warehouse keeps them, if this one has none."""
+def copy_to_runs(connection: Connection, run_ids: list[str]) -> None:
+    """Gives runs the peaks of their device kind. If there are none, a run keeps those it came
+    with."""
     connection.execute(
         "UPDATE _runs SET given_tflops = p.tflops, given_bandwidth_gbs = p.bandwidth_gbs "
         "FROM _summaries AS s, _given_peaks AS p "

@@ -46,7 +46,7 @@ def compact(path: Path) -> None:
             if _owners(draft) == _owners(path):
                 draft.replace(path)
             else:
-                _refill(path, draft)
+                _rewrite_in_place(path, draft)
     except (OSError, duckdb.Error) as error:
         raise WarehouseError(
             f"{path} could not be compacted: {error}. The events are dropped, and later runs will "
@@ -73,8 +73,9 @@ def _owners(path: Path) -> tuple[int, int]:
     return status.st_uid, status.st_gid
 
 
-def _refill(path: Path, draft: Path) -> None:
-    """Only root can give a file away, so the copy stands in while the owner's file is rewritten."""
+def _rewrite_in_place(path: Path, draft: Path) -> None:
+    """Compacts the file while keeping its owner, which only root could set on a copy. The copy
+    takes its place while the original is overwritten, and then the original is put back."""
     import fcntl
 
     spare = creating.spare_name(path)

@@ -1,4 +1,5 @@
-"""Tells a user's own tables, views and macros from ours, and moves those that are in our way."""
+"""Tells a user's own tables, views and macros from ours, and renames those that have one of our
+names."""
 
 import re
 from typing import NamedTuple
@@ -41,9 +42,9 @@ class _Entry(NamedTuple):
     definition: str
 
 
-def make_way(connection: Connection, version: int) -> list[str]:
-    """Before a file of that format gets this release's tables and views. Renames what is the
-    user's and has one of our names, and returns what to tell them."""
+def rename_conflicts(connection: Connection, version: int) -> list[str]:
+    """Renames the user's objects that have a name which this release needs, and returns messages
+    that say so. Call it before upgrading a file of format `version`."""
     entries = _entries(connection)
     stored = _stored_names(connection, version)
     own_tables = layouts.by_format()[version - 1]
@@ -53,27 +54,29 @@ def make_way(connection: Connection, version: int) -> list[str]:
         if (
             entry.name in own_tables
             if entry.kind == "TABLE"
-            # Replacing a view takes its comment away.
+            # Our public views have a comment. One that the user replaced has none.
             else entry.name in stored and (entry.name.startswith("_") or entry.comment)
         )
     }
     theirs = [entry for entry in entries if entry not in ours]
     taken = {entry.name.lower() for entry in entries}
-    said = []
-    for entry in filter(_is_in_the_way, theirs):
+    messages = []
+    for entry in filter(_has_our_name, theirs):
         name = f"my_{entry.name}"
         while name.lower() in taken:
             name = f"my_{name}"
         _rename(connection, entry, name)
-        said.append(
+        messages.append(
             f"Your {entry.kind.lower()} {entry.name} is now {name}, as opledger needs that name."
         )
         word = re.compile(rf"(?i)\b{entry.name}\b")
         if users := [
             o.name for o in theirs if o != entry and o.kind != "TABLE" and word.search(o.definition)
         ]:
-            said[-1] += f" Change it in these of yours, which would read ours: {', '.join(users)}."
-    return said
+            messages[-1] += (
+                f" Change it in these of yours, which would read ours: {', '.join(users)}."
+            )
+    return messages
 
 
 def _stored_names(connection: Connection, version: int) -> set[str]:
@@ -82,8 +85,8 @@ def _stored_names(connection: Connection, version: int) -> set[str]:
     return set((_FORMAT_1 if version == 1 else _FORMAT_2).split())
 
 
-def _is_in_the_way(entry: _Entry) -> bool:
-    """Macros and relations do not share their names."""
+def _has_our_name(entry: _Entry) -> bool:
+    """Macros and relations have separate namespaces."""
     view = catalog.views().get(entry.name.lower())
     if entry.kind == "MACRO":
         return bool(view and view.parameters)

@@ -14,11 +14,11 @@ from ....sql.engine import git
 
 def redirect(root: Path, worktree: Path) -> None:
     finder = _Redirect(root, worktree)
-    sys.path[:] = [*finder.with_twins(sys.path), str(worktree), str(worktree / "src")]
-    # The script's own children have no finder.
+    sys.path[:] = [*finder.with_worktree_folders(sys.path), str(worktree), str(worktree / "src")]
+    # The script's subprocesses do not inherit the finder, so they get PYTHONPATH.
     inherited = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     own = [each for each in sys.path[:-2] if Path(each).is_relative_to(worktree)]
-    paths = [*finder.with_twins(list(inherited)), *own, *finder.package_folders()]
+    paths = [*finder.with_worktree_folders(list(inherited)), *own, *finder.package_folders()]
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(paths))
     sys.meta_path.insert(0, finder)
 
@@ -35,13 +35,15 @@ class _Redirect(importlib.abc.MetaPathFinder):
             if each.parent.with_name("__init__.py") not in inits and each.parent != worktree
         }
 
-    def with_twins(self, folders: Sequence[str]) -> list[str]:
-        """Each folder of the checkout comes after the same one of the worktree."""
-        pairs = ((self._twin(Path(each)), each) for each in folders)
-        return [str(each) for twin, folder in pairs for each in (twin, folder) if each]
+    def with_worktree_folders(self, folders: Sequence[str]) -> list[str]:
+        """The folders, with the worktree's counterpart before each one that is in the checkout."""
+        pairs = ((self._in_worktree(Path(each)), each) for each in folders)
+        return [
+            str(each) for counterpart, folder in pairs for each in (counterpart, folder) if each
+        ]
 
     def package_folders(self) -> list[str]:
-        """Those that hold the worktree's versions of installed packages."""
+        """The worktree's folders that hold its versions of installed packages."""
         return [
             str(init.parents[1])
             for name, init in self._packages.items()
@@ -67,19 +69,20 @@ class _Redirect(importlib.abc.MetaPathFinder):
         if not spec.has_location or not spec.origin:
             return None
         file, own = Path(spec.origin), self._packages.get(name)
-        if twin := self._twin(file):
-            return twin
+        if counterpart := self._in_worktree(file):
+            return counterpart
         return own if own and own != file and _is_copy(file.parent, own.parent) else None
 
-    def _twin(self, path: Path) -> Path | None:
+    def _in_worktree(self, path: Path) -> Path | None:
         if not path.is_absolute() or not (real := path.resolve()).is_relative_to(self._root):
             return None
-        twin = self._worktree / real.relative_to(self._root)
-        return twin if twin.exists() else None
+        counterpart = self._worktree / real.relative_to(self._root)
+        return counterpart if counterpart.exists() else None
 
 
 def _is_copy(installed: Path, package: Path) -> bool:
-    """As `pip install .` makes one. Another project's package of that name has other modules."""
+    """Whether `installed` is a copy of `package`, as `pip install .` makes. An unrelated package of
+    the same name has other modules."""
     names = {each.name for each in package.glob("*.py")} - {"__init__.py"}
     shared = [name for name in names if (installed / name).exists()]
     if names:

@@ -9,7 +9,7 @@ from .. import jaxprs, op_costs
 from .metrics import Metric
 
 
-class SeesEquations:
+class EquationAware:
     """A collector that is told which equation comes next, before any collector starts."""
 
     equation: Any = None
@@ -19,7 +19,7 @@ class SeesEquations:
 
 
 class CpuTime:
-    """Of the whole process, as XLA works on other threads than the caller's."""
+    """The CPU time of the whole process, as XLA works on other threads than the caller's."""
 
     def start(self, device: Any) -> tuple[int, int] | None:
         if device.platform != "cpu":
@@ -32,7 +32,7 @@ class CpuTime:
         return {"cpu_time": Metric.duration(used / 1000), "cores_busy": Metric.ratio(used / passed)}
 
 
-class Memory(SeesEquations):
+class Memory(EquationAware):
     def start(self, device: Any) -> tuple[Any, int | None]:
         return device, _bytes_in_use(device)
 
@@ -46,7 +46,7 @@ class Memory(SeesEquations):
         return metrics
 
 
-class Flops(SeesEquations):
+class Flops(EquationAware):
     def __init__(self) -> None:
         self._costs: dict[object, op_costs.Cost | None] = {}
         self._next: op_costs.Cost | None = None
@@ -75,5 +75,5 @@ def _bytes_in_use(device: Any) -> int | None:
         return None
 
 
-# The last is the closest to the op, so CPU time leaves out the others' work.
+# Collectors start in this order and stop in reverse, so cpu_time leaves out the others' work.
 SHIPPED: dict[str, Any] = {"flops": Flops, "memory": Memory, "cpu_time": CpuTime}

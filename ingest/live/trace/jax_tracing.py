@@ -13,10 +13,10 @@ from .timers import wait_for
 from .tracers import Job, Listener, Tracer, log
 
 _QUIET_S, _MOST_QUIET_WAIT_S = 0.025, 3.0
-# Starting a trace creates JAX's backends, which fixes its configuration. By the time that the
-# script first compiles, it has done that itself.
+# Starting a trace creates JAX's backends, which freezes its configuration. So tracing waits for the
+# script's first compilation, by which time the backends exist.
 _COMPILING = "/jax/core/compile/backend_compile_duration"
-# JAX 0.6.0 announces only the end of each phase, so there it is the one before.
+# JAX 0.6.0 reports only the end of each phase, so there it waits for the end of lowering.
 _LOWERED = "/jax/core/compile/jaxpr_to_mlir_module_duration"
 
 
@@ -76,13 +76,13 @@ class JaxTracer(Tracer):
         return Job(jax.process_index(), size, patches.agree) if size > 1 else None
 
     def listen(self, module: ModuleType, listener: Listener) -> None:
-        def hear(awaited: str, event: str, *_: object, **__: object) -> None:
+        def on_event(awaited: str, event: str, *_: object, **__: object) -> None:
             if event == awaited:
                 listener.work_begins("jax")
 
         if jax_is_before(0, 6, 1):
-            hearing = functools.partial(hear, _LOWERED)
-            module.monitoring.register_event_duration_secs_listener(hearing)
+            on_lowered = functools.partial(on_event, _LOWERED)
+            module.monitoring.register_event_duration_secs_listener(on_lowered)
         else:
-            module.monitoring.register_scalar_listener(functools.partial(hear, _COMPILING))
-        patches.wrap_profiler(module.profiler, listener.giving_way, listener.saved)
+            module.monitoring.register_scalar_listener(functools.partial(on_event, _COMPILING))
+        patches.wrap_profiler(module.profiler, listener.wrap_profiler_call, listener.saved)

@@ -1,9 +1,9 @@
--- One row per collective, late device and reason, over the steady steps or, without any, over the
+-- One row per collective, late device and reason, over the steady steps or, without any, the whole
 -- capture. The reason is the cause of idle time that the late device had more of than the others
--- since its last collective, if that explains half of their wait. If no idle time does, it
--- computed.
+-- since its last collective, if that explains half of their wait. If all its extra idle time
+-- explains less than half, the reason is 'compute'.
 --
--- reads: breakdown.steps, contract.ops, idle.parts, timing.rounds
+-- reads: breakdown.steps, contract.ops, idle.gap_causes, timing.rounds
 -- when: FROM contract.ops WHERE activity = 'communication'
 CREATE TABLE breakdown.waits (
     run_id VARCHAR,
@@ -23,7 +23,7 @@ WITH before AS (
         p.cause,
         if(p.cause = 'dispatch', NULL, p.name) AS name,
         sum(if(r.lane_id = r.late_id, p.idle_ps, -p.idle_ps / (r.devices - 1))) AS excess_ps
-    FROM idle.parts AS p
+    FROM idle.gap_causes AS p
     ASOF INNER JOIN timing.rounds AS r ON p.device_id = r.lane_id AND p.start_ps < r.start_ps
     GROUP BY ALL
 ),

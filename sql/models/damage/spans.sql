@@ -1,6 +1,7 @@
--- One row per span that cannot be true. A time that the profiler lost is written as 0, which is
--- before the span's own launch, or far from all other records. And a stream runs its kernels in
--- turn, so one cannot outlast two later launches. Where many do, the stream stands for several.
+-- One row per span whose times cannot be true. There are two cases. A profiler writes a time that
+-- it lost as 0, which is before the span's launch or far from all other records. And a stream runs
+-- its kernels in order, so none can outlast the next two. If many do, several streams were recorded
+-- as one, and the spans are kept.
 --
 -- reads: contract.lanes, contract.spans
 -- when: FROM contract.lanes
@@ -8,7 +9,7 @@ CREATE TABLE damage.spans (
     span_id BIGINT,
     lane_id INTEGER,
     code VARCHAR,
-    asked_ps BIGINT,
+    issued_ps BIGINT,
     start_ps BIGINT,  -- with end_ps, the stretch in which it ran, if that is known
     end_ps BIGINT
 );
@@ -23,26 +24,26 @@ WITH timed AS (
 ),
 
 timeless AS MATERIALIZED (
-    SELECT s.span_id, lane_id, 'lost_times' AS code, s.asked_ps
+    SELECT s.span_id, lane_id, 'lost_times' AS code, s.issued_ps
     FROM contract.spans AS s
     INNER JOIN contract.lanes USING (lane_id)
     INNER JOIN timed AS t USING (host_id)
     WHERE s.start_ps <= 0 AND (
-            s.asked_ps - s.start_ps > if(s.end_ps = s.start_ps, 0, 1e9)
+            s.issued_ps - s.start_ps > if(s.end_ps = s.start_ps, 0, 1e9)
             OR t.first_ps - s.start_ps > greatest(t.last_ps - t.first_ps, 60e12)
         )
 ),
 
 outlasting AS MATERIALIZED (
     SELECT
-        span_id, lane_id, stream_id, op_id, asked_ps, start_ps, end_ps,
+        span_id, lane_id, stream_id, op_id, issued_ps, start_ps, end_ps,
         lead(start_ps) OVER in_turn AS next_ps
     FROM contract.spans
     WHERE stream_id IS NOT NULL AND track_id IS NULL
     WINDOW in_turn AS (PARTITION BY lane_id, stream_id ORDER BY start_ps, span_id)
     QUALIFY
         lead(end_ps, 2) OVER in_turn < end_ps
-        AND coalesce(lead(asked_ps) OVER in_turn <> asked_ps, TRUE)
+        AND coalesce(lead(issued_ps) OVER in_turn <> issued_ps, TRUE)
 ),
 
 rare AS MATERIALIZED (
@@ -71,8 +72,8 @@ UNION ALL BY NAME
 SELECT r.span_id, r.lane_id, 'impossible_durations' AS code, r.start_ps, r.next_ps AS end_ps
 FROM rare AS r
 LEFT JOIN usual AS u USING (op_id)
--- Without its launch, it may be a branch of one graph with the others.
+-- A kernel with no known launch may be a parallel branch of a graph, so it must be far longer.
 WHERE coalesce(
-        r.end_ps - r.start_ps > if(r.asked_ps IS NULL, 100, 4) * nullif(u.duration_ps, 0),
-        r.asked_ps IS NOT NULL
+        r.end_ps - r.start_ps > if(r.issued_ps IS NULL, 100, 4) * nullif(u.duration_ps, 0),
+        r.issued_ps IS NOT NULL
     );

@@ -1,7 +1,7 @@
 -- One row per cause of a gap, and per stretch that the profiler lost. A gap's causes follow each
 -- other from its start, in the order in which the host began on them.
 --
--- reads: _devices, contract.blind_spots, idle.parts
+-- reads: _devices, contract.blind_spots, idle.gap_causes
 INSERT INTO _gaps BY NAME
 WITH placed AS (
     SELECT
@@ -13,7 +13,7 @@ WITH placed AS (
             ROWS UNBOUNDED PRECEDING
         ) AS end_ps,
         end_ps - idle_ps AS begin_ps
-    FROM idle.parts
+    FROM idle.gap_causes
     UNION ALL
     SELECT lane_id, NULL, NULL, end_ps, start_ps FROM contract.blind_spots
 )

@@ -1,7 +1,7 @@
--- One row per device and compiled program. Hosts number their programs separately, so across hosts
--- its variant is its order among that host's programs of the name. The variants of a program that
--- keeps being compiled share a program_number: all of them if nearly every call compiles, and else
--- those with the same inputs.
+-- One row per device and compiled program. Each host has its own program ids, so programs are
+-- matched across hosts by `variant`: their order among the host's programs of that name. If a
+-- program keeps being compiled, its variants share a program_number. All do if nearly every call
+-- compiles, and otherwise those with the same inputs.
 --
 -- reads: contract.programs, steps.compilations, timing.devices, timing.launch_times
 CREATE TABLE steps.program_keys AS
@@ -28,7 +28,7 @@ variants AS (
             SELECT program_letters(c.program) FROM steps.compilations AS c
             WHERE c.recurs AND c.host_id = d.host_id
         ) AS recurs,
-        count(*) OVER namesakes >= greatest(4, 0.75 * sum(l.executions) OVER namesakes)
+        count(*) OVER same_name >= greatest(4, 0.75 * sum(l.executions) OVER same_name)
             AS compiles_each_call
     FROM ran AS l
     INNER JOIN timing.devices AS d USING (device_id)
@@ -36,7 +36,7 @@ variants AS (
         ON
             d.run_id = i.run_id AND l.program = i.program
             AND l.program_id IS NOT DISTINCT FROM i.program_id
-    WINDOW namesakes AS (PARTITION BY l.device_id, l.program)
+    WINDOW same_name AS (PARTITION BY l.device_id, l.program)
 )
 
 SELECT

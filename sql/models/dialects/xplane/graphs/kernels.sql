@@ -1,6 +1,6 @@
--- One row per kernel or copy in a graph, with its turn among its namesakes. The kernels of one
--- replay share a correlation id. A node's id, whose upper half is its graph's, is the same in every
--- replay, and so tells the turn even if kernels race or were dropped.
+-- One row per kernel or copy in a graph. It is the `nth` of `same_name_count` kernels of its name
+-- in a replay, whose kernels share a correlation id. A node id is the same in every replay, so it
+-- gives the order even if kernels overlap or were dropped. Its upper half is the graph's id.
 --
 -- reads: _event_stats, _stat_names, graphs.kinds, raw.events
 -- when: FROM graphs.kinds WHERE module_id IS NOT NULL
@@ -49,7 +49,7 @@ numbered AS (
     GROUP BY buffer_key
 ),
 
-turns AS (
+ranked AS (
     SELECT
         * EXCLUDE (node_id, is_repeat, is_numbered),
         if(is_numbered, node_id, NULL) AS node,
@@ -63,4 +63,5 @@ turns AS (
     INNER JOIN numbered USING (buffer_key)
 )
 
-SELECT * EXCLUDE (round), max(nth) OVER (PARTITION BY kernel_key, round) AS namesakes FROM turns;
+SELECT * EXCLUDE (round), max(nth) OVER (PARTITION BY kernel_key, round) AS same_name_count
+FROM ranked;
