@@ -28,10 +28,11 @@ def ingest_each(
 
 def ingest_as(path: Path, shown_as: Mapping[str, str], **described: Any) -> list[Run]:
     """As `Ledger.ingest`, for files that the user knows by other names than their paths.
-    Each was chosen by hand, so it brings back what was pruned or removed."""
+    Each was chosen by hand, so it brings back what was pruned or removed. One without ops is
+    refused, as it would become `latest` with nothing to show."""
     files = [Source(Path(file), shown, is_named=True) for file, shown in shown_as.items()]
     return trees.runs_or_error(
-        trees.load_paths(path, files, Description(**described), restore=True)
+        trees.load_paths(path, files, Description(**described), restore=True, needs_ops=True)
     )
 
 

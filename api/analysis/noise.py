@@ -1,6 +1,6 @@
 """Whether one time differs from its baseline by more than chance. It uses no database.
 
-Everything works on logarithms, since timing noise is proportional. docs/verdicts.md has the method.
+Everything works on logarithms, since timing noise is proportional. docs/history.md has the method.
 """
 
 import math

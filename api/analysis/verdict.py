@@ -1,6 +1,6 @@
 """The verdict of `diff` and `check`: measures in, verdict and reasons out.
 
-It uses no database, so simulations can run it as it is. docs/verdicts.md has the same table of
+It uses no database, so simulations can run it as it is. docs/history.md has the same table of
 rules.
 """
 

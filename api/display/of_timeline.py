@@ -66,12 +66,14 @@ def lanes(found: Timeline, title: str, length_ns: int | None = None) -> Lanes:
 
 
 def pair(base: Timeline, run: Timeline, names: tuple[str, str]) -> list[Lanes]:
-    """Two steps on one scale."""
-    width = max(base.length_ns, run.length_ns)
-    first, second = (
-        lanes(each, f"{name}: step {each.stretch.step}, {duration(each.length_ns / 1e3)}", width)
-        for each, name in zip((base, run), names, strict=True)
-    )
+    """Two timelines on one scale."""
+
+    def titled(found: Timeline, name: str) -> Lanes:
+        step = "" if found.stretch.step is None else f", step {found.stretch.step}"
+        width = max(base.length_ns, run.length_ns)
+        return lanes(found, f"{name}{step}: {duration(found.length_ns / 1e3)}", width)
+
+    first, second = map(titled, (base, run), names)
     return [first._replace(legend={}), second._replace(legend={**first.legend, **second.legend})]
 
 

@@ -35,22 +35,22 @@ def of_runs(view: str, run_ids: list[str], order: str) -> Query:
 
 
 def placements(run_ids: list[str], name: str, *, costliest_first: bool, top: int) -> Query:
-    """The state of each op on each unit in each run. Namesakes are paired up in program order."""
+    """The state of each op on each unit in each run. Ops of one name pair up in program order."""
     order = "cost_weight DESC NULLS LAST, position" if costliest_first else "position"
     return Query(
         f"""\
 WITH ops AS (
-    SELECT *, row_number() OVER (PARTITION BY run_id, op_name ORDER BY position) AS namesake
+    SELECT *, row_number() OVER (PARTITION BY run_id, op_name ORDER BY position) AS nth_of_name
     FROM op_placement
     WHERE list_contains($1, run_id) AND contains(lower(op_name), lower($2))
 ),
 lines AS (
-    SELECT op_name, namesake, max(cost_weight) AS cost_weight, min(position) AS position
+    SELECT op_name, nth_of_name, max(cost_weight) AS cost_weight, min(position) AS position
     FROM ops
     GROUP BY ALL
 ),
 shown AS (
-    SELECT op_name, namesake, row_number() OVER (ORDER BY {order}, op_name) AS line,
+    SELECT op_name, nth_of_name, row_number() OVER (ORDER BY {order}, op_name) AS line,
         count(*) OVER () AS line_count
     FROM lines
     QUALIFY line <= {top:d}
@@ -58,7 +58,7 @@ shown AS (
 SELECT line, line_count, r.name, o.op_name, o.op_type, 100 * o.cost_weight AS cost_pct,
     s.unit, s.state, s.reason
 FROM shown
-JOIN ops AS o USING (op_name, namesake)
+JOIN ops AS o USING (op_name, nth_of_name)
 JOIN op_support AS s ON s.run_id = o.run_id AND s.position = o.position
 JOIN runs AS r ON r.run_id = o.run_id
 ORDER BY line, list_position($1, o.run_id), s.unit""",

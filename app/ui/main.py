@@ -31,7 +31,6 @@ def main() -> None:
     st.session_state["has arrived"] = st.session_state.get("page") != current.url_path
     st.session_state["page"] = current.url_path
     with st.container(key="unseen"):
-        patches.patch_history()
         if current.url_path != "sql":  # where a rerun would start a running query again
             following.follow()
     try:

@@ -28,4 +28,5 @@ _SETTINGS = {
 def serve(settings: dict[str, object]) -> None:
     patches.patch_server()
     importlib.import_module("pandas")  # now, so that a first visit does not wait for it
-    st.App(main.main, routes=[following.route()]).run(config=_SETTINGS | settings)
+    routes = [following.route(), *patches.page_routes(main.PAGES)]
+    st.App(main.main, routes=routes).run(config=_SETTINGS | settings)

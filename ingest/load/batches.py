@@ -100,6 +100,16 @@ class Batch:
                 if not self._is_culprit_unknown(error):
                     first.outcome = error
 
+    def refuse_those_without_ops(self) -> None:
+        query = "SELECT run_id FROM _model_warnings WHERE code = 'no_ops'"
+        empty = self.stage.connection.execute(query).fetchall() if self.stage else []
+        for member in self.pending:
+            if (member.identity.run_id,) in empty:
+                member.outcome = CaptureError(
+                    f"{member.capture.files[0].shown_as} holds no ops of a known profiler. It was "
+                    "not stored. To query its raw events, store it with `opledger ingest`."
+                )
+
     def close(self) -> None:
         if self.stage:
             self.stage.close()

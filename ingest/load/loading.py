@@ -35,12 +35,13 @@ def load(
     extend: Callable[[Stage], None] = lambda _: None,
     restore: Restore = RESTORE_NOTHING,
     new_stage: Callable[[], Stage] = Stage,
+    needs_ops: bool = False,
 ) -> Iterator[Outcome]:
     """An outcome for each run that the captures are in. `extend` adds what a live collector knows
-    beyond the files."""
+    beyond the files. With `needs_ops`, a capture that has none is refused."""
     warehouse.refuse_lake(path)
     with scratch.folder() as folder, creating.in_background(path, folder) as create:
-        loader = _Loader(path, description, progress, extend, restore, create, new_stage)
+        loader = _Loader(path, description, progress, extend, restore, create, new_stage, needs_ops)
         for are_exports, alike in groupby(
             captures, lambda c: c.files[0].format.role == Role.EXPORT
         ):
@@ -71,6 +72,7 @@ class _Loader:
     restore: Restore
     create_warehouse: Callable[[], None]
     new_stage: Callable[[], Stage]
+    needs_ops: bool
 
     def load_export(self, capture: Capture) -> Outcome:
         self.progress(capture, 0)
@@ -135,7 +137,9 @@ class _Loader:
             known, self._redescribe([run for _, run in known]), strict=True
         ):
             member.outcome = run
-        if batch.stage:
+        if self.needs_ops:
+            batch.refuse_those_without_ops()
+        if batch.stage and batch.pending:
             self.create_warehouse()
             staged = batch.pending
             identities = [member.identity for member in staged]

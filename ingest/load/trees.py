@@ -30,6 +30,7 @@ def load_paths(
     joining: Joining = NO_JOINING,
     on_found: Callable[[list[Capture]], None] = lambda _: None,
     restore: bool = False,
+    needs_ops: bool = False,
 ) -> Iterator[Run | CaptureError]:
     """Stores each capture. One that cannot be read does not stop the others."""
     warehouse.refuse_lake(path)
@@ -51,7 +52,13 @@ def load_paths(
         if captures:
             to_restore = Restore(restore or _is_pointed_at(captures, inputs), restore)
             yield from loading.load(
-                path, captures, description, report, restore=to_restore, new_stage=stages.take
+                path,
+                captures,
+                description,
+                report,
+                restore=to_restore,
+                new_stage=stages.take,
+                needs_ops=needs_ops,
             )
 
 

@@ -67,7 +67,7 @@ CREATE TABLE _slow_steps (
     is_as_next_begins BOOLEAN
 );
 
--- Its instructions' FLOPs and bytes, which tell it from a namesake with the same inputs.
+-- Its instructions' FLOPs and bytes, which tell it from a program with the same name and inputs.
 ALTER TABLE _programs ADD COLUMN work_key VARCHAR;
 
 -- The cause of idle time that makes it start late.

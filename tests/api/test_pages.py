@@ -73,6 +73,14 @@ def test_a_runs_page_draws_offline_and_keeps_names_as_text(db, draw, tmp_path):
     assert "6 more ops." in page.inner_text("body")
 
 
+def test_a_runs_page_has_a_bar_for_each_step(db, draw):
+    page = draw(db.show("base")._repr_html_())
+    steps = db.sql("FROM steps JOIN runs USING (run_id) WHERE name = 'base' ORDER BY step")
+    assert page.locator(".step > span").all_inner_texts() == list(map(str, steps["step"]))
+    matmuls, idle = (box.bounding_box()["height"] for box in page.locator(".step i").all()[:2])
+    assert matmuls / idle == pytest.approx(140 / 60, rel=0.05)
+
+
 def test_the_roofline_puts_an_op_where_its_work_says(db, draw):
     page = draw(db.show("base")._repr_html_())
     dot = page.locator("circle").first
@@ -100,7 +108,7 @@ def test_a_diffs_page_draws_offline_and_its_bars_add_up(cli, draw):
     *changes, net = widths(waterfall.locator(".track i:not(.zero)"))
     assert changes[0] / net == pytest.approx(400 / 420, rel=0.01)
     assert waterfall.inner_text().split("\n")[-4:] == [
-        *("11 more changes", "+11.0 µs", "Net change", "+420 µs"),
+        *("11 more changes", "+11.0 µs", "Net change of the whole run", "+420 µs"),
     ]
     before, after = widths(classes.locator(".stack"))
     assert before / after == pytest.approx(200 / 620, rel=0.01)
@@ -123,7 +131,7 @@ def test_cells_say_their_result_and_leave_the_notebook_alone(db, draw):
         "Where a step goes": db.show(),
         "Slower: 200 µs → 620 µs": db.diff("base", "latest"),
         "Failed: </title>": db.check(against="base"),
-        "0.32x": db.compare("base", "latest"),
+        "3.10x slower": db.compare("base", "latest"),
         "too short to judge": db.history(HOSTILE),
     }
     own = "<main><h1>a</h1><p class='quiet card'>b</p><table><tr><td>c</table><svg></svg></main>"
@@ -163,5 +171,5 @@ class TestOwnWarehouse:
     def test_a_report_has_no_empty_charts(self, db):
         reports.store(db, "blade")
         html = db.show()._repr_html_().partition("</style>")[2]
-        assert "Prune" in html
+        assert "Prune" in html and "2.00x faster" in html
         assert [word for word in ("Unknown", "Roofline", "Findings", "stack") if word in html] == []

@@ -36,8 +36,8 @@ def test_different_models_have_a_ratio_of_times(db, cli):
         (10, "ratio of times"),
     ]
     printed = cli("compare", "r0", "r2").stdout
-    assert "ratio of times" in printed
-    assert "speed-up" not in printed
+    assert "10.00x shorter" in printed
+    assert "faster" not in printed
 
 
 def sweep(db):

@@ -7,11 +7,12 @@ import pytest
 
 import opledger
 from opledger.api.display import diff_columns
-from support import jobs
+from support import jobs, reports
 from support.browser import (
     choose,
     click,
     column,
+    drawing,
     exported,
     fill,
     grid,
@@ -23,6 +24,7 @@ from support.browser import (
     settle,
 )
 from support.histories import add_runs
+from support.work import matmul, training
 
 SMALL, LARGE, GPU = "small", "large", "gpu"
 MARKUP = "**b** <i>i</i> :red[r]"
@@ -72,9 +74,8 @@ def pair(ledger, base, run):
 def test_two_runs_show_the_diff_and_keep_it_in_the_url(ledger, url, open_page):
     page = open_page(f"{url}compare?base={SMALL}&run={LARGE}")
     assert page.get_by_role("heading").inner_text().startswith("Slower: 140 µs → 808 µs")
-    chart = page.get_by_test_id("stVegaLiteChart").last
-    chart.get_by_text("Net change", exact=True).wait_for()
-    assert chart.get_by_text("+668 µs", exact=True).count() >= 1
+    net = ["Net change of the whole run", "+668 µs"]
+    assert drawing(page, "waterfall").inner_text().splitlines()[-2:] == net
     assert column(page, "layer", "causes") == ["mlp"]
     assert ["label.size", "26", "100"] in grid_cells(page, "differences")[1]
     assert [row["name"] for row in exported(page)] == ledger.diff(SMALL, LARGE).rows[
@@ -96,6 +97,8 @@ def test_two_runs_show_the_diff_and_keep_it_in_the_url(ledger, url, open_page):
     assert 0 < len(expected) < len(names)
     assert [row["name"] for row in grid_rows(page)] == expected
     assert [row["name"] for row in exported(page)] == expected
+    of_filter = f"Net change of {len(expected)} of the {len(names)} rows"
+    assert of_filter in drawing(page, "waterfall").inner_text()
     reload(page)
     assert [row["name"] for row in grid_rows(page)] == expected
 
@@ -110,8 +113,8 @@ def test_many_runs_stand_side_by_side_and_carry_over_to_two(ledger, url, open_pa
     headings, rows = grid_cells(page, "many")
     assert headings[1:] == [LARGE, SMALL, GPU]
     assert ["step time", "808 µs", "140 µs", "689 µs"] in rows
-    assert ["speed-up", "1.00x", "5.77x", ""] in rows
-    assert ["ratio of times", "1.00x", "", "1.17x"] in rows
+    assert ["speed, against the first", "", "5.77x faster", ""] in rows
+    assert ["time, against the first", "", "", "1.17x shorter"] in rows
     assert "source=trace" in page.get_by_test_id("stText").inner_text()
     assert "There is no run 'absent'" in page.get_by_test_id("stAlert").first.inner_text()
 
@@ -121,6 +124,36 @@ def test_many_runs_stand_side_by_side_and_carry_over_to_two(ledger, url, open_pa
     press(page, "Many runs")
     reload(page)
     assert grid_cells(page, "many")[0][1:] == [LARGE, SMALL]
+
+
+def test_many_runs_show_idle_time_and_noise_and_export_numbers(db, serve, open_page):
+    for name, gap in (("fed", 10), ("starved", 900)):
+        jobs.store(db, training(matmul(), gap=gap, steps=8), name, model="gpt")
+    reports.store(db, "coreml")
+    address = serve(db.path)
+    page = open_page(address + "compare?mode=many&runs=fed&runs=starved&runs=coreml")
+    rows = {label: texts for label, *texts in grid_cells(page, "many")[1]}
+    assert rows["idle"] == ["10.0 µs (9%)", "900 µs (90%)", ""]
+    noise = db.diff("fed", "starved").uncertainty_pct
+    assert rows["verdict on the time"][1] == f"slower (noise {noise:.1f}%)"
+    assert "idle: host 900 µs" in drawing(page, "many0").inner_text()
+    starved = exported(page, "many")[1]
+    figures = "step_time_us", "step_idle_us", "class.matmul_us", "speedup", "noise_pct"
+    assert [float(starved[key]) for key in figures] == pytest.approx([1000, 900, 100, 0.11, noise])
+
+    assert rows["speed, against the first"][1] == "9.09x slower"
+    turned = open_page(address + "compare?mode=many&runs=starved&runs=fed")
+    assert ["speed, against the first", "", "9.09x faster"] in grid_cells(turned, "many")[1]
+
+
+def test_a_diff_shows_a_typical_step_of_both_on_one_scale(url, open_page):
+    page = open_page(f"{url}compare?base={SMALL}&run={LARGE}")
+    base, run = (drawing(page, key).locator(".device i").first for key in ("base", "run"))
+    ratio = base.bounding_box()["width"] / run.bounding_box()["width"]
+    assert ratio == pytest.approx(140 / 808, rel=0.02)
+    click(page, drawing(page, "run").locator(f'[data-op="{jobs.MATMUL}"]').last)
+    assert page.locator(".st-key-op_name").inner_text().strip() == jobs.MATMUL
+    assert parameters(page)["run"][0].startswith(LARGE)
 
 
 def test_a_click_holds_however_slow_the_browser_and_is_one_step_back(ledger, url, open_page):
@@ -143,7 +176,7 @@ def test_a_click_holds_however_slow_the_browser_and_is_one_step_back(ledger, url
 
 def test_a_change_point_leads_to_its_diff(ledger, url, open_page):
     page = open_page(f"{url}history?model=gpt")
-    assert page.get_by_test_id("stText").inner_text().startswith("Slower from r6: 1.00 ms → 1.41")
+    assert page.get_by_text("Shift at r6: 1.00 ms to 1.41").is_visible()
     assert grid_rows(page, "shift1")[0]["name"] == "jit(f)/attention/dot"
 
     page.locator(".mark-symbol.role-mark path").last.click()
@@ -155,7 +188,7 @@ def test_a_change_point_leads_to_its_diff(ledger, url, open_page):
     page.get_by_role("heading", name="Slower").wait_for()
     settle(page)
     assert parameters(page) == pair(ledger, "r5", "r6")
-    page.get_by_test_id("stVegaLiteChart").get_by_text(f"jit(f)/{MARKUP}", exact=True).wait_for()
+    drawing(page, "waterfall").get_by_text(f"jit(f)/{MARKUP}", exact=True).wait_for()
 
 
 def test_a_row_leads_to_its_cause_its_op_and_its_history(url, open_page):
@@ -168,7 +201,7 @@ def test_a_row_leads_to_its_cause_its_op_and_its_history(url, open_page):
     assert "8.00 ms of self time" in details.inner_text()
     page.go_back()
     click(page, details.get_by_role("link", name="Its history"))
-    assert page.get_by_text("401 µs → 801 µs").is_visible()
+    assert page.get_by_text("401 µs to 801 µs").is_visible()
 
 
 @pytest.mark.parametrize(
@@ -198,6 +231,33 @@ def test_a_change_point_leads_to_its_commits_and_a_series_can_be_chosen(db, serv
     assert column(page, "name") == ["r5"]
 
 
+def test_the_series_can_be_chosen_again_after_one_that_lacks_the_op(db, serve, open_page):
+    add_runs(db, [{"attention/dot": 100}] * 3)
+    add_runs(db, [{"mlp/add": 50}], device_kind="TPU v5")
+    page = open_page(serve(db.path) + "history?op=attention/dot")
+    choose(page, "Series", "2: 1 x TPU v5, trace, basis execution or repeat (1 run)")
+    assert "attention/dot" in page.get_by_test_id("stAlertContentError").inner_text()
+    choose(page, "Series", "1: 1 x TPU v4, trace, basis execution or repeat (3 runs)")
+    assert column(page, "name") == ["r2", "r1", "r0"]
+    fill(page, "Find", "nothing like it")
+    assert page.get_by_role("combobox", name="Series").is_visible()
+
+
+def test_history_follows_other_values_and_shows_a_range_of_commits(db, serve, open_page):
+    for day in range(10):
+        trace = training(matmul(inner=1024 if day < 5 else 2048), gap=10 + day % 2, day=day)
+        jobs.store(db, trace, f"r{day}", model="gpt", labels={"git_commit": f"{day}abcdef0"})
+    page = open_page(serve(db.path) + "history")
+    choose(page, "Value", "Idle time")
+    assert column(page, "idle time")[:2] == ["11.0 µs", "10.0 µs"]
+    choose(page, "Value", "FLOPs")
+    assert page.get_by_text("Shift at r5: 2.15 GFLOP to 4.29 GFLOP").is_visible()
+    assert column(page, "began at")[4] == "5abcdef"
+    chart = page.get_by_test_id("stVegaLiteChart")
+    assert chart.get_by_text("FLOPs per step (GFLOP)").is_visible()
+    assert chart.get_by_text("5abcdef", exact=True).is_visible()
+
+
 def test_the_matrix_has_models_by_device_and_leads_to_runs(ledger, url, open_page):
     page = open_page(f"{url}compare")
     press(page, "Matrix")
@@ -210,7 +270,7 @@ def test_the_matrix_has_models_by_device_and_leads_to_runs(ledger, url, open_pag
 
 def test_history_follows_a_part_that_is_linked_or_found(url, open_page):
     page = open_page(f"{url}history?model=gpt&op=mlp/add")
-    assert page.get_by_text("No change point").is_visible()
+    assert page.get_by_text("No lasting shift").is_visible()
     assert {float(row["value_us"]) for row in exported(page)} == {599, 600}
 
     fill(page, "Find", "ATTEN")
@@ -223,7 +283,7 @@ def test_history_follows_a_part_that_is_linked_or_found(url, open_page):
     press(page, "scope")
     assert parameters(page) == {"model": ["gpt"], "scope": ["attention"]}
     reload(page)
-    assert "401 µs → 801 µs" in page.get_by_test_id("stText").inner_text()
+    assert page.get_by_text("401 µs to 801 µs").is_visible()
 
 
 def test_a_short_history_and_runs_without_a_model_are_explained(url, open_page):

@@ -141,3 +141,28 @@ def test_a_link_survives_a_rename_and_never_shows_another_run(ledger, db, serve,
         assert reference(db, "old") not in named
     db.remove("renamed")
     assert open_page(sent[0]).get_by_text("names, old, is not in this warehouse").is_visible()
+
+
+@pytest.mark.parametrize("path", ["ops?run=latest", "compare?base=old&run=new", "history"])
+def test_a_link_that_the_app_rewrites_is_one_step_of_history(url, open_page, path):
+    page = open_page(url + "sql")
+    page.goto(url + path)
+    page.locator("table[data-grid]").first.wait_for()
+    settle(page, 800)
+    assert page.url != url + path
+    page.go_back()
+    assert page.url == url + "sql"
+
+
+def test_a_view_that_back_brings_up_is_rewritten_in_its_place(ledger, db, serve, open_page):
+    shutil.copy(ledger.path, db.path)
+    page = open_page(serve(db.path) + "ops?run=old")
+    choose(page, "Run", "new")
+    db.label("old", name="renamed")
+    page.mouse.click(900, 20)  # which changes nothing
+    page.go_back()
+    settle(page, 800)
+    assert parameters(page) == {"run": [reference(db, "renamed")]}
+    page.go_forward()
+    settle(page)
+    assert parameters(page) == {"run": [reference(db, "new")]}

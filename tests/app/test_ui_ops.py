@@ -5,8 +5,10 @@ import itertools
 import pytest
 
 import opledger
+from opledger.api.display import colours
 from support import jobs
 from support.browser import (
+    choose,
     click,
     column,
     downloaded,
@@ -20,6 +22,7 @@ from support.browser import (
     settle,
     sort_by,
 )
+from support.work import matmul, training
 from support.workloads import ops_from
 from support.xspace import op, tpu
 
@@ -71,6 +74,68 @@ def test_naming_the_device_gives_a_run_its_roof(open_page, serve, db):
     page.get_by_label("Memory bandwidth").fill("1000")
     click(page, page.get_by_role("button", name="Save"))
     assert page.get_by_text("1 TB/s, and 200 TFLOP/s").is_visible()
+
+    page = open_page(page.url)
+    click(page, page.get_by_role("button", name="Change the device"))
+    click(page, page.get_by_role("button", name="Undo").locator("visible=true"))
+    own = db.sql("SELECT device_kind, tflops_source FROM run_peaks").row(0)
+    assert own[0] != "New chip" and own[1] != "user"
+    assert db.sql("FROM _given_peaks").is_empty()
+
+
+def test_a_type_leads_to_its_own_ops_with_the_same_share(open_page, serve, db):
+    named = [("a", "jit(f)/mlp/add", 10), ("b", "jit(f)/mlp/add_any", 30)]
+    jobs.store(db, tpu(*ops_from(0, named)[0]), "adds")
+    page = open_page(serve(db.path) + "ops?tab=Summary")
+    shares = {row["op type"]: row["self %"] for row in grid_rows(page, "device_summary")}
+    click(page, grid(page, "device_summary").get_by_role("link", name="add", exact=True))
+    assert column(page, "op name") == ["jit(f)/mlp/add"]
+    assert column(page, "device self %") == [shares["add"]] == ["25.0"]
+
+
+@pytest.mark.parametrize(
+    ("view", "key", "share", "wanted"),
+    [
+        ("tab=Ops&side=device&idle=false", "", "device_self_pct", {}),
+        ("tab=HLO", "hlo", "self_pct", {}),
+        ("tab=Work&per_step=true", "work", "self_pct", {}),
+        ("tab=Kernels", "kernel", "total_pct", {}),
+        ("tab=Source+lines", "source", "wall_pct", {"side": "device"}),
+        ("tab=Scopes", "scopes", "subtree_wall_pct", {"depth": "1"}),
+    ],
+)
+def test_a_table_says_truly_whether_its_shares_hold_idle_time(
+    open_page, url, view, key, share, wanted
+):
+    page = open_page(f"{url}ops?run=gpu&{view}")
+    of_ops = sum(float(row[share]) for row in exported(page, key) if wanted.items() <= row.items())
+    said = page.get_by_text("Shares are of").inner_text()
+    assert ("idle time left out" in said) == (of_ops == pytest.approx(100))
+
+
+def test_all_ops_have_the_shares_that_the_overview_gave(open_page, url):
+    page = open_page(url + "ops?run=gpu")
+    shares = column(page, "% of busy time", "top")
+    click(page, page.get_by_role("link", name="All ops"))
+    assert column(page, "device self %")[: len(shares)] == shares
+
+
+def test_a_zoom_stays_with_its_run(open_page, url):
+    page = open_page(url + "ops?run=wide&tab=Scopes&scope=block_3")
+    choose(page, "Run", "tpu")
+    assert "scope" not in parameters(page)
+    assert "mlp" in column(page, "scope", "scopes")
+
+
+def test_an_op_its_type_and_its_scope_have_the_colour_of_their_class(open_page, serve, db):
+    jobs.store(db, training(matmul("head")), "head")
+    address = serve(db.path)
+    for tab, shapes in (("Summary", ".mark-arc"), ("Scopes", ".mark-rect")):
+        page = open_page(f"{address}ops?tab={tab}&idle=false")
+        charts = page.get_by_test_id("stVegaLiteChart")
+        for chart in (charts.first, charts.last):
+            marks = chart.locator(f"{shapes}.role-mark path")
+            assert marks.first.get_attribute("fill") == colours.colour("matmul")
 
 
 def test_the_cumulative_column_is_in_view_and_follows_the_sort(open_page, url):
@@ -159,7 +224,7 @@ def test_scopes_say_what_is_cut_zoom_and_lead_to_their_ops(open_page, url):
         ("HLO", 0, "hlo", "hlo op"),
         ("Work", 0, "work", "op class"),
         ("Kernels", 0, "kernel", "kernel name"),
-        ("Steps", 1, "programs", "executions"),
+        ("Steps", 0, "programs", "executions"),
         ("Devices", 1, "device_time", "compute"),
     ],
 )

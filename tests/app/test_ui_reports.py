@@ -60,16 +60,23 @@ def test_metrics_have_a_column_each(open_page, url):
 
 def test_an_optimization_report_is_shown_and_exported(open_page, url):
     page = open_page(url + "?run=blade")
-    assert page.get_by_text("2.00x").is_visible()
+    assert page.get_by_text("2.00x faster").is_visible()
     report = json.loads(downloaded(page, page.get_by_role("button", name="Export JSON")))
     assert report["overall"]["speedup"] == "2.00"
+
+
+def test_the_tabs_are_those_of_every_chosen_run(open_page, url):
+    page = open_page(url + "?run=coreml&beside=blade&tab=Optimizations")
+    assert page.get_by_role("tab").all_inner_texts() == ["Placement", "Timings", "Optimizations"]
+    assert page.get_by_text("for lack of optimizations: coreml").is_visible()
+    assert page.get_by_text("2.00x faster").is_visible()
 
 
 def test_runs_beside_it_are_on_every_tab(open_page, url):
     page = open_page(url + "?run=coreml&beside=slower&tab=Timings")
     ratios = {(row["name"], row["phase"]): row["ratio"] for row in exported(page, "timings")}
     assert float(ratios["slower", "predict"]) == pytest.approx(2)
-    assert grid_rows(page, "timings")[-1]["ratio to the first run"] == "2.00x"
+    assert grid_rows(page, "timings")[-1]["against coreml"] == "2.00x slower"
 
     page = open_page(url + "?run=coreml&beside=slower&beside=blade&tab=Placement")
     assert page.get_by_text("for lack of placement: blade").is_visible()

@@ -19,6 +19,8 @@ from support.browser import (
 )
 from support.xspace import op, tpu
 
+NO_OPS = b'{"traceEvents": [{"ph": "X", "name": "paint", "pid": 1, "tid": 1, "ts": 0, "dur": 5}]}'
+
 
 @pytest.fixture(scope="module")
 def warehouse(tmp_path_factory):
@@ -110,6 +112,7 @@ def test_an_empty_warehouse_takes_uploads_and_sees_new_runs(open_page, serve, db
     ("files", "refusal"),
     [
         ([("**notes**.txt", b"hello")], "**notes**.txt is not a profile"),
+        ([("empty.json", NO_OPS)], "empty.json holds no ops"),
         (
             [("a.pb", jobs.content(jobs.tpu_job(61))), ("a.pb", jobs.content(jobs.gpu_job(61)))],
             "A name fits one run, but there are 2 captures",

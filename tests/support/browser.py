@@ -119,6 +119,11 @@ def grid(page, key=""):
     return page.locator(f'table[data-grid="{key}"]')
 
 
+def drawing(page, key):
+    """The chart that the page drew under this key, from a description in api/display."""
+    return page.locator(f'[data-chart="chart {key}"]')
+
+
 def grid_cells(page, key=""):
     """A table's headings and rows, as they read."""
     headings, *rows = grid(page, key).evaluate(

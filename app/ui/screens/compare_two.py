@@ -47,7 +47,7 @@ def render(controls: DeltaGenerator) -> None:
                 title="Programs",
             )
     _rows(result, by)
-    _typical_steps(result)
+    _timelines(result)
     for grid in of_changes.circumstances(result):
         drawing.draw(grid, "differences" if grid.table is result.differences_table else "idle")
 
@@ -99,20 +99,21 @@ def _step_bars(result: Diff) -> None:
         times = {p["part"]: p["time_us"] for p in parts if p["op_class"] or not result.busy_only}
         sides.append((run.name, times))
     if all(times for _, times in sides):
-        title = phrases.step_parts_title(parts, result.basis)
+        title = f"{phrases.step_parts_title(parts, result.basis)}, on the mean device"
         drawing.draw(of_steps.side_by_side(title, sides), "sides")
 
 
-def _typical_steps(result: Diff) -> None:
+def _timelines(result: Diff) -> None:
+    """A typical step of each run or, if neither has steps, the whole of each."""
     runs = result.base, result.run
-    typical = [state.table(steps.chosen(run.run_id, None)).records() for run in runs]
-    if not all(typical):
+    typical = [state.table(steps.chosen(run.run_id, None)).column("step") for run in runs]
+    if any(typical) != all(typical):
         return
-    st.markdown("**A typical step of each, on one scale**")
+    st.markdown(f"**{'A typical step' if any(typical) else 'The whole'} of each, on one scale**")
     try:
         first, second = (
-            state.read(Workbench.timeline, run, Stretch(step["step"], most_devices=2))
-            for run, (step,) in zip(runs, typical, strict=True)
+            state.read(Workbench.timeline, run, Stretch(*step, most_devices=2))
+            for run, step in zip(runs, typical, strict=True)
         )
     except OpledgerError as why_none:
         messages.info(str(why_none))

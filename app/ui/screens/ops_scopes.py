@@ -20,7 +20,7 @@ _SHOWN = [
 ]
 _HEADINGS = {
     "subtree_wall_time_us": "wall time",
-    "subtree_wall_pct": "% of the run",
+    "subtree_wall_pct": "% of busy time",
     "zoom": "",
     "wall_time_us": "own wall time",
     "self_time_us": "own self time",
@@ -45,7 +45,7 @@ def render(run: Run) -> None:
         },
         texts={"zoom": lambda row: "Zoom in" * (row["scope"] in can_zoom)},
         headings=_HEADINGS,
-        note=phrases.shares_of("the devices' wall time", WHOLE, idle=True),
+        note=phrases.shares_of("the devices' wall time", WHOLE, idle=False),
     )
     query = ops.grouped(run.run_id, "scope", idle=False, side="device", scope=root)
     tables.of_query(
@@ -83,8 +83,10 @@ def _icicle(run: Run, root: str) -> None:
         ],
     )
     scale = charts.colour_scale(bar["op_class"] for bar in bars)
-    colours = alt.Color("op_class:N", scale=scale, legend=alt.Legend(title=None, orient="top"))
+    colours = alt.Color(
+        "op_class:N", scale=scale, legend=alt.Legend(title=None, orient="top", symbolStrokeWidth=0)
+    )
     boxes = base.mark_bar(stroke="white", strokeWidth=1).encode(x2="to_pct:Q", color=colours)
     labels = base.mark_text(align="left", dx=4, color="#111", fontSize=12).encode(text="label:N")
-    charts.draw(alt.layer(boxes, labels, height=_ROW_PIXELS * depths + 110), bars)
+    charts.draw(alt.layer(boxes, labels, height=_ROW_PIXELS * depths + 135), bars)
     st.caption(phrases.CLASS_COLOURS)

@@ -38,7 +38,7 @@ _SHOWN = {
 # What each table's percentages are shares of, and whether that holds idle time.
 _SHARES = {
     "hlo": ("the devices' self time", True),
-    "source": ("the devices' wall time", True),
+    "source": ("the devices' wall time", False),
     "kernel": ("the kernels' time", False),
     "work": ("the devices' self time", False),
 }

@@ -34,7 +34,8 @@
 --   without steps, all FLOPs divided by the busy time.
 -- items_per_second: The label items_per_step divided by the step time.
 -- items_per_second_per_device: items_per_second divided by device_count.
--- step_busy_us: The part of step_time_us in which the device ran ops, in µs.
+-- step_busy_us: The part of step_time_us in which the device ran ops, in µs. NULL if no op was
+--   timed.
 --
 -- reads: _model_warnings, _properties, _reader_warnings, _run_step_times, _runs, _summaries,
 --   run_peaks
@@ -121,7 +122,7 @@ SELECT
     CASE WHEN r.items > 0 AND r.items < 1e30 THEN r.items * 1e12 END
     / nullif(s.throughput_ps, 0) AS items_per_second,
     items_per_second / nullif(s.device_count, 0) AS items_per_second_per_device,
-    s.step_busy_ps / 1e6 AS step_busy_us
+    CASE WHEN s.busy_ps > 0 THEN s.step_busy_ps / 1e6 END AS step_busy_us
 FROM labelled AS r
 INNER JOIN with_step_times AS s ON r.run_id = s.run_id
 LEFT JOIN run_peaks AS p ON r.run_id = p.run_id

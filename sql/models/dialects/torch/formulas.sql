@@ -1,5 +1,5 @@
 -- One row per kind of operator that has a formula, with the work of one call. The models in the
--- folder of this name fill it, and docs/pytorch.md has the formulas.
+-- folder of this name fill it, and docs/profilers.md has the formulas.
 CREATE TABLE torch.formulas (
     kind_id INTEGER,
     shape VARCHAR,  -- of its result

@@ -1,7 +1,7 @@
 -- One row per kind of kernel or copy in a CUDA graph. It names the command buffer instead of its
 -- instruction, and up to jaxlib 0.6 the buffer is an HLO call. Some in the same graph may name
--- theirs, which helps to place the rest. docs/figures.md outlines how the models in this folder
--- find the instruction.
+-- theirs, which helps to place the rest. docs/profilers.md outlines how the models in this
+-- folder find the instruction.
 --
 -- reads: xla.device_kinds, xla.instructions, xplane.kinds
 -- when: FROM xplane.kinds WHERE platform = 'gpu' AND (stats['cuda_graph_id'] IS NOT NULL
