@@ -9,7 +9,7 @@ import pytest
 import opledger
 from opledger.api.analysis import diff as diffing
 from opledger.api.display import of_changes
-from opledger.sql.engine import queries
+from opledger.sql.engine import catalog, queries
 from support import corpus
 from support.workloads import tpu_executions
 from support.xspace import event, hlo, host, instruction
@@ -257,3 +257,14 @@ def test_a_long_diff_stays_in_arrow_and_says_the_same(db, store, monkeypatch, fe
     assert isinstance(long.table, queries.LongTable) and "rows" not in vars(long.table)
     assert short.causes.height and long.to_dict() == short.to_dict()
     assert long.rows.equals(short.rows)
+
+
+def test_every_diff_in_sql_names_a_run_that_it_does_not_know(sample):
+    diffs = [view for view in catalog.views().values() if view.is_public and view.parameters]
+    assert len(diffs) == 6
+    for view in diffs:
+        grouping = ", 'scope'" if "grouped_by" in view.parameters else ""
+        for pair in ("'nope', 'base'", "'base', 'nope'", "'nope', 'nope'"):
+            with pytest.raises(opledger.QueryError, match='There is no run "nope"'):
+                sample.sql(f"FROM {view.name}({pair}{grouping})")
+    assert sample.sql("FROM run_diff(NULL, 'base')").is_empty()

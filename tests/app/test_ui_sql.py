@@ -58,6 +58,20 @@ def test_a_query_is_run_sorted_exported_and_kept_in_the_url(app, open_page):
     assert downloaded(page, export) == "n,n (2)\n'=tpu,-1500.50\n'=gpu,-1500.50\n"
 
 
+def test_a_sort_does_not_outlast_its_query(app, open_page):
+    page = open_page(app)
+    run(page, "SELECT name FROM runs")
+    sort_by(page, "name")
+    run(page, "SELECT name FROM runs ORDER BY name DESC")
+    assert grid_cells(page)[1] == [["tpu"], ["gpu"]]
+
+
+def test_a_diff_of_an_unknown_run_names_it(app, open_page):
+    page = open_page(app)
+    run(page, "FROM op_diff('nope', 'gpu')")
+    assert 'There is no run "nope"' in page.get_by_test_id("stAlert").inner_text()
+
+
 def test_a_chart_stays_open_is_in_the_url_and_adds_nothing_up(app, open_page):
     page = open_page(app)
     run(page, "FROM (VALUES ('a', 1, 10), ('a', 2, 30), ('b', 3, 20)) AS t(label, x, y)")

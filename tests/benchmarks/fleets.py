@@ -8,7 +8,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import opledger
 from opledger.sql import warehouse
-from opledger.sql.engine.tables import key_column, key_value
+from opledger.sql.engine.tables import TIMELINE_TABLES, key_column, key_value
 from support.workloads import tpu_executions
 from support.xspace import write_capture
 
@@ -54,7 +54,7 @@ def add_fleet(path, runs, ops, *, model="gpt", first=0, slower_from=None):
         )
         for table, columns in _run_tables(connection):
             key, value = key_column(table), key_value(table, seed.run_id)
-            if table not in _RAW:
+            if table not in (*_RAW, *TIMELINE_TABLES):
                 values = ", ".join(_cloned(table, column) for column in columns)
                 connection.execute(
                     f"INSERT INTO {table} SELECT {values} FROM {table} AS t, clones "

@@ -22,7 +22,7 @@ def render(run: Run, peaks: dict[str, Any]) -> None:
             st.caption("The device's peaks are not known, so ops far below them cannot be found.")
         if state.is_read_only():
             return
-        with st.popover("Change the device" if is_given else "Name the device"):
+        with st.popover("Change the device" if is_known else "Name the device"):
             _form(run, peaks["device_kind"] or "", (tflops, gbs), can_undo=bool(is_given))
 
 
