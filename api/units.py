@@ -29,6 +29,11 @@ def quantity(value: float | None, unit: str) -> str:
     return duration(value) if unit == "us" else amount(value, unit)
 
 
+def counted(count: int, noun: str) -> str:
+    """As in `1 step` and `1,200 steps`."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def rate(value: float | None) -> str:
     """A count per second: 0.125, 38.2, 14,203."""
     if value is None:

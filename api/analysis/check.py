@@ -141,7 +141,7 @@ def _against(connection: Connection, record: Record, baseline: Baseline, busy_on
     used = [by_id[each.run_id] for each in deciding.base][:: 1 if baseline.is_history else -1]
     run, base_runs = series.run_of(record), [series.run_of(each) for each in used]
 
-    mixed = versions.mixed(connection, [run, *base_runs])
+    mixed = versions.mixed_releases_warning(connection, [run, *base_runs])
     warnings = [*filter(None, [mixed]), *baseline.warnings, *found.warnings]
     warnings += comparability.comparability_warnings([used[-1], record], measures.basis)
     if baseline.is_history:
@@ -153,7 +153,9 @@ def _against(connection: Connection, record: Record, baseline: Baseline, busy_on
     if deciding.is_noise_assumed:
         warnings.append("Too few comparable runs show the noise between runs, so it is assumed.")
     named = [run] if baseline.is_history else [run, base_runs[-1]]
-    warnings += comparability.run_warnings(connection, named, named=True, said_mixed=bool(mixed))
+    warnings += comparability.run_warnings(
+        connection, named, named=True, without_rebuild_hint=bool(mixed)
+    )
 
     reasons = list(found.reasons)
     if time:

@@ -95,7 +95,11 @@ def what_varies(connection: Connection, runs: Sequence[Run]) -> list[str]:
 
 
 def run_warnings(
-    connection: Connection, runs: Sequence[Run], *, named: bool = False, said_mixed: bool = False
+    connection: Connection,
+    runs: Sequence[Run],
+    *,
+    named: bool = False,
+    without_rebuild_hint: bool = False,
 ) -> list[str]:
     """The runs' own warnings, each after its run's name if `named` or if there are several runs."""
     query = Query(
@@ -103,7 +107,9 @@ def run_warnings(
         "WHERE list_contains(?, run_id) ORDER BY name, code, message",
         [[run.run_id for run in runs]],
     )
-    rows = fetch(connection, query).rows + versions.hints(connection, runs, said_mixed=said_mixed)
+    rows = fetch(connection, query).rows + versions.hints(
+        connection, runs, without_rebuild_hint=without_rebuild_hint
+    )
     return [f"{name}: {message}" if named or len(runs) > 1 else message for name, message in rows]
 
 

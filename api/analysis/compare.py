@@ -86,9 +86,9 @@ def compare(connection: Connection, runs: Sequence[Run]) -> Comparison:
     if "source" in differing:
         ways = " and ".join(str(each) for each in dict.fromkeys(differing["source"]))
         warnings.append(f"The runs {series.SHARED['source']}: {ways}.")
-    if mixed := versions.mixed(connection, runs):
+    if mixed := versions.mixed_releases_warning(connection, runs):
         warnings.insert(0, mixed)
-    warnings += comparability.run_warnings(connection, runs, said_mixed=bool(mixed))
+    warnings += comparability.run_warnings(connection, runs, without_rebuild_hint=bool(mixed))
     categories, *parts = (
         fetch(connection, Query(text, ids))
         for text in (

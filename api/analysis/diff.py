@@ -131,9 +131,11 @@ def diff(
     if not found.time:
         warnings.append(why_no_headline(measures))
     reasons = [*_pooled(found), *found.reasons, *filter(None, [found.remedy])]
-    if mixed := versions.mixed(connection, [base, run]):
+    if mixed := versions.mixed_releases_warning(connection, [base, run]):
         reasons, warnings = [], [mixed, *warnings]
-    warnings += comparability.run_warnings(connection, [base, run], said_mixed=bool(mixed))
+    warnings += comparability.run_warnings(
+        connection, [base, run], without_rebuild_hint=bool(mixed)
+    )
     table = rows_of(connection, base, run, by, busy_only=busy_only)
     programs = Table([], [])
     if by == "program":

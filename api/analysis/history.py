@@ -150,7 +150,9 @@ def history(
             f"{branch or ancestry.default_branch}. Follow another branch with --branch NAME."
         )
     run_ids = None if records == every else [each["run_id"] for each in records]
-    if mixed := versions.mixed(connection, [series.run_of(each) for each in records]):
+    if mixed := versions.mixed_releases_warning(
+        connection, [series.run_of(each) for each in records]
+    ):
         warnings.append(f"{mixed} Until then, no shift is looked for between the two groups.")
     warnings += comparability.shape_warnings(records)
 

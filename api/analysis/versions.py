@@ -11,9 +11,9 @@ _NAMED = 3
 
 
 def hints(
-    connection: Connection, runs: Sequence[Run], *, said_mixed: bool = False
+    connection: Connection, runs: Sequence[Run], *, without_rebuild_hint: bool = False
 ) -> list[tuple[str, str]]:
-    """A name and a hint for each run that this release could improve. With `said_mixed`, it leaves
+    """A name and a hint for each run that this release could improve. With `without_rebuild_hint`, it leaves
     out what the warning from `mixed` has already said."""
     query = Query(
         "SELECT name, is_pruned, model_version < $1 AS is_outdated, "
@@ -23,7 +23,7 @@ def hints(
     )
     found = []
     for name, is_pruned, is_outdated, lacks_facts in fetch(connection, query).rows:
-        if is_outdated and not said_mixed:
+        if is_outdated and not without_rebuild_hint:
             remedy = _remedy(connection, some_are_whole=not is_pruned, some_are_pruned=is_pruned)
             found.append((name, f"An older opledger computed its statistics. {remedy}"))
         if lacks_facts:
@@ -32,7 +32,7 @@ def hints(
     return found
 
 
-def mixed(connection: Connection, runs: Sequence[Run]) -> str | None:
+def mixed_releases_warning(connection: Connection, runs: Sequence[Run]) -> str | None:
     """A warning, if the runs' statistics follow different rules."""
     query = Query(
         "SELECT name, is_pruned, model_version FROM _runs WHERE run_id IN (SELECT unnest(?)) "

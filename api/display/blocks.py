@@ -80,4 +80,4 @@ def first(grid: Grid, top: int, noun: str = "row", way_to_all: str = "") -> Grid
 
 
 def more(count: int, noun: str) -> str:
-    return f"{count:,} more {noun}{'s' * (count != 1)}" if count else ""
+    return cells.counted(count, f"more {noun}") if count else ""

@@ -12,6 +12,7 @@ from typing import Any
 from ...sql.engine.url_secrets import without_secrets
 from ..tables import Table
 from ..units import amount as amount
+from ..units import counted as counted
 from ..units import duration as duration
 from ..units import quantity as quantity
 from ..units import rate as rate

@@ -49,7 +49,8 @@ _RATES: dict[str, Callable[[Record], str | None]] = {
     "utilisation": lambda run: _percent(run["flops_utilization_pct"]),
     "time with known FLOPs": lambda run: _percent(run["flops_coverage_pct"]),
     "peak memory": lambda run: (
-        "at least " * (run["memory_source"] == "program") + amount(run["peak_memory_bytes"], "B")
+        ("at least " if run["memory_source"] == "program" else "")
+        + amount(run["peak_memory_bytes"], "B")
     ),
 }
 

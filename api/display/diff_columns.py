@@ -26,7 +26,7 @@ def shown(rows: Table) -> list[str]:
         return ["name", *(f"subtree_{column}" for column in _CHANGE), "delta_us", *_WHY]
     places = [rows.column(name) for name in ("program", "inputs") if name in rows.columns]
     programs = set(zip(*places, strict=True))
-    several = ["program", "inputs"] * (len(programs - {(None, None)}) > 1)
+    several = ["program", "inputs"] if len(programs - {(None, None)}) > 1 else []
     return ["name", *several, *_CHANGE, *_WHY]
 
 

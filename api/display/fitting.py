@@ -42,7 +42,7 @@ def fit(grid: Grid, room: int | None) -> Fitted:
     is_cut = False
     for panel in layout.panels(kept):
         widths = layout.widths(panel)
-        lines += [""] * bool(lines)
+        lines += [""] if lines else []
         start = len(lines)
         # A heading of one line sits on the lowest.
         stacks = [_wrapped(c.heading, width)[::-1] for c, width in zip(panel, widths, strict=True)]

@@ -43,6 +43,6 @@ def _cut(name: str, places: list[int], width: int) -> str:
     seen = {at + step for at in places for step in range(-reach, reach)}
     seen |= set(range(len(name) - (width - len(seen) - len(places) - 1), len(name)))
     return "".join(
-        letter if at in seen else "…" * (at == 0 or at - 1 in seen)
+        letter if at in seen else ("…" if at == 0 or at - 1 in seen else "")
         for at, letter in enumerate(name)
     )

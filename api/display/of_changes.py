@@ -137,10 +137,10 @@ def history(found: History) -> list[Block]:
 
 
 def shift_count(found: History) -> str:
-    return (
-        f"{len(found.shifts) or 'No'} lasting shift{'s' * (len(found.shifts) > 1)} in "
-        f"{len(found.table.rows)} runs. Noise between runs: {found.noise_pct:.1f}%."
+    shifts = (
+        cells.counted(len(found.shifts), "lasting shift") if found.shifts else "No lasting shift"
     )
+    return f"{shifts} in {len(found.table.rows)} runs. Noise between runs: {found.noise_pct:.1f}%."
 
 
 def _runs(found: History) -> Grid:
@@ -161,7 +161,7 @@ def _runs(found: History) -> Grid:
         Table([*shown, "note"], rows),
         [*shown, "note"],
         ["started_at", "peak_memory_bytes", "labels"],
-        left_out=f"{earlier:,} earlier run{'s' * (earlier > 1)}" * bool(earlier),
+        left_out=cells.counted(earlier, "earlier run") if earlier else "",
         way_to_all="--format csv shows all",
     )
 

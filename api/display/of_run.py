@@ -72,7 +72,7 @@ def steps(overview: Overview) -> list[str]:
     others = [f"{count} {status}" for status, count in counts if status != "steady"]
     return [
         phrases.step_time(facts) + (f" (not {', '.join(others)})" if others else ""),
-        *phrases.pace(tables["step_times"].records()[0]),
+        *phrases.busy_and_median(tables["step_times"].records()[0]),
     ]
 
 
@@ -115,12 +115,12 @@ def grids(overview: Overview, top_ops: int | None = None, top: int | None = None
 def _top_ops(overview: Overview, top: int | None) -> Grid:
     ops = overview.ops_table
     rows, first_row = ops.rows[:top], ops.records()[0]
-    sides = ["side"] * any(row["side"] == "host" for row in ops.records()[:top])
+    sides = ["side"] if any(row["side"] == "host" for row in ops.records()[:top]) else []
     return Grid(
         Table(ops.columns, rows),
         [*sides, "op_name", "occurrences", "self_time_us", "wall_time_us", "self_pct"],
         ["occurrences"],
         title=f"Top ops, {overview.ops_focus.description}",
         left_out=more(first_row["row_count"] - len(rows), "op"),
-        way_to_all=f"`opledger ops{' --per-step' * (overview.ops_focus != WHOLE)}` lists them",
+        way_to_all=f"`opledger ops{'' if overview.ops_focus == WHOLE else ' --per-step'}` lists them",
     )

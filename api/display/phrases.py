@@ -8,7 +8,7 @@ from ..analysis.causes import LEAST_SHARED_PCT
 from ..analysis.diff import Diff
 from ..analysis.history import Shift
 from ..selects.focus import Focus
-from .cells import amount, duration, quantity, rate, readable, rounded
+from .cells import amount, counted, duration, quantity, rate, readable, rounded
 
 _LISTED = 6
 CLASS_COLOURS = "On a device, each has the colour of the class that takes most of its time."
@@ -23,7 +23,9 @@ def headline(diff: Diff) -> str:
     verdict = diff.verdict.capitalize()
     if diff.judged == "programs":
         verdicts = [row["verdict"] for row in diff.programs_table.records() if row["verdict"]]
-        share = f"{verdicts.count(diff.verdict)} of " * (diff.verdict in ("slower", "faster"))
+        share = (
+            f"{verdicts.count(diff.verdict)} of " if diff.verdict in ("slower", "faster") else ""
+        )
         return f"{verdict}: {share}{len(verdicts)} programs, compared per execution"
     return f"{verdict}: {_times(diff)}"
 
@@ -69,7 +71,7 @@ def beside_headline(diff: Diff) -> list[str]:
         lines.append(f"Throughput: {' → '.join(rates)} items/s")
     was, now = amount(diff.base_peak_memory_bytes, "B"), amount(diff.new_peak_memory_bytes, "B")
     if was != now:
-        of = ", by the size of the largest program" * (diff.memory_source == "program")
+        of = ", by the size of the largest program" if diff.memory_source == "program" else ""
         lines.append(f"Peak memory: {was} → {now}{of}")
     return lines
 
@@ -95,9 +97,9 @@ def cause(row: dict[str, Any]) -> str:
 
 def _times(diff: Diff) -> str:
     margin = "" if diff.uncertainty_pct is None else f", noise {diff.uncertainty_pct:.1f}%"
-    per = (
-        "of busy time in all" if diff.basis == "capture" else "busy " * diff.busy_only + "per step"
-    )
+    per = "busy per step" if diff.busy_only else "per step"
+    if diff.basis == "capture":
+        per = "of busy time in all"
     return (
         f"{duration(diff.base_us)} → {duration(diff.new_us)} {per} "
         f"({diff.change_pct:+.1f}%{margin})"
@@ -106,7 +108,7 @@ def _times(diff: Diff) -> str:
 
 def commit(text: str | None, is_dirty: bool | None = False) -> str | None:
     """A hash cut as git cuts it. A + marks uncommitted changes."""
-    return text and re.sub(r"^([0-9a-f]{7})[0-9a-f]+$", r"\1", text) + "+" * bool(is_dirty)
+    return text and re.sub(r"^([0-9a-f]{7})[0-9a-f]+$", r"\1", text) + ("+" if is_dirty else "")
 
 
 def commit_range(candidates: list[str]) -> str:
@@ -166,7 +168,7 @@ def step_time(run: dict[str, Any]) -> str:
     )
 
 
-def pace(times: dict[str, Any]) -> list[str]:
+def busy_and_median(times: dict[str, Any]) -> list[str]:
     """From a row of `step_times`."""
     if not times["period_us"] or not times["busy_us"]:
         return []
@@ -203,10 +205,10 @@ def throughput(run: dict[str, Any]) -> list[str]:
     """From a row of `runs`."""
     if not run["items_per_second"]:
         return []
-    each = f", {rate(run['items_per_second_per_device'])} per device"
-    return [
-        f"Throughput: {rate(run['items_per_second'])} items/s{each * (run['device_count'] > 1)}"
-    ]
+    line = f"Throughput: {rate(run['items_per_second'])} items/s"
+    if run["device_count"] > 1:
+        line += f", {rate(run['items_per_second_per_device'])} per device"
+    return [line]
 
 
 def peak_memory(memories: list[dict[str, Any]]) -> list[str]:
@@ -216,7 +218,7 @@ def peak_memory(memories: list[dict[str, Any]]) -> list[str]:
     peak = amount(top["peak_bytes"], "B")
     if top["source"] == "program":
         return [f"Peak memory: at least {peak}, the size of the program {top['memory']}"]
-    capacity = f" of {amount(top['capacity_bytes'], 'B')}" * bool(top["capacity_bytes"])
+    capacity = f" of {amount(top['capacity_bytes'], 'B')}" if top["capacity_bytes"] else ""
     return [f"Peak memory: {peak}{capacity} on {top['memory']}"]
 
 
@@ -234,7 +236,7 @@ def step_parts(parts: list[dict[str, Any]], basis: str) -> list[str]:
     large = sorted((p for p in parts if p["share_pct"] >= 1), key=lambda p: -p["share_pct"])
     texts = [f"{p['share_pct']:.0f}% " + re.sub(": (.*)", r" (\1)", p["part"]) for p in large]
     if small := len(parts) - len(large):
-        texts.append(f"and {small} part{'s' * (small > 1)} under 1%")
+        texts.append(f"and {counted(small, 'part')} under 1%")
     return [f"{step_parts_title(parts, basis)}: {', '.join(texts)}"]
 
 

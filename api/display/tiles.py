@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from .cells import amount, duration, rate, readable
+from .cells import amount, counted, duration, rate, readable
 from .phrases import flops_coverage, speed
 
 Record = dict[str, Any]
@@ -21,8 +21,7 @@ def of_run(facts: Record, peaks: Record, memories: list[Record]) -> list[Tile]:
     tiles = []
     if facts["step_time_us"] is not None:
         spread = facts["step_stddev_us"] and f"± {duration(facts['step_stddev_us'])}, "
-        count = f"{facts['steady_steps']:,} steady step"
-        of = f"over {count}{'s' * (facts['steady_steps'] != 1)} of {facts['step_name']}"
+        of = f"over {counted(facts['steady_steps'], 'steady step')} of {facts['step_name']}"
         tiles.append(Tile("Step time", duration(facts["step_time_us"]), f"{spread or ''}{of}"))
     elif facts["busy_time_us"]:
         tiles.append(Tile("Busy time", duration(facts["busy_time_us"]), "No steps were found"))
@@ -65,5 +64,5 @@ def _memory(memories: list[Record]) -> tuple[str, str]:
     peak = amount(top["peak_bytes"], "B")
     if top["source"] == "program":
         return f"≥ {peak}", f"The size of the program {top['memory']}"
-    capacity = f"of {amount(top['capacity_bytes'], 'B')} " * bool(top["capacity_bytes"])
+    capacity = f"of {amount(top['capacity_bytes'], 'B')} " if top["capacity_bytes"] else ""
     return peak, f"{capacity}on {top['memory']}"

@@ -2,7 +2,7 @@
 
 import click
 
-from ...api.display import of_run
+from ...api.display import cells, of_run
 from ...api.display.blocks import Prose
 from ...api.selects import one_run
 from ...api.workbench import Workbench
@@ -48,7 +48,8 @@ def findings(ledger: Workbench, printer: Printer, run: str) -> None:
     table = ledger.table(one_run.rows("findings", found.run_id), about=[found])
     if printer.is_for_people:
         (facts,) = ledger.table(one_run.rows("runs", found.run_id), about=[]).records()
-        title = f"{found.name}: {len(table.rows) or 'no'} finding{'s' * (len(table.rows) != 1)}"
+        count = cells.counted(table.height, "finding") if table.rows else "no findings"
+        title = f"{found.name}: {count}"
         printer.blocks(Prose([], title), *of_run.findings(table.records(), facts["step_basis"]))
     else:
         printer.table(table)

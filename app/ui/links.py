@@ -77,7 +77,7 @@ def to_run(run: Run | Mapping[str, Any], **view: str) -> Link:
 
 def to_op(name: str, side: str = "device") -> Link:
     """Opens an op's details over the present view of its run."""
-    return Link(None, {"op": name, "op_side": "host" * (side == "host")})
+    return Link(None, {"op": name, "op_side": "host" if side == "host" else None})
 
 
 def zoomed(ends_us: Sequence[float]) -> dict[str, str]:
@@ -91,5 +91,5 @@ def to_history(run: Run, followed: Mapping[str, str]) -> Link | None:
     if own["model"] is None or own["step_basis"] == "capture":
         return None
     numbers = series.numbers(row for row in state.runs()[::-1] if row["model"] == own["model"])
-    number = str(numbers[series.describe(own)]) * (len(numbers) > 1)
+    number = str(numbers[series.describe(own)]) if len(numbers) > 1 else ""
     return Link("history", {"model": own["model"], "series": number, **followed})

@@ -149,10 +149,10 @@ def _show(
             if title:
                 st.markdown(f"**{title}**", width="content")
             if is_cut:
-                rest = "; the export has all" * bool(export)
+                rest = "; the export has all" if export else ""
                 st.caption(f"The first {len(first.rows):,} of {in_all:,} rows{rest}.")
             elif in_all > look.height or not (title and in_all):
-                st.caption(f"{in_all:,} row{'s' * (in_all != 1)}")
+                st.caption(cells.counted(in_all, "row"))
             else:
                 st.space("stretch")
             if is_cut and len(first.rows) < _MOST_ROWS:
@@ -197,7 +197,10 @@ def _heading(key: str, name: str, values: list[Any], table: Table, look: Look) -
     else:
         has_size = is_numeric or any(isinstance(value, date) for value in values)
         order, turn_down = None, has_size and name not in _COUNTS_UP
-    sorting = {_parameter(key, "sort"): name, _parameter(key, "descending"): "true" * turn_down}
+    sorting = {
+        _parameter(key, "sort"): name,
+        _parameter(key, "descending"): "true" if turn_down else "",
+    }
     is_own = name in table.columns
     return grid.Heading(
         look.headings.get(name, heading(name)),
@@ -232,7 +235,7 @@ def _cells(name: str, records: list[Record], look: Look) -> list[grid.Cell]:
 
 def _text(name: str, value: Any) -> str:
     if isinstance(value, bool):
-        return "yes" * value
+        return "yes" if value else ""
     if not cells.is_number(value):
         return messages.reworded(value) if name == "note" and value else cells.rounded(value)
     if name.endswith("_pct") and 0 < value < 0.05 and "change" not in name:

@@ -91,7 +91,7 @@ def ingest_upload(
             file = scratch / f"{number:06}"  # the user's name never reaches the disk
             shown = _base_name(given)
             # Of two files with one name, only the last would be read.
-            shown_as[str(file)] = f"{number + 1}-" * (shown in shown_as.values()) + shown
+            shown_as[str(file)] = (f"{number + 1}-" if shown in shown_as.values() else "") + shown
             try:
                 file.write_bytes(content)
             except OSError as error:

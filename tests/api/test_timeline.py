@@ -106,15 +106,15 @@ def test_a_run_without_a_timeline_says_why(bench, tmp_path):
         return str(refusal.value)
 
     jobs.store(bench, jobs.tpu_job(), "tpu")
-    export(bench, tmp_path / "lake")
+    lake = Workbench(f"{tmp_path}/lake/")
+    export(bench, lake)
     bench.prune("tpu")
     reports.store(bench, "coreml")
     assert "its events were pruned" in why(bench, "tpu")
     assert "does not say when ops ran" in why(bench, "coreml")
 
     bench.label("tpu", {"a": "b"})
-    assert export(bench, tmp_path / "lake")["tpu"] == "updated"
-    lake = Workbench(tmp_path / "lake")
+    assert export(bench, lake)["tpu"] == "updated"
     assert times_us(lake.timeline(lake.run("tpu"), Stretch(2)))["matmul"] == 50
 
     old = Workbench(released.unpack_warehouse(2, tmp_path / "old.duckdb").path)

@@ -47,8 +47,10 @@ def render(controls: DeltaGenerator) -> None:
         headings={first: _words(first), **{column: column for column in across}},
     )
     tables.of_rows("matrix", table, look, export="matrix")
-    hint = " The Runs page gives runs a model and labels." * (
-        any(matrix.NONE in key for key in found)
+    hint = (
+        " The Runs page gives runs a model and labels."
+        if any(matrix.NONE in key for key in found)
+        else ""
     )
     st.caption(f"A cell leads to its run.{hint}")
 

@@ -31,7 +31,7 @@ _MEANINGS = {
     "host": "The devices wait while the host is in code that is not traced.",
     "device": "The devices are idle although their work has been launched.",
 }
-_MOST_NAMESAKES = 5
+_MOST_ROWS_OF_ONE_NAME = 5
 
 
 def render(result: Diff, by: str) -> None:
@@ -42,11 +42,13 @@ def render(result: Diff, by: str) -> None:
         return
     st.container(key="op_name").text(name)
     first, *_ = records = rows.records()
-    for row in records[:_MOST_NAMESAKES]:
+    for row in records[:_MOST_ROWS_OF_ONE_NAME]:
         with st.container(border=True):
             st.text("\n".join(_lines(row)))
-    if len(records) > _MOST_NAMESAKES:
-        st.caption(f"The table has {len(records) - _MOST_NAMESAKES:,} more rows of this name.")
+    if len(records) > _MOST_ROWS_OF_ONE_NAME:
+        st.caption(
+            f"The table has {len(records) - _MOST_ROWS_OF_ONE_NAME:,} more rows of this name."
+        )
     if first.get("matched_by") == "idle" or by == "program":
         tab = (
             {"tab": "Work", "program": first["program"]} if by == "program" else {"tab": "Devices"}
@@ -92,7 +94,7 @@ def _ops(result: Diff, behind: Table, query: Query) -> None:
 
 
 def _lines(row: dict[str, Any]) -> list[str]:
-    of = "subtree_" * ("subtree_delta_us" in row)
+    of = "subtree_" if "subtree_delta_us" in row else ""
     percent = row.get(f"{of}change_pct")
     lines = [
         f"{cells.duration(row[f'{of}base_us'])} → {cells.duration(row[f'{of}new_us'])}: "

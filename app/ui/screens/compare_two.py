@@ -121,6 +121,10 @@ def _timelines(result: Diff) -> None:
     charts = of_timeline.pair(first, second, (result.base.name, result.run.name))
     for key, run, chart in zip(("base", "run"), runs, charts, strict=True):
         drawing.draw(chart, key, {"op": partial(_to_op, run), "zoom": partial(_to_zoomed, run)})
+        slow = state.table(one_run.rows("slow_steps", run.run_id)).records()
+        for line in phrases.slow_steps(slow):
+            view = {"run": links.reference(run), "tab": "Steps", "step": str(slow[0]["step"])}
+            links.link("ops", messages.as_text(f"Not every step is like it. {line}"), view)
 
 
 def _to_op(run: Run, name: str) -> Link:

@@ -53,7 +53,7 @@ def render() -> None:
         if kind != _WHOLE:
             filters[kind] = _pick_part(kind, model, device, labels)
     if filters.get(kind, True) is None:
-        found = " whose name holds that text" * bool(url.get("find"))
+        found = " whose name holds that text" if url.get("find") else ""
         st.info(f"These runs have no {kind}{found}.")
         return
     result = state.read(Ledger.history, model, series=series, value=value, **filters)
@@ -80,7 +80,7 @@ def _followed_kind() -> str:
 
 
 def _follow(kind: str, find: str | None = None) -> None:
-    url.write({**dict.fromkeys(_PARTS), "follow": kind * (kind != _WHOLE), "find": find})
+    url.write({**dict.fromkeys(_PARTS), "follow": None if kind == _WHOLE else kind, "find": find})
 
 
 def _pick_device(runs: list[dict[str, Any]]) -> str | None:
@@ -114,7 +114,7 @@ def _pick_series(listed: Table) -> int | None:
     """The number that the URL asks for, if any."""
     asked = int(url.get("series")) if url.get("series").isdecimal() else None
     numbers = {
-        f"{row['series']}: {row['setup']} ({row['runs']:,} run{'s' * (row['runs'] > 1)})": row
+        f"{row['series']}: {row['setup']} ({cells.counted(row['runs'], 'run')})": row
         for row in listed.records()
     }
     shown = (

@@ -34,7 +34,7 @@ def render(run: Run) -> None:
     st.text(
         f"{cells.duration(op['self_time_us'])} of self time in the whole capture, "
         f"{op[op['side'] + '_self_pct']:.1f}% of that of all {op['side']} ops, "
-        f"in {op['occurrences']:,} occurrence{'s' * (op['occurrences'] != 1)}"
+        f"in {cells.counted(op['occurrences'], 'occurrence')}"
     )
     if op["side"] == "host":
         st.caption("Only an op on a device has work, steps and a history.")

@@ -43,7 +43,7 @@ def render(run: Run) -> None:
             "scope": lambda row: ops_table.to_scope(row["scope"]),
             "zoom": lambda row: Link(None, {"scope": row["scope"]}),
         },
-        texts={"zoom": lambda row: "Zoom in" * (row["scope"] in can_zoom)},
+        texts={"zoom": lambda row: "Zoom in" if row["scope"] in can_zoom else ""},
         headings=_HEADINGS,
         note=phrases.shares_of("the devices' wall time", WHOLE, idle=False),
     )

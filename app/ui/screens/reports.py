@@ -123,7 +123,7 @@ def _metrics(runs: list[Run]) -> None:
     metrics: dict[str, dict[str, None]] = {}
     for row in state.table(query).records():
         unit = {"duration": "_us", "percent": "_pct"}.get(row["kind"], " ")
-        column = f"{row['run']}: " * (len(runs) > 1) + row["metric"] + unit
+        column = (f"{row['run']}: " if len(runs) > 1 else "") + row["metric"] + unit
         value = row["text"] if row["kind"] == "text" else row["value"]
         if row["kind"] == "count" and value is not None and abs(value) < 1 << 53:
             value = round(value)

@@ -38,7 +38,7 @@ def render(runs: list[Run]) -> None:
         st.text("   ".join(f"{number}: {run}" for run, number in numbers.items()))
     costs = {}
     for mark in marks:
-        prefix = f"{numbers[mark['name']]}: " * (len(runs) > 1)
+        prefix = f"{numbers[mark['name']]}: " if len(runs) > 1 else ""
         mark["op"] = f"{mark['line']}. {widgets.shortened(mark['op_name'])}"
         mark["column"] = prefix + mark["unit"]
         mark["meaning"], mark["symbol"], mark["colour"] = _STATES[mark["state"]]
