@@ -13,8 +13,8 @@ _NAMED = 3
 def hints(
     connection: Connection, runs: Sequence[Run], *, without_rebuild_hint: bool = False
 ) -> list[tuple[str, str]]:
-    """A name and a hint for each run that this release could improve. With `without_rebuild_hint`, it leaves
-    out what the warning from `mixed` has already said."""
+    """A name and a hint for each run that this release could improve. A caller that has given
+    `mixed_releases_warning` has already said to rebuild."""
     query = Query(
         "SELECT name, is_pruned, model_version < $1 AS is_outdated, "
         "source = 'trace' AND coalesce(reader_version, 1) < $2 AS lacks_facts "

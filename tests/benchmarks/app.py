@@ -74,6 +74,7 @@ CHARTS = {
     "a finding's timeline, TPU": "ops?run=tpu&tab=Timeline&finding=1",
     "whole timeline, GPU": "ops?run=gpu&tab=Timeline&whole=true",
     "whole timeline, TPU": "ops?run=tpu&tab=Timeline&whole=true",
+    "a diff's two timelines": "compare?base=tpu&run=gpu",
 }
 
 # Installed before the page's own scripts. It notes when the page first looks finished.
@@ -128,8 +129,8 @@ def first_draw(page, address, warehouse):
 
 
 def zoom(page):
-    """The seconds to draw the middle half of the timeline, or None if there is none."""
-    if not page.locator(".axis").count():
+    """The seconds to draw the middle half of the timeline, if the page has just one."""
+    if page.locator(".axis").count() != 1:
         return None
     axis = page.locator(".axis").bounding_box()
     page.evaluate("watchFilter('pointerup', '')")

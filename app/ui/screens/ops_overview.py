@@ -70,11 +70,11 @@ def render(run: Run) -> None:
             tables.of_rows("parts", parts, look)
     if not is_timed:
         return
-    with right:
-        _findings(run, facts, same)
-        ops_peaks.render(run, peaks)
     for chart in of_steps.phases(state.table(one_run.rows("phase_stats", run.run_id)).records()):
         drawing.draw(chart, "phases")
+    with right:  # after the charts, as findings take longest
+        _findings(run, facts, same)
+        ops_peaks.render(run, peaks)
     ops_devices.programs(run, at_least=2)
     left, right = st.columns(2, gap="medium")
     with left:
