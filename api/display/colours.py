@@ -36,6 +36,7 @@ _STEP_PARTS = {
     "idle: dispatch": "#9aa0a6",
     "idle: host": "#b4bac2",
     "idle: device": "#d0d4da",
+    "marked idle": "#f25fb0",
     "not recorded": "#efe6d5",
 }
 _OTHERS = {"IDLE": GREY, "compute": BLUE, "copy": ORANGE, "unclassified": SAND, "The rest": SAND}

@@ -15,7 +15,7 @@ Record = dict[str, Any]
 
 _WHY_LEFT_OUT = {
     "warmup": "it did the same work as later steps and took longer, or it loaded or tuned kernels",
-    "compile": "it waited for a compilation",
+    "compile": "it holds a one-off compilation, or the first run after one",
     "stall": "it holds one pause that does not recur",
     "cut": "part of it, or of its cycle, was not recorded",
     "mixed": "a step of another kind follows it, so its end cannot be told",

@@ -15,6 +15,7 @@ Record = dict[str, Any]
 
 _MOST_THREADS, _MOST_ROWS = 3, 6
 _UNBLAMED = "idle: device"
+_MARKED_IDLE = "marked idle"  # has a colour of its own, as no grey stands out in both themes
 _STRIP = 0.2  # of a lane's height, in which communication stays in sight under other ops
 _HOST_KINDS = {
     "annotation": "host: annotation",
@@ -47,20 +48,22 @@ def lanes(found: Timeline, title: str, length_ns: int | None = None) -> Lanes:
     rows = found.device_boxes.records()
     marks_unblamed = _UNBLAMED in found.stretch.marked.parts
     marks = marks_unblamed or any(row["is_marked"] for row in rows)
+    unblamed = Fill(_MARKED_IDLE) if marks_unblamed else Fill(_UNBLAMED, is_faint=marks)
     devices = []
     for device in found.devices:
         own = [row for row in rows if row["device_id"] == device["device_id"]]
         label = f"{device['host']} {device['device']}" if found.hosts[1:] else device["device"]
-        behind = _recorded(device, width, is_faint=marks and not marks_unblamed)
+        behind = _recorded(device, width, unblamed)
         devices.append(Lane(label, [*behind, *_ops_and_gaps(own, width, marks)], True))
     on_devices = of_steps.in_order([*(row["kind"] for row in rows), _UNBLAMED])
     on_host = sorted({box.fills[0].name or "" for lane in threads for box in lane.boxes})
+    idle = [part for part in found.stretch.marked.parts if part.startswith("idle")]
     return Lanes(
         title,
         [*threads, *devices],
         found.start_ns / 1e3,
         width / 1e3,
-        {name: name for name in (*on_devices, *on_host)},
+        {_MARKED_IDLE if name in idle else name: name for name in (*on_devices, *on_host)},
         list(_notes(found, len(by_thread), marks)),
     )
 
@@ -80,7 +83,7 @@ def pair(base: Timeline, run: Timeline, names: tuple[str, str]) -> list[Lanes]:
 def _notes(found: Timeline, thread_count: int, marks: bool) -> Iterator[str]:
     if found.stretch.marked != Marked():
         what = ", ".join(filter(None, (*found.stretch.marked.parts, found.stretch.marked.op_name)))
-        yield f"In full colour: {what}." if marks else f"This stretch has none of: {what}."
+        yield f"Highlighted: {what}." if marks else f"This stretch has none of: {what}."
     ends = [device["to_ns"] for device in found.devices if device["host"] == found.host]
     if max(ends) < found.length_ns:
         yield "Nothing was recorded after the last op. The last step borrows the others' wait."
@@ -113,17 +116,18 @@ def _calls(rows: list[Record], width: int) -> Iterator[Box]:
             open_until.append(row["to_ns"])
 
 
-def _recorded(device: Record, width: int, *, is_faint: bool) -> list[Box]:
+def _recorded(device: Record, width: int, fill: Fill) -> list[Box]:
     """It lies behind the ops and gaps, so it shows the idle time that is not the host's doing."""
     start, end = device["from_ns"] / width, device["to_ns"] / width
-    return [Box(start, end, [Fill(_UNBLAMED, is_faint=is_faint)], _UNBLAMED)] if end > start else []
+    return [Box(start, end, [fill], _UNBLAMED)] if end > start else []
 
 
 def _ops_and_gaps(rows: list[Record], width: int, marks: bool) -> list[Box]:
     """From the back: gaps, communication, the other ops, and then what is too short to see."""
 
     def fill(row: Record, share: float = 1) -> Fill:
-        return Fill(row["kind"], share, marks and not row["is_marked"])
+        name = _MARKED_IDLE if row["is_marked"] and not row["is_op"] else row["kind"]
+        return Fill(name, share, marks and not row["is_marked"])
 
     def long_box(row: Record) -> Box:
         name = row["name"] if row["is_op"] else ": ".join(filter(None, (row["kind"], row["name"])))

@@ -8,7 +8,7 @@ from ...api.analysis.history import History, Shift
 from ...api.display import cells, colours, phrases
 from . import charts, links, url, widgets
 
-_KINDS = {"run": colours.BLUE, "change point": colours.RED, "outlier": colours.ORANGE}
+_KINDS = {"run": colours.BLUE, "shift": colours.RED, "outlier": colours.ORANGE}
 
 
 def draw(history: History, diff_of: Callable[[Shift], url.Parameters]) -> None:
@@ -36,7 +36,7 @@ def draw(history: History, diff_of: Callable[[Shift], url.Parameters]) -> None:
             "value": row["value"] / size,
             "commit": phrases.commit(row["git_commit"], row["git_dirty"]) or "",
             "level": row["level"] and row["level"] / size,
-            "kind": "change point"
+            "kind": "shift"
             if row["is_change_point"]
             else "outlier"
             if row["is_outlier"]
@@ -73,7 +73,7 @@ def draw(history: History, diff_of: Callable[[Shift], url.Parameters]) -> None:
             "labels:N",
         ],
     )
-    is_change = "datum.kind == 'change point'"
+    is_change = "datum.kind == 'shift'"
     in_range = (
         alt.Chart()
         .transform_filter("isValid(datum.last_old)")

@@ -55,7 +55,7 @@ def test_the_overview_has_phases_and_its_finding_leads_to_the_pause(open_page, u
     call, gap = (box.bounding_box() for box in chart.locator("i", has_text="save_checkpoint").all())
     assert call["y"] < gap["y"]
     assert (call["x"], call["width"]) == pytest.approx((gap["x"], gap["width"]), abs=3)
-    assert "In full colour: idle: annotation" in chart.inner_text()
+    assert "Highlighted: idle: annotation" in chart.inner_text()
 
 
 def test_a_drag_zooms_in_and_an_op_opens_its_details(open_page, url):

@@ -231,6 +231,8 @@ def _runs(result: History, model: str) -> None:
         },
         headings={
             "value": cells.shortened(result.subject, 30),
+            "is_change_point": "shift",
+            "is_outlier": "outlier",
             "candidates": "began at",
             "warning_count": "warnings",
         },
