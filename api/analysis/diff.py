@@ -232,12 +232,14 @@ def why_no_headline(measures: Measures) -> str:
             "The runs' steps hold different programs, so each program is judged by itself. "
             "Annotate the steps, or choose them with `opledger rebuild RUN --program NAME`."
         )
-    advice = "Annotate steps, or ingest with --program."
     if measures.programs:
-        advice = "Each program is judged per execution."
+        return (
+            "These runs have no steps in common, and ran their programs different numbers of "
+            "times, so their totals say little. Each program is judged per execution."
+        )
     return (
-        "These runs have no steps in common, and ran their programs different numbers of "
-        f"times, so their totals say little. {advice}"
+        "These runs have no steps in common, and did different amounts of work, so their totals "
+        "say little. Annotate the steps, or compare their shares with `opledger compare`."
     )
 
 

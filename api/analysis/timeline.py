@@ -1,5 +1,6 @@
 """One step of a run, or its whole capture, as a timeline; and the stretch that shows a finding."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -30,7 +31,7 @@ class Stretch(NamedTuple):
 
     step: int | None = None
     host: str | None = None
-    """The host whose step it is, and whose calls are drawn. By default, the first."""
+    """The host whose calls are drawn. By default, it is the one with most marked idle time."""
     marked: Marked = Marked()
     zoom_us: tuple[float, float] | None = None
     """A part of it, in µs from its start."""
@@ -63,13 +64,8 @@ def of_stretch(connection: Connection, run: Run, stretch: Stretch) -> Timeline:
         raise OpledgerError(f"{run.name} has no step {stretch.step}.")
     hosts = list(dict.fromkeys(each["host"] for each in present))
     host: str = next((each for each in hosts if each == stretch.host), hosts[0])
-    own = [each for each in present if each["host"] == host]
-    first, last = (
-        ("first_ns", "last_ns") if stretch.step is None else ("step_start_ns", "step_end_ns")
-    )
-    origin_ns = min(each[first] + each["offset_ns"] for each in own)
-    whole_ns = max(each[last] + each["offset_ns"] for each in own) - origin_ns
-    start_ns, end_ns = _zoomed(whole_ns, stretch.zoom_us)
+    origin_ns, until_ns = _bounds(present, host, is_step=stretch.step is not None)
+    start_ns, end_ns = _zoomed(until_ns - origin_ns, stretch.zoom_us)
     origin_ns, length_ns = origin_ns + start_ns, end_ns - start_ns
 
     drawn = sorted(every, key=lambda each: each["host"] != host)[: stretch.most_devices]
@@ -77,12 +73,34 @@ def of_stretch(connection: Connection, run: Run, stretch: Stretch) -> Timeline:
     for each in drawn:
         each["from_ns"] = max(each["first_ns"] - starts[each["device_id"]], 0)
         each["to_ns"] = min(each["last_ns"] - starts[each["device_id"]], length_ns)
-    on_devices = timeline.device_boxes(run.run_id, starts, length_ns, stretch.marked)
-    on_host = timeline.host_boxes(run.run_id, host, origin_ns - own[0]["host_offset_ns"], length_ns)
-    return Timeline(
-        *(stretch, host, hosts, start_ns, length_ns, drawn, len(every)),
-        *(fetch(connection, on_devices), fetch(connection, on_host)),
+    boxes = fetch(connection, timeline.device_boxes(run.run_id, starts, length_ns, stretch.marked))
+    if stretch.host is None:
+        host = _host_with_most_marked_idle(drawn, boxes) or host
+    offset_ns = next(each["host_offset_ns"] for each in drawn if each["host"] == host)
+    calls = fetch(
+        connection, timeline.host_boxes(run.run_id, host, origin_ns - offset_ns, length_ns)
     )
+    return Timeline(stretch, host, hosts, start_ns, length_ns, drawn, len(every), boxes, calls)
+
+
+def _bounds(devices: list[Record], host: str, *, is_step: bool) -> tuple[int, int]:
+    """From the first device's start to the last one's end, so that a late one is seen to be late.
+    Devices that do not overlap with this host's are on another clock, and are left out."""
+    first, last = ("step_start_ns", "step_end_ns") if is_step else ("first_ns", "last_ns")
+    spans = [(d[first] + d["offset_ns"], d[last] + d["offset_ns"], d["host"]) for d in devices]
+    own_start = min(start for start, _, of in spans if of == host)
+    own_end = max(end for _, end, of in spans if of == host)
+    near = [(start, end) for start, end, _ in spans if start <= own_end and end >= own_start]
+    return min(start for start, _ in near), max(end for _, end in near)
+
+
+def _host_with_most_marked_idle(devices: list[Record], boxes: Table) -> str | None:
+    host_of = {each["device_id"]: each["host"] for each in devices}
+    idle_ns: Counter[str] = Counter()
+    for box in boxes.records():
+        if box["is_marked"] and not box["is_op"]:
+            idle_ns[host_of[box["device_id"]]] += box["time_ns"]
+    return next((host for host, _ in idle_ns.most_common(1)), None)
 
 
 def _zoomed(whole_ns: int, zoom_us: tuple[float, float] | None) -> tuple[int, int]:

@@ -55,9 +55,9 @@ class StepBars(NamedTuple):
 
 
 class Fill(NamedTuple):
-    """A band of a box, with its share of the height. Without a name, it is empty."""
+    """A band of a box, with its share of the height."""
 
-    name: str | None
+    name: str
     share: float = 1
     is_faint: bool = False
 
@@ -72,6 +72,8 @@ class Box(NamedTuple):
     label: str = ""
     row: int = 0
     op_name: str | None = None
+    is_strip: bool = False
+    """Whether it is only the lane's lower edge, which keeps communication in sight."""
 
 
 class Lane(NamedTuple):

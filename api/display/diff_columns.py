@@ -49,7 +49,9 @@ def as_tree(rows: Table, top: int) -> list[tuple[Any, ...]]:
 
 
 def tells_of_idle(diff: Diff) -> bool:
-    """Whether idle time is among the main causes."""
+    """Whether idle time is among the main causes, or is missing from the rows, as without steps."""
+    if diff.basis == "capture":
+        return bool(diff.idle_table.rows) and not diff.busy_only
     return any(row["layer"] is None for row in diff.causes_table.records())
 
 

@@ -16,7 +16,7 @@ Record = dict[str, Any]
 _MOST_THREADS, _MOST_ROWS = 3, 6
 _UNBLAMED = "idle: device"
 _MARKED_IDLE = "marked idle"  # has a colour of its own, as no grey stands out in both themes
-_STRIP = 0.2  # of a lane's height, in which communication stays in sight under other ops
+_LEAST_LABELLED, _LABEL_WIDTH = 0.03, 0.12  # of a timeline's width
 _HOST_KINDS = {
     "annotation": "host: annotation",
     "framework annotation": "host: annotation",
@@ -26,12 +26,14 @@ _HOST_KINDS = {
 }
 
 
-def title(step: Record | None) -> str:
+def title(step: Record | None, found: Timeline) -> str:
     """From the row of `steps.chosen`."""
-    if step is None:
-        return "The whole capture"
-    why = "" if step["status"] == "steady" else f", left out as {step['status']}"
-    return f"Step {step['step']}: {duration(step['duration_us'])}{why}"
+    said = "The whole capture"
+    if step:
+        said = f"Step {step['step']}: {duration(step['duration_us'])}"
+        said += " on the mean device" if found.device_count > 1 else ""
+        said += "" if step["status"] == "steady" else f", left out as {step['status']}"
+    return f"{said}, zoomed in" if found.stretch.zoom_us else said
 
 
 def lanes(found: Timeline, title: str, length_ns: int | None = None) -> Lanes:
@@ -56,7 +58,7 @@ def lanes(found: Timeline, title: str, length_ns: int | None = None) -> Lanes:
         behind = _recorded(device, width, unblamed)
         devices.append(Lane(label, [*behind, *_ops_and_gaps(own, width, marks)], True))
     on_devices = of_steps.in_order([*(row["kind"] for row in rows), _UNBLAMED])
-    on_host = sorted({box.fills[0].name or "" for lane in threads for box in lane.boxes})
+    on_host = sorted({box.fills[0].name for lane in threads for box in lane.boxes})
     idle = [part for part in found.stretch.marked.parts if part.startswith("idle")]
     return Lanes(
         title,
@@ -86,7 +88,7 @@ def _notes(found: Timeline, thread_count: int, marks: bool) -> Iterator[str]:
         yield f"Highlighted: {what}." if marks else f"This stretch has none of: {what}."
     ends = [device["to_ns"] for device in found.devices if device["host"] == found.host]
     if max(ends) < found.length_ns:
-        yield "Nothing was recorded after the last op. The last step borrows the others' wait."
+        yield "Nothing was recorded after the last op. A last step is given the usual wait."
     if found.device_count > len(found.devices):
         yield f"These are {len(found.devices)} of {found.device_count:,} devices."
     if thread_count > _MOST_THREADS:
@@ -109,7 +111,7 @@ def _calls(rows: list[Record], width: int) -> Iterator[Box]:
             row["to_ns"] / width,
             [Fill(_HOST_KINDS.get(row["activity"], f"host: {row['activity']}"))],
             about,
-            row["name"] if row["slot"] is None else "",
+            _if_it_fits(row["name"], row["from_ns"] / width, row["to_ns"] / width),
             min(len(open_until), _MOST_ROWS - 1),
         )
         if row["slot"] is None:
@@ -136,12 +138,12 @@ def _ops_and_gaps(rows: list[Record], width: int, marks: bool) -> list[Box]:
         op_name = row["name"] if row["is_op"] else None
         label = name.rpartition("/")[2] if row["is_op"] else name.removeprefix("idle: ")
         ends = row["from_ns"] / width, row["to_ns"] / width
-        return Box(*ends, [fill(row)], about, label, op_name=op_name)
+        return Box(*ends, [fill(row)], about, _if_it_fits(label, *ends), op_name=op_name)
 
     def slot_box(own: list[Record]) -> Box:
         """Its bands have the shares of the time that its short ops and gaps take."""
         if len(own) == 1 and own[0]["pieces"] == 1:
-            return long_box(own[0])._replace(label="")
+            return long_box(own[0])
         start, end = min(row["from_ns"] for row in own), max(row["to_ns"] for row in own)
         whole = max(end - start, sum(row["time_ns"] for row in own))
         own.sort(key=lambda row: (not row["is_op"], row["kind"]))
@@ -153,12 +155,24 @@ def _ops_and_gaps(rows: list[Record], width: int, marks: bool) -> list[Box]:
     long = [row for row in rows if row["slot"] is None]
     long.sort(key=lambda row: (row["is_op"], row["kind"] != "communication"))
     short = sorted((row for row in rows if row["slot"] is not None), key=itemgetter("slot"))
+    boxes = [*map(long_box, long)]
+    boxes += [slot_box(list(own)) for _, own in groupby(short, itemgetter("slot"))]
     strips = [
-        long_box(row)._replace(
-            fills=[Fill(None, 1 - _STRIP), fill(row, _STRIP)], label="", about=""
-        )
-        for row in long
+        box._replace(label="", is_strip=True)
+        for box, row in zip(boxes, long, strict=False)
         if row["kind"] == "communication"
     ]
-    slots = [slot_box(list(own)) for _, own in groupby(short, itemgetter("slot"))]
-    return [*map(long_box, long), *slots, *strips]
+    return [*_without_covered_labels(boxes), *strips]
+
+
+def _without_covered_labels(boxes: list[Box]) -> Iterator[Box]:
+    for place, box in enumerate(boxes):
+        label_end = min(box.end, box.start + _LABEL_WIDTH)
+        is_covered = box.label and any(
+            later.start < label_end and later.end > box.start for later in boxes[place + 1 :]
+        )
+        yield box._replace(label="") if is_covered else box
+
+
+def _if_it_fits(label: str, start: float, end: float) -> str:
+    return label if end - start >= _LEAST_LABELLED else ""

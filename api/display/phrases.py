@@ -58,6 +58,9 @@ def beside_headline(diff: Diff) -> list[str]:
         lines.append(_times(diff))
     if diff.basis != "capture" and not diff.busy_only:
         lines.append(f"Busy: {duration(diff.base_busy_us)} → {duration(diff.new_busy_us)} per step")
+    if diff.basis == "capture" and diff.idle_table.rows and not diff.busy_only:
+        before, after = (sum(diff.idle_table.column(side)) for side in ("base_us", "new_us"))
+        lines.append(f"Idle, in all: {duration(before)} → {duration(after)}")
     if diff.base_outside_us or diff.new_outside_us:
         lines.append(
             f"Outside any step, in all: {duration(diff.base_outside_us)} → "

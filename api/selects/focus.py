@@ -32,7 +32,7 @@ def choose(
 ) -> Focus:
     """A program that runs outside the steps, or in a run without any, is given per execution."""
     if by == "kernel":
-        raise OpledgerError("Kernels are counted over the whole capture only. Try --by hlo.")
+        raise OpledgerError("Kernels are counted over the whole capture only. Try --by op.")
     name, number, what = None, None, ""
     if program is not None:
         first, *others = _programs_named(connection, run, program)

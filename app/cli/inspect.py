@@ -119,6 +119,8 @@ def ops(
     Example: opledger ops latest --by scope --no-idle --side device
     """
     found = ledger.run(run)
+    if filters["per_step"] and filters["side"] == "host":
+        say("A host's ops are counted over the whole capture only. Leave out --per-step.")
     focus = ledger.focus(found, by, filters.pop("per_step"), filters.pop("program"))
     if printer.is_for_people:
         say(f"{found.name}, {focus.description}:")

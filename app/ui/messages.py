@@ -19,7 +19,7 @@ IN_THE_APP = {
     "`opledger ops --by {kind}` lists them.": "Find searches them.",
     "Follow them with --series {n}.": "Choose them under Series.",
     "File runs under one with `opledger ingest --model`.": "The Runs page gives runs a model.",
-    "Annotate steps, or ingest with --program.": "Annotate the steps, or compare by program.",
+    "their shares with `opledger compare`.": "their shares under Many runs.",
     "(opledger ops --by source)": "(see the tab Source lines)",
     "See opledger peaks.": "Give them on the Overview tab.",
     " `opledger sql` can.": "",

@@ -83,7 +83,7 @@ ALTER TABLE _devices ADD COLUMN clock_offset_ps BIGINT;
 -- One row per host thread that devices wait for.
 CREATE TABLE _threads (run_id VARCHAR, lane_id INTEGER, host VARCHAR, name VARCHAR);
 
--- One row per occurrence of an op on a device or on such a thread. A device's lane is its device_id.
+-- One row per occurrence of an op on a device or such a thread. A device's lane_id is its id.
 CREATE TABLE _spans (
     run_key BIGINT,
     lane_id INTEGER,

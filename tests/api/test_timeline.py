@@ -85,6 +85,19 @@ def test_a_late_host_comes_first_with_its_calls(bench, capture):
     assert times_us(timeline, only_marked=True)["communication"] == pytest.approx(40 + 190)
 
 
+def test_of_ranks_that_are_late_in_turn_each_is_seen_late_and_none_is_blamed(bench):
+    (run,) = bench.ingest(corpus.case("torch-ranks-pause"))
+    findings = bench.findings().to_dicts()
+    assert [finding["host"] for finding in findings] == [None] * len(findings)
+    stretch = bench.stretch_of(run, findings[0])
+    timeline = bench.timeline(run, stretch)
+    assert "FSDP::pre_forward" in timeline.host_boxes.head(3).column("name")
+    for host in timeline.hosts:
+        from_its_side = bench.timeline(run, stretch._replace(host=host))
+        assert times_us(from_its_side) == pytest.approx(times_us(timeline))
+    assert times_us(timeline)["idle: annotation"] > 5900
+
+
 @pytest.mark.parametrize(
     "name",
     ["checkpoints", "dp4-recompile", "torch-item-sync", "torch-ranks-pause", "torch-pipeline"],

@@ -193,6 +193,7 @@ def test_an_op_shows_its_work_on_screen_and_leads_to_its_history(open_page, url)
     click(page, grid(page).get_by_role("link", name=column(page, "op name")[0], exact=True))
     for key in ("op_work", "op_hlo"):
         assert column(page, "hlo op", key) == ["custom-call.2", "fusion.1"]
+    assert column(page, "kernel name", "op_kernels") == ["custom-call.2", "fusion.1"]
     assert 0 < grid(page, "op_work").bounding_box()["y"] < 500
     page.keyboard.press("Escape")
     settle(page)

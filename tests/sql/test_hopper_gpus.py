@@ -6,12 +6,14 @@ from pathlib import Path
 import pytest
 
 import opledger
+from support import jobs
+from support.xspace import event, gpu, host, launch, op
 
 DATA = Path(__file__).parents[1] / "data"
 CLOCKS = {
-    f"{gpu}/{each['name']}": each["step_us"]
-    for gpu in ("h100", "h200")
-    for each in map(json.loads, (DATA / gpu / "clocks.jsonl").read_text("utf-8").splitlines())
+    f"{card}/{each['name']}": each["step_us"]
+    for card in ("h100", "h200")
+    for each in map(json.loads, (DATA / card / "clocks.jsonl").read_text("utf-8").splitlines())
 }
 
 
@@ -30,9 +32,9 @@ def test_the_step_time_is_near_the_clocks(db, name):
     assert step_us == pytest.approx(CLOCKS[name], rel=0.07)
 
 
-@pytest.mark.parametrize("gpu", ["h100", "h200"])
-def test_jax_kernels_in_graphs_return_to_the_ops_that_they_have_without(db, gpu):
-    diff = db.diff(f"{gpu}/jax-eager", f"{gpu}/jax-graphs", busy_only=True)
+@pytest.mark.parametrize("card", ["h100", "h200"])
+def test_jax_kernels_in_graphs_return_to_the_ops_that_they_have_without(db, card):
+    diff = db.diff(f"{card}/jax-eager", f"{card}/jax-graphs", busy_only=True)
     assert diff.rows.select("matched_by", "cause").unique().rows() == [("op", "speed")]
     assert diff.rows["delta_us"].abs().sum() < 0.02 * diff.base_us
 
@@ -75,3 +77,20 @@ def test_what_sets_decoding_up_is_no_step(db):
     whole = db.sql("FROM steps WHERE run_id = ? AND status <> 'cut'", [run.run_id])
     assert whole.height == 16
     assert whole["duration_us"].sum() == pytest.approx(161_275, rel=0.05)
+
+
+def test_kernels_that_xla_tries_while_it_compiles_do_not_hide_the_loop(tmp_path):
+    """As a recording from a script's start has them: in a module of their own, without an id."""
+    kernels, calls = [], [event("PjitFunction(f)", 1, 990), event("backend_compile", 2, 980)]
+    for number in range(30):
+        is_trial, link = number < 20, {"correlation_id": number + 1}
+        at = 100 + 40 * number if is_trial else 100 * number
+        if is_trial:
+            kernels.append(event("gemm", at + 3, at + 33, hlo_module="gemm_fusion.2", **link))
+        else:
+            kernels.append(op("dot.1", at + 3, at + 93, op_name="jit(f)/dot_general", **link))
+        module = "gemm_fusion.2" if is_trial else "jit_f"
+        calls += [event(f"{module}:XLA GPU module", at, at + 3), launch(at + 1, at + 2, **link)]
+    db = opledger.connect(tmp_path / "ledger.duckdb")
+    jobs.store(db, gpu(*kernels) + host(*calls), "recorded")
+    assert db.runs().select("step_name", "step_time_us").row(0) == ("jit_f", 100)

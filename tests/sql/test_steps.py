@@ -220,7 +220,7 @@ def test_training_is_the_step_and_an_evaluation_stays_out_of_its_time(db, captur
     assert db.sql("SELECT step FROM steps WHERE status = 'mixed'").rows() == [(2,)]
     db.rebuild("latest", program="eval")
     assert db.sql(chosen).rows() == [("eval", 100, 7, 0)]
-    with pytest.raises(opledger.OpledgerError, match="No program named evla"):
+    with pytest.raises(opledger.OpledgerError, match="No program or annotation named evla"):
         db.rebuild("latest", program="evla")
     assert db.sql(chosen).rows() == [("eval", 100, 7, 0)]
     db.rebuild("latest", program="")

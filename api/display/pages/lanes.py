@@ -12,7 +12,6 @@ from .markup import Content, Html, tag
 from .plots import round_step
 
 _DEVICE_PIXELS, _ROW_PIXELS = 30, 17
-_LEAST_LABELLED = 0.03  # of the width
 _LONGEST_TOOLTIP = 300
 
 
@@ -57,7 +56,7 @@ def _box(box: Box) -> Html:
     if box.row:
         place += f"top:{box.row * _ROW_PIXELS}px;"
     first = box.fills[0]
-    if first.name and first.share == 1:
+    if first.share == 1:
         look = colours.style(first.name, is_faint=first.is_faint)
     else:
         ends = [0, *accumulate(100 * fill.share for fill in box.fills)]
@@ -67,13 +66,13 @@ def _box(box: Box) -> Html:
         )
         look = f"background:linear-gradient({','.join(bands)},#0000 0)"
     return tag(
-        "i",
-        box.label if box.end - box.start >= _LEAST_LABELLED else "",
+        "i.strip" if box.is_strip else "i",
+        box.label,
         style=place + look,
-        title=shortened(box.about, _LONGEST_TOOLTIP) or None,
+        title=shortened(box.about, _LONGEST_TOOLTIP),
         data_op=box.op_name,
     )
 
 
 def _colour(fill: Fill) -> str:
-    return colours.colour(fill.name, is_faint=fill.is_faint) if fill.name else "#0000"
+    return colours.colour(fill.name, is_faint=fill.is_faint)

@@ -68,7 +68,7 @@ _RULES = {
     ".lane i": "position: absolute; top: 0; height: 100%; min-width: .5px; overflow: hidden; "
     "font: 11px/30px system-ui, sans-serif; text-indent: 3px; white-space: nowrap; "
     "text-overflow: ellipsis",
-    ".lane i:not([title])": "pointer-events: none",
+    ".lane .strip": "top: 78%; height: 22%",
     ".lane i:not(:empty)": "box-shadow: inset 1px 0 #0003",
     ".thread i": "height: 16px; line-height: 16px",
     "svg": "display: block; width: 100%; height: auto; max-width: 1000px; fill: currentColor; "

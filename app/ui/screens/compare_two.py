@@ -163,6 +163,9 @@ def _rows(result: Diff, by: str) -> None:
         export=f"{result.base.name}_to_{result.run.name}",
     )
     with st.container(horizontal=True):
-        for label, run in (("The base's overview", result.base), ("The run's", result.run)):
+        for label, run in (
+            ("The base's overview", result.base),
+            ("The run's overview", result.run),
+        ):
             links.link("ops", label, {"run": links.reference(run)})
     widgets.drawer("Change", ["row"], lambda: compare_row.render(result, by))

@@ -19,6 +19,7 @@ _OF_INSTRUCTIONS = [
     *("hlo_op", "category", "occurrences", "min_time_us", "avg_time_us", "max_time_us"),
     *("stddev_time_us", "program", "fusion_members"),
 ]
+_OF_KERNELS = ["kernel_name", "total_time_us", "occurrences", "min_time_us", "max_time_us", "grid"]
 _SOURCES_SHOWN = 3
 
 
@@ -53,6 +54,9 @@ def render(run: Run) -> None:
     instructions = op_charts.instructions_of(run.run_id, op["op_name"])
     look = tables.Look(_OF_INSTRUCTIONS, "hlo_op_stats", height=5)
     tables.of_query("op_hlo", instructions, look, title="Instructions")
+    kernels = ops.grouped(run.run_id, "kernel", equal={"display_name": op["op_name"]})
+    look = tables.Look(_OF_KERNELS, "kernel_stats", height=5)
+    tables.of_query("op_kernels", kernels, look, title="Kernels")
 
 
 def _places(run: Run, op: dict[str, Any], work: list[dict[str, Any]]) -> None:

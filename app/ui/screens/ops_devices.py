@@ -69,6 +69,7 @@ def render(run: Run) -> None:
             tooltip=["device:N", "part:N", "time:N"],
         )
     )
+    st.markdown("**Each device, over the whole capture**, with warm-up and any time outside steps")
     charts.draw(chart, bars)
     section("Idle time, by what the host was doing", "idle_causes", run)
     section("Each device's span", "device_time", run)

@@ -44,7 +44,7 @@ def render(run: Run) -> None:
         "op": links.to_op,
         "zoom": lambda ends: Link(None, links.zoomed(ends)),
     }
-    drawing.draw(of_timeline.lanes(found, of_timeline.title(step)), "timeline", leads)
+    drawing.draw(of_timeline.lanes(found, of_timeline.title(step, found)), "timeline", leads)
     st.caption(_HINT)
     if step:
         view = {"run": links.reference(run), "tab": "Steps", "step": str(step["step"])}

@@ -9,8 +9,11 @@ SELECT
     s.end_ps // 1000 - start_ns AS duration_ns,
     coalesce(p.children_ps // 1000, 0) AS children_ns
 FROM contract.spans AS s
-SEMI JOIN (SELECT device_id AS lane_id FROM _devices UNION ALL SELECT lane_id FROM _threads)
-    USING (lane_id)
+SEMI JOIN (
+    SELECT device_id AS lane_id FROM _devices
+    UNION ALL
+    SELECT lane_id FROM _threads
+) USING (lane_id)
 SEMI JOIN (FROM contract.ops WHERE side = 'device' OR activity IS NOT NULL) USING (op_id)
 LEFT JOIN (
     SELECT span_id, children_ps

@@ -91,10 +91,16 @@ UNION ALL
 SELECT
     run_id,
     'unknown_program',
-    'No program named ' || given_program || ' ran. These did: '
-    || coalesce(string_agg(DISTINCT program, ', ' ORDER BY program), 'none')
+    'No program or annotation named ' || given_program || ' ran. These did: '
+    || array_to_string(list(coalesce(c.name, 'none') ORDER BY c.name)[:20], ', ')
 FROM _runs
-LEFT JOIN steps.programs USING (run_id)
+LEFT JOIN (
+    SELECT run_id, program AS name FROM steps.programs
+    UNION
+    SELECT run_id, name
+    FROM steps.ranges
+    SEMI JOIN (FROM _runs WHERE given_program IS NOT NULL) USING (run_id)
+) AS c USING (run_id)
 WHERE given_program IS NOT NULL AND run_id NOT IN (FROM named)
 GROUP BY run_id, given_program
 UNION ALL

@@ -1,5 +1,6 @@
 -- One row per run and cause of idle time, per step and device (see _time_per_step), for the host
--- whose devices wait longest. `name` has most of that time, and `name_pct` is its share.
+-- whose devices wait longest. `name` has most of that time, and `name_pct` is its share. Unless that
+-- host waits over twice as long as the mean of the others, the mean of all is given, and no host.
 --
 -- reads: _devices, _time_per_step, idle_causes
 CREATE VIEW _idle_time_at_stake AS
@@ -22,19 +23,27 @@ names AS (
 ),
 
 causes AS (
-    SELECT *, sum(name_us) OVER (PARTITION BY run_id, host, cause) AS time_us FROM names
+    SELECT
+        *,
+        sum(name_us) OVER (PARTITION BY run_id, host, cause) AS host_us,
+        sum(name_us) OVER (PARTITION BY run_id, cause) AS all_us
+    FROM names
+),
+
+judged AS (
+    SELECT *, host_us * (hosts - 1) > 2 * (all_us - host_us) AND hosts > 1 AS stands_out FROM causes
 )
 
 SELECT
     run_id,
-    CASE WHEN hosts > 1 THEN host END AS host,
+    CASE WHEN stands_out THEN host END AS host,
     cause,
     name,
     user_source,
-    time_us,
-    100 * name_us / time_us AS name_pct
-FROM causes
-WHERE time_us > 0
+    CASE WHEN stands_out THEN host_us ELSE all_us / hosts END AS time_us,
+    100 * name_us / host_us AS name_pct
+FROM judged
+WHERE host_us > 0
 QUALIFY row_number() OVER (
-        PARTITION BY run_id, cause ORDER BY time_us DESC, name_us DESC, host ASC, name ASC
+        PARTITION BY run_id, cause ORDER BY host_us DESC, name_us DESC, judged.host ASC, name ASC
     ) = 1;
