@@ -77,6 +77,8 @@ def same_meaning(node: exp.Expression) -> exp.Expression | None:
         return _spark("CASE WHEN :value IS NOT NULL THEN isnan(:value) END", value=node.this)
     if isinstance(node, exp.PercentileCont) and node.expression:
         return exp.Anonymous(this="percentile", expressions=[node.this, node.expression])
+    if isinstance(node, exp.Anonymous) and _name(node) == "error":
+        return exp.Anonymous(this="raise_error", expressions=node.expressions)
     if isinstance(node, exp.ArgMax | exp.ArgMin):
         # DuckDB passes over the rows whose value is NULL.
         by = _spark(

@@ -82,7 +82,12 @@ def test_a_late_host_comes_first_with_its_calls(bench, capture):
     (finding,) = bench.findings().filter(code="straggler").to_dicts()
     timeline = bench.timeline(run, bench.stretch_of(run, finding))
     assert [device["host"] for device in timeline.devices] == ["rank1", "rank0"]
-    assert times_us(timeline, only_marked=True)["communication"] == pytest.approx(40 + 190)
+    lanes = of_timeline.lanes(timeline, "").lanes[-2:]
+    late, early = (
+        min(box.start for box in lane.boxes if box.label == "dot_general") for lane in lanes
+    )
+    assert (late - early) * timeline.length_ns == pytest.approx(150_000)
+    assert "next_batch" in timeline.host_boxes.column("name")
 
 
 def test_of_ranks_that_are_late_in_turn_each_is_seen_late_and_none_is_blamed(bench):
@@ -91,7 +96,9 @@ def test_of_ranks_that_are_late_in_turn_each_is_seen_late_and_none_is_blamed(ben
     assert [finding["host"] for finding in findings] == [None] * len(findings)
     stretch = bench.stretch_of(run, findings[0])
     timeline = bench.timeline(run, stretch)
-    assert "FSDP::pre_forward" in timeline.host_boxes.head(3).column("name")
+    calls = timeline.host_boxes.records()
+    pause = max(c["to_ns"] - c["from_ns"] for c in calls if c["name"] == "FSDP::pre_forward")
+    assert pause == pytest.approx(6e6, rel=0.02)
     for host in timeline.hosts:
         from_its_side = bench.timeline(run, stretch._replace(host=host))
         assert times_us(from_its_side) == pytest.approx(times_us(timeline))
@@ -127,7 +134,8 @@ def test_a_run_without_a_timeline_says_why(bench, tmp_path):
     assert "does not say when ops ran" in why(bench, "coreml")
 
     bench.label("tpu", {"a": "b"})
-    assert export(bench, lake)["tpu"] == "updated"
+    export(bench, lake)
+    assert lake.runs(labels={"a": "b"}).height == 1
     assert times_us(lake.timeline(lake.run("tpu"), Stretch(2)))["matmul"] == 50
 
     old = Workbench(released.unpack_warehouse(2, tmp_path / "old.duckdb").path)

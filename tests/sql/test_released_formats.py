@@ -140,6 +140,7 @@ def every_query(db):
     arguments = {
         "": [""],
         "(per, of_program, of_number)": [f"('{per}', NULL, NULL)" for per in ("capture", "step")],
+        "(wanted)": ["('base')"],
         "(base, run)": [f"({pair})"],
         "(base, run, grouped_by)": [f"({pair}, '{by}')" for by in GROUPINGS[1:-1]],
     }

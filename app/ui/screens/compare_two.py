@@ -112,7 +112,7 @@ def _timelines(result: Diff) -> None:
     st.markdown(f"**{'A typical step' if any(typical) else 'The whole'} of each, on one scale**")
     try:
         first, second = (
-            state.read(Workbench.timeline, run, Stretch(*step, most_devices=2))
+            state.read(Workbench.timeline, run, Stretch(step[0] if step else None, most_devices=2))
             for run, step in zip(runs, typical, strict=True)
         )
     except OpledgerError as why_none:
