@@ -1,6 +1,7 @@
 -- One row per run and cause of idle time, per step and device (see _time_per_step), for the host
--- whose devices wait longest. `name` has most of that time, and `name_pct` is its share. Unless that
--- host waits over twice as long as the mean of the others, the mean of all is given, and no host.
+-- whose devices wait longest. `name` has most of that time, and `name_pct` is its share. Unless
+-- that host waits over twice as long as the others do on average, no host is named, and the time is
+-- the mean of all.
 --
 -- reads: _devices, _time_per_step, idle_causes
 CREATE VIEW _idle_time_at_stake AS
