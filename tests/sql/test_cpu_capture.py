@@ -244,6 +244,19 @@ def test_an_op_has_ended_when_the_task_that_writes_its_marker_starts_another(che
     )
 
 
+def test_a_loop_that_goes_on_in_another_threads_task_lasts_until_its_marker(check):
+    body = op("tanh.2", 70, 499, line=1, inside="while.1")
+    trace = cpu(op("while.1", 0, 500, returns=2), body)
+    caller, worker = trace.planes[0].lines
+    task = xspace.event("ThreadpoolListener::StartRegion", 3, 3)
+    worker.events = [task, *worker.events, caller.events.pop()]
+    check(
+        trace=trace,
+        query="SELECT total_time_us, self_time_us FROM hlo_op_stats WHERE hlo_op = 'while.1'",
+        expect=[(500, 71)],
+    )
+
+
 def test_a_matmul_named_after_a_transpose_is_a_matmul(check):
     check(
         trace=cpu(op("dot.4", 0, 9, op_name="jit(f)/transpose(jvp(mlp))/transpose")),

@@ -2,7 +2,7 @@
 -- first runs what was waiting for it, and only then writes the marker. So the thunk was over when a
 -- consumer started, or when the pool's task that wrote the marker started another thunk.
 --
--- reads: cpu.consumers, cpu.marked_thunks, raw.events, xplane.kinds
+-- reads: cpu.consumers, cpu.marked_thunks, raw.events, xplane.kind_ops, xplane.kinds
 CREATE TABLE cpu.early_ends (event_id INTEGER, end_ps BIGINT);
 
 INSERT INTO cpu.early_ends BY NAME
@@ -30,7 +30,8 @@ tasks AS (
 
 by_task AS (
     SELECT l.event_id, l.end_ps, t.start_ps
-    FROM late AS l
+    -- What that task starts may be the body of a loop or a call, which is then not over.
+    FROM (FROM late ANTI JOIN (FROM xplane.kind_ops WHERE is_control_flow) USING (kind_id)) AS l
     ASOF INNER JOIN tasks AS k ON l.marker_line_id = k.line_id AND l.marker_ps >= k.start_ps
     ASOF INNER JOIN cpu.marked_thunks AS t ON k.line_id = t.line_id AND k.start_ps <= t.start_ps
     -- A thunk that waits for the pool runs its tasks meanwhile, so it may write another's marker.
