@@ -104,10 +104,10 @@ def _host_with_most_marked_idle(devices: list[Record], boxes: Table) -> str | No
 
 
 def _zoomed(whole_ns: int, zoom_us: tuple[float, float] | None) -> tuple[int, int]:
-    if zoom_us and (start := max(1e3 * zoom_us[0], 0)) + 1 <= (
-        end := min(1e3 * zoom_us[1], whole_ns)
-    ):
-        return int(start), int(end)
+    if zoom_us:
+        start, end = max(1e3 * zoom_us[0], 0), min(1e3 * zoom_us[1], whole_ns)
+        if start + 1 <= end:
+            return int(start), int(end)
     return 0, max(whole_ns, 1)
 
 

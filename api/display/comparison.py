@@ -24,6 +24,11 @@ def _percent(value: float | None) -> str:
     return "" if value is None else f"{value:.1f}%"
 
 
+def _verdict(run: Record) -> str | None:
+    noise = "" if run["noise_pct"] is None else f" (noise {run['noise_pct']:.1f}%)"
+    return run["verdict"] and f"{run['verdict']}{noise}"
+
+
 _FIGURES: dict[str, Callable[[Record], str | None]] = {
     "model": lambda run: run["model"],
     "device": lambda run: (
@@ -42,7 +47,7 @@ _FIGURES: dict[str, Callable[[Record], str | None]] = {
     "step basis": lambda run: run["basis"],
 }
 _RATES: dict[str, Callable[[Record], str | None]] = {
-    "verdict on the time": lambda run: _verdict(run),
+    "verdict on the time": _verdict,
     "items/s": lambda run: rate(run["items_per_second"]),
     "items/s per device": lambda run: rate(run["items_per_second_per_device"]),
     "FLOP/s per device": lambda run: readable("achieved_tflops", run["achieved_tflops"]),
@@ -93,11 +98,6 @@ def _speedups(runs: list[Record]) -> Iterator[Row]:
         label, words = _SPEEDUPS[kind]
         others = (run["speedup"] if run["speedup_kind"] == kind else None for run in runs[1:])
         yield (label, "", *(phrases.speed(each, words) for each in others))
-
-
-def _verdict(run: Record) -> str | None:
-    noise = "" if run["noise_pct"] is None else f" (noise {run['noise_pct']:.1f}%)"
-    return run["verdict"] and f"{run['verdict']}{noise}"
 
 
 def _time_and_share(time_us: float | None, pct: float) -> str:

@@ -30,6 +30,17 @@ def in_order(parts: Iterable[str]) -> list[str]:
     )
 
 
+def _over_devices(title: str, facts: Record) -> str:
+    count = facts["device_count"]
+    return f"{title}, as the mean of {count:,} devices" if count > 1 else title
+
+
+def heading(step: Record, after_time: str = "") -> str:
+    """From a row with a step's number, duration and status."""
+    why = "" if step["status"] == "steady" else f", left out as {step['status']}"
+    return f"Step {step['step']}: {duration(step['duration_us'])}{after_time}{why}"
+
+
 def mean_step(parts: list[Record], facts: Record) -> list[Bars]:
     """From a run's rows of `step_parts`, and its row of `runs`."""
     if not parts:
@@ -41,9 +52,7 @@ def mean_step(parts: list[Record], facts: Record) -> list[Bars]:
         row["part"]: f"{row['part']} {phrases.time_and_share(row['time_us'], row['share_pct'])}"
         for row in parts
     }
-    title = phrases.step_parts_title(parts, facts["step_basis"])
-    if facts["device_count"] > 1:
-        title += f", as the mean of {facts['device_count']:,} devices"
+    title = _over_devices(phrases.step_parts_title(parts, facts["step_basis"]), facts)
     note = "From the compute plan. No op was timed." if parts[0]["is_estimate"] else ""
     return [Bars(title, [Bar("", pieces)], legend, note)]
 
@@ -85,14 +94,12 @@ def each_step(
     bars = []
     for step, own in groupby(rows, itemgetter("step")):
         first, *_ = pieces = sorted(own, key=lambda row: order.index(row["part"]))
-        is_left_out = first["status"] != "steady"
-        why = f", left out as {first['status']}" if is_left_out else ""
         bars.append(
             StepBar(
                 step,
                 [Piece(row["part"], row["time_us"], duration(row["time_us"])) for row in pieces],
-                f"Step {step}: {duration(first['duration_us'])}{why}",
-                is_left_out,
+                heading(first),
+                is_left_out=first["status"] != "steady",
             )
         )
     longest = max(row["duration_us"] for row in rows)
@@ -103,9 +110,7 @@ def each_step(
         notes.append("A step that is too long for the chart is squeezed, and marked with ↑.")
     if (count := rows[0]["steps_per_bar"]) > 1:
         notes.append(f"Each bar is the longest of {count:,} steps in a row.")
-    title = "Each step"
-    if facts["device_count"] > 1:
-        title += f", as the mean of {facts['device_count']:,} devices"
+    title = _over_devices("Each step", facts)
     legend = {part: part for part in order}
     return [StepBars(title, bars, top_us, facts["step_time_us"] or 0, legend, notes, chosen)]
 

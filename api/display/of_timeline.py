@@ -28,11 +28,8 @@ _HOST_KINDS = {
 
 def title(step: Record | None, found: Timeline) -> str:
     """From the row of `steps.chosen`."""
-    said = "The whole capture"
-    if step:
-        said = f"Step {step['step']}: {duration(step['duration_us'])}"
-        said += " on the mean device" if found.device_count > 1 else ""
-        said += "" if step["status"] == "steady" else f", left out as {step['status']}"
+    of_mean = " on the mean device" if found.device_count > 1 else ""
+    said = of_steps.heading(step, of_mean) if step else "The whole capture"
     return f"{said}, zoomed in" if found.stretch.zoom_us else said
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from ...sql.engine.errors import OpledgerError
 from ...sql.engine.queries import Query
 from .conditions import Conditions
+from .paths import enclosing_paths
 
 GROUPINGS = ("op", "scope", "class", "phase", "type", "category", "program")
 
@@ -43,8 +44,7 @@ _NAMES_OF_OP = (
 _PART_NAMES = {
     "op": "layer_key",
     "category": "category",
-    "scope": "unnest([array_to_string(string_split(layer, '/')[:n], '/') "
-    "FOR n IN generate_series(1, len(string_split(layer, '/')))])",
+    "scope": enclosing_paths("layer"),
 }
 
 

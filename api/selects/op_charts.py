@@ -3,6 +3,7 @@
 from ...sql.engine.queries import Query
 from . import ops
 from .focus import Focus
+from .paths import enclosing_paths
 
 _NAMES_IN_OPS = {
     "op": "coalesce(display_name, op_name)",
@@ -51,10 +52,7 @@ ORDER BY place""",
 
 def icicle(run_id: str, side: str, root: str) -> Query:
     """Each scope under `root`, with where it starts and ends in the root's wall time, 0-100."""
-    enclosing = (
-        "unnest([array_to_string(string_split(scope, '/')[:n], '/') "
-        "FOR n IN generate_series(1, len(string_split(scope, '/')))])"
-    )
+    classes = _main_classes(enclosing_paths("scope"), "run_id = $1 AND side = $2")
     return Query(
         f"""\
 WITH placed AS (
@@ -72,7 +70,7 @@ SELECT
     100 * (before_us + subtree_wall_time_us) / root_us AS to_pct,
     subtree_wall_time_us, forward_us, backward_us, remat_us
 FROM placed
-LEFT JOIN ({_main_classes(enclosing, "run_id = $1 AND side = $2")}) ON name = scope
+LEFT JOIN ({classes}) ON name = scope
 WHERE subtree_wall_time_us > root_us / 1000
 ORDER BY depth, from_pct""",
         [run_id, side, root],
